@@ -1,0 +1,61 @@
+"""Chooses a file's format, and the reader for it."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from ..errors import MTLSError, quoted
+from .blocks import Block, Row, group_rows
+from .columns import are_surely_columns, column_rows, may_be_columns, seem_unlabelled
+from .json_lines import json_blocks
+from .lines import Line, Source, look_ahead
+from .names import LabelColumn
+from .table_layout import has_header
+from .tables import table_rows
+from .treebank import conllu_rows, is_comment, is_conllu_line
+
+FORMATS: tuple[str, ...] = ("conllu", "iob2", "jsonl", "csv", "tsv", "columns", "text")
+
+_BY_EXTENSION = {f".{name}": name for name in ("conllu", "iob2", "jsonl", "csv", "tsv")} | {
+    ".json": "jsonl",
+    ".ndjson": "jsonl",
+}
+_ROW_READERS: dict[str, Callable[[Iterator[Line], LabelColumn], Iterator[Row]]] = {
+    "conllu": conllu_rows,
+    "iob2": partial(column_rows, iob2=True),
+    "csv": partial(table_rows, usual_separator=","),
+    "tsv": partial(table_rows, usual_separator="\t"),
+    "columns": column_rows,
+}
+
+
+def named_format(source: Source | None, format: str | None) -> str | None:
+    """The format that the user or the extension names, if any."""
+    if format is None:
+        return None if source is None else _BY_EXTENSION.get(Path(Path(source).name.lower().removesuffix(".gz")).suffix)
+    if format not in FORMATS:
+        raise MTLSError(f"unknown format {quoted(format)}. Choose one of {', '.join(FORMATS)}.")
+    return format
+
+
+def guess_format(lines: Iterator[Line], label_column: LabelColumn, *, labelled: bool) -> tuple[str, Iterator[Line]]:
+    """The format by the first lines, and all the lines again. Doubt means columns only where labels are expected."""
+    labelled = labelled or label_column is not None
+    head, lines = look_ahead(lines, 1)
+    if not head or not (labelled or may_be_columns(head[-1])):
+        return "columns" if labelled else "text", lines
+    head, lines = look_ahead(lines)
+    content = [line for line in head if not line.is_blank and not is_comment(line)]
+    if content and all(map(is_conllu_line, content)):
+        return "conllu", lines
+    is_columns = label_column is not None or (not seem_unlabelled(head) if labelled else are_surely_columns(head))
+    if not is_columns:
+        return "text", lines
+    # Spreadsheets save tab-separated text as .txt.
+    return "tsv" if has_header(head, "\t", label_column) else "columns", lines
+
+
+def read_blocks(lines: Iterator[Line], format: str, label_column: LabelColumn) -> Iterator[Block]:
+    if format == "jsonl":
+        return json_blocks(lines, label_column)
+    return group_rows(_ROW_READERS[format](lines, label_column))

@@ -1,0 +1,111 @@
+"""The three ways in: sentences to learn from, a file to tag, and plain text."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+
+from ..errors import MTLSError, quoted
+from ..limits import MAX_LINE_CHARACTERS
+from .blocks import Block
+from .formats import guess_format, named_format, read_blocks
+from .hub import is_dataset, read_dataset
+from .lines import Line, Source, display_name, open_lines
+from .names import LabelColumn, parse_label_column
+from .sentence import Sentence
+
+_LANGUAGE_PREFIX = re.compile(r"([a-z]{2,3}(-[a-z]+)*|simple):")
+_PREFIX_LOOK_AHEAD_WORDS = 1_000
+
+
+@dataclass(frozen=True)
+class TextLine:
+    text: str  # without the line ending
+    location: str  # such as "notes.txt, line 3"
+
+
+def read_labelled(
+    source: Source, *, format: str | None = None, label_column: LabelColumn = None, split: str = "train"
+) -> list[Sentence]:
+    """The sentences of a file, of a `datasets` folder or of a Hub dataset, with a tag for every word."""
+    label_column = parse_label_column(label_column)
+    format = named_format(source, format)
+    if is_dataset(source):
+        sentences = read_dataset(source, label_column, split)
+    else:
+        sentences = _read_labelled_file(source, format, label_column)
+    if not sentences:
+        raise MTLSError(f"{display_name(source)} is empty: it holds no words.")
+    if prefix := _shared_prefix([word for sentence in sentences if not sentence.surface for word in sentence.words]):
+        for sentence in sentences:
+            sentence.words = [word.removeprefix(prefix) for word in sentence.words]
+    return sentences
+
+
+def read_for_tagging(
+    source: Source | None, *, format: str | None = None, label_column: LabelColumn = None
+) -> Iterator[Block | TextLine]:
+    """Streams the blocks of a labelled file, or the lines of plain text. `None` is standard input."""
+    label_column = parse_label_column(label_column)
+    format, lines = named_format(source, format), open_lines(source)
+    if format is None:
+        format, lines = guess_format(lines, label_column, labelled=False)
+    if format == "text":
+        yield from _text_lines(lines)
+    else:
+        yield from _without_prefix(read_blocks(lines, format, label_column))
+
+
+def read_lines(source: Source | None) -> Iterator[TextLine]:
+    """Streams the lines of plain text, blank ones included."""
+    return _text_lines(open_lines(source))
+
+
+def _text_lines(lines: Iterator[Line]) -> Iterator[TextLine]:
+    return (TextLine(line.text, line.location) for line in lines)
+
+
+def _read_labelled_file(source: Source, format: str | None, label_column: LabelColumn) -> list[Sentence]:
+    name, lines = display_name(source), open_lines(source)
+    if format is None:
+        format, lines = guess_format(lines, label_column, labelled=True)
+    if format == "text":
+        raise MTLSError(
+            f"{name} has no labels: it seems to be plain text. Put a word, a tab and a tag on each line, "
+            "or name the file's format with --format."
+        )
+    sentences, untagged, has_labels = [], None, False
+    for block in read_blocks(lines, format, label_column):
+        has_labels = has_labels or any(tag not in ("", "_") for tag in block.tags)
+        if untagged is None and "" in block.tags:
+            index = block.tags.index("")
+            untagged = block.lines[index].error(f"{quoted(block.words[index])} has no tag. Give every word one.")
+        if untagged and has_labels:
+            raise untagged
+        if block.words:
+            sentences.append(Sentence(block.words, block.tags, block.surface))
+    if sentences and not has_labels:
+        raise MTLSError(f"{name} has no labels: no word has a tag. If they are in another column, give --label-column.")
+    return sentences
+
+
+def _shared_prefix(words: list[str]) -> str:
+    """WikiANN's language prefix, such as `ur:`, if every word has the same one."""
+    match = _LANGUAGE_PREFIX.match(words[0]) if len(words) > 1 else None
+    return match[0] if match and all(word.startswith(match[0]) for word in words) else ""
+
+
+def _without_prefix(blocks: Iterator[Block]) -> Iterator[Block]:
+    head, words, characters = [], [], 0
+    for block in blocks:
+        head.append(block)
+        words += block.words
+        characters += block.characters
+        ruled_out = block.surface or not all(map(_LANGUAGE_PREFIX.match, block.words))
+        if ruled_out or len(words) > _PREFIX_LOOK_AHEAD_WORDS or characters > MAX_LINE_CHARACTERS:
+            break
+    prefix = "" if head and head[-1].surface else _shared_prefix(words)
+    for block in chain(head, blocks):
+        if prefix:
+            block.words = [word.removeprefix(prefix) for word in block.words]
+        yield block
