@@ -68,6 +68,7 @@ def unicode_cuts(forms: Sequence[str]) -> list[int]:
     boundaries = set(accumulate(map(len, WordBreaker("".join(forms), "root")), initial=0))
     starts = accumulate(map(len, forms), initial=0)
     return [
-        TOKEN_CUT if start in boundaries or form.isspace() else NO_CUT
-        for form, start in zip(forms, starts, strict=False)
+        # Whitespace has one cut, before it.
+        TOKEN_CUT if form.isspace() or (start in boundaries and not previous.isspace()) else NO_CUT
+        for previous, form, start in zip([" ", *forms], forms, starts, strict=False)
     ]

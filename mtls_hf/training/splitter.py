@@ -1,0 +1,263 @@
+"""Learns a splitter from labelled sentences: a lexicon, two linear classifiers over gaps, and expansion rules."""
+
+import math
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+from os.path import commonprefix
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_matrix
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.svm import LinearSVC
+
+from ..characters import Characters, nfc
+from ..data.sentence import Sentence
+from ..data.surface import surface_tokens
+from ..splitting import Splitter
+from ..splitting_expansions import KEEP, Rule, endings, find_rule, lowered
+from ..splitting_features import FEATURE_BITS, gap_features
+from ..splitting_lexicon import COSTS_PER_BIT, MAX_WORD_UNITS, Lexicon, word_keys
+from ..splitting_model import SplittingModel
+from ..splitting_passage import LETTER, MAX_PASSAGE_UNITS, PADDING, Integers, Passage
+from ..word_boundaries import NO_CUT, TOKEN_CUT, WORD_CUT, read_units, unicode_cuts
+
+MAX_CHARACTERS = 1_200_000
+MAX_GAPS = 300_000
+FOLDS = 10
+REGULARISATION = 0.03
+WEIGHT_SCALE = 256
+SENTENCES_TOGETHER = 3  # so that a full stop is also seen in the middle of a text
+KNOWN_SCRIPT_LETTERS, KNOWN_SCRIPT_SHARE = 500, 0.05  # either will do; a quoted name or two does not
+MAX_CONTRACTION = 3  # an expanded token this short is learned whole, since `de|l` would teach `mode|l`
+
+
+@dataclass
+class Part:
+    """A stretch of a token between two cuts. It is one word as written, or else it needs an expansion rule."""
+
+    form: str
+    words: list[str]
+    tag: str
+    is_first: bool
+    is_last: bool
+    space_after: bool
+
+
+@dataclass
+class Example:
+    passage: Passage
+    gaps: Integers
+    situations: Integers
+    cuts: Integers
+    differs: NDArray[np.bool_]  # from Unicode's boundaries
+    words: list[tuple[int, str]] = field(default_factory=list)  # key and tag
+
+
+def train_splitter(sentences: Sequence[Sentence], characters: Characters) -> Splitter:
+    """The same sentences give the same splitter. It is the untrained one if they hold nothing to learn."""
+    has_spacing = any(not token.space_after for sentence in sentences for token in sentence.surface[:-1])
+    parts = [_parts(sentence, characters) for sentence in _sample(sentences)]
+    examples = [_example(group, characters) for group in _passages(parts)]
+    if not examples:
+        return Splitter(characters)
+    situations = _situations_to_learn(examples, has_spacing)
+    rules = _learn_rules([part for sentence in parts for part in sentence])
+    if not situations and not rules:
+        return Splitter(characters)
+
+    unit_cost = _unit_cost(examples)
+    features, cuts = _training_gaps(examples, situations, unit_cost)
+    cut_weights = _fit(features, cuts != NO_CUT)
+    word_cut_weights = _fit(features[cuts != NO_CUT], cuts[cuts != NO_CUT] == WORD_CUT)
+    lexicon = _lexicon(examples, _tag_numbers(examples), unit_cost)
+    return Splitter(characters, SplittingModel(situations, lexicon, cut_weights, word_cut_weights, rules))
+
+
+def _sample(sentences: Sequence[Sentence]) -> Iterator[Sentence]:
+    """Sentences from all over the file, up to about `MAX_CHARACTERS`."""
+    sizes = [sum(map(len, sentence.words)) + len(sentence.words) for sentence in sentences]
+    share = MAX_CHARACTERS / max(1, sum(sizes))
+    taken = 0
+    for sentence, size, seen in zip(sentences, sizes, accumulate(sizes), strict=True):
+        if taken <= seen * share:
+            taken += size
+            yield sentence
+
+
+def _parts(sentence: Sentence, characters: Characters) -> list[Part]:
+    parts: list[Part] = []
+    first = 0
+    for token in surface_tokens(sentence, characters):
+        form = nfc(" ".join(token.form.split()))
+        words = [nfc(word) for word in sentence.words[first : first + token.word_count]]
+        divided = [(form, [form])] if len(words) == 1 else _divide(form, words, characters)
+        for index, (text, its_words) in enumerate(divided):
+            is_last = index == len(divided) - 1
+            tag = sentence.tags[first] if first < len(sentence.tags) else ""
+            if text:
+                parts.append(Part(text, its_words, tag, index == 0, is_last, is_last and token.space_after))
+            first += len(its_words)
+    return parts
+
+
+def _divide(form: str, words: list[str], characters: Characters) -> list[tuple[str, list[str]]]:
+    """Takes off either end of a token the words that are written out there, never cutting a cluster."""
+    if len(form) <= MAX_CONTRACTION and form != "".join(words):
+        return [(form, words)]
+    edges = set(accumulate(map(len, characters.clusters(form)[:-1])))
+    start, end, first, last = 0, len(form), 0, len(words)
+    while last - first > 1 and form.endswith(word := words[last - 1], start + 1, end) and end - len(word) in edges:
+        end, last = end - len(word), last - 1
+    while last - first > 1 and form.startswith(word := words[first], start, end - 1) and start + len(word) in edges:
+        start, first = start + len(word), first + 1
+    written = [(word, [word]) for word in words]
+    return [*written[:first], (form[start:end], words[first:last]), *written[last:]]
+
+
+def _passages(sentences: list[list[Part]]) -> Iterator[list[Part]]:
+    for first in range(0, len(sentences), SENTENCES_TOGETHER):
+        group: list[Part] = []
+        size = 0
+        for sentence in sentences[first : first + SENTENCES_TOGETHER]:
+            for part in sentence:
+                part.space_after |= part is sentence[-1]
+                if group and size + len(part.form) >= MAX_PASSAGE_UNITS:
+                    yield group
+                    group, size = [], 0
+                if len(part.form) < MAX_PASSAGE_UNITS:
+                    group.append(part)
+                    size += len(part.form) + 1
+        if group:
+            yield group
+
+
+def _example(parts: list[Part], characters: Characters) -> Example:
+    written = [part.form + " " * part.space_after for part in parts]
+    forms, offsets = read_units("".join(written), characters)
+    unit_at = {offset: unit for unit, offset in enumerate(offsets, PADDING)}
+    passage = Passage(forms, characters)
+    cuts = np.full(passage.size, NO_CUT)
+    spans, tags = [], []
+    for part, offset in zip(parts, accumulate(map(len, written), initial=0), strict=False):
+        start, end = unit_at.get(offset), unit_at.get(offset + len(part.form))  # None inside a cluster
+        if end:
+            cuts[end] = TOKEN_CUT if part.is_last else WORD_CUT
+        if start and end and end - start <= MAX_WORD_UNITS:
+            spans.append((start, end))
+            tags.append(part.tag)
+    gaps = passage.gaps()
+    differs = cuts[gaps] != np.array(unicode_cuts(forms))[gaps - PADDING]
+    keys = word_keys(passage, *np.array(spans, np.int64).reshape(-1, 2).T).tolist()
+    return Example(passage, gaps, passage.situations(gaps), cuts[gaps], differs, list(zip(keys, tags, strict=True)))
+
+
+def _situations_to_learn(examples: list[Example], has_spacing: bool) -> frozenset[int]:
+    letters = np.concatenate([example.passage.kinds[example.passage.groups == LETTER] for example in examples])
+    scripts, counts = np.unique(letters, return_counts=True)
+    rare_scripts = scripts[counts < min(KNOWN_SCRIPT_LETTERS, KNOWN_SCRIPT_SHARE * len(letters))]
+    situations: set[int] = set()
+    for example in examples:
+        passage, gaps = example.passage, example.gaps
+        sides = np.array([gaps - 1, gaps + passage.is_space[gaps]])
+        unspaced = passage.is_unspaced[sides] & ~passage.is_space[gaps]
+        # Without spacing marks, only the multiword tokens and the unspaced scripts show how the text was written.
+        is_evidence = has_spacing | unspaced.any(0) | (example.cuts == WORD_CUT)
+        is_wanted = (example.differs & is_evidence) | unspaced.all(0)
+        is_rare = np.isin(passage.kinds[sides], rare_scripts).any(0)
+        situations.update(example.situations[is_wanted & ~is_rare].tolist())
+    return frozenset(situations)
+
+
+def _unit_cost(examples: list[Example]) -> int:
+    """The entropy of a unit."""
+    _, counts = np.unique(np.concatenate([example.passage.codes for example in examples]), return_counts=True)
+    shares = counts / counts.sum()
+    return round(-COSTS_PER_BIT * float(shares @ np.log2(shares)))
+
+
+def _tag_numbers(examples: list[Example]) -> dict[str, int]:
+    counts = Counter(tag for example in examples for _, tag in example.words)
+    return {tag: min(number, 255) for number, (tag, _) in enumerate(counts.most_common(), 1)}
+
+
+def _lexicon(examples: list[Example], tag_numbers: dict[str, int], unit_cost: int) -> Lexicon:
+    tagged = Counter(word for example in examples for word in example.words)
+    counts: Counter[int] = Counter()
+    tags: dict[int, int] = {}
+    for (key, tag), count in tagged.most_common():
+        counts[key] += count
+        tags.setdefault(key, tag_numbers[tag])
+    total = counts.total()
+    rows = [(key, round(COSTS_PER_BIT * math.log2(total / counts[key])), tags[key]) for key in sorted(counts)]
+    keys, costs, best_tags = np.array(rows, np.int64).reshape(-1, 3).T.copy()
+    return Lexicon(keys, costs, best_tags, unit_cost)
+
+
+def _training_gaps(examples: list[Example], situations: frozenset[int], unit_cost: int) -> tuple[np.ndarray, Integers]:
+    """[gaps, templates] and the cuts. Each fold is read with the other folds' words, as new text will be."""
+    chosen = _choose_gaps(examples, situations)
+    tag_numbers = _tag_numbers(examples)
+    features, cuts = [], []
+    size = math.ceil(len(examples) / FOLDS)
+    for first in range(0, len(examples), size):
+        lexicon = _lexicon(examples[:first] + examples[first + size :], tag_numbers, unit_cost)
+        for example, mask in zip(examples[first : first + size], chosen[first : first + size], strict=True):
+            columns = gap_features(example.passage, example.gaps[mask], example.situations[mask], lexicon)
+            features.append(columns.T.astype(np.int32))
+            cuts.append(example.cuts[mask])
+    return np.concatenate(features), np.concatenate(cuts)
+
+
+def _choose_gaps(examples: list[Example], situations: frozenset[int]) -> list[NDArray[np.bool_]]:
+    """About `MAX_GAPS` at most. The plain insides of spaced words go first: they are many and teach little."""
+    wanted = np.isin(np.concatenate([example.situations for example in examples]), list(situations))
+    uncut = np.concatenate([(example.cuts == NO_CUT) & ~example.differs for example in examples])
+    plain = uncut & ~np.concatenate([example.passage.is_unspaced[example.gaps] for example in examples])
+    chances = wanted * np.where(plain, min(1, MAX_GAPS / 2 / max(1, (wanted & plain).sum())), 1)
+    chances *= min(1, MAX_GAPS / max(1, chances.sum()))
+    chosen = np.random.default_rng(0).random(len(chances)) < chances
+    return np.split(chosen, np.cumsum([len(example.gaps) for example in examples[:-1]], dtype=int))
+
+
+def _fit(features: np.ndarray, answers: NDArray[np.bool_]) -> NDArray[np.int16]:
+    if answers.all() or not answers.any():
+        return np.full(2**FEATURE_BITS, answers.any(), np.int16)
+    rows = np.arange(0, features.size + 1, features.shape[1], np.int32)
+    matrix = csr_matrix((np.ones(features.size), features.ravel(), rows), shape=(len(features), 2**FEATURE_BITS))
+    classifier = LinearSVC(C=REGULARISATION, dual=True, fit_intercept=False, tol=0.1, max_iter=40, random_state=0)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        classifier.fit(matrix, answers)
+    return np.round(classifier.coef_[0] * WEIGHT_SCALE).astype(np.int16)
+
+
+def _learn_rules(parts: list[Part]) -> dict[str, Rule]:
+    """Each ending gets the rule of most of the parts that have it, if a shorter ending does not give that already."""
+    if all(part.words == [part.form] for part in parts):
+        return {}
+    seen = Counter((lowered(part.form), part.is_first, part.is_last, _rule(part)) for part in parts)
+    votes: dict[str, Counter[Rule]] = defaultdict(Counter)
+    for (form, is_first, is_last, rule), count in seen.items():
+        whole, *shorter = endings(form, is_first, is_last)
+        votes[whole][rule] += count
+        for ending in shorter:
+            votes[ending][rule if rule[0] < len(ending) else KEEP] += 1
+    rules: dict[str, Rule] = {}
+    for ending in sorted(votes, key=len):
+        inherited = find_rule(rules, [ending[start:] for start in range(1, len(ending) - 1)])
+        rule, count = votes[ending].most_common(1)[0]
+        is_whole = ending[0] in "\n\t"
+        if count >= votes[ending][inherited] + (1 if is_whole else 2):
+            rules[ending] = rule
+    return rules
+
+
+def _rule(part: Part) -> Rule:
+    form, (first, *others) = lowered(part.form), map(lowered, part.words)
+    if any(word.split() != [word] for word in part.words):
+        return KEEP
+    kept = len(commonprefix([form, first]))
+    return len(form) - kept, (first[kept:], *others)
