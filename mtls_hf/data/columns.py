@@ -28,12 +28,12 @@ def column_rows(lines: Iterator[Line], label_column: LabelColumn, *, iob2: bool 
     first = line
     head, lines = look_ahead(lines)
     sample = [line.text for line in (first, *head) if holds_word(line)]
-    tabs = any("\t" in text.strip() for text in sample) or all("\t" in text for text in sample)
+    tabs = any("\t" in text.rstrip() for text in sample) or not any(" " in text.strip() for text in sample)
     rows = [_split(text, tabs) for text in sample]
     # A tie goes to the wider rows: a lost tag is likelier than a stray one.
     width = max(Counter(map(len, rows)).items(), key=lambda item: item[::-1])[0]
-    width = max(width, 2)
-    word_column = int(width > 2 and _is_numbered(rows, iob2))
+    word_column = int((iob2 or width > 2) and _is_numbered(rows, iob2))
+    width = max(width, word_column + 2)
     tag_column = 2 if iob2 and word_column else width - 1
     if label_column is not None:
         try:
@@ -109,7 +109,7 @@ def _is_numbered(rows: list[list[str]], iob2: bool) -> bool:
     """Whether the first column numbers the words or the sentences."""
     numbers = [int(row[0]) for row in rows if re.fullmatch(r" *\d{1,9} *", row[0])]
     if iob2:
-        return 2 * len(numbers) > len(rows)
+        return 2 * len(numbers) > len(rows) and not all(len(row) == 2 and is_entity_tag(row[1]) for row in rows)
     in_order = all(after in (0, 1, before, before + 1) for before, after in pairwise(numbers))
     return len(numbers) == len(rows) > 1 and in_order
 

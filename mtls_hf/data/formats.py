@@ -1,5 +1,6 @@
 """Chooses a file's format, and the reader for it."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -20,6 +21,7 @@ _BY_EXTENSION = {f".{name}": name for name in ("conllu", "iob2", "jsonl", "csv",
     ".json": "jsonl",
     ".ndjson": "jsonl",
 }
+_JSON_LINE = re.compile(r'\{\s*"(?=.*"\s*:\s*\[).*\}\s*')
 _ROW_READERS: dict[str, Callable[[Iterator[Line], LabelColumn], Iterator[Row]]] = {
     "conllu": conllu_rows,
     "iob2": partial(column_rows, iob2=True),
@@ -42,6 +44,8 @@ def guess_format(lines: Iterator[Line], label_column: LabelColumn, *, labelled: 
     """The format by the first lines, and all the lines again. Doubt means columns only where labels are expected."""
     labelled = labelled or label_column is not None
     head, lines = look_ahead(lines, 1)
+    if head and _JSON_LINE.fullmatch(head[-1].text):
+        return "jsonl", lines
     if not head or not (labelled or may_be_columns(head[-1])):
         return "columns" if labelled else "text", lines
     head, lines = look_ahead(lines)

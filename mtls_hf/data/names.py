@@ -28,6 +28,10 @@ def is_entity_tag(text: str) -> bool:
     return bool(_ENTITY_TAG.fullmatch(text))
 
 
+def is_well_known_tag(text: str) -> bool:
+    return text in UNIVERSAL_TAGS or is_entity_tag(text)
+
+
 def looks_like_tag(text: str) -> bool:
     return is_entity_tag(text) or (text.isupper() and " " not in text)
 

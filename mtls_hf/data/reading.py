@@ -34,8 +34,8 @@ def read_labelled(
         sentences = read_dataset(source, label_column, split)
     else:
         sentences = _read_labelled_file(source, format, label_column)
-    if not sentences:
-        raise MTLSError(f"{display_name(source)} is empty: it holds no words.")
+    if not any(word for sentence in sentences for word in sentence.words):
+        raise MTLSError(f"{display_name(source)} holds no words: it is empty, or its column of words is.")
     if prefix := _shared_prefix([word for sentence in sentences if not sentence.surface for word in sentence.words]):
         for sentence in sentences:
             sentence.words = [word.removeprefix(prefix) for word in sentence.words]
@@ -74,7 +74,8 @@ def _read_labelled_file(source: Source, format: str | None, label_column: LabelC
             f"{name} has no labels: it seems to be plain text. Put a word, a tab and a tag on each line, "
             "or name the file's format with --format."
         )
-    sentences, untagged, has_labels = [], None, False
+    sentences: list[Sentence] = []
+    untagged, has_labels = None, False
     for block in read_blocks(lines, format, label_column):
         has_labels = has_labels or any(tag not in ("", "_") for tag in block.tags)
         if untagged is None and "" in block.tags:
@@ -82,11 +83,24 @@ def _read_labelled_file(source: Source, format: str | None, label_column: LabelC
             untagged = block.lines[index].error(f"{quoted(block.words[index])} has no tag. Give every word one.")
         if untagged and has_labels:
             raise untagged
+        if not sentences:
+            _check_one_word_a_row(block)
         if block.words:
             sentences.append(Sentence(block.words, block.tags, block.surface))
     if sentences and not has_labels:
         raise MTLSError(f"{name} has no labels: no word has a tag. If they are in another column, give --label-column.")
     return sentences
+
+
+def _check_one_word_a_row(block: Block) -> None:
+    """A table with a whole sentence in each row would otherwise read as very long words."""
+    sentence_rows = [
+        line
+        for word, tag, line in zip(block.words, block.tags, block.lines, strict=True)
+        if word[:1] + word[-1:] == tag[:1] + tag[-1:] == "[]" or len(word.split()) == len(tag.split()) > 1
+    ]
+    if 2 * len(sentence_rows) > len(block.words):
+        raise sentence_rows[0].error("this row holds a whole sentence. Give each word its own row, or use JSON Lines.")
 
 
 def _shared_prefix(words: list[str]) -> str:

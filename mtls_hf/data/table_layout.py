@@ -2,18 +2,17 @@
 
 import re
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from ..errors import MTLSError, quoted
 from .lines import Line
 from .names import (
     GENERAL_TAG_NAME,
-    UNIVERSAL_TAGS,
     LabelColumn,
     find_tag_column,
     find_word_column,
-    is_entity_tag,
     is_tag_name,
+    is_well_known_tag,
     listed,
     looks_like_tag,
     numbered_column,
@@ -23,6 +22,7 @@ from .records import Record, read_records
 
 SEPARATOR_LINE = re.compile(r'"?sep=([,;\t|])"?[,;\s]*', re.IGNORECASE)
 _MAX_TITLE_ROWS = 20
+_MAX_IDENTIFIER_COLUMNS = 3
 _SENTENCE_NAME = re.compile(r"(sentence|sent|utterance|utt|segment|seg|s)(id|idx|index|n|no|nr|num|number)?")
 _COUNTER_NAME = re.compile(r"(word|token)?(id|idx|index|n|no|nr|num|number|position)")
 _IDENTIFIER = re.compile(r"\D{0,12}\d[\d._-]*")
@@ -83,15 +83,16 @@ def _find_header(records: list[Record], label_column: LabelColumn) -> Record | N
         others = [name for column, name in enumerate(names) if column != word_column]
         if wanted and wanted in map(plain_name, others):
             return record
-        if any(name in UNIVERSAL_TAGS or is_entity_tag(name) for name in names[1:]):
+        if any(map(is_well_known_tag, names[1:])):
             return None  # the data have begun, and rows of data are never skipped as titles
         if word_column is None:
             continue
+        # Tags recur in their column, and the cells of headers and titles do not.
+        below = {cell for row in records[index + 1 :] if row.values != names for cell in enumerate(row.values)}
         recurs = any(
-            name and column != word_column and name == below.value(column)
-            for below in records[index + 1 :]
-            if below.values != names
-            for column, name in enumerate(names)
+            value and column not in (0, word_column) and (column, value) in below
+            for row in records[: index + 1]
+            for column, value in enumerate(row.values)
         )
         if any(map(is_tag_name, others)) and not recurs:
             return record
@@ -128,11 +129,14 @@ def _layout_by_position(rows: list[Record], separator: str, label_column: LabelC
     width = max(widths, key=lambda width: (widths.count(width), width))
     width = max(width, min(max(widths), 2))
     filled = [column for column in range(width) if any(row.value(column) for row in rows)]
-    identifiers = []
-    while len(filled) > 2 and all(_IDENTIFIER.fullmatch(row.value(filled[0]) or "0") for row in rows[1:] or rows):
-        identifiers.append(filled.pop(0))
-    word_column = filled[0]
-    tag_column = filled[-1] if len(filled) > 1 else None
+
+    def identifies(column: int) -> bool:
+        return all(_IDENTIFIER.fullmatch(row.value(column) or "0") for row in rows[1:] or rows)
+
+    identifiers = list(takewhile(identifies, filled[:-2][:_MAX_IDENTIFIER_COLUMNS]))
+    filled = filled[len(identifiers) :]
+    tag_column = _unnamed_tag_column(filled, rows)
+    word_column = next(column for column in filled if column != tag_column)
     if label_column is not None:
         tag_column = numbered_column(label_column, width, word_column)
     first, *tags = (row.value(tag_column) for row in rows)
@@ -143,13 +147,24 @@ def _layout_by_position(rows: list[Record], separator: str, label_column: LabelC
     return Layout(separator, None, width, word_column, tag_column, *_identifier_roles(identifiers, rows))
 
 
+def _unnamed_tag_column(columns: list[int], rows: list[Record]) -> int | None:
+    """The last column, unless it looks like notes or words and another holds well-known tags."""
+    if len(columns) < 2:
+        return None
+    if 2 * sum(looks_like_tag(row.value(columns[-1])) for row in rows) < len(rows):
+        for column in columns:
+            if len(rows) > 1 and all(is_well_known_tag(row.value(column)) for row in rows):
+                return column
+    return columns[-1]
+
+
 def _identifier_roles(columns: list[int], rows: list[Record]) -> tuple[int | None, int | None]:
     """The sentence column and the counter column. An `id` that repeats or has gaps is a sentence's."""
-    for column in columns:
-        values = [row.value(column) for row in rows]
-        if any(before and after in (before, "") and before != "1" for before, after in pairwise(values)):
-            return column, None
-        # Two 1s in a row may also be a counter at a sentence of one word, but then it comes back to 1 later.
-        if values[:2] in (["1", "1"], ["1", ""]) and ("2", "1") not in pairwise(values):
+    for column in columns[:_MAX_IDENTIFIER_COLUMNS]:
+        steps = list(pairwise(row.value(column) for row in rows))
+        repeated = {before for before, after in steps if before and after in (before, "")}
+        restarts = any(after in ("0", "1") and before not in ("", "0", after) for before, after in steps)
+        # A counter repeats its first value too, at a sentence of one word.
+        if repeated - {"0", "1"} or (repeated and not restarts):
             return column, None
     return None, columns[-1] if columns else None

@@ -6,7 +6,7 @@ from itertools import chain
 from ..errors import quoted
 from .blocks import OtherRow, Row, WordRow, cell_span
 from .lines import Line, look_ahead
-from .names import LabelColumn
+from .names import UNIVERSAL_TAGS, LabelColumn, looks_like_tag
 from .records import Record, read_records, spell_cell
 from .table_layout import SEPARATOR_LINE, Layout, find_layout
 
@@ -53,9 +53,11 @@ def _row(record: Record, layout: Layout, starts_sentence: bool) -> Row:
         )
     word, tag = record.value(layout.word_column), record.value(layout.tag_column)
     if not word and not tag.strip():
-        if any(value.strip() for column, value in enumerate(record.values) if column != layout.sentence_column):
-            raise line.error(f"{quoted(line.text)} has no word. Fill in the word or empty the row.")
-        return OtherRow(line, ends_sentence=starts_sentence)
+        # An unquoted comma as the word pushes its tag one column on.
+        pushed = record.value(layout.tag_column + 1) if layout.tag_column else ""
+        if looks_like_tag(pushed) or pushed.upper() in UNIVERSAL_TAGS:
+            raise line.error(f"{quoted(line.text)} has no word. If it is {quoted(separator)}, put it in double quotes.")
+        return OtherRow(line, ends_sentence=starts_sentence or layout.sentence_column is None)
     if "\n" in word + tag or "\r" in word + tag:
         raise line.error(f'{quoted(word + separator + tag)} runs over several lines. Write a quote in a cell as "".')
 

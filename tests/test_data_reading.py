@@ -1,0 +1,185 @@
+"""CoNLL-U, columns and JSON Lines give the words and tags that their authors meant."""
+
+import gzip
+
+import pytest
+
+from mtls_hf.data import SurfaceToken, read_labelled
+from mtls_hf.errors import MTLSError
+
+EXPECTED = [(["Zoë", "sings"], ["B-PER", "O"]), (["In", "Kano"], ["O", "B-LOC"])]
+
+
+def conllu(*rows):
+    """Each row is `ID|FORM|UPOS` or `ID|FORM|UPOS|MISC`; any other line stays as it is."""
+    lines = []
+    for row in rows:
+        if "|" in row:
+            identifier, form, tag, misc = [*row.split("|"), "_"][:4]
+            row = f"{identifier}\t{form}\t_\t{tag}\tx{identifier}\t_\t_\t_\t_\t{misc}"
+        lines.append(row + "\n")
+    return "".join(lines)
+
+
+SAMPLES = {
+    "a.conllu": conllu("# text = Zoë sings", "1|Zoë|B-PER", "2|sings|O", "", "1|In|O", "2|Kano|B-LOC", ""),
+    "treebank.txt": conllu("# text = Zoë sings", "1|Zoë|B-PER", "2|sings|O", "", "1|In|O", "2|Kano|B-LOC", ""),
+    "a.iob2": "# sent_id = 1\n1\tZoë\tB-PER\t-\tann\n2\tsings\tO\t-\t-\n\n1\tIn\tO\t-\t-\n2\tKano\tB-LOC\t-\tann\n",
+    "two-columns.iob2": "# sent_id = 1\nZoë\tB-PER\nsings\tO\n\nIn\tO\nKano\tB-LOC\n",
+    "tabs.txt": "Zoë\tB-PER\nsings\tO\n\nIn\tO\nKano\tB-LOC\n",
+    "numbered.txt": "1\tZoë\tB-PER\n2\tsings\tO\n\n1\tIn\tO\n2\tKano\tB-LOC\n",
+    "wikiann.txt": "ha:Zoë\tB-PER\nha:sings\tO\n\nha:In\tO\nha:Kano\tB-LOC\n",
+    "eng.train": "-DOCSTART- -X- O\n\nZoë NNP B-PER\nsings  VBZ O\n\n-DOCSTART- -X- O\n\nIn IN O\nKano NNP B-LOC\n",
+    "a.csv": "word,tag\nZoë,B-PER\nsings,O\n\nIn,O\nKano,B-LOC\n",
+    "a.jsonl": '{"tokens": ["Zoë", "sings"], "tags": ["B-PER", "O"]}\n{"words":["In","Kano"],"NER":["O","B-LOC"]}\n',
+}
+WAYS_TO_SAVE = {
+    "as it is": lambda text: text,
+    "byte-order mark": lambda text: "\ufeff" + text,
+    "CRLF": lambda text: text.replace("\n", "\r\n"),
+    "CR": lambda text: text.replace("\n", "\r"),
+    "CR CR LF": lambda text: text.replace("\n", "\r\r\n"),
+    "extra blank lines": lambda text: "\n \n" + text.replace("\n\n", "\n\n \t\n\n") + "\n\n",
+    "trailing spaces": lambda text: text.replace("\n", "  \n"),
+    "trailing tabs": lambda text: text.replace("\n", "\t\n"),
+    "no final newline": str.rstrip,
+}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(name, content, **options):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_labelled(path, **options)
+
+    return read
+
+
+def pairs(sentences):
+    return [(sentence.words, sentence.tags) for sentence in sentences]
+
+
+@pytest.mark.parametrize("way", WAYS_TO_SAVE)
+@pytest.mark.parametrize("name", SAMPLES)
+def test_the_way_a_file_is_saved_changes_nothing(read, name, way):
+    assert pairs(read(name, WAYS_TO_SAVE[way](SAMPLES[name]))) == EXPECTED
+
+
+def test_the_format_comes_from_the_extension_the_content_or_the_option(read):
+    assert pairs(read("A.CSV.GZ", gzip.compress(SAMPLES["a.csv"].encode()))) == EXPECTED
+    assert pairs(read("export", SAMPLES["a.jsonl"])) == EXPECTED
+    assert pairs(read("a.conllu", SAMPLES["a.csv"], format="csv")) == EXPECTED
+
+
+def test_ranges_and_empty_nodes_are_not_words_but_give_the_surface(read):
+    text = conllu("1|_|SYM", "2|1  000|NUM|SpaceAfter=No", "3-4|au|_|SpaceAfter=No", "3|à|ADP", "3.1|y|X", "4|le|DET")
+    (sentence,) = read("a.conllu", text)
+    assert (sentence.words, sentence.tags) == (["_", "1  000", "à", "le"], ["SYM", "NUM", "ADP", "DET"])
+    assert sentence.surface == [SurfaceToken("_"), SurfaceToken("1  000", 1, False), SurfaceToken("au", 2, False)]
+
+
+def test_conllu_sentences_follow_the_ids_where_blank_lines_are_wrong(read):
+    text = conllu("1|Zoë|B-PER", "", "2|sings|O", "1|In|O", "2|Kano|B-LOC")
+    assert pairs(read("a.conllu", text)) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("name", "column", "tags"),
+    [
+        ("a.conllu", "XPOS", ["x1", "x2"]),
+        ("a.conllu", "5", ["x1", "x2"]),
+        ("eng.train", 2, ["NNP", "VBZ"]),
+        ("a.iob2", 5, ["ann", "-"]),
+    ],
+)
+def test_the_label_column_is_a_name_or_a_number(read, name, column, tags):
+    assert read(name, SAMPLES[name], label_column=column)[0].tags == tags
+
+
+def test_words_are_kept_as_typed_and_tags_are_normalised(read):
+    words = ["#", "#rain", "NA", "null", '"', "fr:", "e\u0301", "a\u2028b\x85c\x0cd", "two words", "", "\u3000"]
+    assert pairs(read("a.txt", "".join(f"{word}\t E\u0301 \n" for word in words))) == [(words, ["É"] * len(words))]
+
+
+def test_a_prefix_stays_unless_every_word_has_it(read):
+    assert read("a.txt", "ha:a\tO\n" * 2000 + "b\tO\n")[0].words[0] == "ha:a"
+
+
+def test_json_numbers_are_read_as_typed(read):
+    assert pairs(read("a.jsonl", '{"tokens": [1.50, "", " "], "ner_tags": [0, 12, 3]}')) == [
+        (["1.50", "", " "], ["0", "12", "3"])
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.txt", "", "holds no words"),
+        ("a.conllu", "# only a comment\n", "holds no words"),
+        ("a.txt", "A\tO\nboat\nsank\tO\n", r"a\.txt, line 2: 'boat' has no tag"),
+        ("a.txt", "A\tO\nNew York\nsank\tO\n", "line 2: 'New York' has no tag"),
+        ("a.txt", "A DT O\nboat NN\nsank VBD O\n", "line 2: .* 2 space-separated columns, but others have 3"),
+        ("a.txt", "A\tO\n\x1b[2J\t\n", r"line 2: '\\x1b\[2J' has no tag"),
+        ("a.txt", "The boat sank.\nNobody was hurt.\n", "no labels"),
+        ("a.txt", "one\ntwo\n", "no labels"),
+        ("a.conllu", conllu("1|a|_", "2|b|_"), "no labels"),
+        ("a.conllu", conllu("1|a|_", "2|b|X"), "line 1: 'a' has no tag"),
+        ("a.conllu", conllu("1|a|X").replace("\t", " "), "line 1: 1 column, but CoNLL-U has 10"),
+        ("a.conllu", conllu("1|a|X", "3|c|X"), "line 2: word 3 where word 2 should be"),
+        ("a.conllu", conllu("1-2|ab|_", "1|a|X", "", "1|c|X"), "line 1: the words of the range '1-2'"),
+        ("a.conllu", conllu("1-2|ab|_", "1|a|X"), "line 1: the words of the range '1-2'"),
+        ("a.conllu", conllu("2-Jan|ab|_"), "line 1: '2-Jan' is not a CoNLL-U ID"),
+        ("a.iob2", "1\tIn\n2\tKano\n", "line 1: .* Is a tag missing"),
+        ("a.jsonl", '\n{"tokens": ["a", "b"], "tags": ["X"]}', "line 2: 2 words but 1 tags"),
+        ("a.jsonl", '{"tokens": ["a", "b"], "tags": ["X", null]}', "line 1: 'b' has no tag"),
+        ("a.jsonl", '{"tokens": "a b", "tags": ["X", "X"]}', "must be a list"),
+        ("a.jsonl", '{"tokens": ["a"], "pos_tags": [1], "ner_tags": [2]}', "'pos_tags', 'ner_tags'"),
+        ("a.jsonl", '{"tokens": ["\\ud83d"], "tags": ["X"]}', "line 1: .*half of a UTF-16 pair"),
+        ("a.jsonl", '{"tokens": ["a"]}', "no labels"),
+        ("a.jsonl", '{"tokens": ["a"', "line 1: .* not a whole JSON object"),
+        ("a.txt", "a\tO\ncafé\tO\n".encode("latin-1"), "line 2: this is not UTF-8"),
+        ("a.txt", "a\tO\n".encode("utf-16"), "line 1: this is not UTF-8"),
+        ("a.txt", "a\tO\n".encode("utf-16-le"), "line 1: this is not UTF-8"),
+        ("a.txt.gz", gzip.compress(b"a\tO\n" * 50, mtime=0)[:-10], "damaged, cut off"),
+        ("a.txt.gz", b"a\tO\n", "not a gzip file"),
+    ],
+)
+def test_a_faulty_file_is_refused_with_its_cause(read, name, content, message):
+    with pytest.raises(MTLSError, match=message):
+        read(name, content)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "message"),
+    [
+        ("a.conllu", {"label_column": "colour"}, "no column is named 'colour'.*'xpos'"),
+        ("a.conllu", {"label_column": 0}, "counted from 1"),
+        ("tabs.txt", {"label_column": 3}, "last column is number 2"),
+        ("tabs.txt", {"label_column": 1}, "holds the words"),
+        ("tabs.txt", {"label_column": "xpos"}, "a number from 1 to 2"),
+        ("tabs.txt", {"format": "xml"}, "unknown format 'xml'"),
+    ],
+)
+def test_a_wrong_option_is_refused_with_the_choices(read, name, options, message):
+    with pytest.raises(MTLSError, match=message):
+        read(name, SAMPLES[name], **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "piece", "count", "message"),
+    [
+        ("a.txt.gz", "a\tO\n", "x", 5_000_000, "line 2: .*more than 2,000,000 characters"),
+        ("a.txt.gz", "a\tO\n", "\n", 300_000, "line 200002: .*blank lines"),
+        ("a.conllu.gz", "", "#\n", 300_000, "line 200001: .*without a word"),
+        ("a.conllu.gz", "", "#" * 1_000_000 + "\n", 51, "line 50: .*more than 50,000,000 characters"),
+        ("a.txt.gz", "", "a\tO\n", 200_001, "line 200001: .*more than 200,000 words"),
+        ("a.txt.gz", "a\tO\n", "x" * 10_001 + "\tO", 1, "line 2: .*more than 10,000 characters"),
+        ("a.txt.gz", "a\ta", "\u0301", 100_000, "line 1: .*combining marks"),
+        ("a.jsonl.gz", "", "[", 100_000, "line 1: .*not a whole JSON object"),
+    ],
+    ids=["line", "blank lines", "comments", "long comments", "sentence", "word", "marks", "nesting"],
+)
+def test_input_past_a_limit_is_refused_with_its_line(read, name, start, piece, count, message):
+    with pytest.raises(MTLSError, match=message):
+        read(name, gzip.compress((start + piece * count).encode(), compresslevel=1))
