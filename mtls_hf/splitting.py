@@ -32,7 +32,7 @@ class Splitter:
         check_text(text)
         forms, offsets = read_units(text, self.characters)
         cuts = unicode_cuts(forms)
-        learned = self._model.cuts(forms, self.characters) if self._model else {}
+        learned = self._model.cuts(forms, cuts, self.characters) if self._model else {}
         for unit, cut in learned.items():
             cuts[unit] = cut
         if not quiet and self._needs_dictionary(forms, learned):

@@ -2,10 +2,33 @@
 
 import numpy as np
 
-from .splitting_lexicon import MAX_WORD_UNITS, Lexicon
+from .splitting_lexicon import Lattice
 from .splitting_passage import Integers, Passage, stable_hash, top_bits
 
 FEATURE_BITS = 20
+_MIXER = 0x2545F4914F6CDD1D
+
+
+class Templates:
+    """Each template, such as `left+right.tag`, joins a few named facts into one hashed feature."""
+
+    def __init__(self, facts: list[str], templates: list[str]) -> None:
+        rows = sorted((template.split("+") for template in templates), key=len, reverse=True)
+        self._salts = np.array([[stable_hash("+".join(row)) << 20] for row in rows])
+        # The first fact of every template, then the second of those that have one, and so on.
+        self._rounds = [
+            np.array([facts.index(row[place]) for row in rows if place < len(row)]) for place in range(len(rows[0]))
+        ]
+
+    def features(self, facts: Integers, variant: np.ndarray | int = 0) -> Integers:
+        """From [facts, cases] to [templates, cases]. Cases of different variants share no feature."""
+        features = facts.take(self._rounds[0], 0) + (self._salts + variant)
+        for rows in self._rounds[1:]:
+            longer = features[: len(rows)]
+            longer *= _MIXER
+            longer += facts.take(rows, 0)
+        return top_bits(features.view(np.uint64), FEATURE_BITS)
+
 
 _WINDOWS = [(start, end) for start in range(-4, 3) for end in range(max(start + 1, -2), 5) if end - start <= 4]
 _WINDOW_STARTS, _WINDOW_ENDS = np.array(_WINDOWS).T[:, :, None]
@@ -24,10 +47,11 @@ _FACTS = [
     *["mark-1", "mark0", "margin", "cut", "cover.offset", "run_left.shape", "run_left.length", "run_right.length"],
     *["situation", "nothing"],
 ]
-# Each feature joins up to four facts.
-_TEMPLATES = [
-    *(f"{start}:{end}" for start, end in _WINDOWS),
-    *"""
+_TEMPLATES = Templates(
+    _FACTS,
+    [
+        *(f"{start}:{end}" for start, end in _WINDOWS),
+        *"""
     nothing  situation  situation+margin  margin  mark-1+0:1  mark0+1:2  mark0+1:3  -1:0+mark0
     shape-1+shape0  shape-2+shape-1+shape0+shape1  shape-1+shape0+shape1+shape2  shape-3+shape-2+shape-1+shape0
     -1:0+shape0+shape1  shape-2+shape-1+0:1  run_left.shape+run_left.length+0:1+shape1
@@ -41,27 +65,17 @@ _TEMPLATES = [
     left+right.length+right.cost  left.length+left.cost+right
     cover+cover.offset  cover.length+cover.cost+cut  cover.tag+left.tag+right.tag+cut
     """.split(),
-]
-_TEMPLATE_FACTS = np.array(
-    [[_FACTS.index(fact) for fact in [*template.split("+"), *["nothing"] * 3][:4]] for template in _TEMPLATES]
-).T
-_SALTS = np.array([[stable_hash(template) << 20] for template in _TEMPLATES])
-_MIXER = 0x2545F4914F6CDD1D
+    ],
+)
 
 
-def gap_features(passage: Passage, gaps: Integers, situations: Integers, lexicon: Lexicon) -> Integers:
+def gap_features(passage: Passage, lattice: Lattice, gaps: Integers, situations: Integers) -> Integers:
     """The numbers of the features of each gap, as [templates, gaps]."""
-    facts = _facts(passage, gaps, situations, lexicon)
-    features = _SALTS + passage.is_space[gaps]
-    for rows in _TEMPLATE_FACTS:
-        features *= _MIXER
-        features += facts[rows]
-    return top_bits(features.view(np.uint64), FEATURE_BITS)
+    return _TEMPLATES.features(_facts(passage, lattice, gaps, situations), passage.is_space[gaps])
 
 
-def _facts(passage: Passage, gaps: Integers, situations: Integers, lexicon: Lexicon) -> Integers:
+def _facts(passage: Passage, lattice: Lattice, gaps: Integers, situations: Integers) -> Integers:
     """[facts, gaps], in the order of `_FACTS`."""
-    lattice = lexicon.lattice(passage)
     is_space = passage.is_space
     after = gaps + is_space[gaps]
     left, right = lattice.word_starts[gaps], lattice.word_ends[after]
@@ -86,15 +100,15 @@ def _facts(passage: Passage, gaps: Integers, situations: Integers, lexicon: Lexi
     starts, ends = spans[:, 0], spans[:, 1]
     lengths = ends - starts
     words = slice(len(_WORDS))
-    entries = lattice.entries[starts[words], np.minimum(lengths[words] - 1, MAX_WORD_UNITS)]
+    costs, tags = lattice.costs_and_tags(starts[words], ends[words])
     margins = lattice.margins[gaps]
     return np.concatenate(
         [
             passage.span_hashes(gaps + _WINDOW_STARTS, gaps + _WINDOW_ENDS),
             passage.span_hashes(starts, ends),
             np.minimum(lengths[words], 6),
-            (entries & 255) - is_space[starts[words]],
-            entries >> 11,
+            tags - is_space[starts[words]],
+            costs >> 3,
             passage.shapes[gaps + _NEAR],
             [
                 passage.last_marks[gaps - 1],

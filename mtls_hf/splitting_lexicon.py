@@ -24,6 +24,11 @@ class Lattice(NamedTuple):
     cover_ends: Integers
     margins: Integers  # how much cheaper the passage is with a cut at the gap than without
 
+    def costs_and_tags(self, starts: Integers, ends: Integers) -> tuple[Integers, Integers]:
+        """Of these spans. Both are 0 where it is no known word."""
+        entries = self.entries[starts, np.minimum(ends - starts - 1, MAX_WORD_UNITS)]
+        return entries >> 8, entries & 255
+
 
 def word_keys(passage: Passage, starts: Integers, ends: Integers) -> Integers:
     return top_bits(passage.span_hashes(starts, ends).view(np.uint64), 32)

@@ -5,6 +5,7 @@ import json
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,10 @@ from numpy.typing import NDArray
 
 from .characters import Characters
 from .errors import MTLSError
+from .splitting_choices import SURE, list_choices
 from .splitting_expansions import Rule
 from .splitting_features import FEATURE_BITS, gap_features
-from .splitting_lexicon import Lexicon
+from .splitting_lexicon import Lattice, Lexicon
 from .splitting_passage import MAX_PASSAGE_UNITS, PADDING, Integers, Passage
 from .word_boundaries import NO_CUT, TOKEN_CUT, WORD_CUT
 
@@ -29,30 +31,57 @@ class SplittingModel:
     lexicon: Lexicon
     cut_weights: NDArray[np.int16]  # for each feature: a cut, or none
     word_cut_weights: NDArray[np.int16]  # the cut is inside a multiword token, or between tokens
+    choice_weights: NDArray[np.int16]  # for the words that a second look at doubtful gaps would make
     rules: dict[str, Rule]
 
-    def cuts(self, forms: Sequence[str], characters: Characters) -> dict[int, int]:
-        """The cut before each unit that this model has a view on."""
+    def cuts(self, forms: Sequence[str], defaults: list[int], characters: Characters) -> dict[int, int]:
+        """The cut before each unit that this model has a view on. `defaults` has Unicode's for every unit."""
         cuts: dict[int, int] = {}
         step = MAX_PASSAGE_UNITS - 2 * _CONTEXT_UNITS
         for start in range(0, len(forms), step):
-            first = max(0, start - _CONTEXT_UNITS)
-            passage = Passage(forms[first : start + step + _CONTEXT_UNITS], characters)
-            gaps = passage.gaps()
-            situations = passage.situations(gaps)
-            units = gaps + (first - PADDING)
-            chosen = np.fromiter(map(self.situations.__contains__, situations.tolist()), bool, len(gaps))
-            chosen &= (units >= start) & (units < start + step)
-            if chosen.any():
-                features = gap_features(passage, gaps[chosen], situations[chosen], self.lexicon)
-                cuts.update(zip(units[chosen].tolist(), self._classify(features).tolist(), strict=True))
+            window = slice(max(0, start - _CONTEXT_UNITS), start + step + _CONTEXT_UNITS)
+            gaps, made = self._passage_cuts(Passage(forms[window], characters), defaults[window])
+            units = gaps + (window.start - PADDING)
+            own = slice(*units.searchsorted([start, start + step]))
+            cuts.update(zip(units[own].tolist(), made[own].tolist(), strict=True))
         return cuts
 
-    def _classify(self, features: Integers) -> Integers:
-        cuts = np.where(self.cut_weights[features].sum(0) > 0, TOKEN_CUT, NO_CUT)
-        made = cuts.nonzero()[0]
-        cuts[made[self.word_cut_weights[features[:, made]].sum(0) > 0]] = WORD_CUT
-        return cuts
+    def _passage_cuts(self, passage: Passage, defaults: list[int]) -> tuple[Integers, Integers]:
+        gaps = passage.gaps()
+        situations = passage.situations(gaps)
+        learned = np.fromiter(map(self.situations.__contains__, situations.tolist()), bool, len(gaps))
+        gaps = gaps[learned]
+        if not len(gaps):
+            return gaps, gaps
+        lattice = self.lexicon.lattice(passage)
+        features = gap_features(passage, lattice, gaps, situations[learned])
+        scores = sure_scores(passage, defaults)
+        scores[gaps] = self.cut_weights.take(features).sum(0)
+        is_cut = scores > 0
+        is_cut[self._flips(passage, lattice, scores)] ^= True
+        made = is_cut[gaps].nonzero()[0]
+        cuts = np.full(len(gaps), NO_CUT)
+        cuts[made] = np.where(self.word_cut_weights.take(features[:, made]).sum(0) > 0, WORD_CUT, TOKEN_CUT)
+        return gaps, cuts
+
+    def _flips(self, passage: Passage, lattice: Lattice, scores: Integers) -> list[int]:
+        if abs(scores).min() >= SURE:
+            return []
+        choices, features, owners = list_choices(passage, lattice, scores)
+        merits = np.bincount(owners, self.choice_weights.take(features).sum(0)).tolist()
+        return [
+            gap
+            for _, rivals in groupby(zip(choices, merits, strict=True), lambda rival: rival[0].stretch)
+            for gap in max(rivals, key=lambda rival: rival[1] - rival[0].penalty)[0].flips
+        ]
+
+
+def sure_scores(passage: Passage, defaults: list[int]) -> Integers:
+    """Unicode's cuts as scores that leave no doubt, with a cut at either end of the text."""
+    scores = np.full(passage.size, -SURE)
+    scores[PADDING:-PADDING][np.array(defaults) != NO_CUT] = SURE
+    scores[[PADDING - 1, -PADDING]] = SURE
+    return scores
 
 
 def model_to_json(model: SplittingModel | None) -> str:
@@ -64,6 +93,7 @@ def model_to_json(model: SplittingModel | None) -> str:
         "unit_cost": model.lexicon.unit_cost,
         "cut_weights": _pack(model.cut_weights, "<i2"),
         "word_cut_weights": _pack(model.word_cut_weights, "<i2"),
+        "choice_weights": _pack(model.choice_weights, "<i2"),
         "rules": model.rules,
     }
     return json.dumps({"version": FORMAT_VERSION, "model": saved}, sort_keys=True)
@@ -90,6 +120,7 @@ def _read_model(saved: dict[str, Any]) -> SplittingModel:
         Lexicon(keys, costs, tags, int(saved["unit_cost"])),
         _unpack(saved["cut_weights"], "<i2", 2**FEATURE_BITS),
         _unpack(saved["word_cut_weights"], "<i2", 2**FEATURE_BITS),
+        _unpack(saved["choice_weights"], "<i2", 2**FEATURE_BITS),
         {ending: _read_rule(*rule) for ending, rule in saved["rules"].items()},
     )
 

@@ -4,13 +4,13 @@ import math
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import accumulate
+from dataclasses import dataclass
+from itertools import accumulate, compress, groupby
 from os.path import commonprefix
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_matrix
+from scipy.sparse import csr_matrix, hstack
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
@@ -18,10 +18,11 @@ from ..characters import Characters, nfc
 from ..data.sentence import Sentence
 from ..data.surface import surface_tokens
 from ..splitting import Splitter
+from ..splitting_choices import SURE, list_choices
 from ..splitting_expansions import KEEP, Rule, endings, find_rule, lowered
 from ..splitting_features import FEATURE_BITS, gap_features
 from ..splitting_lexicon import COSTS_PER_BIT, MAX_WORD_UNITS, Lexicon, word_keys
-from ..splitting_model import SplittingModel
+from ..splitting_model import SplittingModel, sure_scores
 from ..splitting_passage import LETTER, MAX_PASSAGE_UNITS, PADDING, Integers, Passage
 from ..word_boundaries import NO_CUT, TOKEN_CUT, WORD_CUT, read_units, unicode_cuts
 
@@ -29,7 +30,9 @@ MAX_CHARACTERS = 1_200_000
 MAX_GAPS = 300_000
 FOLDS = 10
 REGULARISATION = 0.03
-WEIGHT_SCALE = 256
+SCORING_FOLDS = 4
+MIN_COMPARISONS, MAX_COMPARISONS = 500, 300_000
+CHOICE_REG = 0.01
 SENTENCES_TOGETHER = 3  # so that a full stop is also seen in the middle of a text
 KNOWN_SCRIPT_LETTERS, KNOWN_SCRIPT_SHARE = 500, 0.05  # either will do; a quoted name or two does not
 MAX_CONTRACTION = 3  # an expanded token this short is learned whole, since `de|l` would teach `mode|l`
@@ -54,7 +57,8 @@ class Example:
     situations: Integers
     cuts: Integers
     differs: NDArray[np.bool_]  # from Unicode's boundaries
-    words: list[tuple[int, str]] = field(default_factory=list)  # key and tag
+    defaults: list[int]  # Unicode's cut before each unit
+    words: list[tuple[int, str]]  # key and tag
 
 
 def train_splitter(sentences: Sequence[Sentence], characters: Characters) -> Splitter:
@@ -69,12 +73,26 @@ def train_splitter(sentences: Sequence[Sentence], characters: Characters) -> Spl
     if not situations and not rules:
         return Splitter(characters)
 
-    unit_cost = _unit_cost(examples)
-    features, cuts = _training_gaps(examples, situations, unit_cost)
-    cut_weights = _fit(features, cuts != NO_CUT)
-    word_cut_weights = _fit(features[cuts != NO_CUT], cuts[cuts != NO_CUT] == WORD_CUT)
-    lexicon = _lexicon(examples, _tag_numbers(examples), unit_cost)
-    return Splitter(characters, SplittingModel(situations, lexicon, cut_weights, word_cut_weights, rules))
+    unit_cost, tag_numbers = _unit_cost(examples), _tag_numbers(examples)
+    # Each fold is read with the other folds' words, so that the lexicon is trusted as far as it helps on new text.
+    folds = np.arange(len(examples)) * FOLDS // len(examples)
+    lexicons = {
+        fold: _lexicon(list(compress(examples, folds != fold)), tag_numbers, unit_cost) for fold in set(folds.tolist())
+    }
+    held_out = [lexicons[fold] for fold in folds]
+    chosen = _choose_gaps(examples, situations)
+    features = np.concatenate([_features(*case) for case in zip(examples, held_out, chosen, strict=True)])
+    cuts = np.concatenate([example.cuts[mask] for example, mask in zip(examples, chosen, strict=True)])
+    is_cut = cuts != NO_CUT
+    model = SplittingModel(
+        situations,
+        _lexicon(examples, tag_numbers, unit_cost),
+        _fit(features, is_cut),
+        _fit(features[is_cut], cuts[is_cut] == WORD_CUT),
+        _fit_choices(examples, held_out, chosen, _held_out_scores(features, is_cut)),
+        rules,
+    )
+    return Splitter(characters, model)
 
 
 def _sample(sentences: Sequence[Sentence]) -> Iterator[Sentence]:
@@ -150,9 +168,11 @@ def _example(parts: list[Part], characters: Characters) -> Example:
             spans.append((start, end))
             tags.append(part.tag)
     gaps = passage.gaps()
-    differs = cuts[gaps] != np.array(unicode_cuts(forms))[gaps - PADDING]
+    defaults = unicode_cuts(forms)
+    differs = cuts[gaps] != np.array(defaults)[gaps - PADDING]
     keys = word_keys(passage, *np.array(spans, np.int64).reshape(-1, 2).T).tolist()
-    return Example(passage, gaps, passage.situations(gaps), cuts[gaps], differs, list(zip(keys, tags, strict=True)))
+    words = list(zip(keys, tags, strict=True))
+    return Example(passage, gaps, passage.situations(gaps), cuts[gaps], differs, defaults, words)
 
 
 def _situations_to_learn(examples: list[Example], has_spacing: bool) -> frozenset[int]:
@@ -197,19 +217,10 @@ def _lexicon(examples: list[Example], tag_numbers: dict[str, int], unit_cost: in
     return Lexicon(keys, costs, best_tags, unit_cost)
 
 
-def _training_gaps(examples: list[Example], situations: frozenset[int], unit_cost: int) -> tuple[np.ndarray, Integers]:
-    """[gaps, templates] and the cuts. Each fold is read with the other folds' words, as new text will be."""
-    chosen = _choose_gaps(examples, situations)
-    tag_numbers = _tag_numbers(examples)
-    features, cuts = [], []
-    size = math.ceil(len(examples) / FOLDS)
-    for first in range(0, len(examples), size):
-        lexicon = _lexicon(examples[:first] + examples[first + size :], tag_numbers, unit_cost)
-        for example, mask in zip(examples[first : first + size], chosen[first : first + size], strict=True):
-            columns = gap_features(example.passage, example.gaps[mask], example.situations[mask], lexicon)
-            features.append(columns.T.astype(np.int32))
-            cuts.append(example.cuts[mask])
-    return np.concatenate(features), np.concatenate(cuts)
+def _features(example: Example, lexicon: Lexicon, chosen: NDArray[np.bool_]) -> NDArray[np.int32]:
+    """[gaps, templates]"""
+    lattice = lexicon.lattice(example.passage)
+    return gap_features(example.passage, lattice, example.gaps[chosen], example.situations[chosen]).T.astype(np.int32)
 
 
 def _choose_gaps(examples: list[Example], situations: frozenset[int]) -> list[NDArray[np.bool_]]:
@@ -225,13 +236,67 @@ def _choose_gaps(examples: list[Example], situations: frozenset[int]) -> list[ND
 
 def _fit(features: np.ndarray, answers: NDArray[np.bool_]) -> NDArray[np.int16]:
     if answers.all() or not answers.any():
-        return np.full(2**FEATURE_BITS, answers.any(), np.int16)
+        return np.full(2**FEATURE_BITS, SURE * answers.any(), np.int16)
+    return _quantise(_linear_weights(_one_hot(features), answers, REGULARISATION))
+
+
+def _held_out_scores(features: np.ndarray, answers: NDArray[np.bool_]) -> Integers:
+    scores = np.zeros(len(answers), np.int64)
+    folds = np.arange(len(answers)) * SCORING_FOLDS // max(1, len(answers))
+    for inside in folds == np.arange(SCORING_FOLDS)[:, None]:
+        scores[inside] = _fit(features[~inside], answers[~inside])[features[inside]].sum(1)
+    return scores
+
+
+def _fit_choices(
+    examples: list[Example], lexicons: list[Lexicon], chosen: list[NDArray[np.bool_]], held_out_scores: Integers
+) -> NDArray[np.int16]:
+    """Learns to rank the right choice for a doubtful stretch above each of its rivals."""
+    features, owners, penalties, comparisons = [], [], [], []
+    all_scores = np.split(held_out_scores, np.cumsum([mask.sum() for mask in chosen]))
+    for example, lexicon, mask, gap_scores in zip(examples, lexicons, chosen, all_scores, strict=False):
+        gaps = example.gaps[mask]
+        scores = sure_scores(example.passage, example.defaults)
+        scores[gaps] = gap_scores
+        if abs(scores).min() >= SURE or len(comparisons) > MAX_COMPARISONS:
+            continue
+        mistakes = set(gaps[(gap_scores > 0) != (example.cuts[mask] != NO_CUT)].tolist())
+        choices, its_features, its_owners = list_choices(example.passage, lexicon.lattice(example.passage), scores)
+        for _, group in groupby(enumerate(choices, len(penalties)), lambda entry: entry[1].stretch):
+            rivals = {number: len(mistakes.symmetric_difference(choice.flips)) for number, choice in group}
+            best = min(rivals, key=rivals.__getitem__)
+            comparisons += [(best, other) for other in rivals if other != best]
+        features.append(its_features.T.astype(np.int32))
+        owners.append(its_owners + len(penalties))
+        penalties += [choice.penalty for choice in choices]
+    if len(comparisons) < MIN_COMPARISONS:
+        return np.zeros(2**FEATURE_BITS, np.int16)
+
+    owner = np.concatenate(owners)
+    words_of_choices = csr_matrix((np.ones(len(owner)), (owner, np.arange(len(owner)))))
+    # Scaled up, so that regularisation holds the classifier's own opinion back less than the new features.
+    stretch = 5
+    opinion = np.array(penalties)[:, None] * (-stretch / SURE)
+    rows = hstack([words_of_choices @ _one_hot(np.concatenate(features)), csr_matrix(opinion)], format="csr")
+    pairs = np.array(comparisons)
+    pairs[::2] = pairs[::2, ::-1].copy()  # a classifier needs both answers
+    weights = _linear_weights(rows[pairs[:, 0]] - rows[pairs[:, 1]], np.arange(len(pairs)) % 2 == 1, CHOICE_REG)
+    return _quantise(weights[:-1] / max(0.1, weights[-1] * stretch))
+
+
+def _one_hot(features: np.ndarray) -> csr_matrix:
     rows = np.arange(0, features.size + 1, features.shape[1], np.int32)
-    matrix = csr_matrix((np.ones(features.size), features.ravel(), rows), shape=(len(features), 2**FEATURE_BITS))
-    classifier = LinearSVC(C=REGULARISATION, dual=True, fit_intercept=False, tol=0.1, max_iter=40, random_state=0)
+    return csr_matrix((np.ones(features.size), features.ravel(), rows), shape=(len(features), 2**FEATURE_BITS))
+
+
+def _linear_weights(rows: csr_matrix, answers: NDArray[np.bool_], c: float) -> np.ndarray:
+    classifier = LinearSVC(C=c, dual=True, fit_intercept=False, tol=0.1, max_iter=40, random_state=0)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        classifier.fit(matrix, answers)
-    return np.round(classifier.coef_[0] * WEIGHT_SCALE).astype(np.int16)
+        return classifier.fit(rows, answers).coef_[0]
+
+
+def _quantise(weights: np.ndarray) -> NDArray[np.int16]:
+    return np.round(weights * SURE).astype(np.int16)
 
 
 def _learn_rules(parts: list[Part]) -> dict[str, Rule]:
