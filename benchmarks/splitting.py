@@ -7,6 +7,7 @@ DATA holds <language>/{train,dev,test}.conllu.gz.
 
 import argparse
 import time
+import timeit
 from pathlib import Path
 
 from mtls_hf.alignment import aligned_words
@@ -18,16 +19,25 @@ from mtls_hf.splitting import Splitter
 from mtls_hf.training.splitter import train_splitter
 
 
-def score(splitter: Splitter, sentences: list[Sentence]) -> tuple[float, float]:
-    """Word F1, and words a second of processor time with one call for each sentence."""
+def word_f1(splitter: Splitter, sentences: list[Sentence]) -> float:
     texts = [surface_text(sentence) for sentence in sentences]
-    started = time.process_time()
-    splits = [splitter.split(text, quiet=True) for text in texts]
-    seconds = time.process_time() - started
+    splits = splitter.split_many(texts, quiet=True)
     matches = sum(len(aligned_words(*case)) for case in zip(sentences, texts, splits, strict=True))
     gold_words = sum(len(sentence.words) for sentence in sentences)
     system_words = sum(len(token.words) for tokens in splits for token in tokens)
-    return 200 * matches / (gold_words + system_words), system_words / seconds
+    return 200 * matches / (gold_words + system_words)
+
+
+def words_a_second(splitter: Splitter, sentences: list[Sentence], batch_size: int) -> float:
+    """By processor time, in the fastest of three runs."""
+    texts = [surface_text(sentence) for sentence in sentences]
+
+    def split_all() -> None:
+        for first in range(0, len(texts), batch_size):
+            splitter.split_many(texts[first : first + batch_size], quiet=True)
+
+    seconds = min(timeit.repeat(split_all, "gc.enable()", timer=time.process_time, repeat=3, number=1))
+    return sum(len(sentence.words) for sentence in sentences) / seconds
 
 
 def main() -> None:
@@ -37,16 +47,18 @@ def main() -> None:
     parser.add_argument("--split", choices=["dev", "test"], default="dev")
     arguments = parser.parse_args()
     characters = bundled_fonts().characters
-    print("| Language | Untrained F1 | Trained F1 | Training, s | Words a second | Size, kB |\n" + "|---" * 6 + "|")
+    print("| Language | Untrained F1 | Trained F1 | Training, s | Words/s, 32 a call | Words/s, 1 a call | Size, kB |")
+    print("|---" * 7 + "|")
     for language in arguments.languages:
         train = read_labelled(arguments.data / language / "train.conllu.gz")
         held_out = read_labelled(arguments.data / language / f"{arguments.split}.conllu.gz")
         started = time.process_time()
         saved = train_splitter(train, characters).to_json()
         seconds = time.process_time() - started
-        baseline, _ = score(Splitter(characters), held_out)
-        f1, speed = score(Splitter.from_json(saved, characters), held_out)
-        cells = [language, f"{baseline:.2f}", f"{f1:.2f}", f"{seconds:.0f}", f"{speed:,.0f}", f"{len(saved) // 1000:,}"]
+        trained = Splitter.from_json(saved, characters)
+        scores = [f"{word_f1(splitter, held_out):.2f}" for splitter in (Splitter(characters), trained)]
+        speeds = [f"{round(words_a_second(trained, held_out, batch_size), -3):,.0f}" for batch_size in (32, 1)]
+        cells = [language, *scores, f"{seconds:.0f}", *speeds, f"{len(saved) // 1000:,}"]
         print("|", " | ".join(cells), "|", flush=True)
 
 

@@ -1,15 +1,16 @@
 """Splits raw text into sentences, tokens and words, the way the training data was split."""
 
 import logging
+from collections.abc import Iterable
 from functools import cache
 from itertools import pairwise
 
-from .characters import Characters, nfc
-from .limits import MAX_WORD_CHARACTERS, check_text, check_word
-from .splitting_expansions import KEEP, Rule, apply_rule, endings, find_rule
+from .characters import Characters
+from .limits import MAX_WORD_CHARACTERS, check_word
+from .splitting_expansions import Rule, expand
 from .splitting_model import SplittingModel, model_from_json, model_to_json
 from .splitting_sentences import group_sentences
-from .word_boundaries import NO_CUT, TOKEN_CUT, Token, Word, is_unspaced, read_units, unicode_cuts
+from .word_boundaries import NO_CUT, TOKEN_CUT, Token, Units, Word, is_unspaced, read_units, unicode_cuts
 
 __all__ = ["Splitter", "Token", "Word"]
 
@@ -29,21 +30,21 @@ class Splitter:
 
     def split(self, text: str, *, quiet: bool = False) -> list[Token]:
         """The tokens in order, with offsets into `text`. They hold every character that is not whitespace."""
-        check_text(text)
-        forms, offsets = read_units(text, self.characters)
-        cuts = unicode_cuts(forms)
-        learned = self._model.cuts(forms, cuts, self.characters) if self._model else {}
-        for unit, cut in learned.items():
-            cuts[unit] = cut
-        if not quiet and self._needs_dictionary(forms, learned):
-            _announce_dictionary()
-        rules = self._model.rules if self._model else {}
-        tokens = [_token(text, edges, rules) for edges in _word_edges(forms, offsets, cuts)]
-        if len(text) > MAX_WORD_CHARACTERS:
-            for token in tokens:
-                for word in token.words:
-                    check_word(word.text)
-        return tokens
+        return self.split_many([text], quiet=quiet)[0]
+
+    def split_many(self, texts: Iterable[str], *, quiet: bool = False) -> list[list[Token]]:
+        """What `split` gives for each text, but faster on short ones."""
+        all_units = [read_units(text, self.characters) for text in texts]
+        all_cuts = [unicode_cuts(units.forms) for units in all_units]
+        all_learned = self._model.cuts(all_units, all_cuts, self.characters) if self._model else [{}] * len(all_units)
+        splits = []
+        for units, cuts, learned in zip(all_units, all_cuts, all_learned, strict=True):
+            for unit, cut in learned.items():
+                cuts[unit] = cut
+            if not quiet and self._needs_dictionary(units.forms, learned):
+                _announce_dictionary()
+            splits.append(_tokens(units, cuts, self._model.rules if self._model else {}))
+        return splits
 
     def sentences(self, text: str, *, quiet: bool = False) -> list[list[Token]]:
         """The tokens of `split`, grouped at line breaks and at sentence punctuation."""
@@ -74,31 +75,26 @@ def _announce_dictionary() -> None:
     )
 
 
-def _word_edges(forms: list[str], offsets: list[int], cuts: list[int]) -> list[list[int]]:
-    """For each token, the offsets of its start, of the cuts inside it, and of its end."""
-    tokens: list[list[int]] = []
-    edges: list[int] = []  # of the token that is open
-    for form, offset, cut in zip(forms, offsets, cuts, strict=False):
+def _tokens(units: Units, cuts: list[int], rules: dict[str, Rule]) -> list[Token]:
+    tokens: list[Token] = []
+    edges: list[int] = []  # of the open token: its start, and the cuts inside it
+    for form, offset, cut in zip([*units.forms, " "], units.offsets, [*cuts, TOKEN_CUT], strict=True):
         if not edges:
             edges = [] if form.isspace() else [offset]
         elif cut != NO_CUT:
             edges.append(offset)
-            if form.isspace():
-                tokens.append(edges)
-                edges = []
-            elif cut == TOKEN_CUT:
-                tokens.append(edges)
-                edges = [offset]
-    return [*tokens, [*edges, offsets[-1]]] if edges else tokens
+            if cut == TOKEN_CUT or form.isspace():
+                tokens.append(_token(units.text, edges, rules))
+                edges = [] if form.isspace() else [offset]
+    return tokens
 
 
 def _token(text: str, edges: list[int], rules: dict[str, Rule]) -> Token:
     words: list[Word] = []
     for start, end in pairwise(edges):
         part = text[start:end]
-        rule = find_rule(rules, endings(nfc(part), start == edges[0], end == edges[-1])) if rules else KEEP
-        if rule == KEEP:
-            words.append(Word(part, start, end))
-        else:
-            words += [Word(word, start, end) for word in apply_rule(rule, nfc(part))]
+        for word in expand(rules, part, start == edges[0], end == edges[-1]) if rules else (part,):
+            if len(word) > MAX_WORD_CHARACTERS:
+                check_word(word)
+            words.append(Word(word, start, end))
     return Token(edges[0], edges[-1], tuple(words))

@@ -80,7 +80,7 @@ class Lexicon:
         return starts[found], columns[found] + 1, self._entries[rows[found]]
 
     def _cheapest_paths(self, is_space: np.ndarray, starts: Integers, ends: Integers, costs: Integers) -> Integers:
-        """For each gap: the least cost up to a cut there, the same inside an unknown word, and the last word's start."""
+        """For each gap: the least cost up to a cut there, the same in an unknown word, and the last word's start."""
         best = [0] + [_NEVER] * len(is_space)
         inside_unknown = [_NEVER] * len(best)
         origins = [0] * len(best)

@@ -3,10 +3,10 @@
 import base64
 import json
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,11 +18,39 @@ from .splitting_expansions import Rule
 from .splitting_features import FEATURE_BITS, gap_features
 from .splitting_lexicon import Lattice, Lexicon
 from .splitting_passage import MAX_PASSAGE_UNITS, PADDING, Integers, Passage
-from .word_boundaries import NO_CUT, TOKEN_CUT, WORD_CUT
+from .word_boundaries import NO_CUT, TOKEN_CUT, WORD_CUT, Units
 
 FORMAT_VERSION = 1
+_PADDING_CUTS = [TOKEN_CUT, *[NO_CUT] * (PADDING - 2), TOKEN_CUT]
 _CONTEXT_UNITS = 64  # a long text is read in passages that overlap by this much on each side
 _MAX_ARRAY_BYTES = 2**24
+
+
+class _Piece(NamedTuple):
+    """Units `start` to `end` of a text, `read` with their context. A unit's number plus `shift` is its gap."""
+
+    text: int
+    start: int
+    end: int
+    read: slice
+    shift: int
+
+
+def _pack_pieces(sizes: list[int]) -> Iterator[list[_Piece]]:
+    """The pieces of each passage: many short texts, or a part of a long one."""
+    step = MAX_PASSAGE_UNITS - 2 * _CONTEXT_UNITS
+    pieces: list[_Piece] = []
+    used = 0
+    for text, size in enumerate(sizes):
+        for start in range(0, size, step):
+            first, last = max(0, start - _CONTEXT_UNITS), min(size, start + step + _CONTEXT_UNITS)
+            if used + last - first > MAX_PASSAGE_UNITS:
+                yield pieces
+                pieces, used = [], 0
+            pieces.append(_Piece(text, start, min(size, start + step), slice(first, last), PADDING + used - first))
+            used += last - first + PADDING
+    if pieces:
+        yield pieces
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,16 +62,23 @@ class SplittingModel:
     choice_weights: NDArray[np.int16]  # for the words that a second look at doubtful gaps would make
     rules: dict[str, Rule]
 
-    def cuts(self, forms: Sequence[str], defaults: list[int], characters: Characters) -> dict[int, int]:
-        """The cut before each unit that this model has a view on. `defaults` has Unicode's for every unit."""
-        cuts: dict[int, int] = {}
-        step = MAX_PASSAGE_UNITS - 2 * _CONTEXT_UNITS
-        for start in range(0, len(forms), step):
-            window = slice(max(0, start - _CONTEXT_UNITS), start + step + _CONTEXT_UNITS)
-            gaps, made = self._passage_cuts(Passage(forms[window], characters), defaults[window])
-            units = gaps + (window.start - PADDING)
-            own = slice(*units.searchsorted([start, start + step]))
-            cuts.update(zip(units[own].tolist(), made[own].tolist(), strict=True))
+    def cuts(
+        self, texts: Sequence[Units], defaults: Sequence[list[int]], characters: Characters
+    ) -> list[dict[int, int]]:
+        """For each text, the cut before each unit that this model has a view on. `defaults` has Unicode's cuts."""
+        cuts: list[dict[int, int]] = [{} for _ in texts]
+        for pieces in _pack_pieces([len(units.forms) for units in texts]):
+            # No feature sees across this many spaces, so a text splits the same whatever shares its passage.
+            forms: list[str] = []
+            joined_defaults: list[int] = []
+            for piece in pieces:
+                forms += [*" " * PADDING, *texts[piece.text].forms[piece.read]]
+                joined_defaults += [*_PADDING_CUTS, *defaults[piece.text][piece.read]]
+            gaps, made = self._passage_cuts(Passage(forms[PADDING:], characters), joined_defaults[PADDING:])
+            for piece in pieces:
+                first, last = gaps.searchsorted([piece.start + piece.shift, piece.end + piece.shift])
+                units = gaps[first:last] - piece.shift
+                cuts[piece.text].update(zip(units.tolist(), made[first:last].tolist(), strict=True))
         return cuts
 
     def _passage_cuts(self, passage: Passage, defaults: list[int]) -> tuple[Integers, Integers]:

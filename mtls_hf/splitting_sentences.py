@@ -11,6 +11,7 @@ _CLOSING_BRACKET = regex.compile(r"\p{Pe}+")
 _QUOTE = regex.compile(r"[\p{Pf}\p{Pi}\"']+")
 _CONTINUES = regex.compile(r"[,;:،、，；：]")
 _UNSPACED_LETTER = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=SA}]")
+_GREEK_LETTER = regex.compile(r"\p{Greek}")
 _QUOTATIVE = regex.compile(r"[とっ]")  # Japanese goes on after a quoted sentence: 「はい。」と言った。
 # An initial, letters with stops between them, or a title that stands before a capitalised name.
 _ABBREVIATION = regex.compile(
@@ -29,7 +30,9 @@ def group_sentences(text: str, tokens: list[Token]) -> list[list[Token]]:
     has_capitals = False
     for index, form in enumerate(forms):
         has_capitals = has_capitals or form[0].isupper()
-        if stop is None and _is_terminal(form) and not _is_abbreviation_stop(forms, spaces, index, first):
+        # NFC turns the Greek question mark into a semicolon.
+        is_stop = _is_terminal(form) or (form == ";" and index > first and _GREEK_LETTER.match(forms[index - 1]))
+        if stop is None and is_stop and not _is_abbreviation_stop(forms, spaces, index, first):
             stop = index
         if index + 1 < len(forms) and not _LINE_BREAK.search(spaces[index]):
             if stop is None or _closes(forms, spaces, index + 1):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from icu4py.breakers import WordBreaker
 
 from .characters import Characters, nfc
+from .limits import check_text
 
 # What stands before a unit: nothing, a word boundary inside a multiword token, or a token boundary.
 NO_CUT, WORD_CUT, TOKEN_CUT = 0, 1, 2
@@ -38,19 +39,21 @@ class Token(NamedTuple):
 class Units(NamedTuple):
     """Grapheme clusters and runs of whitespace. A mark after a space does not take the space into its cluster."""
 
-    forms: list[str]  # in NFC
-    offsets: list[int]  # into the original text, its end included
+    text: str
+    forms: list[str]  # in NFC, and without the whitespace at either end of the text
+    offsets: list[int]  # into `text`, the last unit's end included
 
 
 def read_units(text: str, characters: Characters) -> Units:
+    check_text(text)
     units: list[str] = []
-    for chunk in _WHITESPACE.split(text):
+    for chunk in _WHITESPACE.split(text.strip()):
         if chunk.isspace():
             units.append(chunk)
         else:
             units += chunk if chunk.isascii() else characters.clusters(chunk)
     forms = units if nfc(text) == text else [nfc(unit) for unit in units]
-    return Units(forms, list(accumulate(map(len, units), initial=0)))
+    return Units(text, forms, list(accumulate(map(len, units), initial=len(text) - len(text.lstrip()))))
 
 
 def script_of(character: str, characters: Characters) -> str:
@@ -67,8 +70,8 @@ def unicode_cuts(forms: Sequence[str]) -> list[int]:
     # The lengths of the segments, since the library's own offsets count UTF-16 code units.
     boundaries = set(accumulate(map(len, WordBreaker("".join(forms), "root")), initial=0))
     starts = accumulate(map(len, forms), initial=0)
+    # Whitespace has one cut, before it.
     return [
-        # Whitespace has one cut, before it.
         TOKEN_CUT if form.isspace() or (start in boundaries and not previous.isspace()) else NO_CUT
         for previous, form, start in zip([" ", *forms], forms, starts, strict=False)
     ]

@@ -2,11 +2,10 @@
 
 import math
 import warnings
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, compress, groupby
-from os.path import commonprefix
+from itertools import accumulate, chain, compress, groupby
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,23 +18,20 @@ from ..data.sentence import Sentence
 from ..data.surface import surface_tokens
 from ..splitting import Splitter
 from ..splitting_choices import SURE, list_choices
-from ..splitting_expansions import KEEP, Rule, endings, find_rule, lowered
+from ..splitting_expansions import divide, learn_rules
 from ..splitting_features import FEATURE_BITS, gap_features
 from ..splitting_lexicon import COSTS_PER_BIT, MAX_WORD_UNITS, Lexicon, word_keys
 from ..splitting_model import SplittingModel, sure_scores
 from ..splitting_passage import LETTER, MAX_PASSAGE_UNITS, PADDING, Integers, Passage
 from ..word_boundaries import NO_CUT, TOKEN_CUT, WORD_CUT, read_units, unicode_cuts
 
-MAX_CHARACTERS = 1_200_000
-MAX_GAPS = 300_000
-FOLDS = 10
-REGULARISATION = 0.03
-SCORING_FOLDS = 4
-MIN_COMPARISONS, MAX_COMPARISONS = 500, 300_000
-CHOICE_REG = 0.01
+MAX_CHARACTERS, MAX_GAPS, MAX_COMPARISONS = 1_200_000, 300_000, 300_000  # they bound time and memory
+MIN_COMPARISONS = 500  # fewer teach the second look nothing but noise
+LEXICON_FOLDS, SCORING_FOLDS = 10, 4
+GAP_C, CHOICE_C = 0.03, 0.01  # the inverse strength of regularisation
+OPINION_SCALE = 5  # enlarges the classifier's score as a feature, so that regularisation holds it back less
 SENTENCES_TOGETHER = 3  # so that a full stop is also seen in the middle of a text
 KNOWN_SCRIPT_LETTERS, KNOWN_SCRIPT_SHARE = 500, 0.05  # either will do; a quoted name or two does not
-MAX_CONTRACTION = 3  # an expanded token this short is learned whole, since `de|l` would teach `mode|l`
 
 
 @dataclass
@@ -69,13 +65,13 @@ def train_splitter(sentences: Sequence[Sentence], characters: Characters) -> Spl
     if not examples:
         return Splitter(characters)
     situations = _situations_to_learn(examples, has_spacing)
-    rules = _learn_rules([part for sentence in parts for part in sentence])
+    rules = learn_rules((part.form, tuple(part.words), part.is_first, part.is_last) for part in chain(*parts))
     if not situations and not rules:
         return Splitter(characters)
 
     unit_cost, tag_numbers = _unit_cost(examples), _tag_numbers(examples)
     # Each fold is read with the other folds' words, so that the lexicon is trusted as far as it helps on new text.
-    folds = np.arange(len(examples)) * FOLDS // len(examples)
+    folds = np.arange(len(examples)) * LEXICON_FOLDS // len(examples)
     lexicons = {
         fold: _lexicon(list(compress(examples, folds != fold)), tag_numbers, unit_cost) for fold in set(folds.tolist())
     }
@@ -112,7 +108,7 @@ def _parts(sentence: Sentence, characters: Characters) -> list[Part]:
     for token in surface_tokens(sentence, characters):
         form = nfc(" ".join(token.form.split()))
         words = [nfc(word) for word in sentence.words[first : first + token.word_count]]
-        divided = [(form, [form])] if len(words) == 1 else _divide(form, words, characters)
+        divided = [(form, [form])] if len(words) == 1 else divide(form, words, characters)
         for index, (text, its_words) in enumerate(divided):
             is_last = index == len(divided) - 1
             tag = sentence.tags[first] if first < len(sentence.tags) else ""
@@ -120,20 +116,6 @@ def _parts(sentence: Sentence, characters: Characters) -> list[Part]:
                 parts.append(Part(text, its_words, tag, index == 0, is_last, is_last and token.space_after))
             first += len(its_words)
     return parts
-
-
-def _divide(form: str, words: list[str], characters: Characters) -> list[tuple[str, list[str]]]:
-    """Takes off either end of a token the words that are written out there, never cutting a cluster."""
-    if len(form) <= MAX_CONTRACTION and form != "".join(words):
-        return [(form, words)]
-    edges = set(accumulate(map(len, characters.clusters(form)[:-1])))
-    start, end, first, last = 0, len(form), 0, len(words)
-    while last - first > 1 and form.endswith(word := words[last - 1], start + 1, end) and end - len(word) in edges:
-        end, last = end - len(word), last - 1
-    while last - first > 1 and form.startswith(word := words[first], start, end - 1) and start + len(word) in edges:
-        start, first = start + len(word), first + 1
-    written = [(word, [word]) for word in words]
-    return [*written[:first], (form[start:end], words[first:last]), *written[last:]]
 
 
 def _passages(sentences: list[list[Part]]) -> Iterator[list[Part]]:
@@ -155,7 +137,7 @@ def _passages(sentences: list[list[Part]]) -> Iterator[list[Part]]:
 
 def _example(parts: list[Part], characters: Characters) -> Example:
     written = [part.form + " " * part.space_after for part in parts]
-    forms, offsets = read_units("".join(written), characters)
+    _, forms, offsets = read_units("".join(written), characters)
     unit_at = {offset: unit for unit, offset in enumerate(offsets, PADDING)}
     passage = Passage(forms, characters)
     cuts = np.full(passage.size, NO_CUT)
@@ -237,7 +219,7 @@ def _choose_gaps(examples: list[Example], situations: frozenset[int]) -> list[ND
 def _fit(features: np.ndarray, answers: NDArray[np.bool_]) -> NDArray[np.int16]:
     if answers.all() or not answers.any():
         return np.full(2**FEATURE_BITS, SURE * answers.any(), np.int16)
-    return _quantise(_linear_weights(_one_hot(features), answers, REGULARISATION))
+    return _quantise(_linear_weights(_one_hot(features), answers, GAP_C))
 
 
 def _held_out_scores(features: np.ndarray, answers: NDArray[np.bool_]) -> Integers:
@@ -274,14 +256,12 @@ def _fit_choices(
 
     owner = np.concatenate(owners)
     words_of_choices = csr_matrix((np.ones(len(owner)), (owner, np.arange(len(owner)))))
-    # Scaled up, so that regularisation holds the classifier's own opinion back less than the new features.
-    stretch = 5
-    opinion = np.array(penalties)[:, None] * (-stretch / SURE)
+    opinion = np.array(penalties)[:, None] * (-OPINION_SCALE / SURE)
     rows = hstack([words_of_choices @ _one_hot(np.concatenate(features)), csr_matrix(opinion)], format="csr")
     pairs = np.array(comparisons)
     pairs[::2] = pairs[::2, ::-1].copy()  # a classifier needs both answers
-    weights = _linear_weights(rows[pairs[:, 0]] - rows[pairs[:, 1]], np.arange(len(pairs)) % 2 == 1, CHOICE_REG)
-    return _quantise(weights[:-1] / max(0.1, weights[-1] * stretch))
+    weights = _linear_weights(rows[pairs[:, 0]] - rows[pairs[:, 1]], np.arange(len(pairs)) % 2 == 1, CHOICE_C)
+    return _quantise(weights[:-1] / max(0.1, weights[-1] * OPINION_SCALE))
 
 
 def _one_hot(features: np.ndarray) -> csr_matrix:
@@ -297,32 +277,3 @@ def _linear_weights(rows: csr_matrix, answers: NDArray[np.bool_], c: float) -> n
 
 def _quantise(weights: np.ndarray) -> NDArray[np.int16]:
     return np.round(weights * SURE).astype(np.int16)
-
-
-def _learn_rules(parts: list[Part]) -> dict[str, Rule]:
-    """Each ending gets the rule of most of the parts that have it, if a shorter ending does not give that already."""
-    if all(part.words == [part.form] for part in parts):
-        return {}
-    seen = Counter((lowered(part.form), part.is_first, part.is_last, _rule(part)) for part in parts)
-    votes: dict[str, Counter[Rule]] = defaultdict(Counter)
-    for (form, is_first, is_last, rule), count in seen.items():
-        whole, *shorter = endings(form, is_first, is_last)
-        votes[whole][rule] += count
-        for ending in shorter:
-            votes[ending][rule if rule[0] < len(ending) else KEEP] += 1
-    rules: dict[str, Rule] = {}
-    for ending in sorted(votes, key=len):
-        inherited = find_rule(rules, [ending[start:] for start in range(1, len(ending) - 1)])
-        rule, count = votes[ending].most_common(1)[0]
-        is_whole = ending[0] in "\n\t"
-        if count >= votes[ending][inherited] + (1 if is_whole else 2):
-            rules[ending] = rule
-    return rules
-
-
-def _rule(part: Part) -> Rule:
-    form, (first, *others) = lowered(part.form), map(lowered, part.words)
-    if any(word.split() != [word] for word in part.words):
-        return KEEP
-    kept = len(commonprefix([form, first]))
-    return len(form) - kept, (first[kept:], *others)
