@@ -75,7 +75,7 @@ def train_splitter(sentences: Sequence[Sentence], characters: Characters) -> Spl
     lexicons = {
         fold: _lexicon(list(compress(examples, folds != fold)), tag_numbers, unit_cost) for fold in set(folds.tolist())
     }
-    held_out = [lexicons[fold] for fold in folds]
+    held_out = [lexicons[fold] for fold in folds.tolist()]
     chosen = _choose_gaps(examples, situations)
     features = np.concatenate([_features(*case) for case in zip(examples, held_out, chosen, strict=True)])
     cuts = np.concatenate([example.cuts[mask] for example, mask in zip(examples, chosen, strict=True)])
@@ -211,7 +211,7 @@ def _choose_gaps(examples: list[Example], situations: frozenset[int]) -> list[ND
     uncut = np.concatenate([(example.cuts == NO_CUT) & ~example.differs for example in examples])
     plain = uncut & ~np.concatenate([example.passage.is_unspaced[example.gaps] for example in examples])
     chances = wanted * np.where(plain, min(1, MAX_GAPS / 2 / max(1, (wanted & plain).sum())), 1)
-    chances *= min(1, MAX_GAPS / max(1, chances.sum()))
+    chances = chances * min(1, MAX_GAPS / max(1, chances.sum()))
     chosen = np.random.default_rng(0).random(len(chances)) < chances
     return np.split(chosen, np.cumsum([len(example.gaps) for example in examples[:-1]], dtype=int))
 
@@ -234,7 +234,9 @@ def _fit_choices(
     examples: list[Example], lexicons: list[Lexicon], chosen: list[NDArray[np.bool_]], held_out_scores: Integers
 ) -> NDArray[np.int16]:
     """Learns to rank the right choice for a doubtful stretch above each of its rivals."""
-    features, owners, penalties, comparisons = [], [], [], []
+    features, owners = [], []
+    penalties: list[int] = []
+    comparisons: list[tuple[int, int]] = []  # the better choice and the worse, numbered through all examples
     all_scores = np.split(held_out_scores, np.cumsum([mask.sum() for mask in chosen]))
     for example, lexicon, mask, gap_scores in zip(examples, lexicons, chosen, all_scores, strict=False):
         gaps = example.gaps[mask]
@@ -265,7 +267,7 @@ def _fit_choices(
 
 
 def _one_hot(features: np.ndarray) -> csr_matrix:
-    rows = np.arange(0, features.size + 1, features.shape[1], np.int32)
+    rows = np.arange(0, features.size + 1, features.shape[1], dtype=np.int32)
     return csr_matrix((np.ones(features.size), features.ravel(), rows), shape=(len(features), 2**FEATURE_BITS))
 
 
