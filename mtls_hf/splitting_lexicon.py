@@ -76,7 +76,10 @@ class Lexicon:
         starts, columns = np.nonzero(self._may_hold[keys >> (32 - _FILTER_BITS)])
         keys = keys[starts, columns]
         rows = np.minimum(self.keys.searchsorted(keys), len(self.keys) - 1)
-        found = (self.keys[rows] == keys) & (starts + columns < passage.size)
+        # A span can have a word's key by chance. That is harmless unless it reaches through the padding.
+        double_spaces = (passage.is_space[:-1] & passage.is_space[1:]).nonzero()[0]
+        limits = np.concatenate([double_spaces, [passage.size - 1]])
+        found = (self.keys[rows] == keys) & (starts + columns <= limits[limits.searchsorted(starts)])
         return starts[found], columns[found] + 1, self._entries[rows[found]]
 
     def _cheapest_paths(self, is_space: np.ndarray, starts: Integers, ends: Integers, costs: Integers) -> Integers:

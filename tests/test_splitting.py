@@ -6,6 +6,7 @@ import unicodedata
 from functools import cache
 from itertools import accumulate, pairwise
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -16,7 +17,8 @@ from mtls_hf.errors import MTLSError
 from mtls_hf.font_archive import bundled_fonts
 from mtls_hf.splitting import Splitter, Token, Word
 from mtls_hf.splitting_features import gap_features
-from mtls_hf.splitting_passage import Passage
+from mtls_hf.splitting_lexicon import Lexicon, word_keys
+from mtls_hf.splitting_passage import PADDING, Passage
 from mtls_hf.training import splitter as training
 from mtls_hf.training.splitter import train_splitter
 from mtls_hf.word_boundaries import read_units
@@ -157,6 +159,13 @@ def test_the_features_of_saved_splitters_do_not_change():
     gaps = passage.gaps()
     lattice = mixed()._model.lexicon.lattice(passage)
     assert gap_features(passage, lattice, gaps, passage.situations(gaps)).sum() == 824803826
+
+
+def test_a_chance_match_in_the_lexicon_stays_out_of_the_padding():
+    passage = Passage(["a", "b"], CHARACTERS)
+    key = word_keys(passage, np.array([PADDING + 1]), np.array([passage.size]))
+    lattice = Lexicon(key, np.array([1]), np.array([1]), unit_cost=20).lattice(passage)
+    assert not lattice.entries.any()
 
 
 @pytest.mark.parametrize("text", ["", "[]", "{}", '{"version": 1}', '{"version": 1, "model": {}}', '{"version": "x"}'])

@@ -210,8 +210,9 @@ def _choose_gaps(examples: list[Example], situations: frozenset[int]) -> list[ND
     wanted = np.isin(np.concatenate([example.situations for example in examples]), list(situations))
     uncut = np.concatenate([(example.cuts == NO_CUT) & ~example.differs for example in examples])
     plain = uncut & ~np.concatenate([example.passage.is_unspaced[example.gaps] for example in examples])
-    chances = wanted * np.where(plain, min(1, MAX_GAPS / 2 / max(1, (wanted & plain).sum())), 1)
-    chances = chances * min(1, MAX_GAPS / max(1, chances.sum()))
+    chances = wanted.astype(float)
+    chances[plain] *= min(1, MAX_GAPS / 2 / max(1, chances[plain].sum()))
+    chances *= min(1, MAX_GAPS / max(1, chances.sum()))
     chosen = np.random.default_rng(0).random(len(chances)) < chances
     return np.split(chosen, np.cumsum([len(example.gaps) for example in examples[:-1]], dtype=int))
 
