@@ -1,0 +1,127 @@
+"""`pipeline("token-classification")` for MTLS models: one answer a word, for a text of any length."""
+
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, islice
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers.pipelines import PIPELINE_REGISTRY, AggregationStrategy, TokenClassificationPipeline
+from transformers.pipelines.base import Pipeline
+
+from .entities import OUTSIDE, are_entity_tags, find_entities
+from .errors import MTLSError
+from .windows import Window, cut_windows, encode_windows
+from .word_boundaries import Word
+
+_NO_WORDS = Window([], range(0), 2)
+
+
+class MTLSTokenClassificationPipeline(TokenClassificationPipeline):
+    """The stock pipeline cuts long text silently, answers by piece and merges neighbouring parts of speech."""
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        if "model" in kwargs and kwargs["model"].config.model_type != "mtls":
+            return TokenClassificationPipeline(*args, **kwargs)
+        return super().__new__(cls)
+
+    def __call__(self, inputs: Any, **kwargs: Any) -> Any:
+        is_split = kwargs.get("is_split_into_words", self._preprocess_params.get("is_split_into_words"))
+        if is_split and isinstance(inputs, (list, tuple)) and all(isinstance(word, str) for word in inputs):
+            inputs = [inputs]  # the stock pipeline also answers one list of words with a list of one result
+        if isinstance(inputs, (list, tuple)):
+            # As a generator, since `Pipeline` indexes into the first item and so fails on an empty one.
+            inputs = [tuple(item) if isinstance(item, list) else item for item in inputs]
+            return list(Pipeline.__call__(self, (item for item in inputs), **kwargs)) if inputs else []
+        return Pipeline.__call__(self, inputs, **kwargs)
+
+    def _sanitize_parameters(
+        self,
+        ignore_labels: Sequence[str] | None = None,
+        aggregation_strategy: str | None = None,
+        is_split_into_words: bool | None = None,
+        delimiter: str | None = None,
+        stride: int | None = None,  # accepted for stock code; windows always overlap
+    ) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+        def given(**options: Any) -> dict[str, Any]:
+            return {name: value for name, value in options.items() if value is not None}
+
+        # A word has one tag, read from its first position, so all strategies but "none" come to the same.
+        group = aggregation_strategy and AggregationStrategy(aggregation_strategy.lower()) != AggregationStrategy.NONE
+        preprocess = given(is_split_into_words=is_split_into_words, delimiter=delimiter)
+        return preprocess, {}, given(ignore_labels=ignore_labels, group=group)
+
+    def preprocess(
+        self, text: Any, is_split_into_words: bool = False, delimiter: str = " "
+    ) -> Iterator[dict[str, Any]]:
+        if is_split_into_words and not isinstance(text, str):
+            starts = accumulate((len(word) + len(delimiter) for word in text), initial=0)
+            sentences = [[Word(word, start, start + len(word)) for word, start in zip(text, starts, strict=False)]]
+            text = delimiter.join(text)
+        elif not is_split_into_words and isinstance(text, str):
+            split = self.tokenizer.splitter.sentences(text)
+            sentences = [[word for token in tokens for word in token.words] for tokens in split]
+        else:
+            raise MTLSError("the pipeline takes strings, or lists of words with is_split_into_words=True.")
+
+        limit = self.model.config.position_limit
+        windows = [
+            window
+            for words in sentences
+            for window in cut_windows(self.tokenizer, [word.text for word in words], limit)
+        ] or [_NO_WORDS]
+        for window in windows:
+            inputs, answers = encode_windows(self.tokenizer, [window])
+            is_last = window is windows[-1]
+            yield {**inputs, "answers": answers, "source": (text, sentences) if is_last else None, "is_last": is_last}
+
+    def _forward(self, model_inputs: dict[str, Any]) -> dict[str, Any]:
+        carried = {name: model_inputs.pop(name) for name in ("answers", "source", "is_last")}
+        return {"logits": self.model(**model_inputs, return_dict=True).logits, **carried}
+
+    def postprocess(
+        self, outputs: list[dict[str, Any]], ignore_labels: Sequence[str] | None = None, group: bool = False
+    ) -> list[dict[str, Any]]:
+        labels = self.model.config.id2label
+        has_entities = are_entity_tags(labels.values())
+        if ignore_labels is None:
+            ignore_labels = [OUTSIDE] if has_entities else []
+        logits: Tensor = torch.cat([output["logits"][output["answers"]] for output in outputs])
+        scores, label_ids = logits.float().softmax(-1).max(-1)
+        answers = enumerate(zip(label_ids.tolist(), scores.tolist(), strict=True), 1)
+
+        text, sentences = outputs[-1]["source"]
+        results = []
+        for words in sentences:
+            by_word = [
+                {"entity": labels[label], "score": score, "index": index, "word": word, "start": start, "end": end}
+                for (word, start, end), (index, (label, score)) in zip(words, islice(answers, len(words)), strict=True)
+            ]
+            results += _grouped(by_word, text, has_entities) if group else by_word
+        return [result for result in results if result["entity_group" if group else "entity"] not in ignore_labels]
+
+
+def _grouped(words: list[dict[str, Any]], text: str, has_entities: bool) -> list[dict[str, Any]]:
+    """One result for each entity, and one for each word outside them."""
+    entities = find_entities([word["entity"] for word in words]) if has_entities else []
+    entity_at = {entity.start: entity for entity in entities}
+    groups, index = [], 0
+    while index < len(words):
+        entity = entity_at.get(index)
+        members = words[index : entity.stop if entity else index + 1]
+        start, end = members[0]["start"], members[-1]["end"]
+        groups.append(
+            {
+                "entity_group": (entity and entity.kind) or members[0]["entity"],
+                "score": sum(member["score"] for member in members) / len(members),
+                "word": text[start:end] if entity else members[0]["word"],
+                "start": start,
+                "end": end,
+            }
+        )
+        index += len(members)
+    return groups
+
+
+def register_pipeline() -> None:
+    PIPELINE_REGISTRY.supported_tasks["token-classification"]["impl"] = MTLSTokenClassificationPipeline

@@ -1,0 +1,86 @@
+"""The SSS embedding, which takes the place of the backbone's `embeddings`."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from .configuration_mtls import MTLSConfig
+from .errors import MTLSError
+from .glyph_reader import GlyphReader
+from .rendering import PATCH_PIXELS
+
+
+class SSSEmbedding(nn.Module):
+    """Vocabulary pieces and glyph vectors, under the backbone's own position, type and norm weights."""
+
+    def __init__(self, config: MTLSConfig, backbone_embeddings: Any) -> None:
+        super().__init__()
+        self.glyph_token_id = config.glyph_token_id
+        self.first_position = config.first_position
+        self.position_limit = config.position_limit
+        self.word_embeddings = backbone_embeddings.word_embeddings
+        self.position_embeddings = backbone_embeddings.position_embeddings
+        self.token_type_embeddings = backbone_embeddings.token_type_embeddings
+        self.LayerNorm = backbone_embeddings.LayerNorm
+        self.dropout = backbone_embeddings.dropout
+        self.reader = GlyphReader(config, PATCH_PIXELS) if config.use_glyphs else None
+
+    def embed_words(self, input_ids: Tensor, patches: Tensor | None, patch_counts: Tensor | None) -> Tensor:
+        """One vector a position, before positions are added: what `inputs_embeds` takes."""
+        vectors = self.word_embeddings(input_ids)
+        if self.reader is None:
+            return vectors
+        if patches is None or patch_counts is None:
+            raise MTLSError(
+                "the model needs `patches` and `patch_counts` beside `input_ids`. Pass all that the processor "
+                "returns: model(**batch)."
+            )
+        # A drawn patch always has ink, so padding is recognised on whichever side a collator put it.
+        patches = patches.flatten(0, -2).to(torch.uint8)
+        patches = patches[patches.amax(-1) > 0]
+        starts = patch_counts.flatten().nonzero().squeeze(1)
+        counts = patch_counts.flatten()[starts].long()
+        if patch_counts.shape != input_ids.shape or counts.sum() != len(patches):
+            raise MTLSError(
+                "`patches` and `patch_counts` do not match `input_ids`. Let the processor pad and truncate."
+            )
+        if not len(starts):
+            return vectors
+
+        is_covered = input_ids.flatten()[starts] != self.glyph_token_id
+        flat = vectors.flatten(0, 1)
+        first_pieces = flat.index_select(0, starts) * is_covered[:, None] + self.reader(patches, counts, is_covered)
+        return flat.index_copy(0, starts, first_pieces.to(flat.dtype)).view_as(vectors)
+
+    def forward(
+        self,
+        input_ids: Tensor | None = None,
+        patches: Tensor | None = None,
+        patch_counts: Tensor | None = None,
+        attention_mask: Tensor | None = None,
+        token_type_ids: Tensor | None = None,
+        position_ids: Tensor | None = None,
+        inputs_embeds: Tensor | None = None,
+    ) -> Tensor:
+        if inputs_embeds is None and input_ids is not None:
+            inputs_embeds = self.embed_words(input_ids, patches, patch_counts)
+        elif inputs_embeds is None or input_ids is not None:
+            raise MTLSError("pass exactly one of `input_ids` and `inputs_embeds`.")
+        ones = torch.ones(inputs_embeds.shape[:2], dtype=torch.long, device=inputs_embeds.device)
+        if position_ids is None:
+            position_ids = self._positions(attention_mask if attention_mask is not None else ones)
+        if token_type_ids is None:
+            token_type_ids = ones - 1
+        vectors = inputs_embeds + self.token_type_embeddings(token_type_ids) + self.position_embeddings(position_ids)
+        return self.dropout(self.LayerNorm(vectors))
+
+    def _positions(self, attention_mask: Tensor) -> Tensor:
+        """Counted from the first position that is not padding, so the padding side changes nothing."""
+        if attention_mask.shape[1] > self.position_limit:
+            raise MTLSError(
+                f"the input has {attention_mask.shape[1]:,} positions, but the backbone takes {self.position_limit}. "
+                "Tag long text with `pipeline` or `mtls_hf.Tagger`, which use windows, or pass truncation=True."
+            )
+        has_begun = attention_mask.long().cummax(1).values
+        return (has_begun.cumsum(1) - 1).clamp(min=0) + self.first_position

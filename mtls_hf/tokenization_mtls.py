@@ -1,0 +1,294 @@
+"""The processor: text to vocabulary pieces and patches, behind the interface of a fast tokenizer."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from tokenizers import Encoding
+from transformers import BatchEncoding, TokenizersBackend
+from transformers.tokenization_utils_base import PaddingStrategy, TruncationStrategy
+
+from .configuration_mtls import MTLSConfig, load_backbone_tokenizer, special_token_ids, take_hub_options
+from .errors import MTLSError
+from .font_archive import FontArchive, bundled_fonts
+from .limits import check_sentence_length
+from .rendering import PATCH_PIXELS, Pixels, Renderer
+from .splitting import Splitter
+from .vocabulary import build_backend, known_scripts
+from .word_encoding import EncodedWord, WordEncoder
+
+FONT_LICENCES_FILE = "FONT_LICENSES.txt"
+_CONFIG_SETTINGS = ("use_vocabulary", "use_glyphs", "max_word_pieces", "max_word_patches")
+_OUTPUT_OPTIONS = ("token_type_ids", "attention_mask", "special_tokens_mask", "offsets_mapping", "length")
+
+Text = str | Sequence[str]
+
+
+class MTLSTokenizer(TokenizersBackend):
+    """Returns `patches` (uint8, [patches, 256]) and `patch_counts` beside the usual `input_ids` and masks."""
+
+    vocab_files_names: ClassVar = {
+        "tokenizer_file": "tokenizer.json",
+        "fonts_file": "fonts.zip",
+        "splitter_file": "splitter.json",
+    }
+    _auto_class = "AutoTokenizer"
+    _auto_map: ClassVar = {
+        "AutoTokenizer": ["tokenization_mtls.MTLSTokenizer", None],
+        "AutoProcessor": "tokenization_mtls.MTLSTokenizer",
+    }
+
+    def __init__(
+        self,
+        *,
+        fonts: FontArchive | None = None,
+        fonts_file: str | None = None,
+        splitter_file: str | None = None,
+        **kwargs: Any,
+    ) -> None:
+        if fonts is None:
+            if fonts_file is None or splitter_file is None or kwargs.get("tokenizer_file") is None:
+                raise MTLSError(
+                    "an MTLS processor needs tokenizer.json, fonts.zip and splitter.json in its folder. To make one "
+                    "for a plain BERT or RoBERTa, use MTLSTokenizer.from_backbone."
+                )
+            fonts = FontArchive(Path(fonts_file).read_bytes())
+        super().__init__(**kwargs)
+        self.word_encoder = WordEncoder(
+            self._tokenizer,
+            Renderer(fonts, kwargs["max_word_patches"]),
+            self.unk_token,
+            frozenset(kwargs["known_scripts"]),
+            kwargs["max_word_pieces"],
+            kwargs["use_vocabulary"],
+            kwargs["use_glyphs"],
+        )
+        self.characters = fonts.characters
+        self.splitter = Splitter(fonts.characters)
+        if splitter_file is not None:
+            self.splitter = Splitter.from_json(Path(splitter_file).read_text(encoding="utf-8"), fonts.characters)
+
+    @classmethod
+    def from_backbone(cls, backbone: str | os.PathLike[str], preset: str = "default", **settings: Any) -> Self:
+        """The processor for `from_backbone` of a model class with the same arguments.
+
+        It also takes `padding_side`, `truncation_side` and `model_max_length`.
+        """
+        settings.pop("add_prefix_space", None)  # recipes for RoBERTa pass it; given words always get their space
+        own = {
+            name: settings.pop(name)
+            for name in ("padding_side", "truncation_side", "model_max_length")
+            if name in settings
+        }
+        hub_options = take_hub_options(settings)
+        config = MTLSConfig.from_backbone(backbone, preset, **hub_options, **settings)
+        source, fonts = load_backbone_tokenizer(backbone, hub_options), bundled_fonts()
+        return cls(
+            fonts=fonts,
+            tokenizer_object=build_backend(source, config),
+            known_scripts=known_scripts(source, fonts.characters) if config.use_vocabulary else [],
+            model_input_names=[*source.model_input_names, "patches", "patch_counts"],
+            split_special_tokens=True,  # the text "[SEP]" is text
+            **{role: getattr(source, role) for role in special_token_ids(source)},
+            **{name: getattr(config, name) for name in _CONFIG_SETTINGS},
+            **{"model_max_length": config.position_limit} | own,
+        )
+
+    @classmethod
+    def convert_to_native_format(cls, trust_remote_code: bool = False, **kwargs: Any) -> dict[str, Any]:
+        return kwargs  # the inherited method takes tokenizer.json apart, for classes that rebuild their backend
+
+    def _save_pretrained(
+        self,
+        save_directory: str | os.PathLike[str],
+        file_names: tuple[str, ...],
+        legacy_format: bool | None = None,
+        filename_prefix: str | None = None,
+    ) -> tuple[str, ...]:
+        fonts = self.word_encoder.renderer.fonts
+        contents = {
+            self.vocab_files_names["fonts_file"]: fonts.data,
+            self.vocab_files_names["splitter_file"]: self.splitter.to_json().encode(),
+            FONT_LICENCES_FILE: fonts.licences.encode(),
+        }
+        for name, data in contents.items():
+            path = Path(save_directory, f"{filename_prefix}-{name}" if filename_prefix else name)
+            path.write_bytes(data)
+            file_names += (str(path),)
+        return super()._save_pretrained(save_directory, file_names, legacy_format, filename_prefix)
+
+    def _add_tokens(self, new_tokens: list[Any], special_tokens: bool = False) -> int:
+        if "word_encoder" in vars(self):
+            self.word_encoder.forget()
+        return super()._add_tokens(new_tokens, special_tokens)
+
+    def _encode_plus(
+        self,
+        text: Any,
+        text_pair: Any = None,
+        add_special_tokens: bool = True,
+        padding_strategy: PaddingStrategy = PaddingStrategy.DO_NOT_PAD,
+        truncation_strategy: TruncationStrategy = TruncationStrategy.DO_NOT_TRUNCATE,
+        max_length: int | None = None,
+        stride: int = 0,
+        is_split_into_words: bool = False,
+        pad_to_multiple_of: int | None = None,
+        padding_side: str | None = None,
+        return_tensors: str | None = None,
+        return_overflowing_tokens: bool = False,
+        verbose: bool = True,
+        **kwargs: Any,
+    ) -> BatchEncoding:
+        is_batched, samples = _as_samples(text, text_pair, is_split_into_words)
+        encoded_samples = [[self._encode_sequence(part, is_split_into_words) for part in sample] for sample in samples]
+
+        rows: list[tuple[int, Encoding]] = []
+        self.set_truncation_and_padding(PaddingStrategy.DO_NOT_PAD, truncation_strategy, max_length, stride, None, None)
+        try:
+            for index, sequences in enumerate(encoded_samples):
+                first = self._tokenizer.post_process(
+                    *map(_as_encoding, sequences), add_special_tokens=add_special_tokens
+                )
+                rows += [(index, row) for row in [first, *(first.overflowing if return_overflowing_tokens else [])]]
+        finally:
+            self._tokenizer.no_truncation()  # the word encoder shares this backend
+
+        longest = max((len(row) for _, row in rows), default=0)
+        length = max_length if padding_strategy == PaddingStrategy.MAX_LENGTH and max_length else longest
+        length += -length % (pad_to_multiple_of or 1)
+        options = {f"return_{name}": kwargs.get(f"return_{name}") for name in _OUTPUT_OPTIONS}
+        data: dict[str, Any] = {"input_ids": []}
+        for index, row in rows:
+            if padding_strategy != PaddingStrategy.DO_NOT_PAD:
+                side = padding_side or self.padding_side
+                row.pad(length, direction=side, pad_id=self.pad_token_id, pad_token=self.pad_token)
+            fields = {key: values[0] for key, values in self._convert_encoding(row, **options)[0].items()}
+            fields["patches"], fields["patch_counts"] = _gather_patches(row, encoded_samples[index])
+            if return_overflowing_tokens:
+                fields["overflow_to_sample_mapping"] = index
+            self._eventual_warn_about_too_long_sequence(fields["input_ids"], max_length, verbose)
+            for key, value in fields.items():
+                data.setdefault(key, []).append(value)
+
+        if rows and (padding_strategy != PaddingStrategy.DO_NOT_PAD or return_tensors):
+            data["patches"] = self._pad_patches(data["patches"], length, padding_strategy)
+        if not (is_batched or return_tensors or return_overflowing_tokens):
+            data = {key: values if key == "length" else values[0] for key, values in data.items()}
+        return BatchEncoding(data, [row for _, row in rows], tensor_type=return_tensors)
+
+    def _encode_sequence(self, text: Any, is_split_into_words: bool) -> list[EncodedWord]:
+        if is_split_into_words and not isinstance(text, str) and all(isinstance(word, str) for word in text):
+            check_sentence_length(len(text))
+            return [self.word_encoder.encode_word(word) for word in text]
+        if not is_split_into_words and isinstance(text, str):
+            return self.word_encoder.encode_text(text, (w for token in self.splitter.split(text) for w in token.words))
+        raise MTLSError(
+            "the processor takes strings, or lists of strings with is_split_into_words=True, alone or in a list."
+        )
+
+    def pad(
+        self,
+        encoded_inputs: Any,
+        padding: bool | str | PaddingStrategy = True,
+        max_length: int | None = None,
+        pad_to_multiple_of: int | None = None,
+        padding_side: str | None = None,
+        return_attention_mask: bool | None = None,
+        return_tensors: str | None = None,
+        verbose: bool = True,
+    ) -> BatchEncoding:
+        if isinstance(encoded_inputs, Mapping):
+            columns = dict(encoded_inputs)
+        else:
+            columns = {key: [example[key] for example in encoded_inputs] for key in next(iter(encoded_inputs), {})}
+        patches = columns.pop("patches", None)
+        batch = super().pad(
+            columns,
+            padding,
+            max_length,
+            pad_to_multiple_of,
+            padding_side,
+            return_attention_mask,
+            return_tensors,
+            verbose,
+        )
+        if patches is None or not len(batch["input_ids"]):
+            return batch
+        strategy = self._get_padding_truncation_strategies(padding=padding, max_length=max_length, verbose=False)[0]
+        if np.ndim(batch["input_ids"][0]) == 0:  # one example, not a batch
+            batch["patches"] = self._pad_patches([patches], len(batch["input_ids"]), strategy)[0]
+        else:
+            batch["patches"] = self._pad_patches(patches, len(batch["input_ids"][0]), strategy)
+        if hasattr(batch["input_ids"], "new_tensor"):
+            batch["patches"] = batch["input_ids"].new_tensor([]).byte().new_tensor(batch["patches"])
+        return batch
+
+    def _pad(self, encoded_inputs: dict[str, Any], *, padding_side: str | None = None, **kwargs: Any) -> dict[str, Any]:
+        padded = super()._pad(encoded_inputs, padding_side=padding_side, **kwargs)
+        if "patch_counts" in padded:
+            counts = list(padded["patch_counts"])
+            zeros = [0] * (len(padded["input_ids"]) - len(counts))
+            padded["patch_counts"] = zeros + counts if (padding_side or self.padding_side) == "left" else counts + zeros
+        return padded
+
+    def _pad_patches(self, rows: Sequence[Any], positions: int, strategy: PaddingStrategy) -> Pixels:
+        """With patches of zeros. Fixed-length padding promises one shape for all batches, so it fits the worst."""
+        arrays = [np.asarray(row, np.uint8).reshape(-1, PATCH_PIXELS) for row in rows]
+        arrays = [array[array.any(1)] for array in arrays]
+        size = max(1, *map(len, arrays))
+        if strategy == PaddingStrategy.MAX_LENGTH and self.word_encoder.use_glyphs:
+            size = max(size, positions * self.word_encoder.renderer.max_word_patches)
+        padded = np.zeros((len(arrays), size, PATCH_PIXELS), np.uint8)
+        for row, array in zip(padded, arrays, strict=True):
+            row[: len(array)] = array
+        return padded
+
+
+def _as_samples(text: Any, text_pair: Any, is_split_into_words: bool) -> tuple[bool, list[Sequence[Text]]]:
+    """Whether the input is a batch, and each sample's one or two sequences, by the rules of the stock tokenizers."""
+
+    def is_nested(value: Any) -> bool:
+        if not isinstance(value, (list, tuple)):
+            return False
+        return not is_split_into_words or (len(value) > 0 and isinstance(value[0], (list, tuple)))
+
+    if not is_nested(text):
+        return False, [(text, text_pair) if text_pair else (text,)]
+    if text_pair is None:
+        return True, [sample if is_nested(sample) and len(sample) == 2 else (sample,) for sample in text]
+    if isinstance(text_pair, str) or len(text) != len(text_pair):
+        raise MTLSError("`text_pair` must be a list as long as `text`.")
+    return True, list(zip(text, text_pair, strict=True))
+
+
+def _as_encoding(words: list[EncodedWord]) -> Encoding:
+    """A real `Encoding`, for `word_ids`, truncation and special tokens. Unpickling is the only way to fill one."""
+    pieces = [piece for word in words for piece in word.pieces]
+    state = {
+        "ids": [piece.id for piece in pieces],
+        "tokens": [piece.token for piece in pieces],
+        "offsets": [piece[2:] for piece in pieces],
+        "words": [index for index, word in enumerate(words) for _ in word.pieces],
+        "type_ids": [0] * len(pieces),
+        "special_tokens_mask": [0] * len(pieces),
+        "attention_mask": [1] * len(pieces),
+        "overflowing": [],
+        "sequence_ranges": {},
+    }
+    encoding = Encoding()
+    encoding.__setstate__(json.dumps(state).encode())
+    return encoding
+
+
+def _gather_patches(row: Encoding, sequences: list[list[EncodedWord]]) -> tuple[Pixels, list[int]]:
+    """The patches of the words that are in this row, and their number at each word's first position."""
+    chunks, previous = [], None
+    for sequence, word in zip(row.sequence_ids, row.word_ids, strict=True):
+        starts_word = word is not None and (sequence, word) != previous
+        chunks.append(sequences[sequence or 0][word].patches if starts_word else b"")
+        previous = sequence, word
+    patches = np.frombuffer(bytearray().join(chunks), np.uint8).reshape(-1, PATCH_PIXELS)
+    return patches, [len(chunk) // PATCH_PIXELS for chunk in chunks]
