@@ -1,0 +1,41 @@
+"""The `mtls-hf` command. It only parses and prints: each subcommand is one call of the Python API."""
+
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+import transformers
+
+from ..errors import MTLSError
+from .arguments import build_parser
+from .output import as_text, prepare_streams
+
+USER_ERROR = 2
+INTERRUPTED = 130
+BROKEN_PIPE = 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    options = vars(build_parser().parse_args(argv))
+    command = options.pop("command")
+    prepare_streams()
+    transformers.logging.disable_progress_bar()  # one for every load and save would bury the training bar
+    logger, handler = logging.getLogger("mtls_hf"), logging.StreamHandler()
+    logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
+    logger.addHandler(handler)
+    try:
+        command(**options)
+        sys.stdout.flush()
+    except MTLSError as error:
+        print(f"mtls-hf: {as_text(str(error))}", file=sys.stderr)
+        return USER_ERROR
+    except KeyboardInterrupt:
+        print("\nmtls-hf: interrupted. A training run resumes when you repeat its command.", file=sys.stderr)
+        return INTERRUPTED
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return BROKEN_PIPE
+    finally:
+        logger.removeHandler(handler)
+    return 0

@@ -1,0 +1,101 @@
+"""The subcommands and their options. Each option has the name of its keyword in the Python call."""
+
+from argparse import ArgumentParser
+
+from ..configuration_mtls import PRESETS
+from ..data import FORMATS
+from ..prediction import OUTPUT_FORMATS
+from ..training import demonstration, finetuning
+from . import output
+
+_BACKBONE_HELP = "a BERT, RoBERTa or XLM-R: a Hub name or a folder"
+_MODEL_HELP = "a tagger: a folder or a Hub name"
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser("mtls-hf", description="Lets an English BERT or RoBERTa tag words in any writing system.")
+    subcommands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, command, add_options, purpose in (
+        ("demo", output.run_demo, _demo, "train on real Cantonese, beside the plain backbone"),
+        ("pretrain", output.run_pretrain, _pretrain, "teach the SSS embedding to imitate a backbone's"),
+        ("finetune", output.run_finetune, _finetune, "train a tagger"),
+        ("evaluate", output.run_evaluate, _evaluate, "score a tagger on labelled data"),
+        ("predict", output.run_predict, _predict, "tag plain text or a labelled file"),
+    ):
+        subcommand = subcommands.add_parser(name, help=purpose, description=purpose.capitalize() + ".")
+        subcommand.set_defaults(command=command)
+        add_options(subcommand)
+    return parser
+
+
+def _demo(parser: ArgumentParser) -> None:
+    parser.add_argument("--output", metavar="DIR", help="keep the two taggers here")
+    parser.add_argument("--backbone", metavar="NAME", default="bert-base-cased", help=_BACKBONE_HELP)
+    parser.add_argument(
+        "--layers", metavar="N", type=int, default=demonstration.LAYERS, help="keep the bottom N layers"
+    )
+    parser.add_argument("--max-steps", metavar="N", type=int, default=demonstration.STEPS)
+
+
+def _pretrain(parser: ArgumentParser) -> None:
+    parser.add_argument("--backbone", metavar="NAME", required=True, help=_BACKBONE_HELP)
+    parser.add_argument("--preset", choices=list(PRESETS), default="default")
+    _training_options(parser)
+
+
+def _finetune(parser: ArgumentParser) -> None:
+    start = parser.add_mutually_exclusive_group(required=True)
+    start.add_argument("--backbone", metavar="NAME", help=_BACKBONE_HELP)
+    start.add_argument("--model", metavar="DIR", help="go on from the output of pretrain or finetune")
+    parser.add_argument(
+        "--train", metavar="FILE", required=True, help="a labelled file, a datasets folder or a Hub dataset"
+    )
+    parser.add_argument("--dev", metavar="FILE", help="keep the checkpoint that scores best on this")
+    parser.add_argument("--preset", choices=list(PRESETS))
+    _training_options(parser)
+    parser.add_argument(
+        "--epochs", metavar="N", type=float, help="default: 12, or 200,000 positions on a CPU if that is less"
+    )
+    parser.add_argument("--layers", metavar="N", type=int, help="keep the bottom N layers")
+    parser.add_argument("--learning-rate", metavar="RATE", type=float, default=finetuning.LEARNING_RATE)
+    parser.add_argument("--batch-size", metavar="N", type=int, default=finetuning.BATCH_SIZE, help="sentences a step")
+    _file_options(parser)
+    parser.add_argument("--push-to-hub", metavar="REPO", help="upload the tagger; a new repository is private")
+    parser.add_argument("--public", action="store_true", help="make a new repository public")
+
+
+def _evaluate(parser: ArgumentParser) -> None:
+    parser.add_argument("--model", metavar="DIR", required=True, help=_MODEL_HELP)
+    parser.add_argument(
+        "--data", metavar="FILE", required=True, help="a labelled file, a datasets folder or a Hub dataset"
+    )
+    parser.add_argument(
+        "--json", dest="as_json", action="store_true", help="print metric, score, words and baseline as JSON"
+    )
+    parser.add_argument(
+        "--from-text", action="store_true", help="split each sentence's text anew, and report word F1 and tag F1"
+    )
+    parser.add_argument("--train", metavar="FILE", help="for the baseline of a tagger that finetune did not train")
+    _file_options(parser)
+
+
+def _predict(parser: ArgumentParser) -> None:
+    parser.add_argument("--model", metavar="DIR", required=True, help=_MODEL_HELP)
+    parser.add_argument("file", metavar="FILE", nargs="?", help="default: standard input")
+    parser.add_argument(
+        "--pretokenized", action="store_true", help="each line is a sentence, its words separated by whitespace"
+    )
+    parser.add_argument("--output-format", choices=OUTPUT_FORMATS, default="columns", help="for plain text")
+    _file_options(parser)
+
+
+def _training_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--output", metavar="DIR", required=True, help="a new folder, or that of an interrupted run")
+    parser.add_argument("--text", metavar="FILE", help="plain text whose words join the vocabulary's in pre-training")
+    parser.add_argument("--max-steps", metavar="N", type=int)
+    parser.add_argument("--seed", metavar="N", type=int, default=0)
+
+
+def _file_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--format", choices=FORMATS, help="default: from the file's extension")
+    parser.add_argument("--label-column", metavar="COLUMN", help="the tags' column, by name (such as xpos) or number")

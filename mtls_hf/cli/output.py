@@ -1,0 +1,89 @@
+"""Runs each subcommand's call and prints its result on standard output."""
+
+import io
+import json
+import os
+import re
+import sys
+from typing import Any
+
+from .. import demo, evaluate, finetune, predict, pretrain
+from ..prediction import CHUNK_WORDS
+
+_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
+_METRIC_NAMES = {"accuracy": "accuracy", "f1": "entity F1"}
+
+
+def prepare_streams() -> None:
+    """UTF-8 whatever the locale, and line endings untouched, so that a labelled file comes back byte for byte."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape", newline="")
+
+
+def as_text(text: str) -> str:
+    """Spells out control characters, which a terminal would obey."""
+    return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
+
+
+def _print_once(text: str) -> None:
+    if os.environ.get("RANK", "0") == "0":  # under `accelerate launch` every process gets here
+        print(as_text(text))
+
+
+def _score_line(name: str, result: dict[str, Any]) -> str:
+    baseline = "unknown without --train" if result["baseline"] is None else f"{result['baseline']:.2f}"
+    return f"{name} {result['score']:.2f} (most-frequent-tag baseline {baseline})"
+
+
+def run_pretrain(**options: Any) -> None:
+    record = pretrain(**options)
+    _print_once(
+        f"Saved to {options['output']} after {record['steps']:,} steps. "
+        f"Mean cosine with the backbone's embeddings: {record['cosine']:.2f}"
+    )
+
+
+def run_finetune(**options: Any) -> None:
+    record = finetune(**options)
+    _print_once(f"Saved to {options['output']}: step {record['best_step']:,} of {record['steps']:,}.")
+    if record["score"] is not None:
+        _print_once(_score_line(f"Dev {_METRIC_NAMES[record['metric']]}", record))
+
+
+def run_evaluate(as_json: bool, **options: Any) -> None:
+    result = evaluate(**options)
+    if as_json:
+        print(json.dumps(result))
+    elif options["from_text"]:
+        print(_score_line(f"From text: word F1 {result['word_f1']:.2f}, F1", result), f"on {result['words']:,} words")
+    else:
+        print(_score_line(_METRIC_NAMES[result["metric"]], result), f"on {result['words']:,} words")
+
+
+def run_predict(file: str | None, **options: Any) -> None:
+    file = None if file == "-" else file
+    is_typed = file is None and sys.stdin.isatty()
+    if is_typed:
+        options["format"] = options["format"] or "text"  # guessing it would wait for more lines
+    is_shown = sys.stdout.isatty()
+    for text in predict(file=file, chunk_words=1 if is_typed else CHUNK_WORDS, **options):
+        sys.stdout.write(as_text(text) if is_shown else text)
+
+
+def run_demo(**options: Any) -> None:
+    result = demo(**options)
+    ours, plain = result["default"], result["plain"]
+    print(f"Test sentences from {result['data']}. A * marks a tag that differs from the corpus's.")
+    for index, sentence in enumerate(result["sentences"]):
+        print()
+        for name, run in (("MTLS ", ours), ("plain", plain)):
+            tagged = zip(sentence.words, run["examples"][index], sentence.tags, strict=True)
+            print(name, *(f"{word}/{tag}{'*' * (tag != right)}" for word, tag, right in tagged))
+    print(
+        f"\nAccuracy on {ours['words']:,} test words, after {ours['steps']} steps of {ours['batch_size']} sentences "
+        f"from {ours['train']['words']:,} training words,\nwith {result['layers']} layers of {result['backbone']} on "
+        f"{ours['hardware']}:\n"
+    )
+    print(f"  MTLS               {ours['score']:6.2f}  ({ours['seconds']} s)")
+    print(f"  plain backbone     {plain['score']:6.2f}  ({plain['seconds']} s)")
+    print(f"  most frequent tag  {ours['baseline']:6.2f}")

@@ -1,0 +1,52 @@
+"""Gives every word of a sentence one tag."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import Self
+
+import torch
+
+from .checkpoints import PathLike, is_tagger, load_config, load_model, load_processor
+from .errors import MTLSError, quoted
+from .modeling_mtls import MTLSForTokenClassification
+from .tokenization_mtls import MTLSTokenizer
+from .windows import cut_windows, encode_windows, group_by_length
+
+CPU_BATCH_POSITIONS = 768  # enough to fill the matrix multiplications, with little padding
+GPU_BATCH_POSITIONS = 16_384
+
+
+class Tagger:
+    def __init__(self, model: MTLSForTokenClassification, processor: MTLSTokenizer) -> None:
+        self.model, self.processor = model, processor
+
+    @classmethod
+    def from_pretrained(cls, path: PathLike) -> Self:
+        """From a folder or a Hub repository, onto a GPU where there is one."""
+        if not is_tagger(load_config(path)):
+            raise MTLSError(f"{quoted(str(path), 200)} is not a tagger. Train one from it with `finetune --model`.")
+        device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
+        return cls(load_model(path).to(device), load_processor(path))
+
+    @property
+    def labels(self) -> list[str]:
+        return [label for _, label in sorted(self.model.config.id2label.items())]
+
+    def tag(self, sentences: Sequence[Sequence[str]], batch_positions: int | None = None) -> list[list[str]]:
+        """One tag for each word of each sentence, whatever its length. Words are never split or merged."""
+        if any(isinstance(words, str) for words in sentences):
+            raise MTLSError("`tag` takes a list of sentences, each a list of words. For raw text use `pipeline`.")
+        limit, device = self.model.config.position_limit, self.model.device
+        windows = [window for words in sentences for window in cut_windows(self.processor, words, limit)]
+        budget = batch_positions or (CPU_BATCH_POSITIONS if device.type == "cpu" else GPU_BATCH_POSITIONS)
+        label_ids: list[list[int]] = [[] for _ in windows]
+        self.model.eval()
+        for group in group_by_length(windows, budget):
+            inputs, answers = encode_windows(self.processor, [windows[index] for index in group])
+            with torch.inference_mode():
+                logits = self.model(**{name: tensor.to(device) for name, tensor in inputs.items()}).logits
+            for index, best, is_answer in zip(group, logits.argmax(-1).cpu(), answers, strict=True):
+                label_ids[index] = best[is_answer].tolist()
+        labels = self.labels
+        tags = (labels[label] for window in label_ids for label in window)
+        return [list(islice(tags, len(words))) for words in sentences]

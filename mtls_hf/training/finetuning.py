@@ -1,0 +1,236 @@
+"""`finetune`: trains a tagger from a backbone or from a saved model."""
+
+import logging
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from accelerate import Accelerator
+
+from ..checkpoints import PathLike, is_tagger, load_config, load_model, load_processor
+from ..data import Sentence, read_labelled
+from ..data.names import LabelColumn
+from ..errors import MTLSError
+from ..evaluation import check_labels_fit
+from ..glyph_reader import ScaledLinear
+from ..lookup import LOOKUP_FILE, Lookup
+from ..modeling_mtls import MTLSForTokenClassification
+from ..scoring import metric_for, percent
+from ..tagging import Tagger
+from ..tokenization_mtls import MTLSTokenizer
+from . import loop
+from .model_card import describe_data, describe_hardware, write_model_card
+from .pretraining import ensure_pretrained_reader, read_words
+from .publishing import create_repository, upload
+from .run_folder import RunFolder, fingerprint
+from .schedule import Schedule, as_examples, sample_words
+from .splitter import train_splitter
+from .tagger_job import count_positions, labelled_batches, score_across_processes, trained_parameters
+
+logger = logging.getLogger(__name__)
+
+LEARNING_RATE = 6e-5  # the backbone's; the config's rate scales give the reader's and the head's
+BATCH_SIZE = 8
+DEV_SAMPLE_WORDS = 4000
+
+Labelled = PathLike | Sequence[Sentence]
+
+
+def finetune(
+    *,
+    train: Labelled,
+    output: PathLike,
+    backbone: PathLike | None = None,
+    model: PathLike | None = None,
+    dev: Labelled | None = None,
+    preset: str | None = None,
+    text: PathLike | None = None,
+    layers: int | None = None,
+    max_steps: int | None = None,
+    epochs: float | None = None,
+    seed: int = 0,
+    learning_rate: float = LEARNING_RATE,
+    batch_size: int = BATCH_SIZE,
+    format: str | None = None,
+    label_column: LabelColumn = None,
+    push_to_hub: str | None = None,
+    public: bool = False,
+    **settings: Any,
+) -> dict[str, Any]:
+    """Writes a tagger, its processor and a model card to `output`, and returns the run's record.
+
+    The arguments are the command's options. Other keywords are fields of `MTLSConfig`, for use with `backbone`.
+    The same call resumes an interrupted run, and only returns the record of a finished one.
+    """
+    loop.check_counts(
+        layers=layers, max_steps=max_steps, epochs=epochs, learning_rate=learning_rate, batch_size=batch_size
+    )
+    processor = _load_processor(backbone, model, preset, text, settings)
+    train_sentences = _read(train, format, label_column, "train")
+    dev_sentences = _read(dev, format, label_column, "validation") if dev is not None else []
+    labels = sorted({tag for sentence in train_sentences for tag in sentence.tags})
+    if dev_sentences:
+        check_labels_fit(labels, dev_sentences, "the dev data")
+    words = read_words(text, processor)
+
+    accelerator = loop.make_accelerator()
+    options = [
+        backbone,
+        model,
+        preset or "default",
+        layers,
+        max_steps,
+        epochs,
+        seed,
+        learning_rate,
+        batch_size,
+        settings,
+    ]
+    run = fingerprint("finetune", options, train_sentences, dev_sentences, words)
+    folder = RunFolder(output, run, accelerator.is_main_process)
+    repository = create_repository(push_to_hub, public) if push_to_hub and folder.is_writer else None
+    if record := folder.finished_record():
+        logger.info("This run has already finished.")
+    else:
+        with folder:
+            loop.seed_torch(seed)
+            if backbone is not None:
+                names = dict(enumerate(labels))
+                network = MTLSForTokenClassification.from_backbone(
+                    backbone, preset or "default", layers, ready_reader=False, id2label=names, **settings
+                )
+                if network.config.use_glyphs:
+                    ensure_pretrained_reader(network, backbone, processor, words, accelerator)
+            elif model is not None:
+                network = _continue_from(model, labels, layers)
+            network.config.label_column = label_column
+            processor.splitter = train_splitter(train_sentences, processor.characters)
+            tagger, schedule = Tagger(network, processor), Schedule(as_examples(train_sentences), batch_size, seed)
+            steps = _count_steps(tagger, schedule, max_steps, epochs, accelerator)
+            record = _train(tagger, schedule, steps, learning_rate, dev_sentences, folder, accelerator)
+            record |= {"train": describe_data(train, train_sentences), "dev": describe_data(dev, dev_sentences)}
+            folder.publish(lambda staging: write_model_card(staging, network.config, record))
+            folder.finish(record)
+    if repository:
+        upload(folder.path, repository, record)
+    return record
+
+
+def learn_splitter(
+    processor: MTLSTokenizer, train: Labelled, *, format: str | None = None, label_column: LabelColumn = None
+) -> None:
+    """Teaches `processor` to split raw text as the training data is split. It is saved with the processor."""
+    processor.splitter = train_splitter(_read(train, format, label_column, "train"), processor.characters)
+
+
+def _read(data: Labelled, format: str | None, label_column: LabelColumn, split: str) -> list[Sentence]:
+    if isinstance(data, str) or not isinstance(data, Sequence):
+        return read_labelled(data, format=format, label_column=label_column, split=split)
+    if not data or not all(0 < len(sentence.words) == len(sentence.tags) for sentence in data):
+        raise MTLSError(f"the {split} data must be sentences that have words, and one tag for each word.")
+    return list(data)
+
+
+def _load_processor(
+    backbone: PathLike | None,
+    model: PathLike | None,
+    preset: str | None,
+    text: PathLike | None,
+    settings: dict[str, Any],
+) -> MTLSTokenizer:
+    if backbone is not None and model is None:
+        return MTLSTokenizer.from_backbone(backbone, preset or "default", **settings)
+    if model is None or backbone is not None:
+        raise MTLSError("give either a backbone or a model to start from.")
+    if text is not None or settings or preset not in (None, load_config(model).preset):
+        raise MTLSError("a saved model keeps its preset, settings and pre-training. To change them, give a backbone.")
+    return load_processor(model)
+
+
+def _continue_from(path: PathLike, labels: list[str], layers: int | None) -> MTLSForTokenClassification:
+    """A tagger keeps its head if that has all the labels. Otherwise a new head keeps the rows of those that it had."""
+    model = load_model(path).float()
+    config = model.config
+    if layers is not None:
+        config.keep_layers(layers)
+        del model.mtls.encoder.layer[layers:]
+    old_ids = {label: index for index, label in config.id2label.items()} if is_tagger(config) else {}
+    if not old_ids.keys() >= set(labels):
+        head = ScaledLinear(config.hidden_size, len(labels), config.head_rate_scale, model.classifier.std)
+        head.reset_parameters()
+        with torch.no_grad():
+            for row, label in enumerate(labels):
+                if label in old_ids:
+                    head.weight[row] = model.classifier.weight[old_ids[label]]
+                    head.bias[row] = model.classifier.bias[old_ids[label]]
+        model.classifier, model.num_labels, config.id2label = head, len(labels), dict(enumerate(labels))
+    config.label2id = {label: index for index, label in config.id2label.items()}
+    return model
+
+
+def _count_steps(
+    tagger: Tagger, schedule: Schedule, max_steps: int | None, epochs: float | None, accelerator: Accelerator
+) -> int:
+    if max_steps or epochs:
+        steps = min(count for count in (max_steps, epochs and math.ceil(epochs * schedule.steps_per_epoch)) if count)
+    else:
+        steps = schedule.default_steps(count_positions(tagger, schedule.examples), accelerator.device.type != "cpu")
+    logger.info("Training for %d steps, %.1f epochs.", steps, steps / schedule.steps_per_epoch)
+    if steps < schedule.steps_per_epoch:
+        logger.warning("That is less than one epoch, so some sentences are never seen. --epochs 1 would use them all.")
+    return int(steps)
+
+
+def _train(
+    tagger: Tagger,
+    schedule: Schedule,
+    steps: int,
+    learning_rate: float,
+    dev: list[Sentence],
+    folder: RunFolder,
+    accelerator: Accelerator,
+) -> dict[str, Any]:
+    lookup, metric = Lookup.learn(schedule.examples), metric_for(tagger.labels)
+    dev_sample = sample_words(as_examples(dev), DEV_SAMPLE_WORDS)
+
+    def save(staging: Path) -> None:
+        tagger.model.save_pretrained(staging)
+        tagger.processor.save_pretrained(staging)
+        (staging / LOOKUP_FILE).write_text(lookup.to_json(), encoding="utf-8")
+
+    job = loop.Job(
+        "fine-tuning",
+        tagger.model,
+        trained_parameters(tagger.model),
+        learning_rate,
+        steps,
+        schedule.seed,
+        batches=lambda step: labelled_batches(tagger, schedule.batch(step), accelerator),
+        save_model=lambda: folder.publish(save),
+        score=(lambda: score_across_processes(tagger, dev_sample, accelerator)) if dev else None,
+    )
+    progress = loop.train(job, folder, accelerator)
+
+    score = baseline = None
+    if dev:
+        if progress.best_step != steps:
+            tagger.model.load_state_dict(load_model(folder.path).state_dict())
+        score = score_across_processes(tagger, dev, accelerator)
+        baseline = percent(
+            [sentence.tags for sentence in dev], [lookup.tag(sentence.words) for sentence in dev], metric
+        )
+    return {
+        "metric": metric,
+        "score": score,
+        "baseline": baseline,
+        "steps": steps,
+        "best_step": progress.best_step,
+        "epochs": round(steps / schedule.steps_per_epoch, 2),
+        "batch_size": schedule.batch_size,
+        "learning_rate": learning_rate,
+        "seed": schedule.seed,
+        "seconds": round(progress.seconds),
+        "hardware": describe_hardware(accelerator),
+    }

@@ -1,0 +1,183 @@
+"""The training loop that pre-training and fine-tuning share: Accelerate, progress, checkpoints and resuming."""
+
+import logging
+import math
+import os
+import time
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from accelerate import Accelerator
+from accelerate.state import AcceleratorState
+from accelerate.utils import send_to_device
+from torch import nn
+from tqdm import tqdm
+
+from ..errors import MTLSError
+from .run_folder import RunFolder
+
+logger = logging.getLogger(__name__)
+
+WARM_UP_SHARE = 0.1
+WEIGHT_DECAY = 0.05
+MAX_GRADIENT_NORM = 1.0
+CHECKPOINTS = 8  # a run scores dev and saves its model at this many evenly spaced steps
+FEWEST_STEPS_BETWEEN_CHECKPOINTS = 10
+SECONDS_BETWEEN_SAVED_STATES = 120
+
+Batch = dict[str, Any]
+
+
+def make_accelerator() -> Accelerator:
+    """On a GPU in mixed precision where there is one, unless `accelerate launch` or the caller has chosen already."""
+    if AcceleratorState._shared_state:
+        return Accelerator()
+    precision = None
+    if torch.cuda.is_available() and "ACCELERATE_MIXED_PRECISION" not in os.environ:
+        precision = "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
+    # Without `cpu`, several processes on CPUs would each train alone.
+    return Accelerator(mixed_precision=precision, cpu=not torch.accelerator.is_available())
+
+
+def check_counts(**counts: float | None) -> None:
+    for name, count in counts.items():
+        if count is not None and not 0 < count < math.inf:
+            raise MTLSError(f"{name} must be a number above 0, not {count}.")
+
+
+def seed_torch(*numbers: int) -> None:
+    torch.manual_seed(int(np.random.SeedSequence([number % 2**64 for number in numbers]).generate_state(1)[0]))
+
+
+def learning_rate_share(step: int, steps: int) -> float:
+    """Linear warm-up, then linear decay. Neither the first step nor the last is wasted on a rate of zero."""
+    warm_up = max(1, round(WARM_UP_SHARE * steps))
+    return min((step + 1) / warm_up, (steps - step) / max(1, steps - warm_up))
+
+
+@dataclass
+class Job:
+    name: str
+    module: nn.Module
+    parameters: list[nn.Parameter]
+    learning_rate: float
+    steps: int
+    seed: int
+    batches: Callable[[int], list[Batch]]  # this process's batches for a step; their losses add up
+    save_model: Callable[[], None]
+    score: Callable[[], float] | None = None  # on dev; higher is better
+
+
+@dataclass
+class Progress:
+    step: int = 0
+    loss: float = math.nan  # a running mean
+    best_step: int = 0
+    best_score: float | None = None
+    seconds: float = 0.0
+
+
+def train(job: Job, folder: RunFolder, accelerator: Accelerator) -> Progress:
+    """A step's batches and dropout depend only on its number and the seed, so a resumed run equals an unbroken one."""
+    job.module.requires_grad_(False)
+    for parameter in job.parameters:
+        parameter.requires_grad_(True)
+    job.module.to(accelerator.device)
+    groups = [
+        {"params": [parameter for parameter in job.parameters if parameter.ndim > 1], "weight_decay": WEIGHT_DECAY},
+        {"params": [parameter for parameter in job.parameters if parameter.ndim <= 1], "weight_decay": 0.0},
+    ]
+    module, optimizer = accelerator.prepare(job.module, torch.optim.AdamW(groups, job.learning_rate, fused=True))
+    progress = _resume(job, folder, optimizer, accelerator)
+    interval = max(FEWEST_STEPS_BETWEEN_CHECKPOINTS, math.ceil(job.steps / CHECKPOINTS))
+    last_saved = time.monotonic()
+    started = last_saved - progress.seconds
+
+    bar = tqdm(desc=job.name, total=job.steps, initial=progress.step, unit="step", disable=not folder.is_writer)
+    bar.mininterval = 0.2 if getattr(bar, "fp", None) and bar.fp.isatty() else 20  # spare log files
+    with bar:
+        while progress.step < job.steps:
+            loss = _step(job, progress.step, module, optimizer, accelerator)
+            progress.loss = loss if math.isnan(progress.loss) else 0.9 * progress.loss + 0.1 * loss
+            progress.step += 1
+            is_checkpoint = progress.step % interval == 0 or progress.step == job.steps
+            if is_checkpoint:
+                _keep_if_best(job, progress)
+            progress.seconds = time.monotonic() - started
+            is_due = is_checkpoint or time.monotonic() - last_saved > SECONDS_BETWEEN_SAVED_STATES
+            if is_due and progress.step < job.steps:
+                folder.save_state(_state(job, progress, optimizer, accelerator))
+                last_saved = time.monotonic()
+            best = {} if progress.best_score is None else {"best dev": f"{progress.best_score:.1f}"}
+            bar.set_postfix({"loss": f"{progress.loss:.3f}", **best}, refresh=False)
+            bar.update()
+    accelerator.unwrap_model(module, keep_fp32_wrapper=False).requires_grad_(True).eval()
+    accelerator.free_memory()
+    accelerator.wait_for_everyone()
+    return progress
+
+
+def _step(job: Job, step: int, module: nn.Module, optimizer: Any, accelerator: Accelerator) -> float:
+    seed_torch(job.seed, step, accelerator.process_index)
+    for group in optimizer.param_groups:
+        group["lr"] = job.learning_rate * learning_rate_share(step, job.steps)
+    module.train()
+    total = torch.zeros((), device=accelerator.device)
+    batches = job.batches(step)
+    for batch in batches:
+        with nullcontext() if batch is batches[-1] else accelerator.no_sync(module):
+            output = module(**send_to_device(batch, accelerator.device))
+            loss = getattr(output, "loss", output)
+            accelerator.backward(loss)
+        total += loss.detach()
+    norm = accelerator.clip_grad_norm_(job.parameters, MAX_GRADIENT_NORM)
+    mean_loss: float = accelerator.reduce(total, "mean").item()
+    # Under fp16 an infinite gradient is routine: the scaler skips that step.
+    if not math.isfinite(mean_loss) or (accelerator.scaler is None and not norm.isfinite()):
+        raise _diverged(step)
+    optimizer.step()
+    optimizer.zero_grad()
+    return mean_loss
+
+
+def _diverged(step: int) -> MTLSError:
+    return MTLSError(
+        f"the loss turned NaN or infinite at step {step + 1}, so training stopped. The output folder keeps the last "
+        "good checkpoint, if there was one. Try a lower learning rate, with a new output folder."
+    )
+
+
+def _keep_if_best(job: Job, progress: Progress) -> None:
+    if not all(parameter.isfinite().all() for parameter in job.parameters):
+        raise _diverged(progress.step - 1)
+    job.module.eval()
+    score = job.score() if job.score else None
+    if score is None or progress.best_score is None or score >= progress.best_score:
+        progress.best_step, progress.best_score = progress.step, score
+        job.save_model()
+
+
+def _state(job: Job, progress: Progress, optimizer: Any, accelerator: Accelerator) -> dict[str, Any]:
+    return {
+        "progress": vars(progress),
+        "weights": [parameter.detach() for parameter in job.parameters],
+        "optimizer": optimizer.state_dict(),
+        "scaler": accelerator.scaler and accelerator.scaler.state_dict(),
+    }
+
+
+def _resume(job: Job, folder: RunFolder, optimizer: Any, accelerator: Accelerator) -> Progress:
+    if (state := folder.load_state()) is None:
+        return Progress()
+    with torch.no_grad():
+        for parameter, saved in zip(job.parameters, state["weights"], strict=True):
+            parameter.copy_(saved)
+    optimizer.load_state_dict(state["optimizer"])
+    if accelerator.scaler and state["scaler"]:
+        accelerator.scaler.load_state_dict(state["scaler"])
+    logger.info("Resuming after step %d of %d.", state["progress"]["step"], job.steps)
+    return Progress(**state["progress"])

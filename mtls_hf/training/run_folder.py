@@ -1,0 +1,137 @@
+"""The output folder of a run: claimed before training, written so that a failed save damages nothing."""
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from pickle import UnpicklingError
+from types import TracebackType
+from typing import IO, Any, Self
+
+import torch
+from filelock import FileLock, Timeout
+from safetensors import SafetensorError
+
+from ..errors import MTLSError, quoted
+
+RECORD_FILE = "training.json"
+UNFINISHED_FOLDER = ".unfinished"
+
+
+def fingerprint(*parts: Any) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:32]
+
+
+def replace_file(path: Path, write: Callable[[IO[bytes]], object]) -> None:
+    """Leaves either the old file or the whole new one. The caller must be the only writer."""
+    partial = path.with_name(path.name + ".partial")
+    try:
+        with partial.open("wb") as file:
+            write(file)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+class RunFolder:
+    """Holds the best model so far and, until the run ends, all that is needed to resume it.
+
+    `run` names the data and settings. Of several processes, only the one that `is_writer` changes the folder.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], run: str, is_writer: bool = True) -> None:
+        self.path, self.run, self.is_writer = Path(path), run, is_writer
+        self._name = quoted(str(path), 200)
+        self._work = self.path / UNFINISHED_FOLDER
+        self._state = self._work / "state.pt"
+        self._owner = self._work / "run"
+        self._lock = FileLock(self._work / "lock", timeout=0)
+
+    def finished_record(self) -> dict[str, Any] | None:
+        """The record of this same run, if it has already ended here."""
+        try:
+            record = json.loads((self.path / RECORD_FILE).read_bytes())
+        except (OSError, ValueError):
+            return None
+        return record if isinstance(record, dict) and record.pop("run", None) == self.run else None
+
+    def __enter__(self) -> Self:
+        if not self.is_writer:
+            return self
+        try:
+            if self.path.exists() and not self._owner.exists() and set(self.path.iterdir()) - {self._work}:
+                raise MTLSError(f"the output folder {self._name} already holds something else. Choose a new folder.")
+            self._work.mkdir(parents=True, exist_ok=True)
+            self._lock.acquire()
+            if self._has_progress() and self._owner.read_text() != self.run:
+                self._lock.release()
+                raise MTLSError(
+                    f"the output folder {self._name} holds an unfinished run with other data or settings. Repeat that "
+                    "run's command to resume it, or choose a new folder."
+                )
+            replace_file(self._owner, lambda file: file.write(self.run.encode()))
+        except Timeout as error:
+            raise MTLSError(f"another run is writing to {self._name}. Wait for it, or choose a new folder.") from error
+        except OSError as error:
+            raise MTLSError(f"cannot write to the output folder {self._name}: {error.strerror}.") from error
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
+        if self.is_writer:
+            self._lock.release()
+            if self.finished_record() or not self._has_progress():
+                shutil.rmtree(self._work)
+
+    def _has_progress(self) -> bool:
+        return self._owner.exists() and (self._state.exists() or bool(set(self.path.iterdir()) - {self._work}))
+
+    def load_state(self) -> dict[str, Any] | None:
+        if not self._state.exists():
+            return None
+        try:
+            state: dict[str, Any] = torch.load(self._state, map_location="cpu", weights_only=True)
+        except (RuntimeError, EOFError, OSError, UnpicklingError) as error:
+            raise MTLSError(
+                f"the saved state in {self._name} is damaged. Delete the folder to start again, or choose a new one."
+            ) from error
+        return state
+
+    def save_state(self, state: dict[str, Any]) -> None:
+        self._write(lambda: replace_file(self._state, lambda file: torch.save(state, file)))
+
+    def publish(self, save: Callable[[Path], object]) -> None:
+        """Moves what `save` writes into the folder, once all of it is written."""
+
+        def stage_and_move() -> None:
+            staging = self._work / "staging"
+            shutil.rmtree(staging, ignore_errors=True)
+            staging.mkdir()
+            save(staging)
+            # The config makes a folder loadable and the record marks it finished, so they go last.
+            for file in sorted(
+                staging.iterdir(), key=lambda file: (file.name == RECORD_FILE, file.name == "config.json")
+            ):
+                with file.open("rb+") as written:
+                    os.fsync(written.fileno())
+                file.replace(self.path / file.name)
+
+        self._write(stage_and_move)
+
+    def finish(self, record: dict[str, Any]) -> None:
+        text = json.dumps({**record, "run": self.run}, indent=2, ensure_ascii=False) + "\n"
+        self.publish(lambda staging: (staging / RECORD_FILE).write_text(text, encoding="utf-8"))
+
+    def _write(self, write: Callable[[], None]) -> None:
+        if not self.is_writer:
+            return
+        try:
+            write()
+        except (OSError, RuntimeError, SafetensorError) as error:
+            raise MTLSError(
+                f"could not save to {self._name} ({error}). Is the disk full? The last checkpoint is unharmed, and the "
+                "same command resumes from it."
+            ) from error
