@@ -15,6 +15,7 @@ from .errors import MTLSError
 from .evaluation import evaluate
 from .modeling_mtls import MTLSForSequenceClassification, MTLSForTokenClassification, MTLSModel
 from .prediction import predict
+from .preview import draw_words
 from .scoring import compute_metrics, tagging_metric
 from .tagging import Tagger
 from .tokenization_mtls import MTLSTokenizer
@@ -36,6 +37,7 @@ __all__ = [
     "TeacherWords",
     "compute_metrics",
     "demo",
+    "draw_words",
     "evaluate",
     "finetune",
     "learn_splitter",

@@ -1,10 +1,9 @@
 """`predict`: tags plain text or a labelled file as a stream."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from collections.abc import Iterable, Iterator
 from itertools import count
-from typing import NamedTuple
+from typing import cast
 
 from .checkpoints import PathLike
 from .data import Block, TextLine, read_for_tagging
@@ -13,18 +12,12 @@ from .data.surface import format_conllu
 from .errors import MTLSError, located, quoted
 from .evaluation import usual_label_column
 from .limits import check_sentence_length, check_text, check_word
-from .splitting import Token, Word
+from .splitting import Splitter, Token, Word
+from .splitting_sentences import group_sentences
 from .tagging import Tagger
 
 OUTPUT_FORMATS = ("columns", "conllu")
 CHUNK_WORDS = 4000  # tagged together, so that sentences of like length can share a batch
-_CHUNK_CHARACTERS = 1_000_000
-
-
-class _Pending(NamedTuple):
-    words: list[str]
-    write: Callable[[list[str]], str]
-    characters: int = 0  # of other text that waits in memory with it
 
 
 def predict(
@@ -42,60 +35,69 @@ def predict(
     Plain text gives `word<TAB>tag` lines or CoNLL-U. A labelled file comes back with only its tags changed.
     """
     if output_format not in OUTPUT_FORMATS:
-        raise MTLSError(
-            f"there is no output format {quoted(output_format)}. Choose one of {', '.join(OUTPUT_FORMATS)}."
-        )
+        raise MTLSError(f"there is no output format {quoted(output_format)}. Choose {' or '.join(OUTPUT_FORMATS)}.")
     tagger = model if isinstance(model, Tagger) else Tagger.from_pretrained(model)
     items = read_for_tagging(file, format=format, label_column=label_column or usual_label_column(tagger, file, format))
-    return _tag_in_chunks(tagger, _pending(tagger, items, pretokenized, output_format == "conllu"), chunk_words)
+    sentence_ids = count(1) if output_format == "conllu" else None
+    for chunk in _chunks(items, chunk_words):
+        if isinstance(chunk[0], Block):
+            yield from _tag_blocks(tagger, cast(list[Block], chunk), as_conllu=sentence_ids is not None)
+        else:
+            yield from _tag_lines(tagger, cast(list[TextLine], chunk), pretokenized, sentence_ids)
 
 
-def _pending(
-    tagger: Tagger, items: Iterable[Block | TextLine], pretokenized: bool, as_conllu: bool
-) -> Iterator[_Pending]:
-    sentence_ids = count(1)
+def _chunks(items: Iterable[Block | TextLine], chunk_words: int) -> Iterator[list[Block | TextLine]]:
+    """Runs of about this many words. Comments and other columns count a little too, which bounds memory."""
+    chunk, words = [], 0
     for item in items:
-        if isinstance(item, Block):
-            if as_conllu and item.words and not item.surface:
-                raise MTLSError("--output-format conllu is for plain text. A labelled file keeps its own format.")
-            yield _Pending(item.words, item.with_tags, item.characters)
-            continue
-        with located(item.location):
-            sentences = _split_at_spaces(item.text) if pretokenized else tagger.processor.splitter.sentences(item.text)
-            for tokens in sentences:
-                words = [word.text for token in tokens for word in token.words]
-                check_sentence_length(len(words))
-                write: Callable[[list[str]], str] = partial(_columns, words)
-                if as_conllu:
-                    write = partial(
-                        format_conllu, item.text, tokens, sentence_id=next(sentence_ids), tag_set=tagger.labels
-                    )
-                yield _Pending(words, write, tokens[-1].end - tokens[0].start)
-
-
-def _split_at_spaces(line: str) -> list[list[Token]]:
-    check_text(line)
-    tokens = [Token(*match.span(), (Word(match[0], *match.span()),)) for match in re.finditer(r"\S+", line)]
-    for token in tokens:
-        check_word(token.words[0].text)
-    return [tokens] if tokens else []
-
-
-def _columns(words: list[str], tags: list[str]) -> str:
-    return "".join(f"{word}\t{tag}\n" for word, tag in zip(words, tags, strict=True)) + "\n"
-
-
-def _tag_in_chunks(tagger: Tagger, pending: Iterable[_Pending], chunk_words: int) -> Iterator[str]:
-    def tagged(chunk: list[_Pending]) -> Iterator[str]:
-        for item, tags in zip(chunk, tagger.tag([item.words for item in chunk]), strict=True):
-            yield item.write(tags)
-
-    chunk: list[_Pending] = []
-    words = characters = 0
-    for item in pending:
         chunk.append(item)
-        words, characters = words + len(item.words), characters + item.characters
-        if words >= chunk_words or characters >= _CHUNK_CHARACTERS:
-            yield from tagged(chunk)
-            chunk, words, characters = [], 0, 0
-    yield from tagged(chunk)
+        words += 1 + (len(item.words) + item.characters // 500 if isinstance(item, Block) else len(item.text) // 6)
+        if words >= chunk_words:
+            yield chunk
+            chunk, words = [], 0
+    if chunk:
+        yield chunk
+
+
+def _tag_blocks(tagger: Tagger, blocks: list[Block], as_conllu: bool) -> Iterator[str]:
+    if as_conllu and any(block.words and not block.surface for block in blocks):
+        raise MTLSError("--output-format conllu is for plain text. A labelled file keeps its own format.")
+    for block, tags in zip(blocks, tagger.tag([block.words for block in blocks]), strict=True):
+        yield block.with_tags(tags)
+
+
+def _tag_lines(
+    tagger: Tagger, lines: list[TextLine], pretokenized: bool, sentence_ids: Iterator[int] | None
+) -> Iterator[str]:
+    splits = map(_split_at_spaces, lines) if pretokenized else _split(tagger.processor.splitter, lines)
+    sentences, words = [], []
+    for line, tokens in zip(lines, splits, strict=True):
+        for sentence in [tokens] if pretokenized and tokens else group_sentences(line.text, tokens):
+            sentences.append((line.text, sentence))
+            words.append([word.text for token in sentence for word in token.words])
+            with located(line.location):
+                check_sentence_length(len(words[-1]))
+    for (text, tokens), forms, tags in zip(sentences, words, tagger.tag(words), strict=True):
+        if sentence_ids is None:
+            yield "".join(f"{form}\t{tag}\n" for form, tag in zip(forms, tags, strict=True)) + "\n"
+        else:
+            yield format_conllu(text, tokens, tags, next(sentence_ids), tagger.labels)
+
+
+def _split(splitter: Splitter, lines: list[TextLine]) -> list[list[Token]]:
+    try:
+        return splitter.split_many([line.text for line in lines])
+    except MTLSError:
+        for line in lines:  # again, one by one, to name the line
+            with located(line.location):
+                splitter.split(line.text)
+        raise
+
+
+def _split_at_spaces(line: TextLine) -> list[Token]:
+    words = [Word(match[0], *match.span()) for match in re.finditer(r"\S+", line.text)]
+    with located(line.location):
+        check_text(line.text)
+        for word in words:
+            check_word(word.text)
+    return [Token(word.start, word.end, (word,)) for word in words]

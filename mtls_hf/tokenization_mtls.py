@@ -50,13 +50,13 @@ class MTLSTokenizer(TokenizersBackend):
         **kwargs: Any,
     ) -> None:
         if fonts is None:
-            if fonts_file is None or splitter_file is None or kwargs.get("tokenizer_file") is None:
+            if not (fonts_file and splitter_file and kwargs.get("tokenizer_file") and "known_scripts" in kwargs):
                 raise MTLSError(
-                    "an MTLS processor needs tokenizer.json, fonts.zip and splitter.json in its folder. To make one "
-                    "for a plain BERT or RoBERTa, use MTLSTokenizer.from_backbone."
+                    "an MTLS processor needs its tokenizer.json, tokenizer_config.json, fonts.zip and splitter.json. "
+                    "To make one for a plain BERT or RoBERTa, use MTLSTokenizer.from_backbone."
                 )
             fonts = FontArchive(Path(fonts_file).read_bytes())
-        super().__init__(**kwargs)
+        super().__init__(**kwargs | {"processor_class": "MTLSTokenizer"})  # how AutoProcessor finds this class
         self.word_encoder = WordEncoder(
             self._tokenizer,
             Renderer(fonts, kwargs["max_word_patches"]),
@@ -78,7 +78,7 @@ class MTLSTokenizer(TokenizersBackend):
         It also takes `padding_side`, `truncation_side` and `model_max_length`.
         """
         settings.pop("add_prefix_space", None)  # recipes for RoBERTa pass it; given words always get their space
-        own = {
+        own: dict[str, Any] = {
             name: settings.pop(name)
             for name in ("padding_side", "truncation_side", "model_max_length")
             if name in settings
@@ -287,8 +287,7 @@ def _gather_patches(row: Encoding, sequences: list[list[EncodedWord]]) -> tuple[
     """The patches of the words that are in this row, and their number at each word's first position."""
     chunks, previous = [], None
     for sequence, word in zip(row.sequence_ids, row.word_ids, strict=True):
-        starts_word = word is not None and (sequence, word) != previous
-        chunks.append(sequences[sequence or 0][word].patches if starts_word else b"")
+        chunks.append(b"" if word is None or (sequence, word) == previous else sequences[sequence or 0][word].patches)
         previous = sequence, word
     patches = np.frombuffer(bytearray().join(chunks), np.uint8).reshape(-1, PATCH_PIXELS)
     return patches, [len(chunk) // PATCH_PIXELS for chunk in chunks]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from tokenizers import Tokenizer
 
@@ -41,7 +41,7 @@ class WordEncoder:
 
     def __post_init__(self) -> None:
         self._characters = self.renderer.fonts.characters
-        self._unknown_id = self.backend.token_to_id(self.unknown_token)
+        self._unknown_id = cast(int, self.backend.token_to_id(self.unknown_token))
 
     def __getstate__(self) -> dict[str, Any]:
         # `datasets` fingerprints a processor by its pickle, which must not depend on past use or on set order.

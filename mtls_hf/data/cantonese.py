@@ -25,7 +25,8 @@ def read_hkcancor() -> tuple[list[Sentence], list[Sentence], list[Sentence]]:
     train: list[Sentence] = []
     dev: list[Sentence] = []
     test: list[Sentence] = []
-    for number, conversation in enumerate(hkcancor().tokens(by_utterance=True, by_file=True)):
+    conversations: Any = hkcancor().tokens(by_utterance=True, by_file=True)
+    for number, conversation in enumerate(conversations):
         split = {4: dev, 9: test}.get(number % 10, train)
         split += [Sentence([token.word for token in said], list(map(universal_tag, said))) for said in conversation]
     return train, dev, test

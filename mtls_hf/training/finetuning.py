@@ -2,6 +2,7 @@
 
 import logging
 import math
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -126,7 +127,7 @@ def learn_splitter(
 
 
 def _read(data: Labelled, format: str | None, label_column: LabelColumn, split: str) -> list[Sentence]:
-    if isinstance(data, str) or not isinstance(data, Sequence):
+    if isinstance(data, (str, os.PathLike)):
         return read_labelled(data, format=format, label_column=label_column, split=split)
     if not data or not all(0 < len(sentence.words) == len(sentence.tags) for sentence in data):
         raise MTLSError(f"the {split} data must be sentences that have words, and one tag for each word.")

@@ -1,5 +1,6 @@
 """The pre-training task: from a word's patches, predict the mean of the backbone's embeddings of its pieces."""
 
+import copy
 import logging
 import os
 from collections.abc import Iterable, Sequence
@@ -79,9 +80,12 @@ class Imitation(nn.Module):
     def __init__(self, model: MTLSPreTrainedModel) -> None:
         super().__init__()
         self.config = model.config
-        self.reader = model.base_model.embeddings.reader
-        if self.reader is None:
+        if not self.config.use_glyphs:
             raise MTLSError("this model has no glyph reader, so there is nothing to pre-train. Choose another preset.")
+        # The model's own layers, less the blend: it stays at zero, and DDP would wait for its gradient.
+        self.reader = copy.copy(model.base_model.embeddings.reader)
+        self.reader._modules, self.reader._buffers = self.reader._modules.copy(), self.reader._buffers.copy()
+        self.reader.blend = None
         # The paper's E_h. Only the distribution loss reads it, so it is not part of the saved model.
         self.to_hidden = ScaledLinear(3 * self.config.reader_width, self.config.hidden_size, self.reader.rate_scale)
         self.to_hidden.reset_parameters()
@@ -96,7 +100,3 @@ class Imitation(nn.Module):
             + config.squared_error_weight * F.mse_loss(generated, teacher)
         )
         return loss
-
-    def trained_parameters(self) -> list[nn.Parameter]:
-        """All but the blend, which stays at zero until fine-tuning."""
-        return [parameter for name, parameter in self.named_parameters() if not name.startswith("reader.blend.")]

@@ -140,7 +140,7 @@ def _step(job: Job, step: int, module: nn.Module, optimizer: Any, accelerator: A
     if not math.isfinite(mean_loss) or (accelerator.scaler is None and not norm.isfinite()):
         raise _diverged(step)
     optimizer.step()
-    optimizer.zero_grad()
+    optimizer.zero_grad(set_to_none=False)  # allocating them anew each step costs a fifth of the time on a CPU
     return mean_loss
 
 

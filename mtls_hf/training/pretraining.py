@@ -166,7 +166,7 @@ def _train_reader(
         return [teacher.collate(sample(step, WORDS_PER_STEP)[accelerator.process_index :: accelerator.num_processes])]
 
     rate = LEARNING_RATE / model.config.reader_rate_scale
-    job = Job("pre-training", imitation, imitation.trained_parameters(), rate, steps, seed, batches, save_model)
+    job = Job("pre-training", imitation, list(imitation.parameters()), rate, steps, seed, batches, save_model)
     progress = train(job, folder, accelerator)
 
     scored = {

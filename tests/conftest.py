@@ -1,0 +1,82 @@
+import os
+import tempfile
+
+# Before `huggingface_hub` is imported, so that no test reads or fills the user's cache of readers.
+_CACHE = tempfile.TemporaryDirectory()
+os.environ["HF_ASSETS_CACHE"] = _CACHE.name
+os.environ["HF_MODULES_CACHE"] = f"{_CACHE.name}/modules"
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # the models are tiny, so more threads only wait for each other
+
+import pytest  # noqa: E402
+import torch  # noqa: E402
+from support import invented_sentences, save_bert, save_roberta, write_columns  # noqa: E402
+
+import mtls_hf  # noqa: E402
+from mtls_hf.cli import main  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def _seeded():
+    torch.manual_seed(0)
+
+
+@pytest.fixture(scope="session")
+def bert(tmp_path_factory):
+    return save_bert(tmp_path_factory.mktemp("bert"))
+
+
+@pytest.fixture(scope="session")
+def uncased_bert(tmp_path_factory):
+    return save_bert(tmp_path_factory.mktemp("uncased"), lowercase=True)
+
+
+@pytest.fixture(scope="session")
+def roberta(tmp_path_factory):
+    return save_roberta(tmp_path_factory.mktemp("roberta"))
+
+
+@pytest.fixture(scope="session", params=["bert", "roberta"])
+def backbone(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def processor(backbone):
+    return mtls_hf.MTLSTokenizer.from_backbone(backbone)
+
+
+@pytest.fixture(scope="session")
+def data(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data")
+    for seed, (split, count) in enumerate({"train": 160, "dev": 25, "test": 40}.items()):
+        write_columns(folder / f"{split}.txt", invented_sentences(count, seed))
+        write_columns(folder / f"ner-{split}.txt", invented_sentences(count, seed, entities=True))
+    return folder
+
+
+def _trained(bert, train, dev, output):
+    mtls_hf.finetune(backbone=bert, train=train, dev=dev, output=output, max_steps=120, learning_rate=3e-4)
+    return output
+
+
+@pytest.fixture(scope="session")
+def pos_model(bert, data, tmp_path_factory):
+    return _trained(bert, data / "train.txt", data / "dev.txt", tmp_path_factory.mktemp("pos"))
+
+
+@pytest.fixture(scope="session")
+def ner_model(bert, data, tmp_path_factory):
+    return _trained(bert, data / "ner-train.txt", data / "ner-dev.txt", tmp_path_factory.mktemp("ner"))
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the command in this process, and returns its exit status, output and messages."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        status = main(list(map(str, arguments)))
+        return (status, *capsys.readouterr())
+
+    return run

@@ -1,0 +1,152 @@
+"""The stock token-classification recipe, on the real `Trainer`, `datasets` and PEFT."""
+
+from functools import partial
+
+import pytest
+import torch
+from accelerate.state import AcceleratorState
+from datasets import Dataset
+from peft import LoraConfig, PeftModel, get_peft_model
+from support import MIXED, encode, invented_sentences
+from torch.testing import assert_close
+from transformers import (
+    AutoModelForTokenClassification,
+    AutoProcessor,
+    DataCollatorForTokenClassification,
+    Trainer,
+    TrainingArguments,
+)
+
+from mtls_hf import MTLSForSequenceClassification, MTLSForTokenClassification, MTLSTokenizer, compute_metrics
+
+LABELS = ["ADJ", "NOUN", "PUNCT", "VERB"]
+
+
+@pytest.fixture(autouse=True)
+def _own_accelerate_state():
+    yield
+    AcceleratorState._reset_state(reset_partial_state=True)
+
+
+@pytest.fixture(scope="module")
+def processor(bert):
+    return MTLSTokenizer.from_backbone(bert)
+
+
+@pytest.fixture(scope="module")
+def dataset(processor):
+    def encode_batch(examples):
+        encoded = processor(examples["tokens"], is_split_into_words=True, truncation=True)
+        encoded["labels"] = [
+            [-100 if word is None else LABELS.index(tags[word]) for word in encoded.word_ids(row)]
+            for row, tags in enumerate(examples["tags"])
+        ]
+        return encoded
+
+    rows = [{"tokens": sentence.words, "tags": sentence.tags} for sentence in invented_sentences(200, seed=0)]
+    return Dataset.from_list(rows).map(encode_batch, batched=True, num_proc=2).train_test_split(40, seed=0)
+
+
+@pytest.fixture
+def make_trainer(bert, processor, dataset, tmp_path):
+    def make(model=None, name="run", **arguments):
+        torch.manual_seed(0)
+        return Trainer(
+            model or MTLSForTokenClassification.from_backbone(bert, id2label=dict(enumerate(LABELS))),
+            TrainingArguments(
+                tmp_path / name, **{"save_strategy": "no", "disable_tqdm": True, "use_cpu": True} | arguments
+            ),
+            data_collator=DataCollatorForTokenClassification(processor),
+            train_dataset=dataset["train"],
+            eval_dataset=dataset["test"],
+            processing_class=processor,
+            compute_metrics=partial(compute_metrics, id2label=dict(enumerate(LABELS))),
+        )
+
+    return make
+
+
+def test_mapped_patches_are_bytes(dataset):
+    assert dataset["train"].features["patches"].feature.feature.dtype == "uint8"
+
+
+def test_the_recipe_learns_with_every_usual_option(make_trainer, tmp_path):
+    trainer = make_trainer(
+        max_steps=90,
+        learning_rate=3e-4,
+        per_device_train_batch_size=4,
+        gradient_accumulation_steps=2,
+        gradient_checkpointing=True,
+        bf16=True,
+        dataloader_num_workers=2,
+        dataloader_persistent_workers=True,
+        eval_strategy="steps",
+        eval_steps=30,
+        save_strategy="steps",
+        save_steps=30,
+        load_best_model_at_end=True,
+        metric_for_best_model="accuracy",
+    )
+    trainer.train()
+    assert trainer.model.mtls.encoder.layer[0].gradient_checkpointing
+    assert trainer.evaluate()["eval_accuracy"] == trainer.state.best_metric > 0.9
+
+    trainer.save_model()
+    best = AutoModelForTokenClassification.from_pretrained(trainer.state.best_model_checkpoint)
+    assert_close(AutoModelForTokenClassification.from_pretrained(tmp_path / "run").state_dict(), best.state_dict())
+    assert isinstance(AutoProcessor.from_pretrained(tmp_path / "run"), MTLSTokenizer)
+
+
+def test_resuming_from_a_checkpoint_ends_with_the_same_weights(make_trainer, tmp_path):
+    unbroken, resumed = (
+        make_trainer(max_steps=8, save_strategy="steps", save_steps=4),
+        make_trainer(name="b", max_steps=8),
+    )
+    unbroken.train()
+    resumed.train(resume_from_checkpoint=str(tmp_path / "run/checkpoint-4"))
+    assert_close(resumed.model.state_dict(), unbroken.model.state_dict(), rtol=0, atol=0)
+
+
+def test_accumulated_gradients_equal_those_of_one_large_batch(bert, make_trainer):
+    def weights_after_a_step(batch_size):
+        torch.manual_seed(0)
+        no_dropout = dict.fromkeys(["hidden_dropout_prob", "attention_probs_dropout_prob", "reader_dropout"], 0.0)
+        model = MTLSForTokenClassification.from_backbone(bert, num_labels=4, **no_dropout)
+        sizes = {"per_device_train_batch_size": batch_size, "gradient_accumulation_steps": 8 // batch_size}
+        make_trainer(model, max_steps=1, optim="sgd", learning_rate=0.1, max_grad_norm=0, **sizes).train()
+        return model.state_dict()
+
+    assert_close(weights_after_a_step(2), weights_after_a_step(8))
+
+
+@pytest.mark.parametrize("checkpointing", [False, True])
+def test_lora_trains_at_its_usual_rate_and_saves_the_reader(bert, processor, make_trainer, tmp_path, checkpointing):
+    lora = LoraConfig(task_type="TOKEN_CLS", target_modules=["query", "value"], modules_to_save=["reader"])
+    model = get_peft_model(MTLSForTokenClassification.from_backbone(bert, num_labels=4), lora)
+    trainer = make_trainer(model, max_steps=80, learning_rate=5e-4, gradient_checkpointing=checkpointing)
+    trainer.train()
+    assert trainer.evaluate()["eval_accuracy"] > 0.9
+
+    model.save_pretrained(tmp_path / "adapter")
+    loaded = PeftModel.from_pretrained(
+        MTLSForTokenClassification.from_backbone(bert, num_labels=4), tmp_path / "adapter"
+    )
+    batch = encode(processor, MIXED)
+    expected = model.eval()(**batch).logits
+    assert_close(loaded(**batch).logits, expected)
+    assert_close(loaded.merge_and_unload()(**batch).logits, expected)
+
+
+def test_sequence_classification_trains_on_raw_text(bert, processor, tmp_path):
+    words = [(w, t) for s in invented_sentences(80, seed=0) for w, t in zip(s.words, s.tags, strict=True)]
+    rows = Dataset.from_list([{"text": f"the {word} .", "label": int(tag == "NOUN")} for word, tag in words])
+    split = rows.map(lambda batch: processor(batch["text"]), batched=True).train_test_split(60, seed=0)
+    trainer = Trainer(
+        MTLSForSequenceClassification.from_backbone(bert, num_labels=2),
+        TrainingArguments(tmp_path, max_steps=200, learning_rate=1e-3, save_strategy="no", use_cpu=True),
+        train_dataset=split["train"],
+        processing_class=processor,
+        compute_metrics=compute_metrics,
+    )
+    trainer.train()
+    assert trainer.evaluate(split["test"])["eval_accuracy"] > 0.9
