@@ -56,11 +56,13 @@ class Characters:
 
     def letter_scripts(self, text: str) -> set[str]:
         """The scripts of the text's letters, marks and private-use characters. Digits and punctuation have none."""
-        scripts = {self.script(character) for character in set(text) if self.category(character)[0] in "LMC"}
+        scripts = {self._scripts[point] for point in map(ord, text) if self._categories[point][0] in "LMC"}
         return scripts - SHARED_SCRIPTS
 
     def clusters(self, text: str) -> list[str]:
         """The text's grapheme clusters, which join up to the text."""
+        if text.isascii() and "\r" not in text:
+            return list(text)
         return [text[match.start() : match.end()] for match in _CLUSTER.finditer(text.translate(self._cluster_classes))]
 
     def offsets_before_nfc(self, text: str) -> list[int]:

@@ -1,11 +1,11 @@
-"""Entity tags in the IOB1, IOB2, BIOES and BILOU schemes, read as the CoNLL evaluation script reads them."""
+"""Entity tags in the IOB1, IOB2, BIOES, BILOU and BMES schemes, read as the CoNLL evaluation script reads them."""
 
 import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 OUTSIDE = "O"
-_ENTITY_TAG = re.compile(r"O|[BIESLU](-.+)?", re.DOTALL)
+_ENTITY_TAG = re.compile(r"O|[BIESLUM](-.+)?", re.DOTALL)
 
 
 class Entity(NamedTuple):
@@ -25,9 +25,9 @@ def find_entities(tags: Sequence[str]) -> list[Entity]:
     is_open = False
     for index, tag in enumerate(tags):
         mark, kind = tag[0], tag[2:]
-        if is_open and mark in "IEL" and entities[-1].kind == kind:
+        if is_open and mark in "IMEL" and entities[-1].kind == kind:
             entities[-1] = entities[-1]._replace(stop=index + 1)
         elif tag != OUTSIDE:
             entities.append(Entity(kind, index, index + 1))
-        is_open = mark in "BI"
+        is_open = mark in "BIM"
     return entities

@@ -28,12 +28,13 @@ def evaluate(
     label_column: LabelColumn = None,
     train: PathLike | None = None,
     from_text: bool = False,
+    int8: bool = False,
 ) -> dict[str, Any]:
     """Returns `metric`, `score` and `baseline` (0 to 100) and `words`; with `from_text`, also `word_f1` and `tag_f1`.
 
     The baseline comes from `train` if given, else from the table that `finetune` saved. With neither it is `None`.
     """
-    tagger = Tagger.from_pretrained(model)
+    tagger = Tagger.from_pretrained(model, int8)
     label_column = label_column or usual_label_column(tagger, data, format)
     sentences = read_labelled(data, format=format, label_column=label_column, split="test")
     lookup = (

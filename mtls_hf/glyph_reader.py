@@ -6,6 +6,8 @@ from torch import Tensor, nn
 from transformers import initialization
 
 from .configuration_mtls import MTLSConfig
+from .rendering import PATCH_PIXELS
+from .word_vectors import VectorCache, distinct_words, pack_words
 
 
 class RateScaled(nn.Module):
@@ -134,10 +136,10 @@ class GlyphReader(nn.Module):
 
     spread: Tensor
 
-    def __init__(self, config: MTLSConfig, patch_pixels: int) -> None:
+    def __init__(self, config: MTLSConfig) -> None:
         super().__init__()
         self.rate_scale = config.reader_rate_scale
-        self.symbolic = ScaledLinear(patch_pixels, config.reader_width, self.rate_scale)
+        self.symbolic = ScaledLinear(PATCH_PIXELS, config.reader_width, self.rate_scale)
         self.selective = SelectiveEmbedding(config) if config.num_experts else nn.Identity()
         self.spatial = SpatialEmbedding(config)
         self.expand = ScaledLinear(3 * config.reader_width, config.reader_intermediate_size, self.rate_scale)
@@ -145,6 +147,7 @@ class GlyphReader(nn.Module):
         self.blend = Blend(config) if config.use_vocabulary else None
         # The standard deviation of the backbone's embedding table, which differs fivefold between backbones.
         self.register_buffer("spread", torch.empty(()))
+        self.cache = VectorCache()
 
     def pool(self, patches: Tensor, counts: Tensor) -> Tensor:  # uint8 [patches, 256], [words] -> [words, 3 × width]
         symbols = self.symbolic(patches.to(self.symbolic.weight.dtype) / 255)
@@ -155,17 +158,16 @@ class GlyphReader(nn.Module):
         return self.project(F.gelu(self.expand(pooled)))
 
     def forward(self, patches: Tensor, counts: Tensor, is_covered: Tensor) -> Tensor:  # -> [words, hidden]
-        """What each word adds to its first position. A word that occurs twice is read once."""
-        distinct_patches, distinct_counts, which = _distinct_words(patches, counts)
-        glyphs = (self.generate(self.pool(distinct_patches, distinct_counts)) * self.spread).index_select(0, which)
+        """What each word adds to its first position."""
+        words, which = distinct_words(patches, counts)
+        weights = list(self.parameters())  # a DataParallel replica has none, so it cannot tell when they change
+        if self.training or torch.is_grad_enabled() or not weights:
+            vectors = self._read(words)
+        else:
+            vectors = self.cache.get(words, self._read, weights)
+        glyphs = (vectors * self.spread).index_select(0, which)
         return glyphs if self.blend is None else torch.where(is_covered[:, None], self.blend(glyphs), glyphs)
 
-
-def _distinct_words(patches: Tensor, counts: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """The patches and counts of the distinct words, and which of them each given word is."""
-    pixels, patch_size = patches.cpu().numpy().tobytes(), patches.shape[1]
-    ends = (counts.cumsum(0) * patch_size).tolist()
-    seen: dict[bytes, int] = {}
-    which = [seen.setdefault(pixels[start:end], len(seen)) for start, end in zip([0, *ends], ends, strict=False)]
-    distinct = torch.frombuffer(bytearray().join(seen), dtype=torch.uint8).view(-1, patch_size).to(patches.device)
-    return distinct, counts.new_tensor([len(word) // patch_size for word in seen]), counts.new_tensor(which)
+    def _read(self, words: list[bytes]) -> Tensor:
+        patches, counts = pack_words(words)
+        return self.generate(self.pool(patches.to(self.spread.device), counts.to(self.spread.device)))

@@ -28,6 +28,7 @@ def predict(
     label_column: LabelColumn = None,
     pretokenized: bool = False,
     output_format: str = "columns",
+    int8: bool = False,
     chunk_words: int = CHUNK_WORDS,
 ) -> Iterator[str]:
     """Yields the output a sentence at a time, for a file or for standard input.
@@ -36,7 +37,7 @@ def predict(
     """
     if output_format not in OUTPUT_FORMATS:
         raise MTLSError(f"there is no output format {quoted(output_format)}. Choose {' or '.join(OUTPUT_FORMATS)}.")
-    tagger = model if isinstance(model, Tagger) else Tagger.from_pretrained(model)
+    tagger = model if isinstance(model, Tagger) else Tagger.from_pretrained(model, int8)
     items = read_for_tagging(file, format=format, label_column=label_column or usual_label_column(tagger, file, format))
     sentence_ids = count(1) if output_format == "conllu" else None
     for chunk in _chunks(items, chunk_words):

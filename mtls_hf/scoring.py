@@ -9,7 +9,7 @@ from .entities import are_entity_tags
 
 Tags = Sequence[Sequence[str]]  # for each sentence, for each word
 
-_BILOU_TO_BIOES = {"L": "E", "U": "S"}
+_AS_BIOES = {"L": "E", "U": "S", "M": "I"}
 
 
 def metric_for(labels: Collection[str]) -> str:
@@ -33,8 +33,8 @@ def percent(gold: Tags, predicted: Tags, metric: str) -> float:
 
 
 def _bioes(sentences: Tags) -> list[list[str]]:
-    """seqeval's CoNLL mode does not know BILOU's letters."""
-    return [[_BILOU_TO_BIOES.get(tag[0], tag[0]) + tag[1:] for tag in tags] for tags in sentences]
+    """seqeval's CoNLL mode does not know the letters of BILOU and BMES."""
+    return [[_AS_BIOES.get(tag[0], tag[0]) + tag[1:] for tag in tags] for tags in sentences]
 
 
 def compute_metrics(prediction: Any, id2label: Mapping[int, str] | None = None) -> dict[str, float]:

@@ -8,7 +8,6 @@ from torch import Tensor, nn
 from .configuration_mtls import MTLSConfig
 from .errors import MTLSError
 from .glyph_reader import GlyphReader
-from .rendering import PATCH_PIXELS
 
 
 class SSSEmbedding(nn.Module):
@@ -24,7 +23,7 @@ class SSSEmbedding(nn.Module):
         self.token_type_embeddings = backbone_embeddings.token_type_embeddings
         self.LayerNorm = backbone_embeddings.LayerNorm
         self.dropout = backbone_embeddings.dropout
-        self.reader = GlyphReader(config, PATCH_PIXELS) if config.use_glyphs else None
+        self.reader = GlyphReader(config) if config.use_glyphs else None
 
     def embed_words(self, input_ids: Tensor, patches: Tensor | None, patch_counts: Tensor | None) -> Tensor:
         """One vector a position, before positions are added: what `inputs_embeds` takes."""

@@ -21,12 +21,18 @@ class Tagger:
         self.model, self.processor = model, processor
 
     @classmethod
-    def from_pretrained(cls, path: PathLike) -> Self:
-        """From a folder or a Hub repository, onto a GPU where there is one."""
+    def from_pretrained(cls, path: PathLike, int8: bool = False) -> Self:
+        """From a folder or a Hub repository, onto a GPU where there is one. With `int8`, faster on the CPU instead."""
         if not is_tagger(load_config(path)):
             raise MTLSError(f"{quoted(str(path), 200)} is not a tagger. Train one from it with `finetune --model`.")
-        device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
-        return cls(load_model(path).to(device), load_processor(path))
+        model = load_model(path)
+        if int8:
+            from .int8 import Int8Encoder  # ONNX Runtime is slow to import
+
+            model.mtls.encoder = Int8Encoder(model.float().mtls.encoder)
+        else:
+            model.to(torch.accelerator.current_accelerator(check_available=True) or "cpu")
+        return cls(model, load_processor(path))
 
     @property
     def labels(self) -> list[str]:

@@ -1,21 +1,22 @@
 """The processor: text to vocabulary pieces and patches, behind the interface of a fast tokenizer."""
 
-import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import torch
 from tokenizers import Encoding
 from transformers import BatchEncoding, TokenizersBackend
 from transformers.tokenization_utils_base import PaddingStrategy, TruncationStrategy
 
 from .configuration_mtls import MTLSConfig, load_backbone_tokenizer, special_token_ids, take_hub_options
+from .encoded_rows import as_encoding, as_samples, drawn_patches, gather_patches, pad_counts, pad_patches
 from .errors import MTLSError
 from .font_archive import FontArchive, bundled_fonts
 from .limits import check_sentence_length
-from .rendering import PATCH_PIXELS, Pixels, Renderer
+from .rendering import Renderer
 from .splitting import Splitter
 from .vocabulary import build_backend, known_scripts
 from .word_encoding import EncodedWord, WordEncoder
@@ -23,8 +24,6 @@ from .word_encoding import EncodedWord, WordEncoder
 FONT_LICENCES_FILE = "FONT_LICENSES.txt"
 _CONFIG_SETTINGS = ("use_vocabulary", "use_glyphs", "max_word_pieces", "max_word_patches")
 _OUTPUT_OPTIONS = ("token_type_ids", "attention_mask", "special_tokens_mask", "offsets_mapping", "length")
-
-Text = str | Sequence[str]
 
 
 class MTLSTokenizer(TokenizersBackend):
@@ -142,7 +141,9 @@ class MTLSTokenizer(TokenizersBackend):
         verbose: bool = True,
         **kwargs: Any,
     ) -> BatchEncoding:
-        is_batched, samples = _as_samples(text, text_pair, is_split_into_words)
+        if kwargs.get("split_special_tokens") is False:
+            raise MTLSError("this processor reads a special token's name as text. For two sequences, pass `text_pair`.")
+        is_batched, samples = as_samples(text, text_pair, is_split_into_words)
         encoded_samples = [[self._encode_sequence(part, is_split_into_words) for part in sample] for sample in samples]
 
         rows: list[tuple[int, Encoding]] = []
@@ -150,7 +151,7 @@ class MTLSTokenizer(TokenizersBackend):
         try:
             for index, sequences in enumerate(encoded_samples):
                 first = self._tokenizer.post_process(
-                    *map(_as_encoding, sequences), add_special_tokens=add_special_tokens
+                    *map(as_encoding, sequences), add_special_tokens=add_special_tokens
                 )
                 rows += [(index, row) for row in [first, *(first.overflowing if return_overflowing_tokens else [])]]
         finally:
@@ -160,13 +161,18 @@ class MTLSTokenizer(TokenizersBackend):
         length = max_length if padding_strategy == PaddingStrategy.MAX_LENGTH and max_length else longest
         length += -length % (pad_to_multiple_of or 1)
         options = {f"return_{name}": kwargs.get(f"return_{name}") for name in _OUTPUT_OPTIONS}
+        padding = {
+            "direction": padding_side or self.padding_side,
+            "pad_id": self.pad_token_id,
+            "pad_token": self.pad_token,
+        }
         data: dict[str, Any] = {"input_ids": []}
         for index, row in rows:
+            patches, counts = gather_patches(row, encoded_samples[index])
             if padding_strategy != PaddingStrategy.DO_NOT_PAD:
-                side = padding_side or self.padding_side
-                row.pad(length, direction=side, pad_id=self.pad_token_id, pad_token=self.pad_token)
+                row.pad(length, **padding)
             fields = {key: values[0] for key, values in self._convert_encoding(row, **options)[0].items()}
-            fields["patches"], fields["patch_counts"] = _gather_patches(row, encoded_samples[index])
+            fields |= {"patches": patches, "patch_counts": pad_counts(counts, len(row), padding["direction"])}
             if return_overflowing_tokens:
                 fields["overflow_to_sample_mapping"] = index
             self._eventual_warn_about_too_long_sequence(fields["input_ids"], max_length, verbose)
@@ -174,9 +180,11 @@ class MTLSTokenizer(TokenizersBackend):
                 data.setdefault(key, []).append(value)
 
         if rows and (padding_strategy != PaddingStrategy.DO_NOT_PAD or return_tensors):
-            data["patches"] = self._pad_patches(data["patches"], length, padding_strategy)
+            data["patches"] = pad_patches(data["patches"], self._patch_capacity(length, padding_strategy))
         if not (is_batched or return_tensors or return_overflowing_tokens):
             data = {key: values if key == "length" else values[0] for key, values in data.items()}
+        elif return_tensors == "pt" and rows and padding_strategy != PaddingStrategy.DO_NOT_PAD:
+            data = {key: torch.from_numpy(np.asarray(values)) for key, values in data.items()}  # five times as fast
         return BatchEncoding(data, [row for _, row in rows], tensor_type=return_tensors)
 
     def _encode_sequence(self, text: Any, is_split_into_words: bool) -> list[EncodedWord]:
@@ -218,76 +226,21 @@ class MTLSTokenizer(TokenizersBackend):
         if patches is None or not len(batch["input_ids"]):
             return batch
         strategy = self._get_padding_truncation_strategies(padding=padding, max_length=max_length, verbose=False)[0]
-        if np.ndim(batch["input_ids"][0]) == 0:  # one example, not a batch
-            batch["patches"] = self._pad_patches([patches], len(batch["input_ids"]), strategy)[0]
-        else:
-            batch["patches"] = self._pad_patches(patches, len(batch["input_ids"][0]), strategy)
-        if hasattr(batch["input_ids"], "new_tensor"):
-            batch["patches"] = batch["input_ids"].new_tensor([]).byte().new_tensor(batch["patches"])
+        is_batched = np.ndim(batch["input_ids"][0]) > 0
+        capacity = self._patch_capacity(len(batch["input_ids"][0] if is_batched else batch["input_ids"]), strategy)
+        padded = pad_patches([drawn_patches(row) for row in (patches if is_batched else [patches])], capacity)
+        padded = padded if is_batched else padded[0]
+        batch["patches"] = torch.from_numpy(padded) if torch.is_tensor(batch["input_ids"]) else padded
         return batch
 
     def _pad(self, encoded_inputs: dict[str, Any], *, padding_side: str | None = None, **kwargs: Any) -> dict[str, Any]:
         padded = super()._pad(encoded_inputs, padding_side=padding_side, **kwargs)
         if "patch_counts" in padded:
-            counts = list(padded["patch_counts"])
-            zeros = [0] * (len(padded["input_ids"]) - len(counts))
-            padded["patch_counts"] = zeros + counts if (padding_side or self.padding_side) == "left" else counts + zeros
+            side = padding_side or self.padding_side
+            padded["patch_counts"] = pad_counts(list(padded["patch_counts"]), len(padded["input_ids"]), side)
         return padded
 
-    def _pad_patches(self, rows: Sequence[Any], positions: int, strategy: PaddingStrategy) -> Pixels:
-        """With patches of zeros. Fixed-length padding promises one shape for all batches, so it fits the worst."""
-        arrays = [np.asarray(row, np.uint8).reshape(-1, PATCH_PIXELS) for row in rows]
-        arrays = [array[array.any(1)] for array in arrays]
-        size = max(1, *map(len, arrays))
-        if strategy == PaddingStrategy.MAX_LENGTH and self.word_encoder.use_glyphs:
-            size = max(size, positions * self.word_encoder.renderer.max_word_patches)
-        padded = np.zeros((len(arrays), size, PATCH_PIXELS), np.uint8)
-        for row, array in zip(padded, arrays, strict=True):
-            row[: len(array)] = array
-        return padded
-
-
-def _as_samples(text: Any, text_pair: Any, is_split_into_words: bool) -> tuple[bool, list[Sequence[Text]]]:
-    """Whether the input is a batch, and each sample's one or two sequences, by the rules of the stock tokenizers."""
-
-    def is_nested(value: Any) -> bool:
-        if not isinstance(value, (list, tuple)):
-            return False
-        return not is_split_into_words or (len(value) > 0 and isinstance(value[0], (list, tuple)))
-
-    if not is_nested(text):
-        return False, [(text, text_pair) if text_pair else (text,)]
-    if text_pair is None:
-        return True, [sample if is_nested(sample) and len(sample) == 2 else (sample,) for sample in text]
-    if isinstance(text_pair, str) or len(text) != len(text_pair):
-        raise MTLSError("`text_pair` must be a list as long as `text`.")
-    return True, list(zip(text, text_pair, strict=True))
-
-
-def _as_encoding(words: list[EncodedWord]) -> Encoding:
-    """A real `Encoding`, for `word_ids`, truncation and special tokens. Unpickling is the only way to fill one."""
-    pieces = [piece for word in words for piece in word.pieces]
-    state = {
-        "ids": [piece.id for piece in pieces],
-        "tokens": [piece.token for piece in pieces],
-        "offsets": [piece[2:] for piece in pieces],
-        "words": [index for index, word in enumerate(words) for _ in word.pieces],
-        "type_ids": [0] * len(pieces),
-        "special_tokens_mask": [0] * len(pieces),
-        "attention_mask": [1] * len(pieces),
-        "overflowing": [],
-        "sequence_ranges": {},
-    }
-    encoding = Encoding()
-    encoding.__setstate__(json.dumps(state).encode())
-    return encoding
-
-
-def _gather_patches(row: Encoding, sequences: list[list[EncodedWord]]) -> tuple[Pixels, list[int]]:
-    """The patches of the words that are in this row, and their number at each word's first position."""
-    chunks, previous = [], None
-    for sequence, word in zip(row.sequence_ids, row.word_ids, strict=True):
-        chunks.append(b"" if word is None or (sequence, word) == previous else sequences[sequence or 0][word].patches)
-        previous = sequence, word
-    patches = np.frombuffer(bytearray().join(chunks), np.uint8).reshape(-1, PATCH_PIXELS)
-    return patches, [len(chunk) // PATCH_PIXELS for chunk in chunks]
+    def _patch_capacity(self, positions: int, strategy: PaddingStrategy) -> int:
+        """Fixed-length padding promises one shape for all batches, so it makes room for the longest words."""
+        is_fixed = strategy == PaddingStrategy.MAX_LENGTH and self.word_encoder.use_glyphs
+        return positions * self.word_encoder.renderer.max_word_patches if is_fixed else 1

@@ -25,7 +25,7 @@ class Window(NamedTuple):
 
 def cut_windows(processor: Any, words: Sequence[str], position_limit: int) -> Iterator[Window]:
     check_sentence_length(len(words))
-    sizes = [len(processor.word_encoder.encode_word(word).pieces) for word in words]
+    sizes = [len(processor.word_encoder.encode_word(word).ids) for word in words]
     edges = list(accumulate(sizes, initial=0))
     room = position_limit - _SPECIAL_POSITIONS
     if edges[-1] > room:
@@ -60,10 +60,16 @@ def encode_windows(processor: Any, windows: Sequence[Window]) -> tuple[dict[str,
 def group_by_length(windows: Sequence[Window], position_budget: int) -> Iterator[list[int]]:
     """Indices of windows of like length, in batches that hold at most `position_budget` positions with padding."""
     batch: list[int] = []
+    filled = 0
     for index in sorted(range(len(windows)), key=lambda index: windows[index].positions):
-        if batch and (len(batch) + 1) * windows[index].positions > position_budget:
+        length = windows[index].positions
+        # Starting another batch costs about as much as a twelfth of a full one.
+        if batch and (
+            (len(batch) + 1) * length > position_budget or len(batch) * length - filled > position_budget / 12
+        ):
             yield batch
-            batch = []
+            batch, filled = [], 0
         batch.append(index)
+        filled += length
     if batch:
         yield batch

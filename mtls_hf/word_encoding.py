@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, NamedTuple, cast
 
-from tokenizers import Tokenizer
+from tokenizers import Encoding, Tokenizer
 
 from .characters import nfc
 from .limits import check_word
@@ -16,15 +16,12 @@ _CACHED_WORDS = 50_000  # about 100 MB when full
 _LONGEST_CACHED_WORD = 100
 
 
-class Piece(NamedTuple):
-    id: int
-    token: str
-    start: int
-    end: int
-
-
 class EncodedWord(NamedTuple):
-    pieces: list[Piece]
+    """Plain tuples, which the garbage collector need not track: the cache holds many thousands."""
+
+    ids: tuple[int, ...]
+    tokens: tuple[str, ...]
+    offsets: tuple[tuple[int, int], ...]
     patches: bytes
 
 
@@ -57,7 +54,8 @@ class WordEncoder:
         """At least one position, whatever the word. Offsets count from its start."""
         if (encoded := self._cache.get(word)) is None:
             check_word(word)
-            encoded = EncodedWord(self._covering_pieces(word) or [self._glyph(0, len(word))], self._patches(word))
+            patches = self.renderer.render(word) if self.use_glyphs else b""
+            encoded = self._as_pieces(word, patches) or self._as_glyph(0, len(word), patches)
             if len(self._cache) >= _CACHED_WORDS:
                 self.forget()
             if len(word) <= _LONGEST_CACHED_WORD:
@@ -65,7 +63,7 @@ class WordEncoder:
         return encoded
 
     def is_covered(self, word: str) -> bool:
-        return self.encode_word(word).pieces[0].id != self._unknown_id
+        return self.encode_word(word).ids[0] != self._unknown_id
 
     def encode_text(self, text: str, words: Iterable[Word]) -> list[EncodedWord]:
         """Covered stretches go to the backbone's tokenizer whole, so they get exactly its pieces."""
@@ -74,46 +72,45 @@ class WordEncoder:
         for word in words:
             if self.use_glyphs and not self.is_covered(word.text):
                 encoded += self._encode_stretch(text[done : word.start].rstrip(), done)
-                encoded.append(EncodedWord([self._glyph(word.start, word.end)], self.encode_word(word.text).patches))
+                encoded.append(self._as_glyph(word.start, word.end, self.encode_word(word.text).patches))
                 done = word.end
         return [*encoded, *self._encode_stretch(text[done:], done)]
 
     def _encode_stretch(self, stretch: str, offset: int) -> Iterator[EncodedWord]:
         if not (stretch and self.use_vocabulary):
             return
-        for _, group in groupby(self._pieces(stretch), key=lambda entry: entry[0]):
-            pieces = [piece for _, piece in group]
-            written = stretch[pieces[0].start : pieces[-1].end]
-            shifted = [Piece(piece.id, piece.token, piece.start + offset, piece.end + offset) for piece in pieces]
-            yield EncodedWord(shifted, self.encode_word(written).patches if written.strip() else b"")
+        encoding, offsets = self._tokenize(stretch)
+        pieces = zip(encoding.word_ids, encoding.ids, encoding.tokens, offsets, strict=True)
+        for _, group in groupby(pieces, key=lambda piece: piece[0]):
+            _, ids, tokens, spans = zip(*group, strict=True)
+            written = stretch[spans[0][0] : spans[-1][1]]
+            patches = self.encode_word(written).patches if written.strip() else b""
+            yield EncodedWord(ids, tokens, tuple((start + offset, end + offset) for start, end in spans), patches)
 
-    def _glyph(self, start: int, end: int) -> Piece:
+    def _as_glyph(self, start: int, end: int, patches: bytes) -> EncodedWord:
         # The unknown piece is the only one that stock code prints from the original text.
-        return Piece(self._unknown_id, self.unknown_token, start, end)
+        return EncodedWord((self._unknown_id,), (self.unknown_token,), ((start, end),), patches)
 
-    def _patches(self, word: str) -> bytes:
-        return self.renderer.render(word) if self.use_glyphs else b""
-
-    def _covering_pieces(self, word: str) -> list[Piece]:
-        """The word's pieces if the vocabulary covers it, else none."""
+    def _as_pieces(self, word: str, patches: bytes) -> EncodedWord | None:
+        """Nothing, if the vocabulary does not cover the word."""
         if not self.use_vocabulary or not word.strip():
-            return []
+            return None
         if self.use_glyphs and not self._characters.letter_scripts(nfc(word)) <= self.known_scripts:
-            return []
-        pieces = [piece for _, piece in self._pieces(word, prefix=" ")]  # RoBERTa marks a word's start by its space
-        if not self.use_glyphs:
-            return pieces[: self.max_word_pieces]
-        is_covered = len(pieces) <= self.max_word_pieces and all(piece.id != self._unknown_id for piece in pieces)
-        return pieces if is_covered else []
+            return None
+        encoding, offsets = self._tokenize(word, prefix=" ")  # RoBERTa marks a word's start by its space
+        ids, most = encoding.ids, self.max_word_pieces
+        if not ids or (self.use_glyphs and (len(ids) > most or self._unknown_id in ids)):
+            return None
+        return EncodedWord(tuple(ids[:most]), tuple(encoding.tokens[:most]), tuple(offsets[:most]), patches)
 
-    def _pieces(self, text: str, prefix: str = "") -> Iterator[tuple[int | None, Piece]]:
-        """The pieces of the text's NFC form, each with its word number and with offsets into the text as given."""
-        normal = nfc(text)
+    def _tokenize(self, text: str, prefix: str = "") -> tuple[Encoding, list[tuple[int, int]]]:
+        """The backbone's pieces of the text's NFC form, and their offsets into the text as given."""
+        normal, shift = nfc(text), len(prefix)
         original = range(len(text) + 1) if normal == text else self._characters.offsets_before_nfc(text)
         encoding = self.backend.encode(prefix + normal, add_special_tokens=False)
-        for word, piece_id, token, span in zip(
-            encoding.word_ids, encoding.ids, encoding.tokens, encoding.offsets, strict=True
-        ):
-            start, end = (max(0, offset - len(prefix)) for offset in span)
-            start = end - len(normal[start:end].lstrip(" "))
-            yield word, Piece(piece_id, token, original[start], original[end])
+        offsets = []
+        for start, end in encoding.offsets:
+            end = max(0, end - shift)
+            start = end - len(normal[max(0, start - shift) : end].lstrip(" "))
+            offsets.append((original[start], original[end]))
+        return encoding, offsets

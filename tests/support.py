@@ -14,8 +14,8 @@ from mtls_hf import Sentence
 
 ENGLISH = """The old ferry left the harbour before dawn and nobody on the quay could say when it would come back . Her
 sister keeps bees behind a stone wall , sells honey in small jars and writes long letters about weather , prices ,
-storms or neighbours . We walked north along empty roads until rain made every map useless ; then a farmer gave us bread , warm
-milk , dry socks , two blankets and very clear directions to his cousin""".split()
+storms or neighbours . We walked north along empty roads until rain made every map useless ; then a farmer gave us
+bread , warm milk , dry socks , two blankets and very clear directions to his cousin""".split()
 COPTIC = ["ⲡ", "ⲛⲟⲩⲧⲉ", "ⲁ", "ϥ", "ⲥⲱⲧⲙ"]
 MIXED = ["The", "ⲛⲟⲩⲧⲉ", "harbours", "தமிழ்", ",", "廣東話", "ferry"]
 TINY = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}

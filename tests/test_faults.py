@@ -44,14 +44,14 @@ def refusal(result):
 
 
 def fail_at_step(monkeypatch, number, fail):
-    step = loop._step
+    step = loop.take_step
 
     def failing(job, index, *rest):
         if index == number and job.name == "fine-tuning":
             fail(job)
         return step(job, index, *rest)
 
-    monkeypatch.setattr(loop, "_step", failing)
+    monkeypatch.setattr(loop, "take_step", failing)
 
 
 def press_ctrl_c(job):

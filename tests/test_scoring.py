@@ -33,6 +33,11 @@ def test_every_scheme_scores_by_its_entities(gold):
     assert (scores["precision"], scores["recall"], scores["f1"]) == pytest.approx((1, 2 / 3, 0.8))
 
 
+def test_bmes_is_read_like_bioes():
+    assert measure([["B-LOC", "M-LOC", "E-LOC"]], [["B-LOC", "I-LOC", "I-LOC"]], "f1")["f1"] == 1
+    assert find_entities(["B-LOC", "M-LOC", "E-LOC"]) == [("LOC", 0, 3)]
+
+
 def test_an_entity_ends_with_its_sentence():
     assert measure([["B-LOC"], ["I-LOC"]], [["B-LOC"], ["B-LOC"]], "f1")["f1"] == 1
 

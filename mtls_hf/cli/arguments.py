@@ -9,7 +9,6 @@ from ..training import demonstration, finetuning
 from . import output
 
 _BACKBONE_HELP = "a BERT, RoBERTa or XLM-R: a Hub name or a folder"
-_MODEL_HELP = "a tagger: a folder or a Hub name"
 
 
 def build_parser() -> ArgumentParser:
@@ -65,7 +64,7 @@ def _finetune(parser: ArgumentParser) -> None:
 
 
 def _evaluate(parser: ArgumentParser) -> None:
-    parser.add_argument("--model", metavar="DIR", required=True, help=_MODEL_HELP)
+    _tagger_options(parser)
     parser.add_argument(
         "--data", metavar="FILE", required=True, help="a labelled file, a datasets folder or a Hub dataset"
     )
@@ -80,7 +79,7 @@ def _evaluate(parser: ArgumentParser) -> None:
 
 
 def _predict(parser: ArgumentParser) -> None:
-    parser.add_argument("--model", metavar="DIR", required=True, help=_MODEL_HELP)
+    _tagger_options(parser)
     parser.add_argument("file", metavar="FILE", nargs="?", help="default: standard input")
     parser.add_argument(
         "--pretokenized", action="store_true", help="each line is a sentence, its words separated by whitespace"
@@ -94,6 +93,11 @@ def _training_options(parser: ArgumentParser) -> None:
     parser.add_argument("--text", metavar="FILE", help="plain text whose words join the vocabulary's in pre-training")
     parser.add_argument("--max-steps", metavar="N", type=int)
     parser.add_argument("--seed", metavar="N", type=int, default=0)
+
+
+def _tagger_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--model", metavar="DIR", required=True, help="a tagger: a folder or a Hub name")
+    parser.add_argument("--int8", action="store_true", help="run the backbone in 8-bit integers: faster on a CPU")
 
 
 def _file_options(parser: ArgumentParser) -> None:

@@ -5,12 +5,12 @@ from collections.abc import Collection, Sequence
 from itertools import pairwise
 
 from ..characters import Characters, nfc
+from ..entities import are_entity_tags
 from ..font_archive import bundled_fonts
 from ..word_boundaries import Token, is_unspaced
+from .names import UNIVERSAL_TAGS
 from .sentence import Sentence, SurfaceToken
 
-UPOS_TAGS = frozenset("ADJ ADP ADV AUX CCONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X".split())
-_ENTITY_TAG = re.compile(r"O|[BIESLU]-.+")
 _WHITESPACE = re.compile(r"\s+")
 
 
@@ -61,9 +61,9 @@ def format_conllu(
 
 
 def _tag_column(tags: Collection[str]) -> str:
-    if UPOS_TAGS.issuperset(set(tags) - {"_"}):
+    if UNIVERSAL_TAGS.issuperset(set(tags) - {"_"}):
         return "UPOS"
-    return "MISC" if all(map(_ENTITY_TAG.fullmatch, tags)) else "XPOS"
+    return "MISC" if are_entity_tags(tags) else "XPOS"
 
 
 def _tag_cells(tag: str, column: str) -> tuple[str, str, list[str]]:

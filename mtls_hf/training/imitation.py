@@ -17,9 +17,9 @@ from ..configuration_mtls import load_backbone_tokenizer
 from ..errors import MTLSError
 from ..glyph_reader import ScaledLinear
 from ..modeling_mtls import MTLSPreTrainedModel
-from ..rendering import PATCH_PIXELS
 from ..tokenization_mtls import MTLSTokenizer
 from ..vocabulary import piece_texts
+from ..word_vectors import pack_words
 from .losses import distribution_loss, spatial_loss
 
 logger = logging.getLogger(__name__)
@@ -61,14 +61,14 @@ class TeacherWords(Dataset[int]):
 
     def collate(self, indices: Sequence[int]) -> dict[str, Tensor]:
         words = [self.words[index] for index in indices]
-        drawings = [self.renderer.render(word) for word in words]
+        patches, counts = pack_words([self.renderer.render(word) for word in words])
         spellings = [self.pieces[word] for word in words]
         identities = {spelling: number for number, spelling in enumerate(spellings)}
         piece_ids = torch.tensor([piece for spelling in spellings for piece in spelling])
         offsets = torch.tensor([0, *accumulate(map(len, spellings[:-1]))])
         return {
-            "patches": torch.frombuffer(bytearray().join(drawings), dtype=torch.uint8).view(-1, PATCH_PIXELS),
-            "counts": torch.tensor([len(drawing) // PATCH_PIXELS for drawing in drawings]),
+            "patches": patches,
+            "counts": counts,
             "teacher": F.embedding_bag(piece_ids, self.table, offsets, mode="mean"),
             "identities": torch.tensor([identities[spelling] for spelling in spellings]),
         }

@@ -83,15 +83,7 @@ class Progress:
 
 def train(job: Job, folder: RunFolder, accelerator: Accelerator) -> Progress:
     """A step's batches and dropout depend only on its number and the seed, so a resumed run equals an unbroken one."""
-    job.module.requires_grad_(False)
-    for parameter in job.parameters:
-        parameter.requires_grad_(True)
-    job.module.to(accelerator.device)
-    groups = [
-        {"params": [parameter for parameter in job.parameters if parameter.ndim > 1], "weight_decay": WEIGHT_DECAY},
-        {"params": [parameter for parameter in job.parameters if parameter.ndim <= 1], "weight_decay": 0.0},
-    ]
-    module, optimizer = accelerator.prepare(job.module, torch.optim.AdamW(groups, job.learning_rate, fused=True))
+    module, optimizer = prepare(job, accelerator)
     progress = _resume(job, folder, optimizer, accelerator)
     interval = max(FEWEST_STEPS_BETWEEN_CHECKPOINTS, math.ceil(job.steps / CHECKPOINTS))
     last_saved = time.monotonic()
@@ -101,7 +93,7 @@ def train(job: Job, folder: RunFolder, accelerator: Accelerator) -> Progress:
     bar.mininterval = 0.2 if getattr(bar, "fp", None) and bar.fp.isatty() else 20  # spare log files
     with bar:
         while progress.step < job.steps:
-            loss = _step(job, progress.step, module, optimizer, accelerator)
+            loss = take_step(job, progress.step, module, optimizer, accelerator)
             progress.loss = loss if math.isnan(progress.loss) else 0.9 * progress.loss + 0.1 * loss
             progress.step += 1
             is_checkpoint = progress.step % interval == 0 or progress.step == job.steps
@@ -121,7 +113,20 @@ def train(job: Job, folder: RunFolder, accelerator: Accelerator) -> Progress:
     return progress
 
 
-def _step(job: Job, step: int, module: nn.Module, optimizer: Any, accelerator: Accelerator) -> float:
+def prepare(job: Job, accelerator: Accelerator) -> tuple[nn.Module, Any]:
+    job.module.requires_grad_(False)
+    for parameter in job.parameters:
+        parameter.requires_grad_(True)
+    job.module.to(accelerator.device)
+    groups = [
+        {"params": [parameter for parameter in job.parameters if parameter.ndim > 1], "weight_decay": WEIGHT_DECAY},
+        {"params": [parameter for parameter in job.parameters if parameter.ndim <= 1], "weight_decay": 0.0},
+    ]
+    module, optimizer = accelerator.prepare(job.module, torch.optim.AdamW(groups, job.learning_rate, fused=True))
+    return module, optimizer
+
+
+def take_step(job: Job, step: int, module: nn.Module, optimizer: Any, accelerator: Accelerator) -> float:
     seed_torch(job.seed, step, accelerator.process_index)
     for group in optimizer.param_groups:
         group["lr"] = job.learning_rate * learning_rate_share(step, job.steps)
@@ -140,7 +145,7 @@ def _step(job: Job, step: int, module: nn.Module, optimizer: Any, accelerator: A
     if not math.isfinite(mean_loss) or (accelerator.scaler is None and not norm.isfinite()):
         raise _diverged(step)
     optimizer.step()
-    optimizer.zero_grad(set_to_none=False)  # allocating them anew each step costs a fifth of the time on a CPU
+    optimizer.zero_grad(set_to_none=False)  # on a CPU, allocating them anew each step is slow
     return mean_loss
 
 
