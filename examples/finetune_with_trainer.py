@@ -16,6 +16,7 @@ parser.add_argument("train")
 parser.add_argument("dev")
 parser.add_argument("output")
 parser.add_argument("--backbone", default="bert-base-cased")
+parser.add_argument("--layers", type=int, help="4 is enough for a script that the backbone cannot read")
 parser.add_argument("--max-steps", type=int, default=600)
 options = parser.parse_args()
 
@@ -23,7 +24,9 @@ train, dev = mtls_hf.read_labelled(options.train), mtls_hf.read_labelled(options
 labels = sorted({tag for sentence in train + dev for tag in sentence.tags})
 
 set_seed(0)
-model = mtls_hf.MTLSForTokenClassification.from_backbone(options.backbone, id2label=dict(enumerate(labels)))
+model = mtls_hf.MTLSForTokenClassification.from_backbone(
+    options.backbone, layers=options.layers, id2label=dict(enumerate(labels))
+)
 processor = mtls_hf.MTLSTokenizer.from_backbone(options.backbone)
 mtls_hf.learn_splitter(processor, train)  # optional: raw text is then split as the training data is
 

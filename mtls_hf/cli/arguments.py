@@ -55,7 +55,9 @@ def _finetune(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--epochs", metavar="N", type=float, help="default: 12, or 200,000 positions on a CPU if that is less"
     )
-    parser.add_argument("--layers", metavar="N", type=int, help="keep the bottom N layers")
+    parser.add_argument(
+        "--layers", metavar="N", type=int, help="keep the bottom N layers; default: all, or 4 if most words are drawn"
+    )
     parser.add_argument("--learning-rate", metavar="RATE", type=float, default=finetuning.LEARNING_RATE)
     parser.add_argument("--batch-size", metavar="N", type=int, default=finetuning.BATCH_SIZE, help="sentences a step")
     _file_options(parser)

@@ -4,20 +4,19 @@ import logging
 import math
 import os
 from collections.abc import Sequence
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import torch
 from accelerate import Accelerator
 
-from ..checkpoints import PathLike, is_tagger, load_config, load_model, load_processor
+from ..checkpoints import PathLike, load_config, load_model, load_processor
 from ..data import Sentence, read_labelled
 from ..data.names import LabelColumn
 from ..errors import MTLSError
 from ..evaluation import check_labels_fit
-from ..glyph_reader import ScaledLinear
 from ..lookup import LOOKUP_FILE, Lookup
-from ..modeling_mtls import MTLSForTokenClassification
 from ..scoring import metric_for, percent
 from ..tagging import Tagger
 from ..tokenization_mtls import MTLSTokenizer
@@ -28,6 +27,7 @@ from .publishing import create_repository, upload
 from .run_folder import RunFolder, fingerprint
 from .schedule import Schedule, as_examples, sample_words
 from .splitter import train_splitter
+from .starting_model import from_backbone, from_checkpoint, keep_layers
 from .tagger_job import count_positions, labelled_batches, score_across_processes, trained_parameters
 
 logger = logging.getLogger(__name__)
@@ -77,43 +77,32 @@ def finetune(
     words = read_words(text, processor)
 
     accelerator = loop.make_accelerator()
-    options = [
-        backbone,
-        model,
-        preset or "default",
-        layers,
-        max_steps,
-        epochs,
-        seed,
-        learning_rate,
-        batch_size,
-        settings,
-    ]
-    run = fingerprint("finetune", options, train_sentences, dev_sentences, words)
+    start = [backbone, model, preset or "default", layers, settings, words]
+    budget = [max_steps, epochs, seed, learning_rate, batch_size]
+    run = fingerprint("finetune", start, budget, train_sentences, dev_sentences)
     folder = RunFolder(output, run, accelerator.is_main_process)
-    repository = create_repository(push_to_hub, public) if push_to_hub and folder.is_writer else None
-    if record := folder.finished_record():
-        logger.info("This run has already finished.")
-    else:
-        with folder:
+    record = folder.finished_record()
+    with folder if record is None else nullcontext():
+        repository = create_repository(push_to_hub, public) if push_to_hub and folder.is_writer else None
+        if record is None:
             loop.seed_torch(seed)
             if backbone is not None:
-                names = dict(enumerate(labels))
-                network = MTLSForTokenClassification.from_backbone(
-                    backbone, preset or "default", layers, ready_reader=False, id2label=names, **settings
-                )
-                if network.config.use_glyphs:
-                    ensure_pretrained_reader(network, backbone, processor, words, accelerator)
+                network = from_backbone(backbone, preset or "default", labels, settings)
             elif model is not None:
-                network = _continue_from(model, labels, layers)
+                network = from_checkpoint(model, labels)
+            keep_layers(network, layers, processor, train_sentences)
+            if backbone is not None and network.config.use_glyphs:
+                ensure_pretrained_reader(network, backbone, processor, words, accelerator)
             network.config.label_column = label_column
             processor.splitter = train_splitter(train_sentences, processor.characters)
             tagger, schedule = Tagger(network, processor), Schedule(as_examples(train_sentences), batch_size, seed)
             steps = _count_steps(tagger, schedule, max_steps, epochs, accelerator)
             record = _train(tagger, schedule, steps, learning_rate, dev_sentences, folder, accelerator)
             record |= {"train": describe_data(train, train_sentences), "dev": describe_data(dev, dev_sentences)}
-            folder.publish(lambda staging: write_model_card(staging, network.config, record))
+            folder.publish(partial(write_model_card, config=network.config, record=record))
             folder.finish(record)
+        else:
+            logger.info("This run has already finished.")
     if repository:
         upload(folder.path, repository, record)
     return record
@@ -148,27 +137,6 @@ def _load_processor(
     if text is not None or settings or preset not in (None, load_config(model).preset):
         raise MTLSError("a saved model keeps its preset, settings and pre-training. To change them, give a backbone.")
     return load_processor(model)
-
-
-def _continue_from(path: PathLike, labels: list[str], layers: int | None) -> MTLSForTokenClassification:
-    """A tagger keeps its head if that has all the labels. Otherwise a new head keeps the rows of those that it had."""
-    model = load_model(path).float()
-    config = model.config
-    if layers is not None:
-        config.keep_layers(layers)
-        del model.mtls.encoder.layer[layers:]
-    old_ids = {label: index for index, label in config.id2label.items()} if is_tagger(config) else {}
-    if not old_ids.keys() >= set(labels):
-        head = ScaledLinear(config.hidden_size, len(labels), config.head_rate_scale, model.classifier.std)
-        head.reset_parameters()
-        with torch.no_grad():
-            for row, label in enumerate(labels):
-                if label in old_ids:
-                    head.weight[row] = model.classifier.weight[old_ids[label]]
-                    head.bias[row] = model.classifier.bias[old_ids[label]]
-        model.classifier, model.num_labels, config.id2label = head, len(labels), dict(enumerate(labels))
-    config.label2id = {label: index for index, label in config.id2label.items()}
-    return model
 
 
 def _count_steps(
@@ -226,6 +194,7 @@ def _train(
         "metric": metric,
         "score": score,
         "baseline": baseline,
+        "layers": tagger.model.config.num_hidden_layers,
         "steps": steps,
         "best_step": progress.best_step,
         "epochs": round(steps / schedule.steps_per_epoch, 2),

@@ -57,7 +57,8 @@ class RunFolder:
             record = json.loads((self.path / RECORD_FILE).read_bytes())
         except (OSError, ValueError):
             return None
-        return record if isinstance(record, dict) and record.pop("run", None) == self.run else None
+        is_this_run = isinstance(record, dict) and record.pop("run", None) == self.run
+        return record if is_this_run and (self.path / "model.safetensors").exists() else None
 
     def __enter__(self) -> Self:
         if not self.is_writer:

@@ -1,0 +1,67 @@
+"""The model that fine-tuning starts from: its head, and how many of the backbone's layers it keeps."""
+
+import logging
+from typing import Any
+
+import torch
+
+from ..checkpoints import PathLike, is_tagger, load_model
+from ..data import Sentence
+from ..glyph_reader import ScaledLinear
+from ..modeling_mtls import MTLSForTokenClassification
+from ..tokenization_mtls import MTLSTokenizer
+
+logger = logging.getLogger(__name__)
+
+LAYERS_FOR_DRAWN_TEXT = 4
+
+
+def from_backbone(
+    backbone: PathLike, preset: str, labels: list[str], settings: dict[str, Any]
+) -> MTLSForTokenClassification:
+    """Its reader is still random."""
+    names = dict(enumerate(labels))
+    return MTLSForTokenClassification.from_backbone(backbone, preset, ready_reader=False, id2label=names, **settings)
+
+
+def from_checkpoint(path: PathLike, labels: list[str]) -> MTLSForTokenClassification:
+    """A tagger keeps its head if that has all the labels. Otherwise a new head keeps the rows of those that it had."""
+    model = load_model(path).float()
+    config = model.config
+    old_ids = {label: index for index, label in config.id2label.items()} if is_tagger(config) else {}
+    if not old_ids.keys() >= set(labels):
+        head = ScaledLinear(config.hidden_size, len(labels), config.head_rate_scale, model.classifier.std)
+        head.reset_parameters()
+        with torch.no_grad():
+            for row, label in enumerate(labels):
+                if label in old_ids:
+                    head.weight[row] = model.classifier.weight[old_ids[label]]
+                    head.bias[row] = model.classifier.bias[old_ids[label]]
+        model.classifier, model.num_labels, config.id2label = head, len(labels), dict(enumerate(labels))
+    config.label2id = {label: index for index, label in config.id2label.items()}
+    return model
+
+
+def keep_layers(
+    model: MTLSForTokenClassification, layers: int | None, processor: MTLSTokenizer, train: list[Sentence]
+) -> None:
+    """Unless told, keeps few where the vocabulary covers few words: the upper layers know a language that is not there.
+
+    A trained tagger keeps all of its own, since its head reads the last.
+    """
+    config = model.config
+    may_choose = layers is None and config.use_vocabulary and config.use_glyphs and not is_tagger(config)
+    if may_choose and config.num_hidden_layers > LAYERS_FOR_DRAWN_TEXT:
+        drawn = [not processor.word_encoder.is_covered(word) for sentence in train for word in sentence.words]
+        if sum(drawn) > len(drawn) / 2:
+            layers = LAYERS_FOR_DRAWN_TEXT
+            logger.info(
+                "The vocabulary does not cover %.0f%% of the words, so the bottom %d layers are kept. "
+                "--layers %d keeps all.",
+                100 * sum(drawn) / len(drawn),
+                layers,
+                config.num_hidden_layers,
+            )
+    if layers is not None:
+        config.keep_layers(layers)
+        del model.mtls.encoder.layer[layers:]
