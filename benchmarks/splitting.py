@@ -21,7 +21,7 @@ from mtls_hf.training.splitter import train_splitter
 
 def word_f1(splitter: Splitter, sentences: list[Sentence]) -> float:
     texts = [surface_text(sentence) for sentence in sentences]
-    splits = splitter.split_many(texts, quiet=True)
+    splits = splitter.split_many(texts)
     matches = sum(len(aligned_words(*case)) for case in zip(sentences, texts, splits, strict=True))
     gold_words = sum(len(sentence.words) for sentence in sentences)
     system_words = sum(len(token.words) for tokens in splits for token in tokens)
@@ -34,7 +34,7 @@ def words_a_second(splitter: Splitter, sentences: list[Sentence], batch_size: in
 
     def split_all() -> None:
         for first in range(0, len(texts), batch_size):
-            splitter.split_many(texts[first : first + batch_size], quiet=True)
+            splitter.split_many(texts[first : first + batch_size])
 
     seconds = min(timeit.repeat(split_all, "gc.enable()", timer=time.process_time, repeat=3, number=1))
     return sum(len(sentence.words) for sentence in sentences) / seconds

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from safetensors import SafetensorError
 from transformers.utils import cached_file
 
 from .backbone import quiet_loading
-from .configuration_mtls import MTLSConfig
+from .configuration_mtls import MTLSConfig, refuse_file
 from .errors import MTLSError, quoted
 from .lookup import LOOKUP_FILE, Lookup
 from .modeling_mtls import MTLSForTokenClassification
@@ -26,7 +25,7 @@ def _reading(path: PathLike) -> Iterator[None]:
             yield
     except MTLSError:
         raise
-    except (OSError, ValueError, SafetensorError) as error:
+    except Exception as error:  # damage surfaces as any kind, and `tokenizers` raises the base class
         if Path(path).is_dir():
             raise MTLSError(
                 f"the checkpoint {name} is incomplete or damaged: a file is missing or cut off. "
@@ -39,6 +38,7 @@ def _reading(path: PathLike) -> Iterator[None]:
 
 
 def load_config(path: PathLike) -> MTLSConfig:
+    refuse_file(path)
     if Path(path).is_dir() and not Path(path, "config.json").exists():
         raise MTLSError(f"{quoted(str(path), 200)} holds no model: it has no config.json.")
     with _reading(path):

@@ -16,6 +16,16 @@ register_pipeline()
 
 FORMAT_VERSION = 1
 ARCHITECTURES = ("bert", "roberta", "xlm-roberta")
+# Recipes pass these to `from_pretrained`. Here the head is always new, and given words always get their prefix space.
+_NEEDLESS_OPTIONS = (
+    "add_prefix_space",
+    "finetuning_task",
+    "ignore_mismatched_sizes",
+    "low_cpu_mem_usage",
+    "trust_remote_code",
+    "use_fast",
+    "use_safetensors",
+)
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
     "glyph": {"use_vocabulary": False},
@@ -73,12 +83,17 @@ class MTLSConfig(PreTrainedConfig):
     hidden_dropout_prob = _backbone_setting("hidden_dropout_prob")
     attention_probs_dropout_prob = _backbone_setting("attention_probs_dropout_prob")
     classifier_dropout = _backbone_setting("classifier_dropout")
+    intermediate_size = _backbone_setting("intermediate_size")
+    hidden_act = _backbone_setting("hidden_act")
+    initializer_range = _backbone_setting("initializer_range")
+    layer_norm_eps = _backbone_setting("layer_norm_eps")
+    type_vocab_size = _backbone_setting("type_vocab_size")
     pad_token_id = _backbone_setting("pad_token_id")
 
     def __post_init__(self, **kwargs: Any) -> None:
-        if self.format_version > FORMAT_VERSION:
+        if self.format_version not in range(1, FORMAT_VERSION + 1):
             raise MTLSError(
-                f"this checkpoint has format version {self.format_version}, but this mtls-hf reads versions up to "
+                f"this checkpoint has format version {self.format_version!r}, but this mtls-hf reads versions up to "
                 f"{FORMAT_VERSION}. Upgrade mtls-hf."
             )
         if not (self.use_vocabulary or self.use_glyphs):
@@ -154,8 +169,15 @@ class MTLSConfig(PreTrainedConfig):
         return config
 
 
+def refuse_file(model: str | os.PathLike[str]) -> None:
+    if Path(model).is_file():
+        raise MTLSError(f"{quoted(str(model), 200)} is a file. Give the folder that holds the model.")
+
+
 def take_hub_options(settings: dict[str, Any]) -> dict[str, Any]:
     names = ("cache_dir", "force_download", "local_files_only", "revision", "subfolder", "token")
+    for name in _NEEDLESS_OPTIONS:
+        settings.pop(name, None)
     return {name: settings.pop(name) for name in names if name in settings}
 
 
@@ -165,7 +187,13 @@ def special_token_ids(tokenizer: Any) -> dict[str, int]:
 
 
 def load_backbone_tokenizer(backbone: str | os.PathLike[str], hub_options: dict[str, Any]) -> Any:
-    tokenizer = AutoTokenizer.from_pretrained(backbone, **hub_options)
+    try:
+        tokenizer = AutoTokenizer.from_pretrained(backbone, **hub_options)
+    except Exception as error:  # `tokenizers` raises the base class
+        raise MTLSError(
+            f"the tokenizer of the backbone {quoted(str(backbone), 200)} is damaged or could not be fetched. Check "
+            "your network connection, or download the backbone again."
+        ) from error
     # With no vocabulary file, `transformers` quietly builds a tokenizer of special tokens alone.
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise MTLSError(f"the backbone {quoted(str(backbone), 200)} has no tokenizer files. Save its tokenizer there.")
@@ -174,6 +202,7 @@ def load_backbone_tokenizer(backbone: str | os.PathLike[str], hub_options: dict[
 
 def _load_backbone_config(backbone: str | os.PathLike[str], hub_options: dict[str, Any]) -> PreTrainedConfig:
     name = quoted(str(backbone), 200)
+    refuse_file(backbone)
     try:
         values, _ = PreTrainedConfig.get_config_dict(backbone, **hub_options)
     except (OSError, ValueError) as error:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 OUTSIDE = "O"
-_ENTITY_TAG = re.compile(r"O|[BIESLUM](-.+)?", re.DOTALL)
+ENTITY_TAG = re.compile(r"O|[BIESLUM](-.+)?", re.DOTALL)
 
 
 class Entity(NamedTuple):
@@ -16,7 +16,7 @@ class Entity(NamedTuple):
 
 def are_entity_tags(tags: Collection[str]) -> bool:
     """Other tag sets have an `O` or an `S` too, so all must fit, and one must be of a kind that only entities use."""
-    return all(map(_ENTITY_TAG.fullmatch, tags)) and any("-" in tag or tag in "BI" for tag in tags)
+    return all(map(ENTITY_TAG.fullmatch, tags)) and any("-" in tag or tag in "BI" for tag in tags)
 
 
 def find_entities(tags: Sequence[str]) -> list[Entity]:

@@ -3,13 +3,13 @@
 import logging
 from collections import Counter
 from collections.abc import Collection, Sequence
+from functools import partial
 from typing import Any
 
 from .alignment import aligned_words
 from .checkpoints import PathLike, load_lookup
 from .data import Sentence, read_labelled
-from .data.formats import named_format
-from .data.names import LabelColumn
+from .data.names import LabelColumn, listed
 from .data.surface import surface_text
 from .entities import OUTSIDE, are_entity_tags, find_entities
 from .errors import MTLSError, quoted
@@ -35,26 +35,18 @@ def evaluate(
     The baseline comes from `train` if given, else from the table that `finetune` saved. With neither it is `None`.
     """
     tagger = Tagger.from_pretrained(model, int8)
-    label_column = label_column or usual_label_column(tagger, data, format)
-    sentences = read_labelled(data, format=format, label_column=label_column, split="test")
-    lookup = (
-        Lookup.learn(read_labelled(train, format=format, label_column=label_column)) if train else load_lookup(model)
+    read = partial(
+        read_labelled, format=format, label_column=label_column, usual_column=tagger.model.config.label_column
     )
+    sentences = read(data, split="test")
+    lookup = Lookup.learn(read(train)) if train else load_lookup(model)
     check_labels_fit(tagger.labels, sentences, quoted(str(data), 200))
     return (score_from_text if from_text else score_sentences)(tagger, sentences, lookup)
-
-
-def usual_label_column(tagger: Tagger, source: PathLike | None, format: str | None) -> LabelColumn:
-    """A tagger that learned CoNLL-U's XPOS is scored on that column, and writes to it."""
-    column = tagger.model.config.label_column
-    is_other_treebank_column = isinstance(column, str) and column.lower() in ("xpos", "feats", "deprel")
-    return column if is_other_treebank_column and named_format(source, format) == "conllu" else None
 
 
 def check_labels_fit(labels: Collection[str], sentences: Sequence[Sentence], name: str) -> None:
     counts = Counter(tag for sentence in sentences for tag in sentence.tags)
     unseen = [tag for tag, _ in counts.most_common() if tag not in labels]
-    examples = ", ".join(map(quoted, unseen[:5]))
     if are_entity_tags(labels):
         if strange := [tag for tag in unseen if not are_entity_tags([tag, "B"])]:
             raise MTLSError(
@@ -64,15 +56,16 @@ def check_labels_fit(labels: Collection[str], sentences: Sequence[Sentence], nam
         # A file in another scheme, such as BIOES, is scored by its entities all the same.
         kinds = {label[2:] for label in labels}
         unseen = [tag for tag in unseen if tag[2:] not in kinds and tag != OUTSIDE]
-        examples = ", ".join(map(quoted, unseen[:5]))
     elif len(unseen) == len(counts):
         raise MTLSError(
-            f"none of the tags in {name}, such as {examples}, is one that the model has learned. Is it the right file? "
-            "--label-column picks another column."
+            f"none of the tags in {name}, such as {quoted(unseen[0])}, is one that the model has learned. Is it the "
+            "right file? --label-column picks another column."
         )
     if unseen:
         words = sum(counts[tag] for tag in unseen)
-        logger.warning("%d words in %s have tags unseen in training (%s), and count as errors.", words, name, examples)
+        logger.warning(
+            "%d words in %s have tags unseen in training (%s), and count as errors.", words, name, listed(unseen)
+        )
 
 
 def score_sentences(tagger: Tagger, sentences: Sequence[Sentence], lookup: Lookup | None) -> dict[str, Any]:

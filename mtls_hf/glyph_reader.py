@@ -1,5 +1,8 @@
 """The compact reader: symbolic, selective and spatial embeddings that turn a word's patches into one vector."""
 
+import logging
+from functools import cache
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -161,6 +164,8 @@ class GlyphReader(nn.Module):
         """What each word adds to its first position."""
         words, which = distinct_words(patches, counts)
         weights = list(self.parameters())  # a DataParallel replica has none, so it cannot tell when they change
+        if self.training and torch.is_grad_enabled() and not self.symbolic.weight.requires_grad:
+            _warn_of_frozen_reader()
         if self.training or torch.is_grad_enabled() or not weights:
             vectors = self._read(words)
         else:
@@ -171,3 +176,10 @@ class GlyphReader(nn.Module):
     def _read(self, words: list[bytes]) -> Tensor:
         patches, counts = pack_words(words)
         return self.generate(self.pool(patches.to(self.spread.device), counts.to(self.spread.device)))
+
+
+@cache  # so that it is said once
+def _warn_of_frozen_reader() -> None:
+    logging.getLogger(__name__).warning(
+        'The glyph reader is frozen, so it cannot learn a new script. With PEFT, pass modules_to_save=["reader"].'
+    )

@@ -15,6 +15,7 @@ from transformers.utils.output_capturing import OutputRecorder, capture_outputs
 
 from .backbone import load_backbone
 from .configuration_mtls import MTLSConfig, load_backbone_tokenizer, special_token_ids, take_hub_options
+from .errors import MTLSError
 from .glyph_reader import GlyphReader, RateScaled, ScaledLinear, reset_own_weights
 from .ready_readers import load_ready_reader, reader_key
 from .sss_embedding import SSSEmbedding
@@ -52,15 +53,23 @@ class MTLSPreTrainedModel(PreTrainedModel):
         preset: str = "default",
         layers: int | None = None,
         ready_reader: bool = True,
+        config: MTLSConfig | None = None,
         **settings: Any,
     ) -> Self:
         """Builds on a BERT or RoBERTa, with the ready reader for it if one is shipped or cached.
 
-        It takes the keywords of `MTLSConfig.from_backbone`, such as `num_labels` and `id2label`, and `dtype`.
+        It takes the keywords of `MTLSConfig.from_backbone`, such as `num_labels` and `id2label`, or its result as
+        `config`. It also takes `dtype`, and a `device_map` of one device.
         With `ready_reader=False` the reader starts from random weights, for pre-training.
         """
-        hub_options, dtype = take_hub_options(settings), settings.pop("dtype", None)
-        config = MTLSConfig.from_backbone(backbone, preset, layers, **hub_options, **settings)
+        hub_options, device = take_hub_options(settings), settings.pop("device_map", None)
+        dtype = settings.pop("dtype", settings.pop("torch_dtype", None))
+        if config is None:
+            config = MTLSConfig.from_backbone(backbone, preset, layers, **hub_options, **settings)
+        elif not isinstance(config, MTLSConfig) or preset != "default" or layers is not None or settings:
+            raise MTLSError(
+                "`config` must come from MTLSConfig.from_backbone, which then takes all other settings too."
+            )
         weights = load_backbone(backbone, hub_options).state_dict()
         table = weights["embeddings.word_embeddings.weight"]
         if not config.use_vocabulary:
@@ -82,7 +91,9 @@ class MTLSPreTrainedModel(PreTrainedModel):
                 )
         if dtype not in (None, "auto"):
             model.to(getattr(torch, dtype) if isinstance(dtype, str) else dtype)
-        return model.eval()
+        if device == "auto":
+            device = torch.accelerator.current_accelerator(check_available=True)
+        return model.to(device.get("") if isinstance(device, dict) else device).eval()
 
 
 class MTLSModel(MTLSPreTrainedModel):

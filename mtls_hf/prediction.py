@@ -1,5 +1,6 @@
 """`predict`: tags plain text or a labelled file as a stream."""
 
+import logging
 import re
 from collections.abc import Iterable, Iterator
 from itertools import count
@@ -7,14 +8,16 @@ from typing import cast
 
 from .checkpoints import PathLike
 from .data import Block, TextLine, read_for_tagging
+from .data.formats import named_format
 from .data.names import LabelColumn
 from .data.surface import format_conllu
 from .errors import MTLSError, located, quoted
-from .evaluation import usual_label_column
 from .limits import check_sentence_length, check_text, check_word
 from .splitting import Splitter, Token, Word
 from .splitting_sentences import group_sentences
 from .tagging import Tagger
+
+logger = logging.getLogger(__name__)
 
 OUTPUT_FORMATS = ("columns", "conllu")
 CHUNK_WORDS = 4000  # tagged together, so that sentences of like length can share a batch
@@ -38,10 +41,15 @@ def predict(
     if output_format not in OUTPUT_FORMATS:
         raise MTLSError(f"there is no output format {quoted(output_format)}. Choose {' or '.join(OUTPUT_FORMATS)}.")
     tagger = model if isinstance(model, Tagger) else Tagger.from_pretrained(model, int8)
-    items = read_for_tagging(file, format=format, label_column=label_column or usual_label_column(tagger, file, format))
+    if label_column is None and (pretokenized or output_format == "conllu"):
+        format = named_format(file, format) or "text"  # both options say that it is text, even if it has tabs
+    usual_column = tagger.model.config.label_column
+    items = read_for_tagging(file, format=format, label_column=label_column, usual_column=usual_column)
     sentence_ids = count(1) if output_format == "conllu" else None
-    for chunk in _chunks(items, chunk_words):
+    for number, chunk in enumerate(_chunks(items, chunk_words)):
         if isinstance(chunk[0], Block):
+            if number == 0 and label_column is None:
+                _warn_of_another_column(tagger, cast(list[Block], chunk))
             yield from _tag_blocks(tagger, cast(list[Block], chunk), as_conllu=sentence_ids is not None)
         else:
             yield from _tag_lines(tagger, cast(list[TextLine], chunk), pretokenized, sentence_ids)
@@ -58,6 +66,16 @@ def _chunks(items: Iterable[Block | TextLine], chunk_words: int) -> Iterator[lis
             chunk, words = [], 0
     if chunk:
         yield chunk
+
+
+def _warn_of_another_column(tagger: Tagger, blocks: list[Block]) -> None:
+    old_tags = {tag for block in blocks for tag in block.tags} - {"", "_"}
+    if len(old_tags) > 1 and old_tags.isdisjoint(tagger.labels):
+        logger.warning(
+            "The tags that are replaced, such as %s, are of another kind than the model's. To keep them, pick another "
+            "column with --label-column.",
+            quoted(min(old_tags)),
+        )
 
 
 def _tag_blocks(tagger: Tagger, blocks: list[Block], as_conllu: bool) -> Iterator[str]:

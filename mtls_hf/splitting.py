@@ -28,11 +28,11 @@ class Splitter:
     def is_trained(self) -> bool:
         return self._model is not None
 
-    def split(self, text: str, *, quiet: bool = False) -> list[Token]:
+    def split(self, text: str) -> list[Token]:
         """The tokens in order, with offsets into `text`. They hold every character that is not whitespace."""
-        return self.split_many([text], quiet=quiet)[0]
+        return self.split_many([text])[0]
 
-    def split_many(self, texts: Iterable[str], *, quiet: bool = False) -> list[list[Token]]:
+    def split_many(self, texts: Iterable[str]) -> list[list[Token]]:
         """What `split` gives for each text, but faster on short ones."""
         all_units = [read_units(text, self.characters) for text in texts]
         all_cuts = [unicode_cuts(units.forms) for units in all_units]
@@ -41,14 +41,14 @@ class Splitter:
         for units, cuts, learned in zip(all_units, all_cuts, all_learned, strict=True):
             for unit, cut in learned.items():
                 cuts[unit] = cut
-            if not quiet and self._needs_dictionary(units.forms, learned):
+            if self._needs_dictionary(units.forms, learned):
                 _announce_dictionary()
             splits.append(_tokens(units, cuts, self._model.rules if self._model else {}))
         return splits
 
-    def sentences(self, text: str, *, quiet: bool = False) -> list[list[Token]]:
+    def sentences(self, text: str) -> list[list[Token]]:
         """The tokens of `split`, grouped at line breaks and at sentence punctuation."""
-        return group_sentences(text, self.split(text, quiet=quiet))
+        return group_sentences(text, self.split(text))
 
     def to_json(self) -> str:
         return model_to_json(self._model)

@@ -9,6 +9,8 @@ from .configuration_mtls import MTLSConfig
 from .errors import MTLSError
 from .glyph_reader import GlyphReader
 
+ANOTHER_PROCESSOR = "the processor does not fit this model. Make both with the same backbone, preset and settings."
+
 
 class SSSEmbedding(nn.Module):
     """Vocabulary pieces and glyph vectors, under the backbone's own position, type and norm weights."""
@@ -16,6 +18,7 @@ class SSSEmbedding(nn.Module):
     def __init__(self, config: MTLSConfig, backbone_embeddings: Any) -> None:
         super().__init__()
         self.glyph_token_id = config.glyph_token_id
+        self.max_word_patches = config.max_word_patches
         self.first_position = config.first_position
         self.position_limit = config.position_limit
         self.word_embeddings = backbone_embeddings.word_embeddings
@@ -27,8 +30,12 @@ class SSSEmbedding(nn.Module):
 
     def embed_words(self, input_ids: Tensor, patches: Tensor | None, patch_counts: Tensor | None) -> Tensor:
         """One vector a position, before positions are added: what `inputs_embeds` takes."""
+        if (input_ids >= self.word_embeddings.num_embeddings).any():
+            raise MTLSError(f"{ANOTHER_PROCESSOR} After `add_tokens`, call `resize_token_embeddings`.")
         vectors = self.word_embeddings(input_ids)
         if self.reader is None:
+            if patch_counts is not None and patch_counts.any():
+                raise MTLSError(ANOTHER_PROCESSOR)
             return vectors
         if patches is None or patch_counts is None:
             raise MTLSError(
@@ -44,6 +51,8 @@ class SSSEmbedding(nn.Module):
             raise MTLSError(
                 "`patches` and `patch_counts` do not match `input_ids`. Let the processor pad and truncate."
             )
+        if not self._fits(input_ids, patch_counts):
+            raise MTLSError(ANOTHER_PROCESSOR)
         if not len(starts):
             return vectors
 
@@ -51,6 +60,14 @@ class SSSEmbedding(nn.Module):
         flat = vectors.flatten(0, 1)
         first_pieces = flat.index_select(0, starts) * is_covered[:, None] + self.reader(patches, counts, is_covered)
         return flat.index_copy(0, starts, first_pieces.to(flat.dtype)).view_as(vectors)
+
+    def _fits(self, input_ids: Tensor, patch_counts: Tensor) -> bool:
+        """False for the output of a processor with another preset, which would be read as nonsense."""
+        is_drawn, is_glyph = patch_counts > 0, input_ids == self.glyph_token_id
+        from_plain = is_glyph.any() & ~is_drawn.any()
+        # The `glyph` preset has five ids in all. No vocabulary has words among its first four.
+        from_glyph = (input_ids < 5).all() & (is_drawn & ~is_glyph & (input_ids < 4)).any()
+        return not (from_plain | from_glyph | (patch_counts > self.max_word_patches).any())
 
     def forward(
         self,

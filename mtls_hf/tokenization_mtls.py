@@ -76,7 +76,6 @@ class MTLSTokenizer(TokenizersBackend):
 
         It also takes `padding_side`, `truncation_side` and `model_max_length`.
         """
-        settings.pop("add_prefix_space", None)  # recipes for RoBERTa pass it; given words always get their space
         own: dict[str, Any] = {
             name: settings.pop(name)
             for name in ("padding_side", "truncation_side", "model_max_length")
@@ -120,9 +119,10 @@ class MTLSTokenizer(TokenizersBackend):
         return super()._save_pretrained(save_directory, file_names, legacy_format, filename_prefix)
 
     def _add_tokens(self, new_tokens: list[Any], special_tokens: bool = False) -> int:
+        added: int = super()._add_tokens(new_tokens, special_tokens)
         if "word_encoder" in vars(self):
             self.word_encoder.forget()
-        return super()._add_tokens(new_tokens, special_tokens)
+        return added
 
     def _encode_plus(
         self,

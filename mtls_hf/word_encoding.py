@@ -39,6 +39,7 @@ class WordEncoder:
     def __post_init__(self) -> None:
         self._characters = self.renderer.fonts.characters
         self._unknown_id = cast(int, self.backend.token_to_id(self.unknown_token))
+        self.forget()
 
     def __getstate__(self) -> dict[str, Any]:
         # `datasets` fingerprints a processor by its pickle, which must not depend on past use or on set order.
@@ -48,7 +49,9 @@ class WordEncoder:
         vars(self).update(state, known_scripts=frozenset(state["known_scripts"]))
 
     def forget(self) -> None:
+        """Empties the cache, and takes note of tokens added to the vocabulary."""
         self._cache.clear()
+        self._added_words = dict.fromkeys(token.content for token in self.backend.get_added_tokens_decoder().values())
 
     def encode_word(self, word: str) -> EncodedWord:
         """At least one position, whatever the word. Offsets count from its start."""
@@ -95,7 +98,8 @@ class WordEncoder:
         """Nothing, if the vocabulary does not cover the word."""
         if not self.use_vocabulary or not word.strip():
             return None
-        if self.use_glyphs and not self._characters.letter_scripts(nfc(word)) <= self.known_scripts:
+        is_known = self._characters.letter_scripts(nfc(word)) <= self.known_scripts or nfc(word) in self._added_words
+        if self.use_glyphs and not is_known:
             return None
         encoding, offsets = self._tokenize(word, prefix=" ")  # RoBERTa marks a word's start by its space
         ids, most = encoding.ids, self.max_word_pieces

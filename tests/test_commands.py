@@ -59,6 +59,17 @@ def test_pretokenized_words_are_not_split(cli, pos_model, tmp_path):
     assert [line.split("\t")[0] for line in output.splitlines()] == ["left,", "廣東話。", "Then", ""]
 
 
+def test_pretokenized_words_may_be_separated_by_tabs(cli, pos_model, tmp_path):
+    (tmp_path / "words.txt").write_text(f"{NOUN}\t{VERB}\n{VERB}\t{NOUN}\n")
+    output = cli("predict", "--model", pos_model, tmp_path / "words.txt", "--pretokenized")[1]
+    assert output == f"{NOUN}\tNOUN\n{VERB}\tVERB\n\n{VERB}\tVERB\n{NOUN}\tNOUN\n\n"
+
+
+def test_replacing_tags_of_another_kind_is_pointed_out(cli, pos_model, data):
+    assert "--label-column" in cli("predict", "--model", pos_model, data / "ner-test.txt")[2]
+    assert "--label-column" not in cli("predict", "--model", pos_model, data / "test.txt")[2]
+
+
 def test_a_labelled_file_comes_back_with_only_its_tags_changed(cli, pos_model, tmp_path):
     def treebank(first, second):
         comment = unicodedata.normalize("NFD", "\ufeff# text = é\n")
@@ -91,9 +102,7 @@ def treebank(tmp_path_factory):
 @pytest.fixture(scope="module")
 def treebank_model(bert, treebank):
     output = treebank.parent / "model"
-    mtls_hf.finetune(
-        backbone=bert, train=treebank, output=output, label_column="xpos", max_steps=100, learning_rate=3e-4
-    )
+    mtls_hf.finetune(backbone=bert, train=treebank, output=output, label_column="5", max_steps=100, learning_rate=3e-4)
     return output
 
 

@@ -138,7 +138,7 @@ def as_csv(sentences):
 WRITERS = {"a.conllu": as_conllu, "a.txt": as_columns, "a.jsonl": as_json_lines, "a.csv": as_csv}
 CHARACTERS = st.characters(codec="utf-8", exclude_characters="\0\t\n\r") | st.sampled_from('"#,; _\u2028\x85')
 WORDS = st.text(CHARACTERS, min_size=1, max_size=5).filter(lambda word: not word.startswith("\ufeff"))
-TAGS = st.sampled_from(["O", "B-LOC", "NOUN", "名词"])
+TAGS = st.sampled_from(["O", "N-LOC", "NOUN", "名词"])
 
 
 @pytest.mark.parametrize("name", WRITERS)

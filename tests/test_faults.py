@@ -167,6 +167,21 @@ def test_a_folder_that_holds_something_else_is_left_alone(finetune, tmp_path, po
         assert {file: file.read_bytes() for file in folder.iterdir()} == before
 
 
+def test_a_run_is_not_taken_as_done_after_its_starting_model_changed(cli, pos_model, ner_model, data, tmp_path):
+    command = "finetune", "--model", tmp_path / "start", "--train", data / "train.txt", "--output", tmp_path / "out"
+    shutil.copytree(pos_model, tmp_path / "start")
+    assert cli(*command, "--max-steps=1")[0] == 0
+    shutil.copytree(ner_model, tmp_path / "start", dirs_exist_ok=True)
+    assert "already holds something else" in refusal(cli(*command, "--max-steps=1"))
+
+
+def test_a_damaged_backbone_gets_one_message(finetune, bert, tmp_path):
+    for name in "tokenizer.json", "model.safetensors":
+        copy = shutil.copytree(bert, tmp_path / f"cut-{name}")
+        os.truncate(copy / name, 100)
+        assert "download the backbone again" in refusal(finetune("--backbone", copy))
+
+
 def test_an_unwritable_folder_is_reported_before_training(finetune, tmp_path):
     (tmp_path / "file").write_text("")
     for folder in tmp_path / "file", tmp_path / "file/model":
@@ -269,6 +284,7 @@ def test_the_wrong_kind_of_model_or_data_is_named(cli, bert, pos_model, ner_mode
     for model, file, message in (
         (tmp_path, "test.txt", "not a tagger"),
         (bert, "test.txt", "--backbone"),
+        (pos_model / "config.json", "test.txt", "is a file"),
         (pos_model, "ner-test.txt", "none of the tags"),
         (ner_model, "test.txt", "the model tags entities"),
     ):

@@ -1,6 +1,7 @@
 import json
 import logging
 import shutil
+from itertools import permutations
 
 import pytest
 import torch
@@ -177,6 +178,35 @@ def test_input_without_its_patches_is_refused(tagger, processor):
         tagger(batch["input_ids"], batch["attention_mask"])
     with pytest.raises(MTLSError, match="do not match"):
         tagger(**{**batch, "patches": batch["patches"][:, 1:]})
+
+
+@pytest.mark.parametrize(("model_preset", "processor_preset"), list(permutations(["default", "glyph", "plain"], 2)))
+def test_a_processor_of_another_preset_is_refused(bert, model_preset, processor_preset):
+    with pytest.raises(MTLSError, match="does not fit"):
+        MTLSModel.from_backbone(bert, model_preset)(
+            **encode(MTLSTokenizer.from_backbone(bert, processor_preset), MIXED)
+        )
+
+
+def test_from_backbone_takes_what_recipes_pass_to_from_pretrained(bert):
+    config = MTLSConfig.from_backbone(bert, num_labels=5, finetuning_task="ner", trust_remote_code=False)
+    model = MTLSForTokenClassification.from_backbone(
+        bert, config=config, torch_dtype=torch.bfloat16, device_map="cpu", ignore_mismatched_sizes=False
+    )
+    logits = model(**encode(MTLSTokenizer.from_backbone(bert, use_fast=True, add_prefix_space=True), COPTIC)).logits
+    assert (logits.shape, logits.dtype) == ((1, 7, 5), torch.bfloat16)
+    with pytest.raises(MTLSError, match="all other settings"):
+        MTLSModel.from_backbone(bert, config=config, layers=1)
+
+
+def test_an_added_token_is_covered_whatever_its_script(backbone):
+    model, processor = MTLSModel.from_backbone(backbone), MTLSTokenizer.from_backbone(backbone)
+    assert encode(processor, ["ⲛⲟⲩⲧⲉ"])["input_ids"][0, 1] == processor.unk_token_id
+    processor.add_tokens(["ⲛⲟⲩⲧⲉ"])
+    model.resize_token_embeddings(len(processor))
+    batch = encode(processor, ["ⲛⲟⲩⲧⲉ"])
+    assert batch["input_ids"][0, -2] == len(processor) - 1 == model.config.vocab_size - 1
+    assert model(**batch).last_hidden_state.isfinite().all()
 
 
 def test_a_plain_checkpoint_is_refused_and_from_backbone_named(bert):

@@ -36,14 +36,21 @@ def test_the_shipped_reader_imitates_its_backbone_and_leaves_english_alone(backb
     ("name", "covers_tamil"),
     [("bert-base-multilingual-cased", True), ("xlm-roberta-base", True), ("distilroberta-base", False)],
 )
-def test_coverage_follows_from_a_real_vocabulary(tmp_path, name, covers_tamil):
+def test_a_real_vocabulary_decides_coverage_and_trains(tmp_path, name, covers_tamil):
     config = AutoConfig.from_pretrained(name)
     sizes = {key: getattr(config, key) for key in ("max_position_embeddings", "type_vocab_size", "pad_token_id")}
-    backbone = save_backbone(tmp_path, AutoTokenizer.from_pretrained(name), config.model_type, **sizes)
+    backbone = save_backbone(tmp_path / "backbone", AutoTokenizer.from_pretrained(name), config.model_type, **sizes)
     processor = MTLSTokenizer.from_backbone(backbone)
     assert_same_states(backbone, processor, MTLSModel.from_backbone(backbone))
     is_glyph = [encode(processor, [word])["input_ids"][0, 1] == processor.unk_token_id for word in ("தமிழ்", "ⲛⲟⲩⲧⲉ")]
     assert is_glyph == [not covers_tamil, True]
+
+    mtls_hf.pretrain(backbone, tmp_path / "base", max_steps=2)
+    train = invented_sentences(100, seed=0)
+    mtls_hf.finetune(model=tmp_path / "base", train=train, output=tmp_path / "tagger", max_steps=60, learning_rate=3e-4)
+    assert mtls_hf.Tagger.from_pretrained(tmp_path / "tagger").tag([["ⲁⲃⲟⲥ", "ⲇⲉⲧϥ", "."]]) == [
+        ["NOUN", "VERB", "PUNCT"]
+    ]
 
 
 def test_a_tiny_real_backbone_learns_to_tag_a_script_that_it_cannot_read(tmp_path):

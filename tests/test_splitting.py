@@ -45,7 +45,7 @@ def trained(*notations):
 
 
 def words(splitter, text):
-    return [word.text for token in splitter.split(text, quiet=True) for word in token.words]
+    return [word.text for token in splitter.split(text) for word in token.words]
 
 
 @cache
@@ -122,7 +122,6 @@ def test_training_repeats_on_a_bounded_sample(monkeypatch):
 def test_the_dictionary_is_announced_once_and_only_when_used(caplog):
     splitting._announce_dictionary.cache_clear()
     with caplog.at_level(logging.WARNING):
-        UNTRAINED.split("แมวกินปลา", quiet=True)
         UNTRAINED.split("한국어 and English")
         mixed().split("我住在北京。")
         assert not caplog.records
@@ -204,7 +203,7 @@ def test_sentences_end_at_punctuation_in_any_script(expected):
 
 def test_sentences_end_without_a_space_and_at_line_breaks():
     text = "他来了。“好！”「はい。」と言った。 one\r\ntwo"
-    found = [text[tokens[0].start : tokens[-1].end] for tokens in UNTRAINED.sentences(text, quiet=True)]
+    found = [text[tokens[0].start : tokens[-1].end] for tokens in UNTRAINED.sentences(text)]
     assert found == ["他来了。", "“好！”", "「はい。」と言った。", "one", "two"]
     assert UNTRAINED.sentences("") == mixed().sentences(" \n") == []
 
@@ -235,7 +234,7 @@ SEEDED = settings(derandomize=True, deadline=None, max_examples=150, database=No
 def test_no_character_is_lost_and_no_cluster_is_cut(text):
     cluster_edges = set(accumulate(map(len, CHARACTERS.clusters(text)), initial=0))
     for splitter in (UNTRAINED, mixed()):
-        tokens = [token for tokens in splitter.sentences(text, quiet=True) for token in tokens]
+        tokens = [token for tokens in splitter.sentences(text) for token in tokens]
         forms = [text[token.start : token.end] for token in tokens]
         assert "".join(forms).replace(" ", "") == "".join(text.split())
         assert all(before.end <= after.start for before, after in pairwise(tokens))
@@ -248,7 +247,7 @@ def test_no_character_is_lost_and_no_cluster_is_cut(text):
 @given(TEXTS)
 def test_nfc_and_nfd_split_alike(text):
     def split(splitter, form):
-        sentences = splitter.sentences(unicodedata.normalize(form, text), quiet=True)
+        sentences = splitter.sentences(unicodedata.normalize(form, text))
         return [[[unicodedata.normalize("NFC", word.text) for word in token.words] for token in s] for s in sentences]
 
     for splitter in (UNTRAINED, mixed()):
@@ -258,4 +257,4 @@ def test_nfc_and_nfd_split_alike(text):
 @settings(SEEDED, max_examples=50)
 @given(st.lists(TEXTS, max_size=4))
 def test_a_text_splits_the_same_alone_and_in_a_batch(texts):
-    assert mixed().split_many(texts, quiet=True) == [mixed().split(text, quiet=True) for text in texts]
+    assert mixed().split_many(texts) == [mixed().split(text) for text in texts]

@@ -1,6 +1,7 @@
 import conllu
 import pytest
 
+from mtls_hf.data.names import UNIVERSAL_TAGS
 from mtls_hf.data.sentence import Sentence, SurfaceToken
 from mtls_hf.data.surface import format_conllu, surface_text
 from mtls_hf.splitting import Token, Word
@@ -26,7 +27,7 @@ def test_without_spacing_marks_only_unspaced_scripts_are_joined(words, text):
 
 def test_conllu_has_text_range_lines_and_spacing_marks():
     tokens = [token(4, 9, "cafe\u0301"), token(10, 13, "de", "el"), token(13, 14, ".")]
-    written = format_conllu("No. cafe\u0301\tdel.", tokens, ["NOUN", "ADP", "DET", "PUNCT"], 2)
+    written = format_conllu("No. cafe\u0301\tdel.", tokens, ["NOUN", "ADP", "DET", "PUNCT"], 2, UNIVERSAL_TAGS)
     assert written == (
         "# sent_id = 2\n"
         "# text = caf\u00e9 del.\n"
@@ -42,8 +43,8 @@ def test_conllu_has_text_range_lines_and_spacing_marks():
 @pytest.mark.parametrize(
     ("tag", "tag_set", "cells"),
     [
-        ("B-LOC", None, ("_", "_", "NER=B-LOC|SpaceAfter=No")),
-        ("proper noun", None, ("_", "proper_noun", "SpaceAfter=No")),
+        ("B-LOC", ["B-LOC"], ("_", "_", "NER=B-LOC|SpaceAfter=No")),
+        ("proper noun", ["proper noun"], ("_", "proper_noun", "SpaceAfter=No")),
         ("SYM", ["SYM", "NN"], ("_", "SYM", "SpaceAfter=No")),
     ],
 )

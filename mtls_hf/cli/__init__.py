@@ -36,6 +36,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as under `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return BROKEN_PIPE
+    except OSError as error:  # such as a full disk
+        print(f"mtls-hf: {as_text(str(error))}", file=sys.stderr)
+        return USER_ERROR
     finally:
         logger.removeHandler(handler)
     return 0

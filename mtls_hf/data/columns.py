@@ -8,7 +8,17 @@ from itertools import pairwise
 from ..errors import MTLSError, quoted
 from .blocks import OtherRow, Row, WordRow, cell_span
 from .lines import Line, look_ahead
-from .names import UNIVERSAL_TAGS, LabelColumn, is_entity_tag, looks_like_tag, numbered_column
+from .names import (
+    UNIVERSAL_TAGS,
+    LabelColumn,
+    find_tag_column,
+    find_word_column,
+    is_entity_tag,
+    is_tag_name,
+    is_well_known_tag,
+    looks_like_tag,
+    numbered_column,
+)
 from .treebank import is_comment
 
 _NOT_SPACES = re.compile("[^ \t]+")
@@ -30,16 +40,22 @@ def column_rows(lines: Iterator[Line], label_column: LabelColumn, *, iob2: bool 
     sample = [line.text for line in (first, *head) if holds_word(line)]
     tabs = any("\t" in text.rstrip() for text in sample) or not any(" " in text.strip() for text in sample)
     rows = [_split(text, tabs) for text in sample]
+    header = rows.pop(0) if _starts_with_header(rows) else None
     # A tie goes to the wider rows: a lost tag is likelier than a stray one.
     width = max(Counter(map(len, rows)).items(), key=lambda item: item[::-1])[0]
     word_column = int((iob2 or width > 2) and _is_numbered(rows, iob2))
     width = max(width, word_column + 2)
     tag_column = 2 if iob2 and word_column else width - 1
-    if label_column is not None:
-        try:
+    try:
+        if header:
+            word_column = find_word_column(header) or 0
+            tag_column = find_tag_column(header, label_column, word_column) or 0
+        elif width == 2 and label_column in (None, 1) and _are_tags_first(rows):
+            word_column, tag_column = 1, 0
+        elif label_column is not None:
             tag_column = numbered_column(label_column, width, word_column)
-        except MTLSError as error:
-            raise first.error(error) from None
+    except MTLSError as error:
+        raise first.error(error) from None
 
     def word_row(line: Line) -> WordRow:
         cells = _split(line.text, tabs)
@@ -52,7 +68,7 @@ def column_rows(lines: Iterator[Line], label_column: LabelColumn, *, iob2: bool 
         span = list(_NOT_SPACES.finditer(line.text))[tag_column].span()
         return WordRow(line, cells[word_column], cells[tag_column], span, _without_spaces)
 
-    yield word_row(first)
+    yield OtherRow(first) if header else word_row(first)
     for line in lines:
         yield word_row(line) if holds_word(line) else OtherRow(line, ends_sentence=not is_comment(line))
 
@@ -60,7 +76,13 @@ def column_rows(lines: Iterator[Line], label_column: LabelColumn, *, iob2: bool 
 def may_be_columns(line: Line) -> bool:
     """False for most first lines of prose, which can then be tagged without waiting for more."""
     cells = line.text.split()
-    return "\t" in line.text or not _is_content(line) or is_comment(line) or looks_like_tag(cells[-1])
+    return (
+        "\t" in line.text
+        or not _is_content(line)
+        or is_comment(line)
+        or looks_like_tag(cells[-1])
+        or _names_columns(cells)
+    )
 
 
 def are_surely_columns(head: list[Line]) -> bool:
@@ -68,8 +90,10 @@ def are_surely_columns(head: list[Line]) -> bool:
     sample = [line.text for line in head if _is_content(line)]
     if any("\t" in text.strip() for text in sample):
         widths, trimmed_widths = ({trim(text).count("\t") for text in sample} for trim in (str, str.rstrip))
-        return 1 in (len(widths), len(trimmed_widths))
+        ends_in_prose = 2 * sum(len(text.split("\t")[-1].split()) > 1 for text in sample) > len(sample)
+        return 1 in (len(widths), len(trimmed_widths)) and not ends_in_prose
     rows = [_split(text, tabs=False) for text in sample]
+    rows = rows[_starts_with_header(rows) :]
     if len(rows) < 2 or len(rows[0]) < 2 or len(set(map(len, rows))) > 1:
         return False
     tags = {row[-1] for row in rows}
@@ -83,12 +107,34 @@ def seem_unlabelled(head: list[Line]) -> bool:
     sample = [line.text for line in head if _is_content(line)]
     if not sample or any("\t" in text.strip() for text in sample):
         return False
+    if _starts_with_header([_split(text, tabs=False) for text in sample]):
+        return False
     tags = [cells[-1] for text in sample if len(cells := _split(text, tabs=False)) > 1]
     if 2 * sum(map(looks_like_tag, tags)) >= len(sample):
         return False
     widths = Counter(len(_split(text, tabs=False)) for text in sample)
     width, count = widths.most_common(1)[0]
     return width < 2 or count < 0.9 * len(sample) or len(set(tags)) == len(tags)
+
+
+def _names_columns(cells: list[str]) -> bool:
+    return find_word_column(cells) is not None and any(map(is_tag_name, cells))
+
+
+def _starts_with_header(rows: list[list[str]]) -> bool:
+    """Tags recur in their column, and the names in a header do not."""
+    if (
+        len(rows) < 2
+        or not _names_columns(rows[0])
+        or 2 * sum(len(row) == len(rows[0]) for row in rows[1:]) < len(rows)
+    ):
+        return False
+    return not any(row[-1] == rows[0][-1] for row in rows[1:])
+
+
+def _are_tags_first(rows: list[list[str]]) -> bool:
+    is_last_a_tag = 2 * sum(looks_like_tag(row[-1]) for row in rows) >= len(rows)
+    return len(rows) > 1 and all(is_well_known_tag(row[0]) for row in rows) and not is_last_a_tag
 
 
 def _is_content(line: Line) -> bool:

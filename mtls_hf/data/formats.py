@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from ..errors import MTLSError, quoted
-from .blocks import Block, Row, group_rows
+from .blocks import Block, Row, WordRow, group_rows
 from .columns import are_surely_columns, column_rows, may_be_columns, seem_unlabelled
 from .json_lines import json_blocks
 from .lines import Line, Source, look_ahead
@@ -59,7 +59,24 @@ def guess_format(lines: Iterator[Line], label_column: LabelColumn, *, labelled: 
     return "tsv" if has_header(head, "\t", label_column) else "columns", lines
 
 
-def read_blocks(lines: Iterator[Line], format: str, label_column: LabelColumn) -> Iterator[Block]:
+def read_blocks(
+    lines: Iterator[Line], format: str, label_column: LabelColumn, usual_column: LabelColumn = None
+) -> Iterator[Block]:
+    """Without `label_column`, `usual_column` is read if the file has it."""
+    if label_column is None and usual_column is not None:
+        head, lines = look_ahead(lines)
+        label_column = usual_column if _has_column(head, format, usual_column) else None
     if format == "jsonl":
         return json_blocks(lines, label_column)
     return group_rows(_ROW_READERS[format](lines, label_column))
+
+
+def _has_column(head: list[Line], format: str, column: str | int) -> bool:
+    if isinstance(column, int) and format not in ("columns", "iob2"):
+        return False  # where columns have names, the same number may well be another column
+    try:
+        if format == "jsonl":
+            return any(block.words for block in json_blocks(iter(head), column))
+        return any(isinstance(row, WordRow) for row in _ROW_READERS[format](iter(head), column))
+    except MTLSError:
+        return False

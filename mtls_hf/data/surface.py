@@ -36,14 +36,14 @@ def surface_text(sentence: Sentence, characters: Characters | None = None) -> st
 
 
 def format_conllu(
-    text: str, tokens: Sequence[Token], tags: Sequence[str], sentence_id: int, tag_set: Collection[str] | None = None
+    text: str, tokens: Sequence[Token], tags: Sequence[str], sentence_id: int, tag_set: Collection[str]
 ) -> str:
     """One sentence of `Splitter.sentences(text)` as CoNLL-U, in NFC as that format asks, with a tag for each word.
 
-    `tag_set`, all of the model's tags, decides the column. Without it the sentence's own tags do.
+    `tag_set`, all of the model's tags, decides the column.
     """
     words = [word for token in tokens for word in token.words]
-    column = _tag_column(tags if tag_set is None else tag_set)
+    column = _tag_column(tag_set)
     cells = iter([_tag_cells(tag, column) for _, tag in zip(words, tags, strict=True)])
     lines = [f"# sent_id = {sentence_id}", f"# text = {_one_line(text[tokens[0].start : tokens[-1].end])}"]
     number = 1

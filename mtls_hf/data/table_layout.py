@@ -24,6 +24,9 @@ SEPARATOR_LINE = re.compile(r'"?sep=([,;\t|])"?[,;\s]*', re.IGNORECASE)
 _MAX_TITLE_ROWS = 20
 _MAX_IDENTIFIER_COLUMNS = 3
 _SENTENCE_NAME = re.compile(r"(sentence|sent|utterance|utt|segment|seg|s)(id|idx|index|n|no|nr|num|number)?")
+_DOCUMENT_NAME = re.compile(
+    r"(document|doc|file|text|story|article|paragraph|par)(id|idx|index|n|no|nr|num|number|name)?"
+)
 _COUNTER_NAME = re.compile(r"(word|token)?(id|idx|index|n|no|nr|num|number|position)")
 _IDENTIFIER = re.compile(r"\D{0,12}\d[\d._-]*")
 
@@ -37,6 +40,7 @@ class Layout:
     tag_column: int | None
     sentence_column: int | None  # changes, or is filled, where a sentence starts
     counter_column: int | None  # counts the words, from the start again in each sentence
+    document_column: int | None = None  # sentence IDs may start again in each document
 
 
 def has_header(head: list[Line], separator: str, label_column: LabelColumn) -> bool:
@@ -119,7 +123,8 @@ def _layout_by_names(header: Record, rows: list[Record], separator: str, label_c
     if sentences:
         # Two sentences in a row can have the same text, so an ID is the better guide.
         sentence_column = min(sentences, key=lambda column: plain[column] == "sentence")
-        return Layout(separator, header, len(names), word_column, tag_column, sentence_column, None)
+        document = next((column for column in free if _DOCUMENT_NAME.fullmatch(plain[column])), None)
+        return Layout(separator, header, len(names), word_column, tag_column, sentence_column, None, document)
     identifiers = [column for column in free if _COUNTER_NAME.fullmatch(plain[column])]
     return Layout(separator, header, len(names), word_column, tag_column, *_identifier_roles(identifiers, rows))
 

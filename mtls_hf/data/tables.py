@@ -22,7 +22,7 @@ def table_rows(lines: Iterator[Line], label_column: LabelColumn, *, usual_separa
         yield OtherRow(line)
     else:
         return
-    sentence, counter = "", -1
+    document, sentence, counter = "", "", -1
     for record in read_records(chain([line], lines), layout.separator):
         if header and record.values[: record.width] == header.values[: header.width]:
             yield OtherRow(_header_line(record, layout), ends_sentence=True)
@@ -30,8 +30,9 @@ def table_rows(lines: Iterator[Line], label_column: LabelColumn, *, usual_separa
             yield OtherRow(record.line, ends_sentence=not sentence)  # where sentences have IDs, those decide
         else:
             name, number = record.value(layout.sentence_column).strip(), record.value(layout.counter_column)
-            starts_sentence = name not in ("", sentence)
-            sentence = name or sentence
+            title = record.value(layout.document_column).strip()
+            starts_sentence = name not in ("", sentence) or title not in ("", document)
+            document, sentence = title or document, name or sentence
             if number.isdecimal() and len(number) < 10:
                 starts_sentence, counter = int(number) <= min(counter, 1), int(number)
             yield _row(record, layout, starts_sentence)

@@ -61,6 +61,11 @@ def conllu_rows(lines: Iterator[Line], label_column: LabelColumn) -> Iterator[Ro
     _check_range_is_closed(range_line)
 
 
+def field_name(label_column: LabelColumn) -> LabelColumn:
+    """CoNLL-U's name for a numbered column."""
+    return DEFAULT_FIELDS[label_column - 1] if isinstance(label_column, int) else label_column
+
+
 def _tag_column(line: Line, label_column: LabelColumn) -> int:
     try:
         column = find_tag_column(DEFAULT_FIELDS, label_column or "upos", _FORM)

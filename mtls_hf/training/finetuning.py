@@ -13,7 +13,8 @@ from accelerate import Accelerator
 
 from ..checkpoints import PathLike, load_config, load_model, load_processor
 from ..data import Sentence, read_labelled
-from ..data.names import LabelColumn
+from ..data.names import LabelColumn, listed, parse_label_column
+from ..data.treebank import field_name
 from ..errors import MTLSError
 from ..evaluation import check_labels_fit
 from ..lookup import LOOKUP_FILE, Lookup
@@ -24,7 +25,7 @@ from . import loop
 from .model_card import describe_data, describe_hardware, write_model_card
 from .pretraining import ensure_pretrained_reader, read_words
 from .publishing import create_repository, upload
-from .run_folder import RunFolder, fingerprint
+from .run_folder import RunFolder, fingerprint, identify
 from .schedule import Schedule, as_examples, sample_words
 from .splitter import train_splitter
 from .starting_model import from_backbone, from_checkpoint, keep_layers
@@ -69,15 +70,22 @@ def finetune(
         layers=layers, max_steps=max_steps, epochs=epochs, learning_rate=learning_rate, batch_size=batch_size
     )
     processor = _load_processor(backbone, model, preset, text, settings)
-    train_sentences = _read(train, format, label_column, "train")
-    dev_sentences = _read(dev, format, label_column, "validation") if dev is not None else []
+    if public and not push_to_hub:
+        raise MTLSError("--public has no effect without --push-to-hub.")
+    usual_column = load_config(model).label_column if model is not None else None
+    read = partial(_read, format=format, label_column=label_column, usual_column=usual_column)
+    train_sentences = read(train, "train")
+    dev_sentences = read(dev, "validation") if dev is not None else []
     labels = sorted({tag for sentence in train_sentences for tag in sentence.tags})
+    logger.info("%d sentences, with %d labels: %s.", len(train_sentences), len(labels), listed(labels))
+    if all(map(str.isdecimal, labels)):
+        logger.warning("The labels are numbers, so they are scored by accuracy. For entity F1, give names like B-LOC.")
     if dev_sentences:
         check_labels_fit(labels, dev_sentences, "the dev data")
     words = read_words(text, processor)
 
     accelerator = loop.make_accelerator()
-    start = [backbone, model, preset or "default", layers, settings, words]
+    start = [identify(backbone), identify(model), preset or "default", layers, settings, words]
     budget = [max_steps, epochs, seed, learning_rate, batch_size]
     run = fingerprint("finetune", start, budget, train_sentences, dev_sentences)
     folder = RunFolder(output, run, accelerator.is_main_process)
@@ -93,7 +101,8 @@ def finetune(
             keep_layers(network, layers, processor, train_sentences)
             if backbone is not None and network.config.use_glyphs:
                 ensure_pretrained_reader(network, backbone, processor, words, accelerator)
-            network.config.label_column = label_column
+            column = parse_label_column(label_column) or usual_column
+            network.config.label_column = field_name(column) if label_column and train_sentences[0].surface else column
             processor.splitter = train_splitter(train_sentences, processor.characters)
             tagger, schedule = Tagger(network, processor), Schedule(as_examples(train_sentences), batch_size, seed)
             steps = _count_steps(tagger, schedule, max_steps, epochs, accelerator)
@@ -112,12 +121,14 @@ def learn_splitter(
     processor: MTLSTokenizer, train: Labelled, *, format: str | None = None, label_column: LabelColumn = None
 ) -> None:
     """Teaches `processor` to split raw text as the training data is split. It is saved with the processor."""
-    processor.splitter = train_splitter(_read(train, format, label_column, "train"), processor.characters)
+    processor.splitter = train_splitter(
+        _read(train, "train", format=format, label_column=label_column), processor.characters
+    )
 
 
-def _read(data: Labelled, format: str | None, label_column: LabelColumn, split: str) -> list[Sentence]:
+def _read(data: Labelled, split: str, **options: Any) -> list[Sentence]:
     if isinstance(data, (str, os.PathLike)):
-        return read_labelled(data, format=format, label_column=label_column, split=split)
+        return read_labelled(data, split=split, **options)
     if not data or not all(0 < len(sentence.words) == len(sentence.tags) for sentence in data):
         raise MTLSError(f"the {split} data must be sentences that have words, and one tag for each word.")
     return list(data)
@@ -130,6 +141,8 @@ def _load_processor(
     text: PathLike | None,
     settings: dict[str, Any],
 ) -> MTLSTokenizer:
+    if text is not None and preset == "plain":
+        raise MTLSError("--text is for pre-training the reader, and the preset plain has none.")
     if backbone is not None and model is None:
         return MTLSTokenizer.from_backbone(backbone, preset or "default", **settings)
     if model is None or backbone is not None:

@@ -23,7 +23,7 @@ from ..ready_readers import cached_reader_path, load_ready_reader, reader_key, s
 from ..tokenization_mtls import MTLSTokenizer
 from .imitation import Imitation, TeacherWords
 from .loop import Job, check_counts, make_accelerator, seed_torch, train
-from .run_folder import RunFolder, fingerprint, replace_file
+from .run_folder import RunFolder, fingerprint, identify, replace_file
 
 logger = logging.getLogger(__name__)
 
@@ -52,7 +52,7 @@ def pretrain(
     accelerator = make_accelerator()
     processor = MTLSTokenizer.from_backbone(backbone, preset, **settings)
     words = read_words(text, processor)
-    run = fingerprint("pretrain", backbone, preset, words, max_steps, seed, settings)
+    run = fingerprint("pretrain", identify(backbone), preset, words, max_steps, seed, settings)
     folder = RunFolder(output, run, accelerator.is_main_process)
     if record := folder.finished_record():
         logger.info("This run has already finished.")

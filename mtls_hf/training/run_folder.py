@@ -24,6 +24,18 @@ def fingerprint(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:32]
 
 
+def identify(model: str | os.PathLike[str] | None) -> Any:
+    """A folder by its contents, since a run must not be taken as done after its starting model was replaced."""
+    if model is None or not Path(model).is_dir():
+        return model
+    digests = []
+    for path in sorted(Path(model).iterdir()):
+        if path.suffix in (".safetensors", ".bin") or path.name == "config.json":
+            with path.open("rb") as file:
+                digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+    return digests
+
+
 def replace_file(path: Path, write: Callable[[IO[bytes]], object]) -> None:
     """Leaves either the old file or the whole new one. The caller must be the only writer."""
     partial = path.with_name(path.name + ".partial")

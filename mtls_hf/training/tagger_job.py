@@ -14,8 +14,8 @@ from ..tagging import Tagger
 from ..windows import cut_windows, encode_windows, group_by_length
 from .loop import Batch
 
-CPU_BATCH_POSITIONS = 768  # a larger step is accumulated in parts, which bounds its memory
-GPU_BATCH_POSITIONS = 8192
+CPU_TRAINING_POSITIONS = 768  # a larger step is accumulated in parts, which bounds its memory
+GPU_TRAINING_POSITIONS = 8192
 
 
 def trained_parameters(model: MTLSForTokenClassification) -> list[nn.Parameter]:
@@ -46,7 +46,7 @@ def labelled_batches(tagger: Tagger, examples: list[Sentence], accelerator: Acce
     words_per_process = sum(len(example.words) for example in examples) / accelerator.num_processes
     batches = []
     for group in group_by_length(
-        windows, CPU_BATCH_POSITIONS if accelerator.device.type == "cpu" else GPU_BATCH_POSITIONS
+        windows, CPU_TRAINING_POSITIONS if accelerator.device.type == "cpu" else GPU_TRAINING_POSITIONS
     ):
         inputs, answers = encode_windows(tagger.processor, [windows[index] for index in group])
         label_ids = torch.full(answers.shape, IGNORED_LABEL)
