@@ -13,6 +13,7 @@ from .configuration_mtls import MTLSConfig
 from .data import Sentence, read_labelled
 from .errors import MTLSError
 from .evaluation import evaluate
+from .inspection import inspect
 from .modeling_mtls import MTLSForSequenceClassification, MTLSForTokenClassification, MTLSModel
 from .prediction import predict
 from .preview import draw_words
@@ -40,6 +41,7 @@ __all__ = [
     "draw_words",
     "evaluate",
     "finetune",
+    "inspect",
     "learn_splitter",
     "predict",
     "pretrain",

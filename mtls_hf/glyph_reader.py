@@ -70,8 +70,11 @@ class SelectiveEmbedding(RateScaled):
     def reset_parameters(self) -> None:
         initialization.normal_(self.experts, std=self.experts.shape[1] ** -0.5 / self.rate_scale)
 
+    def choose(self, symbols: Tensor) -> tuple[Tensor, Tensor]:  # weights and experts, each [patches, active]
+        return self.gate(symbols).softmax(-1).topk(self.active_experts)
+
     def forward(self, symbols: Tensor) -> Tensor:  # [patches, width]
-        weights, chosen = self.gate(symbols).softmax(-1).topk(self.active_experts)
+        weights, chosen = self.choose(symbols)
         # Grouped by expert, so that each multiplies only the patches that chose it.
         order = chosen.flatten().argsort(stable=True)
         patch_of = order // self.active_experts
@@ -153,8 +156,15 @@ class GlyphReader(nn.Module):
         self.cache = VectorCache()
 
     def pool(self, patches: Tensor, counts: Tensor) -> Tensor:  # uint8 [patches, 256], [words] -> [words, 3 × width]
-        symbols = self.symbolic(patches.to(self.symbolic.weight.dtype) / 255)
-        return self.spatial(self.selective(symbols), counts)
+        return self.spatial(self.selective(self._symbols(patches)), counts)
+
+    def chosen_experts(self, patches: Tensor) -> Tensor:  # -> [patches, active]
+        if not isinstance(self.selective, SelectiveEmbedding):
+            return torch.empty(len(patches), 0, dtype=torch.long)
+        return self.selective.choose(self._symbols(patches))[1]
+
+    def _symbols(self, patches: Tensor) -> Tensor:
+        return self.symbolic(patches.to(self.symbolic.weight.dtype) / 255)
 
     def generate(self, pooled: Tensor) -> Tensor:
         """The paper's `E_g`, in units of `spread`."""

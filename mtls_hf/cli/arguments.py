@@ -4,6 +4,7 @@ from argparse import ArgumentParser
 
 from ..configuration_mtls import PRESETS
 from ..data import FORMATS
+from ..inspection import PICTURE, SHOWN_WORDS
 from ..prediction import OUTPUT_FORMATS
 from ..training import demonstration, finetuning
 from . import output
@@ -20,8 +21,9 @@ def build_parser() -> ArgumentParser:
         ("finetune", output.run_finetune, _finetune, "train a tagger"),
         ("evaluate", output.run_evaluate, _evaluate, "score a tagger on labelled data"),
         ("predict", output.run_predict, _predict, "tag plain text or a labelled file"),
+        ("inspect", output.run_inspect, _inspect, "show how a backbone and the renderer see a text"),
     ):
-        subcommand = subcommands.add_parser(name, help=purpose, description=purpose.capitalize() + ".")
+        subcommand = subcommands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
         subcommand.set_defaults(command=command)
         add_options(subcommand)
     return parser
@@ -87,6 +89,16 @@ def _predict(parser: ArgumentParser) -> None:
         "--pretokenized", action="store_true", help="each line is a sentence, its words separated by whitespace"
     )
     parser.add_argument("--output-format", choices=OUTPUT_FORMATS, default="columns", help="for plain text")
+    _file_options(parser)
+
+
+def _inspect(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", nargs="?", help="plain text or labelled; default: standard input")
+    parser.add_argument("--backbone", metavar="NAME", help=_BACKBONE_HELP)
+    parser.add_argument("--model", metavar="DIR", help="also show each word's nearest English words and its experts")
+    parser.add_argument("--picture", metavar="PNG", default=PICTURE, help="default: %(default)s; never overwritten")
+    parser.add_argument("--words", metavar="N", type=int, default=SHOWN_WORDS, help="to show; default: %(default)s")
+    parser.add_argument("--json", dest="as_json", action="store_true", help="print the result as JSON")
     _file_options(parser)
 
 

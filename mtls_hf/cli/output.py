@@ -7,8 +7,9 @@ import re
 import sys
 from typing import Any
 
-from .. import demo, evaluate, finetune, predict, pretrain
+from .. import demo, evaluate, finetune, inspect, predict, pretrain
 from ..prediction import CHUNK_WORDS
+from .inspection_report import report
 
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
 _METRIC_NAMES = {"accuracy": "accuracy", "f1": "entity F1"}
@@ -68,6 +69,11 @@ def run_predict(file: str | None, **options: Any) -> None:
     is_shown = sys.stdout.isatty()
     for text in predict(file=file, chunk_words=1 if is_typed else CHUNK_WORDS, **options):
         sys.stdout.write(as_text(text) if is_shown else text)
+
+
+def run_inspect(file: str | None, as_json: bool, **options: Any) -> None:
+    result = inspect(None if file == "-" else file, **options)
+    print(json.dumps(result) if as_json else as_text("\n".join(report(result))))
 
 
 def run_demo(**options: Any) -> None:
