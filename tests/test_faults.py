@@ -289,3 +289,24 @@ def test_the_wrong_kind_of_model_or_data_is_named(cli, bert, pos_model, ner_mode
         (ner_model, "test.txt", "the model tags entities"),
     ):
         assert message in refusal(cli("evaluate", "--model", model, "--data", data / file))
+
+
+@pytest.mark.parametrize(
+    ("has_bf16", "chosen", "dtype"),
+    [(True, None, torch.bfloat16), (True, "no", torch.float32), (False, None, torch.float32)],
+)
+def test_a_cpu_trains_in_bf16_only_if_it_has_it_and_saves_fp32(
+    finetune, tmp_path, monkeypatch, has_bf16, chosen, dtype
+):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": has_bf16})
+    if chosen is None:
+        monkeypatch.delenv("ACCELERATE_MIXED_PRECISION")
+    dtypes = set()
+
+    def watch(job):
+        job.module.classifier.register_forward_hook(lambda _, inputs, logits: dtypes.add(logits.dtype))
+
+    fail_at_step(monkeypatch, 0, watch)
+    assert finetune("--max-steps=3")[0] == 0
+    assert dtypes == {dtype}
+    assert {weight.dtype for weight in weights(tmp_path / "model").values()} == {torch.float32}

@@ -43,6 +43,12 @@ def make_accelerator() -> Accelerator:
     return Accelerator(mixed_precision=precision, cpu=not torch.accelerator.is_available())
 
 
+def trains_in_cpu_bf16(accelerator: Accelerator) -> bool:
+    """Where the CPU has instructions for it, unless the user has chosen a precision. Elsewhere bf16 is slower."""
+    is_chosen = "ACCELERATE_MIXED_PRECISION" in os.environ or accelerator.mixed_precision != "no"
+    return accelerator.device.type == "cpu" and not is_chosen and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
 def check_counts(**counts: float | None) -> None:
     for name, count in counts.items():
         if count is not None and not 0 < count < math.inf:
@@ -135,7 +141,8 @@ def take_step(job: Job, step: int, module: nn.Module, optimizer: Any, accelerato
     batches = job.batches(step)
     for batch in batches:
         with nullcontext() if batch is batches[-1] else accelerator.no_sync(module):
-            output = module(**send_to_device(batch, accelerator.device))
+            with torch.autocast("cpu", enabled=trains_in_cpu_bf16(accelerator)):
+                output = module(**send_to_device(batch, accelerator.device))
             loss = getattr(output, "loss", output)
             accelerator.backward(loss)
         total += loss.detach()

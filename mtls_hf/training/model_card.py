@@ -12,6 +12,7 @@ from huggingface_hub import ModelCardData
 
 from ..configuration_mtls import MTLSConfig
 from ..data import Sentence
+from .loop import trains_in_cpu_bf16
 
 CARD_FILE = "README.md"
 REMOTE_CODE_NEEDS = ("transformers>=5.27.1", "torch", "uharfbuzz>=0.54.1", "icu4py")
@@ -29,7 +30,9 @@ def describe_data(source: Any, sentences: list[Sentence]) -> dict[str, Any] | No
 def describe_hardware(accelerator: Accelerator) -> str:
     device = accelerator.device
     if device.type == "cpu":
-        each = f"CPU ({platform.machine()}, threads: {torch.get_num_threads()})"
+        name = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
+        precision = "bf16" if trains_in_cpu_bf16(accelerator) or accelerator.mixed_precision == "bf16" else "fp32"
+        each = f"CPU ({name}, threads: {torch.get_num_threads()}, {precision})"
     else:
         each = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
     return each if accelerator.num_processes == 1 else f"{accelerator.num_processes} × {each}"
