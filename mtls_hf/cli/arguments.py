@@ -62,6 +62,9 @@ def _finetune(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--learning-rate", metavar="RATE", type=float, default=finetuning.LEARNING_RATE)
     parser.add_argument("--batch-size", metavar="N", type=int, default=finetuning.BATCH_SIZE, help="sentences a step")
+    parser.add_argument(
+        "--no-disguise", dest="disguise", action="store_false", help="train on English without disguised copies"
+    )
     _file_options(parser)
     parser.add_argument("--push-to-hub", metavar="REPO", help="upload the tagger; a new repository is private")
     parser.add_argument("--public", action="store_true", help="make a new repository public")

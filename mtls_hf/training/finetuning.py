@@ -22,6 +22,7 @@ from ..scoring import metric_for, percent
 from ..tagging import Tagger
 from ..tokenization_mtls import MTLSTokenizer
 from . import loop
+from .disguise import Disguiser, needs_disguises
 from .model_card import describe_data, describe_hardware, write_model_card
 from .pretraining import ensure_pretrained_reader, read_words
 from .publishing import create_repository, upload
@@ -55,6 +56,7 @@ def finetune(
     seed: int = 0,
     learning_rate: float = LEARNING_RATE,
     batch_size: int = BATCH_SIZE,
+    disguise: bool = True,
     format: str | None = None,
     label_column: LabelColumn = None,
     push_to_hub: str | None = None,
@@ -86,7 +88,7 @@ def finetune(
 
     accelerator = loop.make_accelerator()
     start = [identify(backbone), identify(model), preset or "default", layers, settings, words]
-    budget = [max_steps, epochs, seed, learning_rate, batch_size]
+    budget = [max_steps, epochs, seed, learning_rate, batch_size, disguise]
     run = fingerprint("finetune", start, budget, train_sentences, dev_sentences)
     folder = RunFolder(output, run, accelerator.is_main_process)
     record = folder.finished_record()
@@ -106,6 +108,9 @@ def finetune(
             processor.splitter = train_splitter(train_sentences, processor.characters)
             tagger, schedule = Tagger(network, processor), Schedule(as_examples(train_sentences), batch_size, seed)
             steps = _count_steps(tagger, schedule, max_steps, epochs, accelerator)
+            if disguise and needs_disguises(processor, train_sentences):
+                logger.info("Adding disguised copies, so that the tagger can guess in other languages too.")
+                schedule.copies = Disguiser(processor, train_sentences, seed).copies
             record = _train(tagger, schedule, steps, learning_rate, dev_sentences, folder, accelerator)
             record |= {"train": describe_data(train, train_sentences), "dev": describe_data(dev, dev_sentences)}
             folder.publish(partial(write_model_card, config=network.config, record=record))
@@ -214,6 +219,7 @@ def _train(
         "batch_size": schedule.batch_size,
         "learning_rate": learning_rate,
         "seed": schedule.seed,
+        "disguised_copies": schedule.copies is not None,
         "seconds": round(progress.seconds),
         "hardware": describe_hardware(accelerator),
     }

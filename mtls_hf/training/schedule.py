@@ -1,7 +1,7 @@
 """Which sentences each step of fine-tuning sees, and how many steps there are."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 import numpy as np
@@ -40,6 +40,7 @@ class Schedule:
     def __init__(self, examples: list[Sentence], batch_size: int, seed: int) -> None:
         self.examples, self.batch_size, self.seed = examples, batch_size, seed
         self.steps_per_epoch = math.ceil(len(examples) / batch_size)
+        self.copies: Callable[[list[Sentence], int], list[Sentence]] | None = None  # added to a step's sentences
         self._epoch = lru_cache(maxsize=1)(self._shuffle)
 
     def default_steps(self, positions_per_epoch: int, on_gpu: bool) -> int:
@@ -48,7 +49,8 @@ class Schedule:
 
     def batch(self, step: int) -> list[Sentence]:
         epoch, index = divmod(step, self.steps_per_epoch)
-        return [self.examples[example] for example in self._epoch(epoch)[index]]
+        batch = [self.examples[example] for example in self._epoch(epoch)[index]]
+        return batch + self.copies(batch, step) if self.copies else batch
 
     def _shuffle(self, epoch: int) -> list[list[int]]:
         random = np.random.default_rng([self.seed % 2**64, epoch])

@@ -1,0 +1,132 @@
+"""Disguised copies of English sentences, which teach a tagger what to make of a language that it has never seen.
+
+English text has no drawn words, so a tagger trained on it alone would meet the first one in use. A copy keeps what
+carries over between languages: a word's rough length and capitals, digits, punctuation and repeats.
+"""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from functools import cache, partial
+from random import Random
+from unicodedata import is_normalized
+
+from ..characters import Characters
+from ..data import Sentence
+from ..entities import are_entity_tags
+from ..tokenization_mtls import MTLSTokenizer
+
+
+SENTENCES_PER_COPY = 8
+
+
+@dataclass(frozen=True)
+class ScriptKind:
+    scripts: tuple[str, ...]
+    clusters_per_letter: float  # how long a word is, beside its English spelling
+    share: float  # of the copies
+    has_vowel_signs: bool = False
+
+
+SCRIPT_KINDS = (
+    ScriptKind(("Latn",), 1, 0.2),
+    ScriptKind(("Cyrl", "Grek", "Armn", "Copt"), 1, 0.25),
+    ScriptKind(("Arab", "Hebr", "Syrc"), 0.75, 0.12),
+    ScriptKind(("Deva", "Beng", "Taml", "Telu", "Thai", "Tibt"), 0.5, 0.23, has_vowel_signs=True),
+    ScriptKind(("Ethi", "Hira", "Cans"), 0.5, 0.1),
+    ScriptKind(("Hang", "Hani"), 1 / 3, 0.1),
+)
+# Latin copies go through the vocabulary, so they must be pronounceable to get a real language's pieces.
+_VOWELS, _CONSONANTS = "aaaeeeiiioouuäüıé", "bcddfghjkkllmmnnnprrrssstttvyzşč"
+_COMMON_LETTERS, _COMMON_SIGNS = 48, 16  # Unicode lists a script's everyday characters first
+_LARGE_SCRIPT = 1000
+_RARE_BLOCKS = (range(0x1100, 0x1200), range(0x3000, 0x3040), range(0x3400, 0x4E00))  # lone jamo, CJK signs, rare Han
+_LETTER_RUN = re.compile(r"[A-Za-z]+(?:'[A-Za-z]+)*")
+
+
+def needs_disguises(processor: MTLSTokenizer, train: list[Sentence]) -> bool:
+    """Whether the text is in the backbone's own language: most words are Latin, and a single piece each."""
+    encoder = processor.word_encoder
+    words = [word for sentence in train for word in sentence.words if any(map(str.isalpha, word))]
+    whole = sum(w.isascii() and encoder.is_covered(w) and len(encoder.encode_word(w).ids) == 1 for w in words)
+    return encoder.use_glyphs and whole > len(words) / 2
+
+
+class Disguiser:
+    def __init__(self, processor: MTLSTokenizer, train: list[Sentence], seed: int) -> None:
+        self.seed = seed
+        self.letters, self.signs = _alphabets(processor.characters)
+        self.is_ordered = are_entity_tags({tag for sentence in train for tag in sentence.tags})
+        self.counts = Counter(word for sentence in train for word in sentence.words)
+        # A multilingual backbone reads its own scripts better than any disguise could teach.
+        known = processor.word_encoder.known_scripts
+        left_out = known if len(known) > 1 else set()
+        self.weights = {
+            (script, kind): kind.share / len(kind.scripts)
+            for kind in SCRIPT_KINDS
+            for script in kind.scripts
+            if script not in left_out
+        }
+
+    def copies(self, batch: list[Sentence], step: int) -> list[Sentence]:
+        """They depend on the seed and the step alone, so that a resumed run equals an unbroken one."""
+        random = Random(f"{self.seed} {step}")
+        count = int(len(batch) / SENTENCES_PER_COPY + random.random()) if self.weights else 0
+        return [self._disguise(sentence, random) for sentence in random.sample(batch, count)]
+
+    def _disguise(self, sentence: Sentence, random: Random) -> Sentence:
+        [(script, kind)] = random.choices(list(self.weights), list(self.weights.values()))
+        if not self.is_ordered:
+            sentence = self._shuffle(sentence, random)
+        invent = cache(partial(self._invent, script=script, kind=kind, random=random))
+        keeps_names = self.is_ordered and script == "Latn"  # among the languages of one script, they are much alike
+
+        def respell(run: re.Match[str]) -> str:
+            word = invent(run[0].lower())
+            return word.upper() if run[0].isupper() else word.capitalize() if run[0][0].isupper() else word
+
+        words = [w if keeps_names and w[:1].isupper() else _LETTER_RUN.sub(respell, w) for w in sentence.words]
+        return Sentence(words, sentence.tags)
+
+    def _shuffle(self, sentence: Sentence, random: Random) -> Sentence:
+        """English word order would mislead in most languages. A closing sign stays last, and the capital first."""
+        first, *others = sentence.words
+        is_name = self.counts[first] > self.counts[first.lower()] * 4
+        words = [first if is_name else first.lower(), *others]
+        movable = len(words) - (not words[-1].isalnum())
+        order = [*random.sample(range(movable), movable), *range(movable, len(words))]
+        first, *others = (words[index] for index in order)
+        return Sentence([first[:1].upper() + first[1:], *others], [sentence.tags[index] for index in order])
+
+    def _invent(self, original: str, script: str, kind: ScriptKind, random: Random) -> str:
+        length = max(1, int(len(original) * kind.clusters_per_letter + random.random()))
+        if script == "Latn":
+            return _pronounceable(length, random)
+        signs = self.signs[script] if kind.has_vowel_signs else [""]
+        letters = random.choices(self.letters[script], k=length)
+        return "".join(letter + random.choice(signs) * (random.random() < 0.6) for letter in letters)
+
+
+def _pronounceable(length: int, random: Random) -> str:
+    word, is_vowel = "", random.random() < 0.3
+    for _ in range(length):
+        word += random.choice(_VOWELS if is_vowel else _CONSONANTS)
+        is_vowel ^= random.random() < 0.85
+    return word
+
+
+def _alphabets(characters: Characters) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
+    """Each script's common small letters, and its vowel signs."""
+    letters, signs = defaultdict(list), defaultdict(list)
+    for character in map(chr, range(0x10000)):
+        if not is_normalized("NFKC", character) or any(ord(character) in block for block in _RARE_BLOCKS):
+            continue
+        category, capital = characters.category(character), character.upper()
+        if category == "Lo" or (category == "Ll" and len(capital) == 1 and capital != character):
+            letters[characters.script(character)].append(character)
+        elif category in ("Mn", "Mc"):
+            signs[characters.script(character)].append(character)
+    return (
+        {script: found if len(found) > _LARGE_SCRIPT else found[:_COMMON_LETTERS] for script, found in letters.items()},
+        {script: found[:_COMMON_SIGNS] for script, found in signs.items()},
+    )
