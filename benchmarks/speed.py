@@ -9,6 +9,7 @@ import argparse
 import copy
 import json
 import multiprocessing
+import os
 import resource
 import statistics
 import sys
@@ -26,8 +27,8 @@ import mtls_hf
 from mtls_hf.data.names import UNIVERSAL_TAGS
 from mtls_hf.int8 import Int8Encoder
 from mtls_hf.training import loop
-from mtls_hf.training.finetuning import BATCH_SIZE, LEARNING_RATE
 from mtls_hf.training.model_card import describe_hardware
+from mtls_hf.training.recipes import FINETUNING
 from mtls_hf.training.schedule import Schedule, as_examples, sample_words
 from mtls_hf.training.tagger_job import count_positions, labelled_batches, trained_parameters
 
@@ -126,7 +127,7 @@ def make_trainer(name: str, schedule: Schedule) -> Callable[[range], None]:
         return labelled_batches(tagger, schedule.batch(step), accelerator)
 
     parameters = trained_parameters(tagger.model)
-    job = loop.Job(name, tagger.model, parameters, LEARNING_RATE, 1000, 0, batches, save_model=lambda: None)
+    job = loop.Job(name, tagger.model, parameters, FINETUNING.learning_rate, 1000, 0, batches, save_model=lambda: None)
     module, optimizer = loop.prepare(job, accelerator)
 
     def train(steps: range) -> None:
@@ -152,7 +153,7 @@ def race_training(schedule: Schedule, steps: int, repeats: int) -> dict[str, Any
 def peak_megabytes(name: str, sentences: list[mtls_hf.Sentence], steps: int) -> int:
     """Of tagging the sentences, or of so many training steps on them."""
     if steps:
-        make_trainer(name, Schedule(sentences, BATCH_SIZE, seed=0))(range(steps))
+        make_trainer(name, Schedule(sentences, FINETUNING.batch_size, seed=0))(range(steps))
     else:
         load(name).tag([sentence.words for sentence in sentences])
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // (2**20 if sys.platform == "darwin" else 2**10)
@@ -187,6 +188,7 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=4, help="of training, in each repeat")
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
+    os.environ["ACCELERATE_MIXED_PRECISION"] = "no"  # fp32 on every CPU
     train = {language: mtls_hf.read_labelled(options.data / language / "train.conllu.gz") for language in RACES}
     samples = {
         language: sample_words(mtls_hf.read_labelled(options.data / language / "dev.conllu.gz"), options.words)
@@ -204,7 +206,7 @@ def main() -> None:
         "settings": {"words": options.words, "steps": options.steps, "repeats": options.repeats},
         "processor": {language: time_processor(train[language], options.repeats) for language in RACES},
         "tagging": {language: race_tagging(RACES[language], samples[language], options.repeats) for language in RACES},
-        "training": race_training(Schedule(tamil, BATCH_SIZE, seed=0), options.steps, options.repeats),
+        "training": race_training(Schedule(tamil, FINETUNING.batch_size, seed=0), options.steps, options.repeats),
         "peak_megabytes": memory,
     }
     with options.output.open("w") if options.output else sys.stdout as file:

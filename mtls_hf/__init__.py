@@ -22,8 +22,9 @@ from .tagging import Tagger
 from .tokenization_mtls import MTLSTokenizer
 from .training.demonstration import demo
 from .training.finetuning import finetune, learn_splitter
-from .training.imitation import Imitation, TeacherWords
+from .training.imitation import Imitation
 from .training.pretraining import pretrain
+from .training.teachers import TeacherSentences, TeacherWords
 
 __all__ = [
     "Imitation",
@@ -35,6 +36,7 @@ __all__ = [
     "MTLSTokenizer",
     "Sentence",
     "Tagger",
+    "TeacherSentences",
     "TeacherWords",
     "compute_metrics",
     "demo",

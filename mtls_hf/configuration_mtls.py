@@ -29,7 +29,24 @@ _NEEDLESS_OPTIONS = (
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
     "glyph": {"use_vocabulary": False},
+    "paper": {
+        "use_vocabulary": False,
+        "draw_strips": True,
+        "read_sentences": True,
+        "spatial_layers": 6,
+        "reader_rate_scale": 1.0,
+        "head_rate_scale": 1.0,
+        "squared_error_weight": 0.0,
+        "spatial_loss_omits_positive": True,
+    },
     "plain": {"use_glyphs": False},
+}
+ABLATIONS: dict[str, dict[str, Any]] = {
+    "no-pretraining": {"use_pretraining": False},
+    "no-selective": {"num_experts": 0},
+    "no-distribution-loss": {"distribution_loss_weight": 0.0},
+    "no-spatial-loss": {"spatial_loss_weight": 0.0},
+    "symbolic-only": {"symbolic_only": True},
 }
 
 
@@ -56,7 +73,10 @@ class MTLSConfig(PreTrainedConfig):
     glyph_token_id: int = 0  # the unknown piece, whose id glyph positions carry
     max_word_pieces: int = 64  # a word of more pieces counts as not covered
     max_word_patches: int = 20  # a longer word keeps this many from its two ends
+    draw_strips: bool = False  # shape the whole word and cut it every 16 pixels, instead of a cluster to a patch
 
+    read_sentences: bool = False  # the paper's Transformer over a sentence's patches, instead of the compact reader
+    symbolic_only: bool = False  # leaves out the selective and the spatial embedding
     reader_width: int = 256
     num_experts: int = 8  # 0 leaves out the selective embedding
     active_experts: int = 2
@@ -70,9 +90,11 @@ class MTLSConfig(PreTrainedConfig):
     head_rate_scale: float = 16.0
 
     # Pre-training. A weight of 0 leaves that loss out.
+    use_pretraining: bool = True
     distribution_loss_weight: float = 1.0
     spatial_loss_weight: float = 1.0
     spatial_loss_temperature: float = 0.2
+    spatial_loss_omits_positive: bool = False  # from its denominator, as in the paper
     squared_error_weight: float = 4.0
 
     hidden_size = _backbone_setting("hidden_size")
@@ -98,6 +120,8 @@ class MTLSConfig(PreTrainedConfig):
             )
         if not (self.use_vocabulary or self.use_glyphs):
             raise MTLSError("use_vocabulary and use_glyphs are both off, which leaves nothing to read words with.")
+        if self.read_sentences and self.use_vocabulary:
+            raise MTLSError("read_sentences replaces the whole embedding, so use_vocabulary must be off.")
         super().__post_init__(**kwargs)
         # What remote code needs to load a checkpoint where this package is not installed.
         self.auto_map = {
@@ -138,10 +162,12 @@ class MTLSConfig(PreTrainedConfig):
     ) -> Self:
         """The config for a BERT or RoBERTa on the Hub or in a folder. `layers` keeps the bottom ones only.
 
-        Other keywords are fields of this config or of the backbone's, or options of `from_pretrained` such as `token`.
+        Other keywords are `ablation`, fields of this config or of the backbone's, or Hub options such as `token`.
         """
         if preset not in PRESETS:
             raise MTLSError(f"there is no preset {quoted(preset)}. Choose one of {', '.join(PRESETS)}.")
+        if (ablation := settings.pop("ablation", None)) not in (None, *ABLATIONS):
+            raise MTLSError(f"there is no ablation {quoted(str(ablation))}. Choose one of {', '.join(ABLATIONS)}.")
         hub_options = take_hub_options(settings)
         text_config = _load_backbone_config(backbone, hub_options)
         own = {"num_labels", "attn_implementation", "output_attentions", *cls.__dataclass_fields__}
@@ -151,9 +177,10 @@ class MTLSConfig(PreTrainedConfig):
             setattr(text_config, name, settings.pop(name))
 
         name_on_hub = None if Path(backbone).exists() else str(backbone)
+        values = PRESETS[preset] | ABLATIONS.get(ablation, {}) | settings
         hidden = text_config.hidden_size  # a small backbone gets a small reader
-        sizes = {"reader_width": min(cls.reader_width, hidden), "reader_intermediate_size": 2 * hidden}
-        values = sizes | PRESETS[preset] | settings
+        width, inner = (hidden, hidden * 8 // 3) if values.get("read_sentences") else (cls.reader_width, 2 * hidden)
+        values = {"reader_width": min(width, hidden), "reader_intermediate_size": inner} | values
         config = cls(text_config=text_config, backbone_name=name_on_hub, preset=preset, **values)
         if layers is not None:
             config.keep_layers(layers)

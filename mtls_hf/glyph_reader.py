@@ -1,7 +1,4 @@
-"""The compact reader: symbolic, selective and spatial embeddings that turn a word's patches into one vector."""
-
-import logging
-from functools import cache
+"""The compact reader, which turns a word's patches into one vector whatever its context."""
 
 import torch
 import torch.nn.functional as F
@@ -9,80 +6,13 @@ from torch import Tensor, nn
 from transformers import initialization
 
 from .configuration_mtls import MTLSConfig
-from .rendering import PATCH_PIXELS
+from .reader_parts import RateScaled, Reader, ScaledLinear
 from .word_vectors import VectorCache, distinct_words, pack_words
-
-
-class RateScaled(nn.Module):
-    """A module whose own weights are stored divided by `rate_scale`.
-
-    Adam moves every stored weight at about the learning rate, so these learn `rate_scale` times as fast as the
-    backbone's. One learning rate then suits the whole model, which is all that a stock `Trainer` offers.
-    """
-
-    def __init__(self, rate_scale: float) -> None:
-        super().__init__()
-        self.rate_scale = rate_scale
-
-    def reset_parameters(self) -> None:
-        raise NotImplementedError
-
-
-def reset_own_weights(root: nn.Module) -> None:
-    """Draws anew every weight that does not come from the backbone."""
-    for module in root.modules():
-        if isinstance(module, RateScaled):
-            module.reset_parameters()
-
-
-class ScaledLinear(RateScaled):
-    # Not an nn.Linear, which LoRA and quantisers would wrap or replace without the scale.
-
-    def __init__(self, in_features: int, out_features: int, rate_scale: float, std: float | None = None) -> None:
-        super().__init__(rate_scale)
-        self.in_features, self.out_features = in_features, out_features
-        self.std = std or (3 * in_features) ** -0.5
-        self.weight = nn.Parameter(torch.empty(out_features, in_features))
-        self.bias = nn.Parameter(torch.empty(out_features))
-
-    def reset_parameters(self) -> None:
-        initialization.normal_(self.weight, std=self.std / self.rate_scale)
-        initialization.zeros_(self.bias)
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        return F.linear(inputs, self.weight, self.bias) * self.rate_scale
 
 
 def _normalise(inputs: Tensor) -> Tensor:
     """LayerNorm without weights, which the layer after it would only repeat."""
     return F.layer_norm(inputs, inputs.shape[-1:])
-
-
-class SelectiveEmbedding(RateScaled):
-    """Adds to each patch the output of the few expert matrices that its gate picks (the paper's eq. 1-4)."""
-
-    def __init__(self, config: MTLSConfig) -> None:
-        super().__init__(config.reader_rate_scale)
-        self.active_experts = config.active_experts
-        self.gate = ScaledLinear(config.reader_width, config.num_experts, self.rate_scale)
-        self.experts = nn.Parameter(torch.empty(config.num_experts, config.reader_width, config.reader_width))
-
-    def reset_parameters(self) -> None:
-        initialization.normal_(self.experts, std=self.experts.shape[1] ** -0.5 / self.rate_scale)
-
-    def choose(self, symbols: Tensor) -> tuple[Tensor, Tensor]:  # weights and experts, each [patches, active]
-        return self.gate(symbols).softmax(-1).topk(self.active_experts)
-
-    def forward(self, symbols: Tensor) -> Tensor:  # [patches, width]
-        weights, chosen = self.choose(symbols)
-        # Grouped by expert, so that each multiplies only the patches that chose it.
-        order = chosen.flatten().argsort(stable=True)
-        patch_of = order // self.active_experts
-        group_sizes = chosen.flatten().bincount(minlength=len(self.experts)).tolist()
-        groups = symbols.index_select(0, patch_of).split(group_sizes)
-        outputs = torch.cat([group @ expert for group, expert in zip(groups, self.experts.unbind(), strict=True)])
-        bias = outputs * (weights.flatten().index_select(0, order) * self.rate_scale)[:, None]
-        return symbols.index_add(0, patch_of, bias.to(symbols.dtype))
 
 
 class SpatialEmbedding(RateScaled):
@@ -137,45 +67,40 @@ class Blend(RateScaled):
         return glyphs * (self.weight * self.rate_scale)
 
 
-class GlyphReader(nn.Module):
-    """Holds all that MTLS adds to the backbone's embeddings, so that an adapter can save it as one module."""
-
+class GlyphReader(Reader):
     spread: Tensor
 
     def __init__(self, config: MTLSConfig) -> None:
-        super().__init__()
-        self.rate_scale = config.reader_rate_scale
-        self.symbolic = ScaledLinear(PATCH_PIXELS, config.reader_width, self.rate_scale)
-        self.selective = SelectiveEmbedding(config) if config.num_experts else nn.Identity()
-        self.spatial = SpatialEmbedding(config)
-        self.expand = ScaledLinear(3 * config.reader_width, config.reader_intermediate_size, self.rate_scale)
-        self.project = ScaledLinear(config.reader_intermediate_size, config.hidden_size, self.rate_scale)
+        super().__init__(config)
+        self.spatial = None if config.symbolic_only else SpatialEmbedding(config)
+        self.pooled_size = config.reader_width * (1 if config.symbolic_only else 3)
+        inner_size = self.pooled_size if config.symbolic_only else config.reader_intermediate_size
+        self.expand = None if config.symbolic_only else ScaledLinear(self.pooled_size, inner_size, self.rate_scale)
+        self.project = ScaledLinear(inner_size, config.hidden_size, self.rate_scale)
         self.blend = Blend(config) if config.use_vocabulary else None
         # The standard deviation of the backbone's embedding table, which differs fivefold between backbones.
         self.register_buffer("spread", torch.empty(()))
         self.cache = VectorCache()
 
-    def pool(self, patches: Tensor, counts: Tensor) -> Tensor:  # uint8 [patches, 256], [words] -> [words, 3 × width]
-        return self.spatial(self.selective(self._symbols(patches)), counts)
-
-    def chosen_experts(self, patches: Tensor) -> Tensor:  # -> [patches, active]
-        if not isinstance(self.selective, SelectiveEmbedding):
-            return torch.empty(len(patches), 0, dtype=torch.long)
-        return self.selective.choose(self._symbols(patches))[1]
-
-    def _symbols(self, patches: Tensor) -> Tensor:
-        return self.symbolic(patches.to(self.symbolic.weight.dtype) / 255)
+    def pool(self, patches: Tensor, counts: Tensor) -> Tensor:  # -> [words, pooled_size]
+        symbols = self.embed_patches(patches)
+        if self.spatial is not None:
+            return self.spatial(symbols, counts)
+        sums = symbols.new_zeros(len(counts), self.pooled_size).index_add(0, torch.repeat_interleave(counts), symbols)
+        return sums / counts[:, None]
 
     def generate(self, pooled: Tensor) -> Tensor:
         """The paper's `E_g`, in units of `spread`."""
-        return self.project(F.gelu(self.expand(pooled)))
+        return self.project(pooled if self.expand is None else F.gelu(self.expand(pooled)))
+
+    def read_alone(self, patches: Tensor, counts: Tensor) -> Tensor:
+        return self.generate(self.pool(patches, counts))
 
     def forward(self, patches: Tensor, counts: Tensor, is_covered: Tensor) -> Tensor:  # -> [words, hidden]
         """What each word adds to its first position."""
         words, which = distinct_words(patches, counts)
         weights = list(self.parameters())  # a DataParallel replica has none, so it cannot tell when they change
-        if self.training and torch.is_grad_enabled() and not self.symbolic.weight.requires_grad:
-            _warn_of_frozen_reader()
+        self._warn_if_frozen()
         if self.training or torch.is_grad_enabled() or not weights:
             vectors = self._read(words)
         else:
@@ -185,11 +110,4 @@ class GlyphReader(nn.Module):
 
     def _read(self, words: list[bytes]) -> Tensor:
         patches, counts = pack_words(words)
-        return self.generate(self.pool(patches.to(self.spread.device), counts.to(self.spread.device)))
-
-
-@cache  # so that it is said once
-def _warn_of_frozen_reader() -> None:
-    logging.getLogger(__name__).warning(
-        'The glyph reader is frozen, so it cannot learn a new script. With PEFT, pass modules_to_save=["reader"].'
-    )
+        return self.read_alone(patches.to(self.spread.device), counts.to(self.spread.device))

@@ -16,7 +16,8 @@ from transformers.utils.output_capturing import OutputRecorder, capture_outputs
 from .backbone import load_backbone
 from .configuration_mtls import MTLSConfig, load_backbone_tokenizer, special_token_ids, take_hub_options
 from .errors import MTLSError
-from .glyph_reader import GlyphReader, RateScaled, ScaledLinear, reset_own_weights
+from .glyph_reader import GlyphReader
+from .reader_parts import RateScaled, ScaledLinear, reset_own_weights
 from .ready_readers import load_ready_reader, reader_key
 from .sss_embedding import SSSEmbedding
 
@@ -82,13 +83,17 @@ class MTLSPreTrainedModel(PreTrainedModel):
         model.base_model.load_state_dict(weights, strict=False, assign=True)
         reset_own_weights(model)
 
-        if (reader := model.base_model.embeddings.reader) is not None:
+        reader = model.base_model.embeddings.reader
+        if isinstance(reader, GlyphReader):
             reader.spread.fill_(table.std())
-            if ready_reader and not load_ready_reader(reader, reader_key(config, table)):
-                logger.warning(
-                    "There is no ready reader for this backbone and these settings, so it starts from random weights. "
-                    "`mtls-hf pretrain --backbone NAME --output DIR` or `mtls_hf.pretrain` trains and caches one."
-                )
+        wants_ready = ready_reader and config.use_glyphs and config.use_pretraining
+        if wants_ready and not load_ready_reader(reader, reader_key(config, table)):
+            then = "for from_pretrained to load" if config.read_sentences else "and caches it"
+            logger.warning(
+                "There is no ready reader for this backbone and these settings, so it starts from random weights. "
+                "`mtls-hf pretrain --backbone NAME --output DIR` or `mtls_hf.pretrain` trains one %s.",
+                then,
+            )
         if dtype not in (None, "auto"):
             model.to(getattr(torch, dtype) if isinstance(dtype, str) else dtype)
         if device == "auto":

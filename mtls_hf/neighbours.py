@@ -27,7 +27,7 @@ def describe_readings(
     vocabulary = _whole_words(tokenizer)
     reader = model.base_model.embeddings.reader.float().eval()
     patches, counts = pack_words([processor.word_encoder.renderer.render(word) for word in words])
-    vectors = reader.generate(reader.pool(patches, counts))
+    vectors = reader.read_alone(patches, counts)
     cosines = F.normalize(vectors, dim=-1) @ F.normalize(table[list(vocabulary)], dim=-1).T
     texts, best = list(vocabulary.values()), cosines.topk(min(NEIGHBOURS, len(vocabulary)))
     experts = reader.chosen_experts(patches).split(counts.tolist())

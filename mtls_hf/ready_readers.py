@@ -12,7 +12,8 @@ from safetensors.torch import load_file, save
 from torch import Tensor
 
 from .configuration_mtls import MTLSConfig
-from .glyph_reader import GlyphReader, RateScaled
+from .glyph_reader import Blend
+from .reader_parts import RateScaled, Reader
 
 logger = logging.getLogger(__name__)
 
@@ -31,11 +32,13 @@ _READER_SETTINGS = (
     "spatial_loss_temperature",
     "squared_error_weight",
 )
+_READER_VARIANTS = ("draw_strips", "read_sentences", "symbolic_only", "spatial_loss_omits_positive")
 
 
 def reader_key(config: MTLSConfig, table: Tensor) -> str:
     """Names a reader by the embedding table that it imitates, so a renamed or local copy of a backbone finds it."""
     settings = [_RECIPE, list(table.shape), *(float(getattr(config, name)) for name in _READER_SETTINGS)]
+    settings += [name for name in _READER_VARIANTS if getattr(config, name)]
     sample = table.detach()[:: max(1, len(table) // 1024)].float().contiguous().numpy()
     return hashlib.sha256(json.dumps(settings).encode() + sample.tobytes()).hexdigest()[:32]
 
@@ -44,17 +47,17 @@ def cached_reader_path(key: str) -> Path:
     return Path(constants.HF_ASSETS_CACHE) / "mtls_hf" / f"reader-{key}.safetensors"
 
 
-def _rate_scales(reader: GlyphReader) -> dict[str, float]:
+def _rate_scales(reader: Reader) -> dict[str, float]:
     """For each pre-trained weight. The blend is not among them: it starts at zero."""
     return {
         name: module.rate_scale
         for prefix, module in reader.named_modules()
-        if isinstance(module, RateScaled) and module is not reader.blend
+        if isinstance(module, RateScaled) and not isinstance(module, Blend)
         for name, _ in module.named_parameters(prefix, recurse=False)
     }
 
 
-def serialise_reader(reader: GlyphReader, key: str) -> bytes:
+def serialise_reader(reader: Reader, key: str) -> bytes:
     """Weights as they act, not as they are stored, so the file suits any rate scale and fits fp16's range."""
     stored = reader.state_dict()
     return save(
@@ -62,7 +65,7 @@ def serialise_reader(reader: GlyphReader, key: str) -> bytes:
     )
 
 
-def load_ready_reader(reader: GlyphReader, key: str) -> bool:
+def load_ready_reader(reader: Reader, key: str) -> bool:
     """Fills `reader` from the shipped or cached file with this key, and says whether there was one."""
     for path in [*SHIPPED_READERS.glob("*.safetensors"), cached_reader_path(key)]:
         try:

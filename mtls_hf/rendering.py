@@ -1,5 +1,6 @@
 """Draws a word as 16×16 patches, one grapheme cluster to a patch."""
 
+import math
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -23,7 +24,7 @@ def _blank() -> Pixels:
     return np.zeros((PATCH_SIDE, PATCH_SIDE), np.uint8)
 
 
-def _space_mark() -> Pixels:
+def space_mark() -> Pixels:
     """Stands for whatever has no ink, since a patch of zeros means padding."""
     patch = _blank()
     patch[-1, 6:10] = INK // 2
@@ -61,12 +62,15 @@ class Renderer:
 
     def render(self, word: str) -> bytes:
         """The word's patches, row by row, ink 255 on 0. There is at least one, and none is all zeros."""
-        patches = [patch for patch in map(self._cached_patch, self.fonts.characters.clusters(nfc(word))) if patch]
+        patches = self._patches(self.fonts.characters.clusters(nfc(word)))
         if len(patches) > self.max_word_patches:
             # Inflection and capitals are at a word's ends.
             head = self.max_word_patches // 2
             patches = patches[:head] + patches[head - self.max_word_patches :]
-        return b"".join(patches) or _space_mark().tobytes()
+        return b"".join(patches) or space_mark().tobytes()
+
+    def _patches(self, clusters: list[str]) -> list[bytes]:
+        return [patch for patch in map(self._cached_patch, clusters) if patch]
 
     def _patch(self, cluster: str) -> bytes:
         """Empty for a cluster that draws nothing, such as a soft hyphen."""
@@ -77,7 +81,7 @@ class Renderer:
         patch = _blank() if not visible or visible.isspace() else self._draw(cluster, visible)
         for corner in corners:
             patch[corner] = INK
-        return (patch if patch.any() else _space_mark()).tobytes()
+        return (patch if patch.any() else space_mark()).tobytes()
 
     def _draw(self, cluster: str, visible: str) -> Pixels:
         if font := self.fonts.choose(visible):
@@ -86,9 +90,10 @@ class Renderer:
             return _code_point_frame(visible)
         return _side_by_side([self._draw(letter, letter) for letter in visible])
 
-    def _rasterise(self, cluster: str, font_name: str) -> Pixels:
+    def _rasterise(self, text: str, font_name: str, width: int | None = PATCH_SIDE) -> Pixels:
+        """With no `width`, as wide as its ink."""
         font = self.fonts.font(font_name)
-        glyphs = _shape(cluster, font)
+        glyphs = _shape(text, font)
         boxes = [
             (x + ink.x_bearing, x + ink.x_bearing + ink.width, y + ink.y_bearing + ink.height, y + ink.y_bearing)
             for glyph, x, y in glyphs
@@ -100,24 +105,25 @@ class Renderer:
         _, right, _, top = np.max(boxes, axis=0) / SUBPIXELS
 
         # Centre the ink. Squeeze or shift what would not fit: a clipped mark is a different letter.
-        x_scale, y_scale = min(1, PATCH_SIDE / (right - left)), min(1, PATCH_SIDE / (top - bottom))
-        origin_x = (PATCH_SIDE - x_scale * (left + right)) / 2
+        width = width or math.ceil(right - left)
+        x_scale, y_scale = min(1, width / (right - left)), min(1, PATCH_SIDE / (top - bottom))
+        origin_x = (width - x_scale * (left + right)) / 2
         baseline = PATCH_SIDE - self.fonts.baseline(font_name)
         origin_y = min(max(baseline, -y_scale * bottom), PATCH_SIDE - y_scale * top)
 
         raster = hb.RasterDraw()
-        raster.extents = hb.RasterExtents(0, 0, PATCH_SIDE, PATCH_SIDE, PATCH_SIDE)
+        raster.extents = hb.RasterExtents(0, 0, width, PATCH_SIDE, width)
         x_unit, y_unit = x_scale / SUBPIXELS, y_scale / SUBPIXELS
         for glyph, x, y in glyphs:
             raster.transform = (x_unit, 0, 0, y_unit, origin_x + x * x_unit, origin_y + y * y_unit)
             raster.draw_glyph(font, glyph)
-        bottom_up = np.frombuffer(raster.render().buffer, np.uint8).reshape(PATCH_SIDE, PATCH_SIDE)
+        bottom_up = np.frombuffer(raster.render().buffer, np.uint8).reshape(PATCH_SIDE, width)
         return bottom_up[::-1].copy()
 
 
-def _shape(cluster: str, font: hb.Font) -> list[_PlacedGlyph]:
+def _shape(text: str, font: hb.Font) -> list[_PlacedGlyph]:
     buffer = hb.Buffer()
-    buffer.add_codepoints([ord(letter) for letter in cluster])
+    buffer.add_codepoints([ord(letter) for letter in text])
     buffer.language = "und"  # otherwise the user's locale would choose among regional forms
     buffer.guess_segment_properties()
     hb.shape(font, buffer)

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from .configuration_mtls import MTLSConfig
 from .errors import MTLSError
 from .glyph_reader import GlyphReader
+from .sentence_reader import SentenceReader
 
 ANOTHER_PROCESSOR = "the processor does not fit this model. Make both with the same backbone, preset and settings."
 
@@ -26,17 +27,29 @@ class SSSEmbedding(nn.Module):
         self.token_type_embeddings = backbone_embeddings.token_type_embeddings
         self.LayerNorm = backbone_embeddings.LayerNorm
         self.dropout = backbone_embeddings.dropout
-        self.reader = GlyphReader(config) if config.use_glyphs else None
+        self.reads_sentences = config.read_sentences and config.use_glyphs
+        self.reader = (SentenceReader if config.read_sentences else GlyphReader)(config) if config.use_glyphs else None
 
     def embed_words(self, input_ids: Tensor, patches: Tensor | None, patch_counts: Tensor | None) -> Tensor:
         """One vector a position, before positions are added: what `inputs_embeds` takes."""
         if (input_ids >= self.word_embeddings.num_embeddings).any():
             raise MTLSError(f"{ANOTHER_PROCESSOR} After `add_tokens`, call `resize_token_embeddings`.")
         vectors = self.word_embeddings(input_ids)
-        if self.reader is None:
-            if patch_counts is not None and patch_counts.any():
-                raise MTLSError(ANOTHER_PROCESSOR)
+        if self.reader is None and patch_counts is not None and patch_counts.any():
+            raise MTLSError(ANOTHER_PROCESSOR)
+        if self.reader is None or self.reads_sentences:
             return vectors
+        patches, counts, starts = self._drawn_words(input_ids, patches, patch_counts)
+        if not len(starts):
+            return vectors
+        is_covered = input_ids.flatten()[starts] != self.glyph_token_id
+        first_pieces = vectors.flatten(0, 1).index_select(0, starts) * is_covered[:, None]
+        return _replace(vectors, starts, first_pieces + self.reader(patches, counts, is_covered))
+
+    def _drawn_words(
+        self, input_ids: Tensor, patches: Tensor | None, patch_counts: Tensor | None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """All rows' patches end to end, how many each word has, and its first position in the flattened batch."""
         if patches is None or patch_counts is None:
             raise MTLSError(
                 "the model needs `patches` and `patch_counts` beside `input_ids`. Pass all that the processor "
@@ -53,13 +66,7 @@ class SSSEmbedding(nn.Module):
             )
         if not self._fits(input_ids, patch_counts):
             raise MTLSError(ANOTHER_PROCESSOR)
-        if not len(starts):
-            return vectors
-
-        is_covered = input_ids.flatten()[starts] != self.glyph_token_id
-        flat = vectors.flatten(0, 1)
-        first_pieces = flat.index_select(0, starts) * is_covered[:, None] + self.reader(patches, counts, is_covered)
-        return flat.index_copy(0, starts, first_pieces.to(flat.dtype)).view_as(vectors)
+        return patches, counts, starts
 
     def _fits(self, input_ids: Tensor, patch_counts: Tensor) -> bool:
         """False for the output of a processor with another preset, which would be read as nonsense."""
@@ -89,7 +96,13 @@ class SSSEmbedding(nn.Module):
         if token_type_ids is None:
             token_type_ids = ones - 1
         vectors = inputs_embeds + self.token_type_embeddings(token_type_ids) + self.position_embeddings(position_ids)
-        return self.dropout(self.LayerNorm(vectors))
+        vectors = self.LayerNorm(vectors)
+        if self.reader is not None and self.reads_sentences and input_ids is not None:
+            # This reader imitates the whole of the above, so only special tokens keep it.
+            patches, counts, starts = self._drawn_words(input_ids, patches, patch_counts)
+            if len(starts):
+                vectors = _replace(vectors, starts, self.reader(patches, counts, starts // input_ids.shape[1]))
+        return self.dropout(vectors)
 
     def _positions(self, attention_mask: Tensor) -> Tensor:
         """Counted from the first position that is not padding, so the padding side changes nothing."""
@@ -100,3 +113,7 @@ class SSSEmbedding(nn.Module):
             )
         has_begun = attention_mask.long().cummax(1).values
         return (has_begun.cumsum(1) - 1).clamp(min=0) + self.first_position
+
+
+def _replace(vectors: Tensor, positions: Tensor, rows: Tensor) -> Tensor:
+    return vectors.flatten(0, 1).index_copy(0, positions, rows.to(vectors.dtype)).view_as(vectors)

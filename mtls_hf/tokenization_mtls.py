@@ -18,11 +18,12 @@ from .font_archive import FontArchive, bundled_fonts
 from .limits import check_sentence_length
 from .rendering import Renderer
 from .splitting import Splitter
+from .strip_rendering import StripRenderer
 from .vocabulary import build_backend, known_scripts
 from .word_encoding import EncodedWord, WordEncoder
 
 FONT_LICENCES_FILE = "FONT_LICENSES.txt"
-_CONFIG_SETTINGS = ("use_vocabulary", "use_glyphs", "max_word_pieces", "max_word_patches")
+_CONFIG_SETTINGS = ("use_vocabulary", "use_glyphs", "max_word_pieces", "max_word_patches", "draw_strips")
 _OUTPUT_OPTIONS = ("token_type_ids", "attention_mask", "special_tokens_mask", "offsets_mapping", "length")
 
 
@@ -58,7 +59,7 @@ class MTLSTokenizer(TokenizersBackend):
         super().__init__(**kwargs | {"processor_class": "MTLSTokenizer"})  # how AutoProcessor finds this class
         self.word_encoder = WordEncoder(
             self._tokenizer,
-            Renderer(fonts, kwargs["max_word_patches"]),
+            (StripRenderer if kwargs.get("draw_strips") else Renderer)(fonts, kwargs["max_word_patches"]),
             self.unk_token,
             frozenset(kwargs["known_scripts"]),
             kwargs["max_word_pieces"],

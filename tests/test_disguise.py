@@ -2,7 +2,6 @@ import json
 import random
 from collections import Counter
 
-import pytest
 from support import ENGLISH, invented_sentences
 
 import mtls_hf

@@ -24,7 +24,7 @@ from mtls_hf import (
     MTLSModel,
     MTLSTokenizer,
 )
-from mtls_hf.glyph_reader import SelectiveEmbedding, reset_own_weights
+from mtls_hf.reader_parts import SelectiveEmbedding, reset_own_weights
 
 
 @pytest.fixture
@@ -103,7 +103,7 @@ def test_a_batch_without_labels_has_a_loss_of_zero(tagger, processor):
     assert tagger(**batch, labels=torch.full_like(batch["input_ids"], -100)).loss == 0
 
 
-@pytest.mark.parametrize("preset", ["default", "glyph", "plain"])
+@pytest.mark.parametrize("preset", ["default", "glyph", "paper", "plain"])
 @pytest.mark.parametrize(
     ("model_class", "auto_class"),
     [

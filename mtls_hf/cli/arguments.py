@@ -1,12 +1,12 @@
 """The subcommands and their options. Each option has the name of its keyword in the Python call."""
 
-from argparse import ArgumentParser
+from argparse import SUPPRESS, ArgumentParser
 
-from ..configuration_mtls import PRESETS
+from ..configuration_mtls import ABLATIONS, PRESETS
 from ..data import FORMATS
 from ..inspection import PICTURE, SHOWN_WORDS
 from ..prediction import OUTPUT_FORMATS
-from ..training import demonstration, finetuning
+from ..training import demonstration
 from . import output
 
 _BACKBONE_HELP = "a BERT, RoBERTa or XLM-R: a Hub name or a folder"
@@ -60,8 +60,7 @@ def _finetune(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--layers", metavar="N", type=int, help="keep the bottom N layers; default: all, or 4 if most words are drawn"
     )
-    parser.add_argument("--learning-rate", metavar="RATE", type=float, default=finetuning.LEARNING_RATE)
-    parser.add_argument("--batch-size", metavar="N", type=int, default=finetuning.BATCH_SIZE, help="sentences a step")
+    parser.add_argument("--learning-rate", metavar="RATE", type=float)
     parser.add_argument(
         "--no-disguise", dest="disguise", action="store_false", help="train on English without disguised copies"
     )
@@ -107,8 +106,10 @@ def _inspect(parser: ArgumentParser) -> None:
 
 def _training_options(parser: ArgumentParser) -> None:
     parser.add_argument("--output", metavar="DIR", required=True, help="a new folder, or that of an interrupted run")
-    parser.add_argument("--text", metavar="FILE", help="plain text whose words join the vocabulary's in pre-training")
+    parser.add_argument("--text", metavar="FILE", help="plain text to pre-train on; the paper preset needs it")
+    parser.add_argument("--ablation", choices=list(ABLATIONS), default=SUPPRESS, help="leave out a part of the method")
     parser.add_argument("--max-steps", metavar="N", type=int)
+    parser.add_argument("--batch-size", metavar="N", type=int, help="sentences a step; in most pre-training, words")
     parser.add_argument("--seed", metavar="N", type=int, default=0)
 
 

@@ -16,7 +16,6 @@ from ..data import Sentence
 from ..entities import are_entity_tags
 from ..tokenization_mtls import MTLSTokenizer
 
-
 SENTENCES_PER_COPY = 8
 
 

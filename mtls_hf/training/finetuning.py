@@ -12,6 +12,7 @@ from typing import Any
 from accelerate import Accelerator
 
 from ..checkpoints import PathLike, load_config, load_model, load_processor
+from ..configuration_mtls import MTLSConfig
 from ..data import Sentence, read_labelled
 from ..data.names import LabelColumn, listed, parse_label_column
 from ..data.treebank import field_name
@@ -24,8 +25,9 @@ from ..tokenization_mtls import MTLSTokenizer
 from . import loop
 from .disguise import Disguiser, needs_disguises
 from .model_card import describe_data, describe_hardware, write_model_card
-from .pretraining import ensure_pretrained_reader, read_words
+from .pretraining import ensure_pretrained_reader, read_text
 from .publishing import create_repository, upload
+from .recipes import check_length_is_given, finetuning_recipe
 from .run_folder import RunFolder, fingerprint, identify
 from .schedule import Schedule, as_examples, sample_words
 from .splitter import train_splitter
@@ -34,8 +36,6 @@ from .tagger_job import count_positions, labelled_batches, score_across_processe
 
 logger = logging.getLogger(__name__)
 
-LEARNING_RATE = 6e-5  # the backbone's; the config's rate scales give the reader's and the head's
-BATCH_SIZE = 8
 DEV_SAMPLE_WORDS = 4000
 
 Labelled = PathLike | Sequence[Sentence]
@@ -54,8 +54,8 @@ def finetune(
     max_steps: int | None = None,
     epochs: float | None = None,
     seed: int = 0,
-    learning_rate: float = LEARNING_RATE,
-    batch_size: int = BATCH_SIZE,
+    learning_rate: float | None = None,
+    batch_size: int | None = None,
     disguise: bool = True,
     format: str | None = None,
     label_column: LabelColumn = None,
@@ -65,16 +65,18 @@ def finetune(
 ) -> dict[str, Any]:
     """Writes a tagger, its processor and a model card to `output`, and returns the run's record.
 
-    The arguments are the command's options. Other keywords are fields of `MTLSConfig`, for use with `backbone`.
+    The arguments are the command's options. Other keywords are `ablation` and fields of `MTLSConfig`, for `backbone`.
     The same call resumes an interrupted run, and only returns the record of a finished one.
     """
     loop.check_counts(
         layers=layers, max_steps=max_steps, epochs=epochs, learning_rate=learning_rate, batch_size=batch_size
     )
-    processor = _load_processor(backbone, model, preset, text, settings)
+    config, processor = _load_start(backbone, model, preset, text, settings)
+    accelerator, recipe = loop.make_accelerator(), finetuning_recipe(config, batch_size, learning_rate)
+    check_length_is_given(config, accelerator, max_steps, epochs if model or not config.use_pretraining else None)
     if public and not push_to_hub:
         raise MTLSError("--public has no effect without --push-to-hub.")
-    usual_column = load_config(model).label_column if model is not None else None
+    usual_column = config.label_column if model is not None else None
     read = partial(_read, format=format, label_column=label_column, usual_column=usual_column)
     train_sentences = read(train, "train")
     dev_sentences = read(dev, "validation") if dev is not None else []
@@ -84,11 +86,10 @@ def finetune(
         logger.warning("The labels are numbers, so they are scored by accuracy. For entity F1, give names like B-LOC.")
     if dev_sentences:
         check_labels_fit(labels, dev_sentences, "the dev data")
-    words = read_words(text, processor)
+    pretraining_text = read_text(text, config, processor) if backbone is not None else []
 
-    accelerator = loop.make_accelerator()
-    start = [identify(backbone), identify(model), preset or "default", layers, settings, words]
-    budget = [max_steps, epochs, seed, learning_rate, batch_size, disguise]
+    start = [identify(backbone), identify(model), preset or "default", layers, settings, pretraining_text]
+    budget = [max_steps, epochs, seed, recipe, disguise]
     run = fingerprint("finetune", start, budget, train_sentences, dev_sentences)
     folder = RunFolder(output, run, accelerator.is_main_process)
     record = folder.finished_record()
@@ -101,17 +102,19 @@ def finetune(
             elif model is not None:
                 network = from_checkpoint(model, labels)
             keep_layers(network, layers, processor, train_sentences)
-            if backbone is not None and network.config.use_glyphs:
-                ensure_pretrained_reader(network, backbone, processor, words, accelerator)
+            if backbone is not None and config.use_glyphs and config.use_pretraining:
+                bounds = (max_steps, batch_size) if config.read_sentences else ()  # it has no short schedule
+                ensure_pretrained_reader(network, backbone, processor, pretraining_text, accelerator, *bounds)
             column = parse_label_column(label_column) or usual_column
             network.config.label_column = field_name(column) if label_column and train_sentences[0].surface else column
             processor.splitter = train_splitter(train_sentences, processor.characters)
-            tagger, schedule = Tagger(network, processor), Schedule(as_examples(train_sentences), batch_size, seed)
-            steps = _count_steps(tagger, schedule, max_steps, epochs, accelerator)
+            tagger = Tagger(network, processor)
+            schedule = Schedule(as_examples(train_sentences), recipe.batch_size, seed)
+            steps = _count_steps(tagger, schedule, max_steps or (None if epochs else recipe.steps), epochs, accelerator)
             if disguise and needs_disguises(processor, train_sentences):
                 logger.info("Adding disguised copies, so that the tagger can guess in other languages too.")
                 schedule.copies = Disguiser(processor, train_sentences, seed).copies
-            record = _train(tagger, schedule, steps, learning_rate, dev_sentences, folder, accelerator)
+            record = _train(tagger, schedule, steps, recipe.learning_rate, dev_sentences, folder, accelerator)
             record |= {"train": describe_data(train, train_sentences), "dev": describe_data(dev, dev_sentences)}
             folder.publish(partial(write_model_card, config=network.config, record=record))
             folder.finish(record)
@@ -139,22 +142,21 @@ def _read(data: Labelled, split: str, **options: Any) -> list[Sentence]:
     return list(data)
 
 
-def _load_processor(
+def _load_start(
     backbone: PathLike | None,
     model: PathLike | None,
     preset: str | None,
     text: PathLike | None,
     settings: dict[str, Any],
-) -> MTLSTokenizer:
-    if text is not None and preset == "plain":
-        raise MTLSError("--text is for pre-training the reader, and the preset plain has none.")
+) -> tuple[MTLSConfig, MTLSTokenizer]:
     if backbone is not None and model is None:
-        return MTLSTokenizer.from_backbone(backbone, preset or "default", **settings)
+        config = MTLSConfig.from_backbone(backbone, preset or "default", **settings)
+        return config, MTLSTokenizer.from_backbone(backbone, config.preset, **settings)
     if model is None or backbone is not None:
         raise MTLSError("give either a backbone or a model to start from.")
     if text is not None or settings or preset not in (None, load_config(model).preset):
         raise MTLSError("a saved model keeps its preset, settings and pre-training. To change them, give a backbone.")
-    return load_processor(model)
+    return load_config(model), load_processor(model)
 
 
 def _count_steps(

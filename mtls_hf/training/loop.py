@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -82,6 +82,7 @@ class Job:
 class Progress:
     step: int = 0
     loss: float = math.nan  # a running mean
+    losses: list[float] = field(default_factory=list)  # its value at each checkpoint
     best_step: int = 0
     best_score: float | None = None
     seconds: float = 0.0
@@ -104,6 +105,7 @@ def train(job: Job, folder: RunFolder, accelerator: Accelerator) -> Progress:
             progress.step += 1
             is_checkpoint = progress.step % interval == 0 or progress.step == job.steps
             if is_checkpoint:
+                progress.losses.append(round(progress.loss, 4))
                 _keep_if_best(job, progress)
             progress.seconds = time.monotonic() - started
             is_due = is_checkpoint or time.monotonic() - last_saved > SECONDS_BETWEEN_SAVED_STATES

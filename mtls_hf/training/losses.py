@@ -11,16 +11,19 @@ def distribution_loss(hidden: Tensor, teacher: Tensor) -> Tensor:
     return (log_student.exp() * (log_student - log_teacher)).sum(-1).mean()
 
 
-def spatial_loss(generated: Tensor, teacher: Tensor, identities: Tensor, temperature: float) -> Tensor:
+def spatial_loss(
+    generated: Tensor, teacher: Tensor, identities: Tensor, temperature: float, omit_positive: bool = False
+) -> Tensor:
     """Draws E_g towards its own teacher and away from other words' teachers and E_g (eq. 8-10), by cosine.
 
-    Unlike the paper's, the denominator holds the positive pair too, which bounds the loss below by zero. Rows with
-    equal `identities` are the same word to the teacher, so they are not each other's negatives.
+    The paper omits the positive pair from the denominator. Keeping it bounds the loss below by zero. Rows with equal
+    `identities` are the same word to the teacher, so they are not each other's negatives.
     """
     generated, teacher = F.normalize(generated, dim=-1), F.normalize(teacher, dim=-1)
-    is_same_word = identities[:, None] == identities
-    is_itself = torch.eye(len(generated), dtype=torch.bool, device=generated.device)
-    to_teachers = (generated @ teacher.T).masked_fill(is_same_word & ~is_itself, -torch.inf)
-    to_others = (generated @ generated.T).masked_fill(is_same_word, -torch.inf)
-    logits = torch.cat([to_teachers, to_others], dim=1) / temperature
-    return F.cross_entropy(logits, torch.arange(len(generated), device=generated.device))
+    is_same_word = (identities[:, None] == identities).repeat(1, 2)
+    positives = (generated * teacher).sum(-1) / temperature
+    if is_same_word.all():
+        return 0 * positives.sum()  # nothing to contrast with
+    logits = (generated @ torch.cat([teacher, generated]).T).float() / temperature
+    negatives = logits.masked_fill(is_same_word, -torch.inf).logsumexp(-1)
+    return ((negatives if omit_positive else negatives.logaddexp(positives)) - positives).mean()

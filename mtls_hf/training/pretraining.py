@@ -1,7 +1,6 @@
 """`pretrain`: teaches the SSS embedding to imitate the backbone's, and caches the result."""
 
 import logging
-import math
 import shutil
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -11,27 +10,30 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from accelerate import Accelerator
+from accelerate.utils import send_to_device
 from filelock import FileLock, Timeout
 
 from ..backbone import load_backbone
 from ..checkpoints import PathLike
-from ..data import read_lines
-from ..errors import MTLSError, located, quoted
-from ..glyph_reader import reset_own_weights
+from ..configuration_mtls import MTLSConfig
+from ..errors import MTLSError, quoted
 from ..modeling_mtls import MTLSModel, MTLSPreTrainedModel
+from ..plain_text import read_sentences
+from ..reader_parts import reset_own_weights
 from ..ready_readers import cached_reader_path, load_ready_reader, reader_key, serialise_reader
 from ..tokenization_mtls import MTLSTokenizer
-from .imitation import Imitation, TeacherWords
+from .imitation import Imitation
 from .loop import Job, check_counts, make_accelerator, seed_torch, train
+from .model_card import describe_hardware
+from .recipes import Recipe, check_length_is_given, pretraining_recipe
 from .run_folder import RunFolder, fingerprint, identify, replace_file
+from .teachers import TeacherSentences, TeacherWords
 
 logger = logging.getLogger(__name__)
 
-MOST_STEPS = 800
-EPOCHS = 16
-WORDS_PER_STEP = 512
-LEARNING_RATE = 3e-3  # as it acts, before the reader's rate scale is divided out
-_SCORED_WORDS = 2000
+Teacher = TeacherWords | TeacherSentences
+Text = list[list[str]]  # sentences of words
+_SCORED_BATCHES = 4
 
 
 def pretrain(
@@ -41,18 +43,23 @@ def pretrain(
     preset: str = "default",
     text: PathLike | None = None,
     max_steps: int | None = None,
+    batch_size: int | None = None,
     seed: int = 0,
     **settings: Any,
 ) -> dict[str, Any]:
     """Writes a complete `MTLSModel` and its processor to `output`, and returns the run's record.
 
-    `text` is a plain text file whose words join the vocabulary's. Other keywords are fields of `MTLSConfig`.
+    `text` is a plain text file whose words join the vocabulary's. The `paper` preset learns from its sentences alone.
+    Other keywords are `ablation` and fields of `MTLSConfig`.
     """
-    check_counts(max_steps=max_steps)
-    accelerator = make_accelerator()
+    check_counts(max_steps=max_steps, batch_size=batch_size)
+    accelerator, config = make_accelerator(), MTLSConfig.from_backbone(backbone, preset, **settings)
+    if not config.use_pretraining:
+        raise MTLSError("these settings leave pre-training out. Give them to `finetune --backbone` instead.")
+    check_length_is_given(config, accelerator, max_steps)
     processor = MTLSTokenizer.from_backbone(backbone, preset, **settings)
-    words = read_words(text, processor)
-    run = fingerprint("pretrain", identify(backbone), preset, words, max_steps, seed, settings)
+    sentences = read_text(text, config, processor)
+    run = fingerprint("pretrain", identify(backbone), preset, sentences, max_steps, batch_size, seed, settings)
     folder = RunFolder(output, run, accelerator.is_main_process)
     if record := folder.finished_record():
         logger.info("This run has already finished.")
@@ -61,15 +68,16 @@ def pretrain(
     with folder:
         seed_torch(seed)
         model = MTLSModel.from_backbone(backbone, preset, ready_reader=False, **settings)
-        teacher = TeacherWords(backbone, processor, words)
-        steps = max_steps or _default_steps(teacher)
+        teacher = _make_teacher(config, backbone, processor, sentences)
+        recipe = pretraining_recipe(config, len(teacher), max_steps, batch_size)
 
         def save_model() -> None:
             folder.publish(lambda staging: (model.save_pretrained(staging), processor.save_pretrained(staging)))
 
-        record = _train_reader(model, teacher, steps, seed, folder, accelerator, save_model)
+        record = _train_reader(model, teacher, recipe, seed, folder, accelerator, save_model)
         # Only a reader made the standard way may stand in for the standard one.
-        if not words and steps == _default_steps(teacher) and seed == 0 and accelerator.is_main_process:
+        is_standard = not sentences and seed == 0 and recipe == pretraining_recipe(config, len(teacher), None, None)
+        if is_standard and isinstance(teacher, TeacherWords) and accelerator.is_main_process:
             key = reader_key(model.config, teacher.table)
             try:
                 with _cache_lock(key):
@@ -80,26 +88,39 @@ def pretrain(
     return record
 
 
-def read_words(text: PathLike | None, processor: MTLSTokenizer) -> list[str]:
-    """The distinct words of a plain text file."""
+def read_text(text: PathLike | None, config: MTLSConfig, processor: MTLSTokenizer) -> Text:
+    """A plain text file's sentences. The compact reader needs only the distinct words, which then stand as one."""
     if text is None:
+        if config.read_sentences and config.use_pretraining:
+            raise MTLSError("this reader is pre-trained on sentences. Give English text with --text.")
         return []
-    words: dict[str, None] = {}
-    for line in read_lines(text):
-        with located(line.location):
-            words |= {word.text: None for token in processor.splitter.split(line.text) for word in token.words}
-    if not words:
-        raise MTLSError(f"{quoted(str(text), 200)} has no words.")
-    return list(words)
+    if not (config.use_glyphs and config.use_pretraining):
+        raise MTLSError("--text is for pre-training the reader, which these settings leave out.")
+    sentences = read_sentences(text, processor.splitter)
+    if config.read_sentences:
+        return list(sentences)
+    return [list(dict.fromkeys(word for words in sentences for word in words))]
+
+
+def _make_teacher(config: MTLSConfig, backbone: PathLike, processor: MTLSTokenizer, sentences: Text) -> Teacher:
+    if config.read_sentences:
+        return TeacherSentences(backbone, processor, sentences)
+    return TeacherWords(backbone, processor, (word for words in sentences for word in words))
 
 
 def ensure_pretrained_reader(
-    model: MTLSPreTrainedModel, backbone: PathLike, processor: MTLSTokenizer, words: list[str], accelerator: Accelerator
+    model: MTLSPreTrainedModel,
+    backbone: PathLike,
+    processor: MTLSTokenizer,
+    sentences: Text,
+    accelerator: Accelerator,
+    max_steps: int | None = None,
+    batch_size: int | None = None,
 ) -> None:
-    """Gives `model` the shipped or cached reader for these words, after training and caching it if there is none."""
+    """Gives `model` the shipped or cached reader for this text, after training and caching it if there is none."""
     reader = model.base_model.embeddings.reader
     key = reader_key(model.config, load_backbone(backbone, {}).get_input_embeddings().weight)
-    key = fingerprint(key, words) if words else key
+    key = fingerprint(key, sentences, max_steps, batch_size) if sentences or max_steps or batch_size else key
     if load_ready_reader(reader, key):
         return
     try:
@@ -110,8 +131,9 @@ def ensure_pretrained_reader(
                 return
             logger.info("Pre-training a reader for this backbone. It is cached, so this happens once.")
             with RunFolder(cached_reader_path(key).with_suffix(""), key, accelerator.is_main_process) as folder:
-                teacher = TeacherWords(backbone, processor, words)
-                _train_reader(model, teacher, _default_steps(teacher), 0, folder, accelerator, save_model=lambda: None)
+                teacher = _make_teacher(model.config, backbone, processor, sentences)
+                recipe = pretraining_recipe(model.config, len(teacher), max_steps, batch_size)
+                _train_reader(model, teacher, recipe, 0, folder, accelerator, save_model=lambda: None)
             if accelerator.is_main_process:
                 _write_to_cache(model, key)
                 shutil.rmtree(folder.path)
@@ -120,10 +142,6 @@ def ensure_pretrained_reader(
         raise MTLSError(f"cannot write to the cache {cache}: {error.strerror}. Set HF_HOME to move it.") from error
     accelerator.wait_for_everyone()
     load_ready_reader(reader, key)  # in the file's precision, so that this run equals a later one
-
-
-def _default_steps(teacher: TeacherWords) -> int:
-    return min(MOST_STEPS, EPOCHS * math.ceil(len(teacher) / WORDS_PER_STEP))
 
 
 def _cache_lock(key: str) -> FileLock:
@@ -145,8 +163,8 @@ def _write_to_cache(model: MTLSPreTrainedModel, key: str) -> None:
 
 def _train_reader(
     model: MTLSPreTrainedModel,
-    teacher: TeacherWords,
-    steps: int,
+    teacher: Teacher,
+    recipe: Recipe,
     seed: int,
     folder: RunFolder,
     accelerator: Accelerator,
@@ -156,28 +174,30 @@ def _train_reader(
     imitation = Imitation(model)
     reset_own_weights(imitation)
 
-    def sample(step: int, size: int) -> list[int]:
-        chosen = np.random.default_rng([seed % 2**64, step]).choice(
-            len(teacher), min(size, len(teacher)), replace=False
-        )
-        return list(chosen)
+    def sample(step: int) -> list[int]:
+        size = min(max(recipe.batch_size, accelerator.num_processes), len(teacher))
+        return list(np.random.default_rng([seed % 2**64, step]).choice(len(teacher), size, replace=False))
 
     def batches(step: int) -> list[dict[str, Any]]:
-        return [teacher.collate(sample(step, WORDS_PER_STEP)[accelerator.process_index :: accelerator.num_processes])]
+        return [teacher.collate(sample(step)[accelerator.process_index :: accelerator.num_processes])]
 
-    rate = LEARNING_RATE / model.config.reader_rate_scale
+    steps, rate = recipe.steps or 1, recipe.learning_rate / model.config.reader_rate_scale
     job = Job("pre-training", imitation, list(imitation.parameters()), rate, steps, seed, batches, save_model)
     progress = train(job, folder, accelerator)
 
-    scored = {
-        name: value.to(accelerator.device) for name, value in teacher.collate(sample(steps, _SCORED_WORDS)).items()
-    }
-    with torch.no_grad():
-        generated = imitation.reader.generate(imitation.reader.pool(scored["patches"], scored["counts"]))
+    cosines = []
+    for step in range(steps, steps + _SCORED_BATCHES):
+        batch = send_to_device(teacher.collate(sample(step)), accelerator.device)
+        with torch.no_grad():
+            _, generated = imitation.read(batch["patches"], batch["counts"], batch.get("sentence_of_word"))
+        cosines.append(F.cosine_similarity(generated, batch["teacher"]))
     return {
         "steps": steps,
-        "words": len(teacher),
+        "batch_size": recipe.batch_size,
+        "sentences" if model.config.read_sentences else "words": len(teacher),
         "loss": round(progress.loss, 4),
-        "cosine": round(F.cosine_similarity(generated, scored["teacher"]).mean().item(), 4),
+        "losses": progress.losses,
+        "cosine": round(torch.cat(cosines).mean().item(), 4),
         "seconds": round(progress.seconds),
+        "hardware": describe_hardware(accelerator),
     }

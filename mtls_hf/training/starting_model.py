@@ -7,8 +7,8 @@ import torch
 
 from ..checkpoints import PathLike, is_tagger, load_model
 from ..data import Sentence
-from ..glyph_reader import ScaledLinear
 from ..modeling_mtls import MTLSForTokenClassification
+from ..reader_parts import ScaledLinear
 from ..tokenization_mtls import MTLSTokenizer
 
 logger = logging.getLogger(__name__)

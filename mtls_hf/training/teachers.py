@@ -1,0 +1,116 @@
+"""What pre-training reads: drawn words, with the backbone's frozen embeddings as their targets."""
+
+import logging
+import os
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+from torch.utils.data import Dataset
+
+from ..backbone import load_backbone
+from ..characters import nfc
+from ..configuration_mtls import load_backbone_tokenizer
+from ..errors import MTLSError
+from ..tokenization_mtls import MTLSTokenizer
+from ..vocabulary import piece_texts
+from ..windows import cut_windows
+from ..word_vectors import pack_words
+
+logger = logging.getLogger(__name__)
+
+
+class TeacherWords(Dataset[int]):
+    """The backbone's own vocabulary, and any further words, with its frozen embeddings as their targets.
+
+    Give `collate` to a `DataLoader` as its `collate_fn`.
+    """
+
+    def __init__(self, backbone: str | os.PathLike[str], processor: MTLSTokenizer, words: Iterable[str] = ()) -> None:
+        tokenizer = load_backbone_tokenizer(backbone, {})
+        self.table: Tensor = load_backbone(backbone, {}).get_input_embeddings().weight.detach().clone()
+        self.renderer = processor.word_encoder.renderer
+        given = dict.fromkeys(map(nfc, words))
+        candidates = list(dict.fromkeys([*piece_texts(tokenizer).values(), *given]))
+        spelt = tokenizer(
+            [f" {word}" for word in candidates], add_special_tokens=False, split_special_tokens=True, verbose=False
+        )
+        self.pieces = {
+            word: tuple(ids)
+            for word, ids in zip(candidates, spelt["input_ids"], strict=True)
+            if ids and tokenizer.unk_token_id not in ids
+        }
+        self.words = list(self.pieces)
+        if unspelt := len(given.keys() - self.pieces.keys()):
+            logger.warning(
+                "%d of the text's %d distinct words are unknown to the backbone, so it has nothing to teach for them.",
+                unspelt,
+                len(given),
+            )
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __getitem__(self, index: int) -> int:
+        return index
+
+    def collate(self, indices: Sequence[int]) -> dict[str, Tensor]:
+        words = [self.words[index] for index in indices]
+        patches, counts = pack_words([self.renderer.render(word) for word in words])
+        spellings = [self.pieces[word] for word in words]
+        identities = {spelling: number for number, spelling in enumerate(spellings)}
+        piece_ids = torch.tensor([piece for spelling in spellings for piece in spelling])
+        offsets = torch.tensor([0, *accumulate(map(len, spellings[:-1]))])
+        return {
+            "patches": patches,
+            "counts": counts,
+            "teacher": F.embedding_bag(piece_ids, self.table, offsets, mode="mean"),
+            "identities": torch.tensor([identities[spelling] for spelling in spellings]),
+        }
+
+
+class TeacherSentences(Dataset[int]):
+    """For the `paper` preset. A word's target is the output of the whole embedding module at its first piece."""
+
+    def __init__(
+        self, backbone: str | os.PathLike[str], processor: MTLSTokenizer, sentences: Iterable[Sequence[str]]
+    ) -> None:
+        self.embeddings = load_backbone(backbone, {}).embeddings.eval()
+        self.renderer = processor.word_encoder.renderer
+        self.speller = MTLSTokenizer.from_backbone(backbone, "plain")
+        windows = (w for words in sentences for w in cut_windows(self.speller, words, self.speller.model_max_length))
+        self.sentences = [list(window.words) for window in windows]
+        if not self.sentences:
+            raise MTLSError("this reader is pre-trained on sentences. Give English text with --text.")
+        words = [word for sentence in self.sentences for word in sentence]
+        if unspelt := sum(not self.speller.word_encoder.is_covered(word) for word in words):
+            logger.warning(
+                "%d of the text's %d words are unknown to the backbone, so it teaches one vector for them all.",
+                unspelt,
+                len(words),
+            )
+
+    def __len__(self) -> int:
+        return len(self.sentences)
+
+    def __getitem__(self, index: int) -> int:
+        return index
+
+    @torch.no_grad()
+    def collate(self, indices: Sequence[int]) -> dict[str, Tensor]:
+        sentences = [self.sentences[index] for index in indices]
+        spelt = self.speller(sentences, is_split_into_words=True, padding=True, return_tensors="pt")
+        rows = [row for row, words in enumerate(sentences) for _ in words]
+        columns = [
+            spelt.word_to_tokens(row, at).start for row, words in enumerate(sentences) for at in range(len(words))
+        ]
+        patches, counts = pack_words([self.renderer.render(word) for words in sentences for word in words])
+        return {
+            "patches": patches,
+            "counts": counts,
+            "teacher": self.embeddings(input_ids=spelt["input_ids"])[rows, columns],
+            "identities": torch.arange(len(rows)),  # the position is part of the target, so no two words are the same
+            "sentence_of_word": torch.tensor(rows),
+        }
