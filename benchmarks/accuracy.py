@@ -1,0 +1,141 @@
+"""Trains and scores the cells of the accuracy benchmark. docs/accuracy.md has the method.
+
+python benchmarks/accuracy.py DATA WORK --task pos --language tam cop
+
+A cell that has a record is skipped, and an interrupted training resumes from WORK. Without options it runs the paper's
+whole grid for the default settings, which takes about a day on two cores.
+"""
+
+import argparse
+import json
+import logging
+import subprocess
+import unicodedata
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import transformers
+from grid import FEW_SENTENCES, LANGUAGES, OURS, RECORDS, SETTINGS, SYSTEMS, Cell, cells
+
+import mtls_hf
+from mtls_hf.checkpoints import load_lookup
+from mtls_hf.evaluation import score_from_text
+from mtls_hf.scoring import metric_for, percent
+from mtls_hf.training.recipes import FINETUNING
+from mtls_hf.training.schedule import Schedule, as_examples
+from mtls_hf.windows import cut_windows
+
+EXTENSIONS = {"pos": "conllu.gz", "ner": "txt.gz"}
+
+
+def tag_by_rule(word: str) -> str:
+    """The floor that needs no training."""
+    kinds = {unicodedata.category(letter)[0] for letter in word}
+    return "PUNCT" if kinds <= {"P", "S"} else "NUM" if kinds <= {"N", "P"} else "NOUN"
+
+
+def current_commit() -> str:
+    describe = ["git", "describe", "--always", "--dirty", "--abbrev=12"]
+    return subprocess.check_output(describe, cwd=Path(mtls_hf.__file__).parent, text=True).strip()
+
+
+class Runner:
+    def __init__(self, data: Path, work: Path) -> None:
+        self.data, self.work = data, work
+
+    def path(self, task: str, language: str, split: str) -> Path:
+        return self.data / task / language / f"{split}.{EXTENSIONS[task]}"
+
+    def once(self, name: str, train: Callable[..., dict[str, Any]], **options: Any) -> tuple[Path, dict[str, Any]]:
+        """A model's folder and its record, with the commit that trained it. Several cells may share it."""
+        folder, note = self.work / name, self.work / f"{name}.json"
+        if not note.exists():
+            record = {"commit": current_commit()} | train(output=folder, **options)
+            note.write_text(json.dumps(record))
+        return folder, json.loads(note.read_bytes())
+
+    def default_steps(self, task: str, language: str) -> int:
+        processor = mtls_hf.MTLSTokenizer.from_backbone(SYSTEMS[OURS]["backbone"])
+        examples, limit = as_examples(mtls_hf.read_labelled(self.path(task, language, "train"))), 512
+        positions = sum(w.positions for example in examples for w in cut_windows(processor, example.words, limit))
+        return Schedule(examples, FINETUNING.batch_size, seed=0).default_steps(positions, on_gpu=False)
+
+    def tagger(self, cell: Cell) -> tuple[Path, dict[str, Any]]:
+        task, setting, system, language, seed = cell
+        if setting in FEW_SENTENCES:
+            english, _ = self.tagger(cell._replace(setting="zero-shot"))
+            train = mtls_hf.read_labelled(self.path(task, language, "train"))
+            few = [train[index] for index in np.random.default_rng(seed).permutation(len(train))]
+            steps = None if system == OURS else self.tagger(cell._replace(system=OURS))[1]["steps"]
+            options = {"model": english, "train": few[: FEW_SENTENCES[setting]], "max_steps": steps}
+            return self.once(cell.name, mtls_hf.finetune, seed=seed, **options)
+
+        language = "eng" if setting == "zero-shot" else language
+        options, pretraining = dict(SYSTEMS[system]), None
+        if system != OURS:
+            options.setdefault("max_steps", self.default_steps(task, language))
+        if "pretraining" in options:
+            start = {name: options.pop(name) for name in ("backbone", "preset")} | options.pop("pretraining")
+            options["model"], pretraining = self.once(system, mtls_hf.pretrain, text=self.english_text(), **start)
+        files = {split: self.path(task, language, split) for split in ("train", "dev")}
+        name = Cell(task, "fine-tune", system, language, seed).name
+        folder, record = self.once(name, mtls_hf.finetune, seed=seed, **files, **options)
+        return folder, record | ({"pretraining": pretraining} if pretraining else {})
+
+    def english_text(self) -> Path:
+        sentences = mtls_hf.read_labelled(self.path("pos", "eng", "train"))
+        path = self.work / "english.txt"
+        path.write_text("".join(" ".join(sentence.words) + "\n" for sentence in sentences), encoding="utf-8")
+        return path
+
+    def run(self, cell: Cell) -> dict[str, Any]:
+        folder, training = self.tagger(cell)
+        tagger = mtls_hf.Tagger.from_pretrained(folder, int8=cell.setting == "int8")
+        test, lookup = mtls_hf.read_labelled(self.path(cell.task, cell.language, "test")), load_lookup(folder)
+        if cell.setting == "from-text":
+            scores = score_from_text(tagger, test, lookup)
+        else:
+            gold, metric = [sentence.tags for sentence in test], metric_for(tagger.labels)
+            predicted = tagger.tag([sentence.words for sentence in test])
+            scores = {"metric": metric, "score": percent(gold, predicted, metric), "words": sum(map(len, gold))}
+            if cell.setting != "zero-shot":
+                scores["baseline"] = percent(gold, [lookup.tag(sentence.words) for sentence in test], metric)
+            if cell.task == "pos":
+                scores["rule"] = percent(gold, [list(map(tag_by_rule, sentence.words)) for sentence in test], metric)
+            elif cell.setting == "fine-tune":
+                seen = {tuple(s.words) for s in mtls_hf.read_labelled(self.path(cell.task, cell.language, "train"))}
+                new = [index for index, sentence in enumerate(test) if tuple(sentence.words) not in seen]
+                scores["score_on_new"] = percent([gold[i] for i in new], [predicted[i] for i in new], metric)
+        size = sum(parameter.numel() for parameter in tagger.model.mtls.embeddings.parameters())
+        about = {"commit": current_commit(), "settings": SYSTEMS[cell.system], "embedding_parameters": size}
+        return cell._asdict() | scores | about | {"training": training}
+
+
+def main(arguments: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path, help="holds <task>/<language>/{train,dev,test}.*")
+    parser.add_argument("work", type=Path, help="for the trained models")
+    parser.add_argument("--task", nargs="+", choices=list(LANGUAGES), default=list(LANGUAGES))
+    parser.add_argument("--setting", nargs="+", choices=SETTINGS, default=["fine-tune", "zero-shot"])
+    parser.add_argument("--system", nargs="+", choices=list(SYSTEMS), default=[OURS])
+    parser.add_argument("--language", nargs="+", choices=sorted({*LANGUAGES["pos"], *LANGUAGES["ner"]}))
+    parser.add_argument("--seed", nargs="+", type=int, default=[0])
+    parser.add_argument("--records", type=Path, default=RECORDS)
+    options = parser.parse_args(arguments)
+    for folder in (options.work, options.records):
+        folder.mkdir(parents=True, exist_ok=True)
+    runner = Runner(options.data, options.work)
+    for cell in cells(options.task, options.setting, options.system, options.language, options.seed):
+        if not (path := options.records / f"{cell.name}.json").exists():
+            record = runner.run(cell)
+            path.write_text(json.dumps(record, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+            print(cell.name, record["score"], flush=True)
+
+
+if __name__ == "__main__":
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("mtls_hf").setLevel(logging.INFO)
+    transformers.logging.disable_progress_bar()
+    main()

@@ -1,0 +1,64 @@
+"""The cells of the accuracy benchmark: which system is trained on what, and how it is scored."""
+
+import json
+from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mtls_hf.configuration_mtls import ABLATIONS
+
+RECORDS = Path(__file__).parent / "results" / "accuracy"
+LANGUAGES = {
+    "pos": "ara eus zho cop eng est ell hin jpn kor mlt fas tam tur vie".split(),
+    "ner": "ara bul zho ces eng fra ell jpn kor fas rus tam tur urd vie".split(),
+}
+FEW_SENTENCES = {"10-sentences": 10, "50-sentences": 50, "200-sentences": 200}  # after English
+SETTINGS = ("fine-tune", "zero-shot", "int8", "from-text", *FEW_SENTENCES)
+
+OURS = "mtls-b"
+_BERT = {"backbone": "bert-base-cased"}
+_SHORT = _BERT | {"layers": 4, "max_steps": 300}
+# Options of `finetune`. A system without `max_steps` gets the steps that OURS takes by default.
+SYSTEMS: dict[str, dict[str, Any]] = {
+    OURS: _BERT,
+    "mtls-r": {"backbone": "roberta-base"},
+    "mtls-x": {"backbone": "xlm-roberta-base"},
+    "mtls-b-6-layers": _BERT | {"layers": 6},
+    "mtls-b-12-layers": _BERT | {"layers": 12},
+    "glyph": _BERT | {"preset": "glyph"},
+    "paper": _BERT | {"preset": "paper", "batch_size": 8, "pretraining": {"max_steps": 2000, "batch_size": 8}},
+    "bert": _BERT | {"preset": "plain"},
+    "roberta": {"backbone": "roberta-base", "preset": "plain"},
+    "mbert": {"backbone": "bert-base-multilingual-cased", "preset": "plain"},
+    "xlm-r": {"backbone": "xlm-roberta-base", "preset": "plain"},
+    "no-ablation": _SHORT,
+    **{ablation: _SHORT | {"ablation": ablation} for ablation in ABLATIONS},
+}
+
+
+class Cell(NamedTuple):
+    task: str
+    setting: str
+    system: str
+    language: str
+    seed: int = 0
+
+    @property
+    def name(self) -> str:
+        return "_".join(map(str, self))
+
+
+def cells(
+    tasks: list[str], settings: list[str], systems: list[str], languages: list[str] | None, seeds: list[int]
+) -> Iterator[Cell]:
+    for system, task, setting in product(systems, tasks, settings):
+        for language, seed in product(languages or LANGUAGES[task], seeds):
+            is_transfer = setting == "zero-shot" or setting in FEW_SENTENCES
+            if language in LANGUAGES[task] and not (is_transfer and language == "eng"):
+                yield Cell(task, setting, system, language, seed)
+
+
+def read_records() -> dict[Cell, dict[str, Any]]:
+    records = [json.loads(path.read_bytes()) for path in sorted(RECORDS.glob("*.json"))]
+    return {Cell(*(record[field] for field in Cell._fields)): record for record in records}
