@@ -48,7 +48,7 @@ class Runner:
     def path(self, task: str, language: str, split: str) -> Path:
         return self.data / task / language / f"{split}.{EXTENSIONS[task]}"
 
-    def once(self, name: str, train: Callable[..., dict[str, Any]], **options: Any) -> tuple[Path, dict[str, Any]]:
+    def once(self, name: str, train: Callable[..., dict[str, Any]], /, **options: Any) -> tuple[Path, dict[str, Any]]:
         """A model's folder and its record, with the commit that trained it. Several cells may share it."""
         folder, note = self.work / name, self.work / f"{name}.json"
         if not note.exists():

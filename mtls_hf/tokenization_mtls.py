@@ -84,6 +84,7 @@ class MTLSTokenizer(TokenizersBackend):
         }
         hub_options = take_hub_options(settings)
         config = MTLSConfig.from_backbone(backbone, preset, **hub_options, **settings)
+        own.setdefault("model_max_length", config.position_limit)
         source, fonts = load_backbone_tokenizer(backbone, hub_options), bundled_fonts()
         return cls(
             fonts=fonts,
@@ -93,7 +94,7 @@ class MTLSTokenizer(TokenizersBackend):
             split_special_tokens=True,  # the text "[SEP]" is text
             **{role: getattr(source, role) for role in special_token_ids(source)},
             **{name: getattr(config, name) for name in _CONFIG_SETTINGS},
-            **{"model_max_length": config.position_limit} | own,
+            **own,
         )
 
     @classmethod

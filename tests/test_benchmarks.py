@@ -1,0 +1,62 @@
+import gzip
+import json
+
+import accuracy
+import grid
+import pytest
+import tables
+from support import invented_sentences, write_columns
+
+import mtls_hf
+
+
+@pytest.fixture
+def run(bert, tmp_path, monkeypatch):
+    for language, seed in (("eng", 0), ("tam", 1)):
+        (folder := tmp_path / "data" / "ner" / language).mkdir(parents=True)
+        for split, count in (("train", 12), ("dev", 3), ("test", 20)):  # the first 12 test sentences are in train
+            plain = write_columns(folder / "plain", invented_sentences(count, seed, entities=True))
+            (folder / f"{split}.txt.gz").write_bytes(gzip.compress(plain.read_bytes()))
+    monkeypatch.setitem(grid.SYSTEMS, grid.OURS, {"backbone": str(bert)})
+    monkeypatch.setitem(grid.SYSTEMS, "bert", {"backbone": str(bert), "preset": "plain"})
+    monkeypatch.setattr(accuracy, "current_commit", lambda: "abc")  # the tests may run outside a clone
+
+    def run(*options):
+        folders = [tmp_path / "data", tmp_path / "work", "--records", tmp_path / "records"]
+        accuracy.main([*map(str, folders), "--task", "ner", "--language", "tam", *options])
+        return {path.stem: json.loads(path.read_bytes()) for path in (tmp_path / "records").iterdir()}
+
+    return run
+
+
+def test_a_baseline_gets_the_same_budget_and_a_recorded_cell_is_not_run_again(run, tmp_path, monkeypatch):
+    records = run("--system", "mtls-b", "bert", "--setting", "fine-tune", "zero-shot", "10-sentences")
+    assert len(records) == 6
+    for setting in ("fine-tune", "zero-shot", "10-sentences"):
+        ours, plain = (records[f"ner_{setting}_{system}_tam_0"]["training"] for system in ("mtls-b", "bert"))
+        assert (ours["steps"], ours["train"]) == (plain["steps"], plain["train"])
+    assert records["ner_10-sentences_mtls-b_tam_0"]["training"]["train"]["sentences"] == 10
+
+    model, test = tmp_path / "work" / "ner_fine-tune_mtls-b_tam_0", invented_sentences(20, 1, entities=True)
+    for key, sentences in (("score", test), ("score_on_new", test[12:])):
+        expected = mtls_hf.evaluate(model, write_columns(tmp_path / "test.txt", sentences))["score"]
+        assert records[model.name][key] == expected
+
+    monkeypatch.delattr(accuracy.Runner, "run")
+    assert run() == records
+
+
+def test_the_rule_tags_by_characters():
+    words = ["«", "3.5", "१२", "B52", "ⲡ"]
+    assert list(map(accuracy.tag_by_rule, words)) == ["PUNCT", "NUM", "NUM", "NOUN", "NOUN"]
+
+
+def test_the_results_page_is_what_the_records_give():
+    assert tables.PAGE.read_text(encoding="utf-8") == tables.page(grid.read_records())
+
+
+def test_a_cell_that_was_not_run_stays_empty_and_leaves_no_average():
+    record = {"score": 12.34, "rule": 5.0}
+    lines = list(tables.grid_table({grid.Cell("pos", "zero-shot", grid.OURS, "cop"): record}, "pos", "zero-shot"))
+    rows = {line.split(" | ")[0]: line.split(" | ")[1:3] for line in lines}
+    assert (rows["| cop"], rows["| tam"], rows["| average"]) == (["12.3", "5.0"], ["", ""], ["", ""])
