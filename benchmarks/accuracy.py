@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 import transformers
 from grid import FEW_SENTENCES, LANGUAGES, OURS, RECORDS, SETTINGS, SYSTEMS, Cell, cells
 
@@ -50,27 +51,33 @@ class Runner:
 
     def once(self, name: str, train: Callable[..., dict[str, Any]], /, **options: Any) -> tuple[Path, dict[str, Any]]:
         """A model's folder and its record, with the commit that trained it. Several cells may share it."""
-        folder, note = self.work / name, self.work / f"{name}.json"
+        folder, note = self.work / name, self.work / f"{name}.commit"
+        record = train(output=folder, **options)  # at once if it has finished, and refused if its options have changed
         if not note.exists():
-            record = {"commit": current_commit()} | train(output=folder, **options)
-            note.write_text(json.dumps(record))
-        return folder, json.loads(note.read_bytes())
+            note.write_text(current_commit())
+        return folder, {"commit": note.read_text()} | record
 
     def default_steps(self, task: str, language: str) -> int:
         processor = mtls_hf.MTLSTokenizer.from_backbone(SYSTEMS[OURS]["backbone"])
         examples, limit = as_examples(mtls_hf.read_labelled(self.path(task, language, "train"))), 512
         positions = sum(w.positions for example in examples for w in cut_windows(processor, example.words, limit))
-        return Schedule(examples, FINETUNING.batch_size, seed=0).default_steps(positions, on_gpu=False)
+        return Schedule(examples, FINETUNING.batch_size, seed=0).default_steps(
+            positions, torch.accelerator.is_available()
+        )
 
     def tagger(self, cell: Cell) -> tuple[Path, dict[str, Any]]:
         task, setting, system, language, seed = cell
+        if setting == "adapted":
+            english, _ = self.tagger(cell._replace(setting="zero-shot"))
+            text = [sentence.words for sentence in mtls_hf.read_labelled(self.path(task, language, "train"))]
+            return self.once(cell.name, mtls_hf.adapt, model=english, text=text, seed=seed)
         if setting in FEW_SENTENCES:
             english, _ = self.tagger(cell._replace(setting="zero-shot"))
             train = mtls_hf.read_labelled(self.path(task, language, "train"))
             few = [train[index] for index in np.random.default_rng(seed).permutation(len(train))]
             steps = None if system == OURS else self.tagger(cell._replace(system=OURS))[1]["steps"]
             options = {"model": english, "train": few[: FEW_SENTENCES[setting]], "max_steps": steps}
-            return self.once(cell.name, mtls_hf.finetune, seed=seed, **options)
+            return self.once(cell.name, mtls_hf.finetune, seed=seed, batch_size=FINETUNING.batch_size, **options)
 
         language = "eng" if setting == "zero-shot" else language
         options, pretraining = dict(SYSTEMS[system]), None
@@ -78,17 +85,12 @@ class Runner:
             options.setdefault("max_steps", self.default_steps(task, language))
         if "pretraining" in options:
             start = {name: options.pop(name) for name in ("backbone", "preset")} | options.pop("pretraining")
-            options["model"], pretraining = self.once(system, mtls_hf.pretrain, text=self.english_text(), **start)
+            text = self.path("pos", "eng", "train")
+            options["model"], pretraining = self.once(system, mtls_hf.pretrain, text=text, **start)
         files = {split: self.path(task, language, split) for split in ("train", "dev")}
         name = Cell(task, "fine-tune", system, language, seed).name
         folder, record = self.once(name, mtls_hf.finetune, seed=seed, **files, **options)
         return folder, record | ({"pretraining": pretraining} if pretraining else {})
-
-    def english_text(self) -> Path:
-        sentences = mtls_hf.read_labelled(self.path("pos", "eng", "train"))
-        path = self.work / "english.txt"
-        path.write_text("".join(" ".join(sentence.words) + "\n" for sentence in sentences), encoding="utf-8")
-        return path
 
     def run(self, cell: Cell) -> dict[str, Any]:
         folder, training = self.tagger(cell)
@@ -100,14 +102,14 @@ class Runner:
             gold, metric = [sentence.tags for sentence in test], metric_for(tagger.labels)
             predicted = tagger.tag([sentence.words for sentence in test])
             scores = {"metric": metric, "score": percent(gold, predicted, metric), "words": sum(map(len, gold))}
-            if cell.setting != "zero-shot":
+            if cell.setting not in ("zero-shot", "adapted"):
                 scores["baseline"] = percent(gold, [lookup.tag(sentence.words) for sentence in test], metric)
             if cell.task == "pos":
                 scores["rule"] = percent(gold, [list(map(tag_by_rule, sentence.words)) for sentence in test], metric)
             elif cell.setting == "fine-tune":
                 seen = {tuple(s.words) for s in mtls_hf.read_labelled(self.path(cell.task, cell.language, "train"))}
-                new = [index for index, sentence in enumerate(test) if tuple(sentence.words) not in seen]
-                scores["score_on_new"] = percent([gold[i] for i in new], [predicted[i] for i in new], metric)
+                if new := [index for index, sentence in enumerate(test) if tuple(sentence.words) not in seen]:
+                    scores["score_on_new"] = percent([gold[i] for i in new], [predicted[i] for i in new], metric)
         size = sum(parameter.numel() for parameter in tagger.model.mtls.embeddings.parameters())
         about = {"commit": current_commit(), "settings": SYSTEMS[cell.system], "embedding_parameters": size}
         return cell._asdict() | scores | about | {"training": training}
@@ -127,7 +129,9 @@ def main(arguments: list[str] | None = None) -> None:
     for folder in (options.work, options.records):
         folder.mkdir(parents=True, exist_ok=True)
     runner = Runner(options.data, options.work)
-    for cell in cells(options.task, options.setting, options.system, options.language, options.seed):
+    if not (chosen := list(cells(options.task, options.setting, options.system, options.language, options.seed))):
+        parser.error("no cell has this task, setting and language")
+    for cell in chosen:
         if not (path := options.records / f"{cell.name}.json").exists():
             record = runner.run(cell)
             path.write_text(json.dumps(record, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")

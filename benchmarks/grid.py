@@ -14,7 +14,7 @@ LANGUAGES = {
     "ner": "ara bul zho ces eng fra ell jpn kor fas rus tam tur urd vie".split(),
 }
 FEW_SENTENCES = {"10-sentences": 10, "50-sentences": 50, "200-sentences": 200}  # after English
-SETTINGS = ("fine-tune", "zero-shot", "int8", "from-text", *FEW_SENTENCES)
+SETTINGS = ("fine-tune", "zero-shot", "adapted", "int8", "from-text", *FEW_SENTENCES)
 
 OURS = "mtls-b"
 _BERT = {"backbone": "bert-base-cased"}
@@ -54,8 +54,9 @@ def cells(
 ) -> Iterator[Cell]:
     for system, task, setting in product(systems, tasks, settings):
         for language, seed in product(languages or LANGUAGES[task], seeds):
-            is_transfer = setting == "zero-shot" or setting in FEW_SENTENCES
-            if language in LANGUAGES[task] and not (is_transfer and language == "eng"):
+            is_possible = task == "pos" or setting in ("fine-tune", "zero-shot")
+            is_transfer = setting in ("zero-shot", "adapted", *FEW_SENTENCES)
+            if is_possible and language in LANGUAGES[task] and not (is_transfer and language == "eng"):
                 yield Cell(task, setting, system, language, seed)
 
 

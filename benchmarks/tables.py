@@ -16,6 +16,10 @@ TASKS = {"pos": "Parts of speech", "ner": "Named entities"}
 LAYER_SYSTEMS = (OURS, "mtls-b-6-layers", "mtls-b-12-layers")
 ABLATION_SYSTEMS = ("no-ablation", *ABLATIONS)
 GRID_SYSTEMS = [system for system in SYSTEMS if system not in (*LAYER_SYSTEMS[1:], *ABLATION_SYSTEMS)]
+HEADLINE_LANGUAGES = {  # those of the paper's tables 1 and 2
+    "pos": "ara zho cop eng kor tam vie".split(),
+    "ner": "ara bul eng kor rus urd vie zho".split(),
+}
 # Languages whose train or test split is not the paper's: see docs/accuracy.md.
 OTHER_SPLITS = {
     ("pos", "fine-tune"): "ara eus zho est hin jpn fas tur".split(),
@@ -51,16 +55,35 @@ def grid_table(records: Records, task: str, setting: str) -> Iterator[str]:
     for model in ("MTLS-B", *["MTLS-R"] * ("mtls-r" in columns), "BERT", "mBERT", "XLM-R"):
         columns[f"paper's {model}"] = [PAPER[f"{task} {setting} {model}"][language] for language in languages]
     names = [language + "†" * (language in OTHER_SPLITS[task, setting]) for language in languages]
-    averages = [None if None in values else mean(values) for values in columns.values()]
+    rows = list(zip(names, *columns.values(), strict=True))
+    groups = {"average": languages}
+    if setting == "fine-tune":
+        groups[f"average of {', '.join(HEADLINE_LANGUAGES[task])}"] = HEADLINE_LANGUAGES[task]
+    for name, group in groups.items():
+        chosen = [[values[languages.index(language)] for language in group] for values in columns.values()]
+        rows.append((name, *(None if None in values else mean(values) for values in chosen)))
     title = f"{TASKS[task]}, {'fine-tuned' if setting == 'fine-tune' else 'trained on English only'}"
-    yield from table(title, ["", *columns], [*zip(names, *columns.values(), strict=True), ["average", *averages]])
+    yield from table(title, ["", *columns], rows)
+
+
+def adapted_table(records: Records) -> Iterator[str]:
+    rows = [
+        [cell.language, before["score"], record["score"], record["rule"], record["training"]["train"]["words"]]
+        for cell, record in records.items()
+        if (cell.setting, cell.system) == ("adapted", OURS)
+        and (before := records.get(cell._replace(setting="zero-shot")))
+    ]
+    rows += [["average", *map(mean, list(zip(*rows, strict=True))[1:4]), None]] if rows else []
+    yield from table("Adapted on unlabelled text", ["", "before", "after", "rule", "words of text"], rows)
 
 
 def layers_table(records: Records) -> Iterator[str]:
     rows = [
         [cell.language, record["training"]["layers"], record["training"]["score"], record["score"], int8.get("score")]
         for cell, record in records.items()
-        if cell.setting == "fine-tune" and (int8 := records.get(cell._replace(setting="int8")))
+        if cell.setting == "fine-tune"
+        and cell.system in LAYER_SYSTEMS
+        and (int8 := records.get(cell._replace(setting="int8")))
     ]
     rows = [[*row[:2], *(f"{score:.2f}" for score in row[2:])] for row in sorted(rows)]
     yield from table("Layers and int8", ["", "layers", "dev", "test", "test, `--int8`"], rows)
@@ -99,7 +122,7 @@ def ablations_table(records: Records) -> Iterator[str]:
 def budgets_table(records: Records) -> Iterator[str]:
     rows = [
         [
-            f"{cell.task} {cell.language}",
+            f"{cell.task} {cell.language}{' adapted' * (cell.setting == 'adapted')}",
             cell.system,
             f"{record['embedding_parameters'] / 1e6:.1f} M",
             *(training[key] for key in ("layers", "steps", "epochs")),
@@ -107,7 +130,7 @@ def budgets_table(records: Records) -> Iterator[str]:
             training["hardware"],
         ]
         for cell, record in sorted(records.items(), key=lambda entry: (entry[0].task, entry[0].language))
-        if cell.setting == "fine-tune" and cell.seed == 0 and (training := record["training"])
+        if cell.setting in ("fine-tune", "adapted") and cell.seed == 0 and (training := record["training"])
     ]
     header = ["", "system", "embedding", "layers", "steps", "epochs", "minutes", "hardware"]
     yield from table("Budgets", header, rows)
@@ -123,7 +146,7 @@ def page(records: Records) -> str:
     for task in TASKS:
         for setting in ("fine-tune", "zero-shot"):
             lines += grid_table(records, task, setting)
-    for section in (layers_table, from_text_table, few_sentences_table, ablations_table, budgets_table):
+    for section in (adapted_table, layers_table, from_text_table, few_sentences_table, ablations_table, budgets_table):
         lines += section(records)
     return "\n".join(lines) + "\n"
 

@@ -20,6 +20,7 @@ from .preview import draw_words
 from .scoring import compute_metrics, tagging_metric
 from .tagging import Tagger
 from .tokenization_mtls import MTLSTokenizer
+from .training.adaptation import adapt
 from .training.demonstration import demo
 from .training.finetuning import finetune, learn_splitter
 from .training.imitation import Imitation
@@ -38,6 +39,7 @@ __all__ = [
     "Tagger",
     "TeacherSentences",
     "TeacherWords",
+    "adapt",
     "compute_metrics",
     "demo",
     "draw_words",

@@ -45,7 +45,7 @@ ABLATIONS: dict[str, dict[str, Any]] = {
     "no-pretraining": {"use_pretraining": False},
     "no-selective": {"num_experts": 0},
     "no-distribution-loss": {"distribution_loss_weight": 0.0},
-    "no-spatial-loss": {"spatial_loss_weight": 0.0},
+    "no-spatial-loss": {"spatial_loss_weight": 0.0, "squared_error_weight": 0.0},  # all that teaches E_g
     "symbolic-only": {"symbolic_only": True},
 }
 
@@ -66,6 +66,7 @@ class MTLSConfig(PreTrainedConfig):
     text_config: Any = None  # the backbone's config
     backbone_name: str | None = None  # its Hub name, for the model card; never a local path
     preset: str = "default"  # a record of where the values below came from
+    ablation: str | None = None  # likewise
     label_column: str | int | None = None  # the column that `finetune` was told to learn
 
     use_vocabulary: bool = True  # covered words keep their pieces
@@ -168,6 +169,8 @@ class MTLSConfig(PreTrainedConfig):
             raise MTLSError(f"there is no preset {quoted(preset)}. Choose one of {', '.join(PRESETS)}.")
         if (ablation := settings.pop("ablation", None)) not in (None, *ABLATIONS):
             raise MTLSError(f"there is no ablation {quoted(str(ablation))}. Choose one of {', '.join(ABLATIONS)}.")
+        if ablation and preset == "plain":
+            raise MTLSError("the preset plain has no reader, so there is nothing to leave out.")
         hub_options = take_hub_options(settings)
         text_config = _load_backbone_config(backbone, hub_options)
         own = {"num_labels", "attn_implementation", "output_attentions", *cls.__dataclass_fields__}
@@ -181,7 +184,7 @@ class MTLSConfig(PreTrainedConfig):
         hidden = text_config.hidden_size  # a small backbone gets a small reader
         width, inner = (hidden, hidden * 8 // 3) if values.get("read_sentences") else (cls.reader_width, 2 * hidden)
         values = {"reader_width": min(width, hidden), "reader_intermediate_size": inner} | values
-        config = cls(text_config=text_config, backbone_name=name_on_hub, preset=preset, **values)
+        config = cls(text_config=text_config, backbone_name=name_on_hub, preset=preset, ablation=ablation, **values)
         if layers is not None:
             config.keep_layers(layers)
         config.max_word_pieces = min(config.max_word_pieces, config.position_limit // 4)

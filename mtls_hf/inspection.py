@@ -7,12 +7,11 @@ from typing import Any
 
 from .characters import nfc
 from .checkpoints import PathLike, load_config, load_model, load_processor
-from .configuration_mtls import load_backbone_tokenizer
-from .data import Block, read_for_tagging
-from .data.lines import display_name
+from .configuration_mtls import MTLSConfig
 from .data.names import LabelColumn
-from .errors import MTLSError, located, quoted
+from .errors import MTLSError, quoted
 from .neighbours import describe_readings
+from .plain_text import read_sentences
 from .preview import draw_words
 from .tokenization_mtls import MTLSTokenizer
 
@@ -20,6 +19,7 @@ NO_SCRIPT = "Zyyy"  # the ISO 15924 code for digits, punctuation and symbols
 PICTURE = "patches.png"
 SHOWN_WORDS = 20
 MOST_SHOWN_WORDS = 1000
+_IDENTITY = ("model_type", "hidden_size", "vocab_size")
 
 
 def inspect(
@@ -41,15 +41,15 @@ def inspect(
         raise MTLSError(f"words must be from 1 to {MOST_SHOWN_WORDS:,}, not {words}.")
     if picture is not None and Path(picture).suffix.lower() != ".png":
         raise MTLSError(f"the picture is a PNG file, so its name {quoted(str(picture), 200)} must end in .png.")
-    processor, backbone = _processor_and_backbone(backbone, model)
-    tokenizer = load_backbone_tokenizer(backbone, {}) if backbone else processor
-    counts = _count_words(file, processor, format, label_column)
+    processor, speller, backbone = _load_processors(backbone, model)
+    sentences = read_sentences(file, processor.splitter, format, label_column=label_column)
+    counts = Counter(nfc(word) for sentence in sentences for word in sentence)
 
-    encoder, scripts = processor.word_encoder, {word: _script(word, processor) for word in counts}
+    encoder, scripts = speller.word_encoder, {word: _script(word, processor) for word in counts}
     ranked = sorted(counts, key=lambda word: (scripts[word] == NO_SCRIPT, encoder.is_covered(word), -counts[word]))
     shown = [{"word": word, "count": counts[word]} for word in ranked[:words]]
     if model is not None:
-        readings = describe_readings(load_model(model), processor, tokenizer, backbone, ranked[:words])
+        readings = describe_readings(load_model(model), processor, speller, backbone, ranked[:words])
         shown = [entry | reading for entry, reading in zip(shown, readings, strict=True)]
     by_script: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for word, times in counts.items():
@@ -58,7 +58,7 @@ def inspect(
         "words": counts.total(),
         "distinct_words": len(counts),
         "scripts": {
-            script: _measure(by_script[script], processor, tokenizer)
+            script: _measure(by_script[script], processor, speller)
             for script in sorted(by_script, key=lambda script: -by_script[script].total())
         },
         "missing_characters": _missing_characters(counts, processor),
@@ -67,33 +67,28 @@ def inspect(
     }
 
 
-def _processor_and_backbone(backbone: PathLike | None, model: PathLike | None) -> tuple[MTLSTokenizer, PathLike | None]:
-    """The backbone is `None` where the model holds its vocabulary."""
+def _load_processors(
+    backbone: PathLike | None, model: PathLike | None
+) -> tuple[MTLSTokenizer, MTLSTokenizer, PathLike | None]:
+    """The one that draws, one with the backbone's vocabulary, and the backbone unless the model holds all of it."""
     if model is None:
         if backbone is None:
             raise MTLSError("give a backbone or a model to inspect with.")
-        return MTLSTokenizer.from_backbone(backbone), backbone
-    config = load_config(model)
+        processor = MTLSTokenizer.from_backbone(backbone)
+        return processor, processor, backbone
+    config, processor = load_config(model), load_processor(model)
     if not config.use_glyphs:
         raise MTLSError("this model has no glyph reader to inspect. Give its backbone with --backbone instead.")
-    if backbone is None and not config.use_vocabulary and (backbone := config.backbone_name) is None:
+    if backbone is not None:
+        given = MTLSConfig.from_backbone(backbone, config.preset)
+        names = {given.backbone_name, config.backbone_name} - {None}
+        if len(names) > 1 or any(getattr(given.text_config, n) != getattr(config.text_config, n) for n in _IDENTITY):
+            raise MTLSError("the model was built on another backbone. Name that one, or leave --backbone out.")
+    if config.use_vocabulary:
+        return processor, processor, None
+    if (backbone := backbone or config.backbone_name) is None:
         raise MTLSError("this model stores no vocabulary. Give the backbone that it was built on with --backbone.")
-    return load_processor(model), backbone
-
-
-def _count_words(
-    file: PathLike | None, processor: MTLSTokenizer, format: str | None, label_column: LabelColumn
-) -> Counter[str]:
-    counts: Counter[str] = Counter()
-    for item in read_for_tagging(file, format=format, label_column=label_column):
-        if isinstance(item, Block):
-            counts.update(map(nfc, item.words))
-            continue
-        with located(item.location):
-            counts.update(nfc(word.text) for token in processor.splitter.split(item.text) for word in token.words)
-    if not counts:
-        raise MTLSError(f"{display_name(file)} has no words.")
-    return counts
+    return processor, MTLSTokenizer.from_backbone(backbone), backbone
 
 
 def _script(word: str, processor: MTLSTokenizer) -> str:
@@ -102,15 +97,14 @@ def _script(word: str, processor: MTLSTokenizer) -> str:
     return letters.most_common(1)[0][0] if letters else NO_SCRIPT
 
 
-def _measure(counts: Counter[str], processor: MTLSTokenizer, tokenizer: Any) -> dict[str, Any]:
-    encoder, totals = processor.word_encoder, Counter[str]()
-    tokenizer.backend_tokenizer.encode_special_tokens = True  # the text "[UNK]" is text
+def _measure(counts: Counter[str], processor: MTLSTokenizer, speller: MTLSTokenizer) -> dict[str, Any]:
+    totals = Counter[str]()
     for word, times in counts.items():
-        pieces = tokenizer.backend_tokenizer.encode(f" {word}", add_special_tokens=False).ids
-        totals["unknown_percent"] += 100 * times * (tokenizer.unk_token_id in pieces)
-        totals["drawn_percent"] += 100 * times * (not encoder.is_covered(word))
+        pieces = speller.backend_tokenizer.encode(f" {word}", add_special_tokens=False).ids
+        totals["unknown_percent"] += 100 * times * (not pieces or speller.unk_token_id in pieces)
+        totals["drawn_percent"] += 100 * times * (not speller.word_encoder.is_covered(word))
         totals["pieces_per_word"] += times * len(pieces)
-        totals["positions_per_word"] += times * len(encoder.encode_word(word).ids)
+        totals["positions_per_word"] += times * len(processor.word_encoder.encode_word(word).ids)
     means = {name: round(total / counts.total(), 2) for name, total in totals.items()}
     return {"words": counts.total(), "example": counts.most_common(1)[0][0], **means}
 

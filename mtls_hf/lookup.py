@@ -1,10 +1,11 @@
-"""The baseline that gives each word its most frequent tag in the training data."""
+"""The baseline that gives each word its most frequent tag in the training data, and which tags met there."""
 
 import hashlib
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Self
 
 from .characters import nfc
@@ -23,26 +24,34 @@ def _hashed(word: str) -> str:
 class Lookup:
     tags: dict[str, str]  # by hashed word
     otherwise: str  # the most frequent tag of all
+    # How often each tag followed each, for `adapt`. The empty tag is a sentence's edge.
+    pairs: dict[str, dict[str, int]] = field(default_factory=dict)
 
     @classmethod
     def learn(cls, sentences: Iterable[Sentence]) -> Self:
-        pairs = Counter(pair for sentence in sentences for pair in zip(sentence.words, sentence.tags, strict=True))
         by_word: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        following: defaultdict[str, Counter[str]] = defaultdict(Counter)
         overall: Counter[str] = Counter()
-        for (word, tag), count in pairs.items():
-            by_word[_hashed(word)][tag] += count
-            overall[tag] += count
-        return cls(
-            {word: counts.most_common(1)[0][0] for word, counts in by_word.items()}, overall.most_common(1)[0][0]
-        )
+        for sentence in sentences:
+            overall.update(sentence.tags)
+            for word, tag in zip(sentence.words, sentence.tags, strict=True):
+                by_word[_hashed(word)][tag] += 1
+            for first, second in pairwise(["", *sentence.tags, ""]):
+                following[first][second] += 1
+        tags = {word: counts.most_common(1)[0][0] for word, counts in by_word.items()}
+        return cls(tags, overall.most_common(1)[0][0], {tag: dict(counts) for tag, counts in following.items()})
+
+    def knows(self, word: str) -> bool:
+        return _hashed(word) in self.tags
 
     def tag(self, words: Sequence[str]) -> list[str]:
         return [self.tags.get(_hashed(word), self.otherwise) for word in words]
 
     def to_json(self) -> str:
         # Sorted, so that the order of the training text is not kept.
-        kept = {word: tag for word, tag in sorted(self.tags.items()) if tag != self.otherwise}
-        return json.dumps({"otherwise": self.otherwise, "tags": kept}, separators=(",", ":"))
+        kept = {word: tag for word, tag in self.tags.items() if tag != self.otherwise}
+        contents = {"otherwise": self.otherwise, "tags": kept, "pairs": self.pairs}
+        return json.dumps(contents, separators=(",", ":"), sort_keys=True)
 
     @classmethod
     def from_json(cls, data: bytes) -> Self:

@@ -7,7 +7,6 @@ import torch.nn.functional as F
 
 from .backbone import load_backbone
 from .checkpoints import PathLike
-from .errors import MTLSError
 from .modeling_mtls import MTLSPreTrainedModel
 from .tokenization_mtls import MTLSTokenizer
 from .vocabulary import piece_texts
@@ -18,13 +17,15 @@ NEIGHBOURS = 3
 
 @torch.no_grad()
 def describe_readings(
-    model: MTLSPreTrainedModel, processor: MTLSTokenizer, tokenizer: Any, backbone: PathLike | None, words: list[str]
+    model: MTLSPreTrainedModel,
+    processor: MTLSTokenizer,
+    speller: MTLSTokenizer,
+    backbone: PathLike | None,
+    words: list[str],
 ) -> list[dict[str, Any]]:
     """For each word, `nearest` with cosines, and `experts` for each patch. The vocabulary is `backbone`'s, if given."""
     table = (load_backbone(backbone, {}) if backbone else model).get_input_embeddings().weight.float()
-    if table.shape[1] != model.config.hidden_size:
-        raise MTLSError("the model was not built on this backbone: their widths differ.")
-    vocabulary = _whole_words(tokenizer)
+    vocabulary = _whole_words(speller)
     reader = model.base_model.embeddings.reader.float().eval()
     patches, counts = pack_words([processor.word_encoder.renderer.render(word) for word in words])
     vectors = reader.read_alone(patches, counts)
@@ -37,8 +38,8 @@ def describe_readings(
     ]
 
 
-def _whole_words(tokenizer: Any) -> dict[int, str]:
+def _whole_words(speller: MTLSTokenizer) -> dict[int, str]:
     """The pieces that are a word of Latin letters by themselves."""
-    texts = {piece: text for piece, text in piece_texts(tokenizer).items() if text.isascii() and text.isalpha()}
-    spelt = tokenizer.backend_tokenizer.encode_batch([f" {text}" for text in texts.values()], add_special_tokens=False)
+    texts = {piece: text for piece, text in piece_texts(speller).items() if text.isascii() and text.isalpha()}
+    spelt = speller.backend_tokenizer.encode_batch([f" {text}" for text in texts.values()], add_special_tokens=False)
     return {piece: text for (piece, text), found in zip(texts.items(), spelt, strict=True) if found.ids == [piece]}

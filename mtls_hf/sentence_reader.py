@@ -4,6 +4,8 @@ Its layers are written out because `nn.Transformer` cannot take rate scales, mul
 evaluation on a CPU.
 """
 
+from collections.abc import Callable
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -84,6 +86,9 @@ class _Layer(nn.Module):
 
 
 class _Stack(nn.Module):
+    gradient_checkpointing = False  # `transformers` sets both
+    _gradient_checkpointing_func: Callable[..., Tensor]
+
     def __init__(self, config: MTLSConfig, is_decoder: bool) -> None:
         super().__init__()
         self.layers = nn.ModuleList(_Layer(config, is_decoder) for _ in range(config.spatial_layers))
@@ -91,7 +96,10 @@ class _Stack(nn.Module):
 
     def forward(self, hidden: Tensor, memory: Tensor, sentences: _Sentences) -> Tensor:
         for layer in self.layers:
-            hidden = layer(hidden, memory, sentences)
+            if self.gradient_checkpointing and self.training:
+                hidden = self._gradient_checkpointing_func(layer, hidden, memory, sentences)
+            else:
+                hidden = layer(hidden, memory, sentences)
         return self.norm(hidden)
 
 

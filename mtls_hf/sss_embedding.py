@@ -32,6 +32,11 @@ class SSSEmbedding(nn.Module):
 
     def embed_words(self, input_ids: Tensor, patches: Tensor | None, patch_counts: Tensor | None) -> Tensor:
         """One vector a position, before positions are added: what `inputs_embeds` takes."""
+        if self.reads_sentences:
+            raise MTLSError("this reader's vectors hold their positions already, so they cannot be `inputs_embeds`.")
+        return self._embed(input_ids, patches, patch_counts)
+
+    def _embed(self, input_ids: Tensor, patches: Tensor | None, patch_counts: Tensor | None) -> Tensor:
         if (input_ids >= self.word_embeddings.num_embeddings).any():
             raise MTLSError(f"{ANOTHER_PROCESSOR} After `add_tokens`, call `resize_token_embeddings`.")
         vectors = self.word_embeddings(input_ids)
@@ -87,7 +92,7 @@ class SSSEmbedding(nn.Module):
         inputs_embeds: Tensor | None = None,
     ) -> Tensor:
         if inputs_embeds is None and input_ids is not None:
-            inputs_embeds = self.embed_words(input_ids, patches, patch_counts)
+            inputs_embeds = self._embed(input_ids, patches, patch_counts)
         elif inputs_embeds is None or input_ids is not None:
             raise MTLSError("pass exactly one of `input_ids` and `inputs_embeds`.")
         ones = torch.ones(inputs_embeds.shape[:2], dtype=torch.long, device=inputs_embeds.device)

@@ -40,19 +40,24 @@ class Tagger:
 
     def tag(self, sentences: Sequence[Sequence[str]], batch_positions: int | None = None) -> list[list[str]]:
         """One tag for each word of each sentence, whatever its length. Words are never split or merged."""
+        labels = self.labels
+        tags = (labels[best] for best in self.logits(sentences, batch_positions).argmax(-1).tolist())
+        return [list(islice(tags, len(words))) for words in sentences]
+
+    def logits(self, sentences: Sequence[Sequence[str]], batch_positions: int | None = None) -> torch.Tensor:
+        """[words, labels], with the sentences end to end."""
         if any(isinstance(words, str) for words in sentences):
             raise MTLSError("`tag` takes a list of sentences, each a list of words. For raw text use `pipeline`.")
         limit, device = self.model.config.position_limit, self.model.device
         windows = [window for words in sentences for window in cut_windows(self.processor, words, limit)]
         budget = batch_positions or (CPU_BATCH_POSITIONS if device.type == "cpu" else GPU_BATCH_POSITIONS)
-        label_ids: list[list[int]] = [[] for _ in windows]
+        nothing = torch.empty(0, len(self.labels))
+        answered = [nothing] * len(windows)
         self.model.eval()
         for group in group_by_length(windows, budget):
             inputs, answers = encode_windows(self.processor, [windows[index] for index in group])
             with torch.inference_mode():
                 logits = self.model(**{name: tensor.to(device) for name, tensor in inputs.items()}).logits
-            for index, best, is_answer in zip(group, logits.argmax(-1).cpu(), answers, strict=True):
-                label_ids[index] = best[is_answer].tolist()
-        labels = self.labels
-        tags = (labels[label] for window in label_ids for label in window)
-        return [list(islice(tags, len(words))) for words in sentences]
+            for index, row, is_answer in zip(group, logits.float().cpu(), answers, strict=True):
+                answered[index] = row[is_answer]
+        return torch.cat([nothing, *answered])

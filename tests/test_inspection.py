@@ -75,6 +75,7 @@ def test_a_model_shows_the_nearest_words_and_the_experts(bert, text, preset):
     assert next(iter(shown["nearest"].items())) == ("honey", 1)
     assert shown["experts"] == [[6, 2]] * 5
     assert result["scripts"]["Latn"]["pieces_per_word"] == 1.33
+    assert result["scripts"]["Latn"]["drawn_percent"] == 0
 
 
 @pytest.mark.parametrize(
@@ -90,3 +91,7 @@ def test_an_empty_text_and_a_missing_backbone_get_messages(bert, text, cli):
     assert "give a backbone or a model" in cli("inspect", text)[2]
     text.write_text("\n")
     assert "has no words" in cli("inspect", "--backbone", bert, text)[2]
+
+
+def test_a_models_backbone_cannot_be_swapped(pos_model, roberta, text, cli):
+    assert "another backbone" in cli("inspect", text, "--model", pos_model, "--backbone", roberta)[2]

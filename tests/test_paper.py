@@ -179,3 +179,12 @@ def test_each_ablation_gives_a_model_of_its_own(bert, text, tmp_path, preset):
     parts = {ablation: {name.split(".")[0] for name in reader} for ablation, reader in readers.items()}
     assert parts[None] - parts["no-selective"] == {"selective"}
     assert parts["symbolic-only"] <= {"symbolic", "project", "blend", "spread"}
+
+
+def test_gradient_checkpointing_covers_the_reader(bert):
+    model, calls = MTLSForTokenClassification.from_backbone(bert, "paper").train(), []
+    model.gradient_checkpointing_enable()
+    model.mtls.embeddings.reader.decoder.layers[0].register_forward_pre_hook(lambda *_: calls.append(1))
+    batch = encode(MTLSTokenizer.from_backbone(bert, "paper"), COPTIC)
+    model(**batch, labels=batch["attention_mask"]).loss.backward()
+    assert len(calls) == 2

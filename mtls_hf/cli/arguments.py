@@ -10,6 +10,7 @@ from ..training import demonstration
 from . import output
 
 _BACKBONE_HELP = "a BERT, RoBERTa or XLM-R: a Hub name or a folder"
+_PRETOKENIZED_HELP = "each line is a sentence, its words separated by whitespace"
 
 
 def build_parser() -> ArgumentParser:
@@ -21,6 +22,7 @@ def build_parser() -> ArgumentParser:
         ("finetune", output.run_finetune, _finetune, "train a tagger"),
         ("evaluate", output.run_evaluate, _evaluate, "score a tagger on labelled data"),
         ("predict", output.run_predict, _predict, "tag plain text or a labelled file"),
+        ("adapt", output.run_adapt, _adapt, "improve an English tagger from unlabelled text in another language"),
         ("inspect", output.run_inspect, _inspect, "show how a backbone and the renderer see a text"),
     ):
         subcommand = subcommands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
@@ -87,11 +89,19 @@ def _evaluate(parser: ArgumentParser) -> None:
 def _predict(parser: ArgumentParser) -> None:
     _tagger_options(parser)
     parser.add_argument("file", metavar="FILE", nargs="?", help="default: standard input")
-    parser.add_argument(
-        "--pretokenized", action="store_true", help="each line is a sentence, its words separated by whitespace"
-    )
+    parser.add_argument("--pretokenized", action="store_true", help=_PRETOKENIZED_HELP)
     parser.add_argument("--output-format", choices=OUTPUT_FORMATS, default="columns", help="for plain text")
     _file_options(parser)
+
+
+def _adapt(parser: ArgumentParser) -> None:
+    parser.add_argument("--model", metavar="DIR", required=True, help="a part-of-speech tagger from finetune")
+    parser.add_argument("--text", metavar="FILE", required=True, help="in the new language; any tags are ignored")
+    parser.add_argument("--output", metavar="DIR", required=True, help="a new folder, or that of an interrupted run")
+    parser.add_argument("--pretokenized", action="store_true", help=_PRETOKENIZED_HELP)
+    parser.add_argument("--max-steps", metavar="N", type=int)
+    parser.add_argument("--seed", metavar="N", type=int, default=0)
+    parser.add_argument("--format", choices=FORMATS, help="default: from the file's extension")
 
 
 def _inspect(parser: ArgumentParser) -> None:

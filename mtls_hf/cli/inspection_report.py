@@ -19,8 +19,8 @@ def report(result: dict[str, Any]) -> Iterator[str]:
             f"  {row['example']}"
         )
     drawn = sum(row["words"] * row["drawn_percent"] for row in result["scripts"].values()) / result["words"]
-    advice = "The plain backbone can spell this text." if drawn < _FEW_DRAWN_PERCENT else "MTLS should help."
-    yield f"\n{drawn:.1f}% of the words are drawn, as the vocabulary does not cover them. {advice}"
+    advice = "The backbone can spell nearly all of it." if drawn < _FEW_DRAWN_PERCENT else "MTLS should help."
+    yield f"\nThe vocabulary does not cover {drawn:.1f}% of the text. {advice}"
     yield _missing_line(result["missing_characters"])
 
     shown = result["shown"]

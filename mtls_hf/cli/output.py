@@ -7,7 +7,7 @@ import re
 import sys
 from typing import Any
 
-from .. import demo, evaluate, finetune, inspect, predict, pretrain
+from .. import adapt, demo, evaluate, finetune, inspect, predict, pretrain
 from ..prediction import CHUNK_WORDS
 from .inspection_report import report
 
@@ -49,6 +49,11 @@ def run_finetune(**options: Any) -> None:
     _print_once(f"Saved to {options['output']}: step {record['best_step']:,} of {record['steps']:,}.")
     if record["score"] is not None:
         _print_once(_score_line(f"Dev {_METRIC_NAMES[record['metric']]}", record))
+
+
+def run_adapt(**options: Any) -> None:
+    record = adapt(**options)
+    _print_once(f"Saved to {options['output']} after {record['steps']:,} steps on {record['train']['words']:,} words.")
 
 
 def run_evaluate(as_json: bool, **options: Any) -> None:

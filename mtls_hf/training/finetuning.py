@@ -6,7 +6,6 @@ import os
 from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from accelerate import Accelerator
@@ -18,7 +17,7 @@ from ..data.names import LabelColumn, listed, parse_label_column
 from ..data.treebank import field_name
 from ..errors import MTLSError
 from ..evaluation import check_labels_fit
-from ..lookup import LOOKUP_FILE, Lookup
+from ..lookup import Lookup
 from ..scoring import metric_for, percent
 from ..tagging import Tagger
 from ..tokenization_mtls import MTLSTokenizer
@@ -32,7 +31,7 @@ from .run_folder import RunFolder, fingerprint, identify
 from .schedule import Schedule, as_examples, sample_words
 from .splitter import train_splitter
 from .starting_model import from_backbone, from_checkpoint, keep_layers
-from .tagger_job import count_positions, labelled_batches, score_across_processes, trained_parameters
+from .tagger_job import count_positions, labelled_batches, save_tagger, score_across_processes, trained_parameters
 
 logger = logging.getLogger(__name__)
 
@@ -182,13 +181,11 @@ def _train(
     accelerator: Accelerator,
 ) -> dict[str, Any]:
     lookup, metric = Lookup.learn(schedule.examples), metric_for(tagger.labels)
+    if schedule.copies is None:
+        lookup.pairs = {}  # they are for `adapt`, whose guesses would only harm a tagger that is not made for transfer
     dev_sample = sample_words(as_examples(dev), DEV_SAMPLE_WORDS)
 
-    def save(staging: Path) -> None:
-        tagger.model.save_pretrained(staging)
-        tagger.processor.save_pretrained(staging)
-        (staging / LOOKUP_FILE).write_text(lookup.to_json(), encoding="utf-8")
-
+    save = partial(save_tagger, tagger, lookup)
     job = loop.Job(
         "fine-tuning",
         tagger.model,

@@ -62,6 +62,8 @@ def model_card(config: MTLSConfig, record: dict[str, Any], repository: str | Non
             f"| {record['score']:.2f} | {record['baseline']:.2f} |\n\n"
             "The dev data also chose the checkpoint, so expect a little less on new text."
         )
+    ablation = f", ablation {_as_text(config.ablation)}" if config.ablation else ""
+    data_kind = "Adapted from another tagger, on model-labelled text" if record.get("adapted") else "Training data"
     needs = " ".join(f'"{requirement}"' for requirement in REMOTE_CODE_NEEDS)
     return f"""---
 {metadata.to_yaml()}
@@ -72,9 +74,9 @@ def model_card(config: MTLSConfig, record: dict[str, Any], repository: str | Non
 It tags words in any script: those that the backbone's vocabulary does not cover are drawn, and read from their pixels.
 It was trained with mtls-hf, which implements "MTLS: Making Texts into Linguistic Symbols" (Fei et al.).
 
-- Backbone: {backbone}, {config.num_hidden_layers} layers, preset {_as_text(config.preset)}
+- Backbone: {backbone}, {config.num_hidden_layers} layers, preset {_as_text(config.preset)}{ablation}
 - Labels: {", ".join(_as_text(label) for _, label in sorted(config.id2label.items()))}
-- Training data: {_data_line(record["train"])}
+- {data_kind}: {_data_line(record["train"])}
 - Budget: {record["steps"]:,} steps of {record["batch_size"]} sentences ({record["epochs"]} epochs), \
 {record["seconds"]:,} s on {record["hardware"]}
 

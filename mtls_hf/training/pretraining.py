@@ -175,11 +175,12 @@ def _train_reader(
     reset_own_weights(imitation)
 
     def sample(step: int) -> list[int]:
-        size = min(max(recipe.batch_size, accelerator.num_processes), len(teacher))
+        size = min(recipe.batch_size, len(teacher))
         return list(np.random.default_rng([seed % 2**64, step]).choice(len(teacher), size, replace=False))
 
     def batches(step: int) -> list[dict[str, Any]]:
-        return [teacher.collate(sample(step)[accelerator.process_index :: accelerator.num_processes])]
+        chosen = sample(step)
+        return [teacher.collate(chosen[accelerator.process_index :: accelerator.num_processes] or chosen)]
 
     steps, rate = recipe.steps or 1, recipe.learning_rate / model.config.reader_rate_scale
     job = Job("pre-training", imitation, list(imitation.parameters()), rate, steps, seed, batches, save_model)

@@ -1,6 +1,7 @@
 """The fine-tuning task: labelled batches for each step, and the score on dev."""
 
 from itertools import islice
+from pathlib import Path
 
 import torch
 from accelerate import Accelerator
@@ -8,6 +9,7 @@ from accelerate.utils import gather_object
 from torch import nn
 
 from ..data import Sentence
+from ..lookup import LOOKUP_FILE, Lookup
 from ..modeling_mtls import IGNORED_LABEL, MTLSForTokenClassification
 from ..scoring import metric_for, percent
 from ..tagging import Tagger
@@ -16,12 +18,19 @@ from .loop import Batch
 
 CPU_TRAINING_POSITIONS = 768  # a larger step is accumulated in parts, which bounds its memory
 GPU_TRAINING_POSITIONS = 8192
+_SENTENCE_READER_COST = 4  # its layers see about three patches for each of the backbone's positions
 
 
 def trained_parameters(model: MTLSForTokenClassification) -> list[nn.Parameter]:
     """With a reader, the vocabulary table stays frozen: the blend adapts covered words, in less time and memory."""
     frozen = model.get_input_embeddings().weight if model.config.use_glyphs else None
     return [parameter for parameter in model.parameters() if parameter is not frozen]
+
+
+def save_tagger(tagger: Tagger, lookup: Lookup, folder: Path) -> None:
+    tagger.model.save_pretrained(folder)
+    tagger.processor.save_pretrained(folder)
+    (folder / LOOKUP_FILE).write_text(lookup.to_json(), encoding="utf-8")
 
 
 def count_positions(tagger: Tagger, examples: list[Sentence]) -> int:
@@ -45,9 +54,8 @@ def labelled_batches(tagger: Tagger, examples: list[Sentence], accelerator: Acce
 
     words_per_process = sum(len(example.words) for example in examples) / accelerator.num_processes
     batches = []
-    for group in group_by_length(
-        windows, CPU_TRAINING_POSITIONS if accelerator.device.type == "cpu" else GPU_TRAINING_POSITIONS
-    ):
+    budget = CPU_TRAINING_POSITIONS if accelerator.device.type == "cpu" else GPU_TRAINING_POSITIONS
+    for group in group_by_length(windows, budget // _SENTENCE_READER_COST if config.read_sentences else budget):
         inputs, answers = encode_windows(tagger.processor, [windows[index] for index in group])
         label_ids = torch.full(answers.shape, IGNORED_LABEL)
         label_ids[answers] = torch.tensor([label for index in group for label in window_labels[index]])

@@ -1,0 +1,150 @@
+"""`adapt`: teaches a tagger's reader a language from unlabelled text."""
+
+import copy
+import logging
+import math
+from collections.abc import Sequence
+from functools import partial
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import torch.nn.functional as F
+from accelerate import Accelerator
+from torch import Tensor, nn
+
+from ..checkpoints import PathLike, load_lookup
+from ..data import Sentence
+from ..errors import MTLSError, quoted
+from ..lookup import Lookup
+from ..plain_text import read_sentences
+from ..tagging import Tagger
+from ..vocabulary import piece_texts
+from ..word_vectors import pack_words
+from . import loop
+from .guessed_tags import Text, guess_tags
+from .model_card import describe_data, describe_hardware, write_model_card
+from .recipes import FINETUNING
+from .run_folder import RunFolder, fingerprint, identify
+from .schedule import Schedule, as_examples, sample_words
+from .tagger_job import count_positions, labelled_batches, save_tagger
+
+logger = logging.getLogger(__name__)
+
+FEWEST_WORDS = 1000
+MOST_WORDS = 40_000
+POSITIONS = 50_000
+_FAMILIAR_SHARE = 0.5
+_ANCHOR_WORDS = 64
+_ANCHOR_WEIGHT = 10.0
+
+
+def adapt(
+    model: PathLike,
+    text: PathLike | Sequence[Sequence[str]],
+    output: PathLike,
+    *,
+    pretokenized: bool = False,
+    max_steps: int | None = None,
+    seed: int = 0,
+    format: str | None = None,
+) -> dict[str, Any]:
+    """Writes to `output` a tagger that is better at the language of `text`, and returns the run's record.
+
+    `text` is a file, whose tags are ignored if it has any, or sentences of words. The same call resumes a run.
+    """
+    loop.check_counts(max_steps=max_steps)
+    tagger, lookup = Tagger.from_pretrained(model), load_lookup(model)
+    if not (lookup and lookup.pairs and {"NOUN", "VERB"} <= set(tagger.labels)):
+        raise MTLSError(
+            "adapt needs a tagger of universal parts of speech that `finetune` trained on English, with the preset "
+            f"default and its disguised copies. {quoted(str(model), 200)} is not one."
+        )
+    sentences = text if isinstance(text, Sequence) and not isinstance(text, str) else None
+    sample = _sample(sentences or read_sentences(text, tagger.processor.splitter, format, pretokenized), lookup)
+
+    accelerator = loop.make_accelerator()
+    folder = RunFolder(
+        output, fingerprint("adapt", identify(model), sample, max_steps, seed), accelerator.is_main_process
+    )
+    if record := folder.finished_record():
+        logger.info("This run has already finished.")
+        return record
+    with folder:
+        schedule = Schedule(_guess(tagger, sample, lookup), FINETUNING.batch_size, seed)
+        steps = max_steps or math.ceil(POSITIONS / count_positions(tagger, sample) * schedule.steps_per_epoch)
+        progress = _train_reader(tagger, schedule, steps, lookup, folder, accelerator)
+        record = {
+            "adapted": True,
+            "train": describe_data(text, sample),
+            "dev": None,
+            "layers": tagger.model.config.num_hidden_layers,
+            "steps": steps,
+            "epochs": round(steps / schedule.steps_per_epoch, 2),
+            "batch_size": schedule.batch_size,
+            "seed": seed,
+            "seconds": round(progress.seconds),
+            "hardware": describe_hardware(accelerator),
+        }
+        folder.publish(lambda staging: write_model_card(staging, tagger.model.config, record))
+        folder.finish(record)
+    return record
+
+
+def _sample(sentences: Any, lookup: Lookup) -> list[Sentence]:
+    examples = as_examples(Sentence(list(words), [""] * len(words)) for words in sentences if words)
+    sample = sample_words(examples, MOST_WORDS)
+    words = [word for example in sample for word in example.words if any(map(str.isalpha, word))]
+    if len(words) < FEWEST_WORDS:
+        raise MTLSError(f"the text has {len(words):,} words, and adapt needs {FEWEST_WORDS:,} or more to learn from.")
+    if sum(map(lookup.knows, words)) > _FAMILIAR_SHARE * len(words):
+        raise MTLSError("the tagger was trained on labels in this language, and guessed tags would make it worse.")
+    if len(sample) < len(examples):
+        logger.info("Using a random %d of the text's %d sentences.", len(sample), len(examples))
+    return sample
+
+
+def _guess(tagger: Tagger, sample: list[Sentence], lookup: Lookup) -> list[Sentence]:
+    logger.info("Tagging the text.")
+    words = [example.words for example in sample]
+    guesses = tagger.logits(words).double().softmax(-1).numpy()
+    names = [*tagger.labels, ""]
+    pair_counts = np.array([[lookup.pairs.get(first, {}).get(second, 0) for second in names] for first in names], float)
+    guessed, is_verb_final = guess_tags(Text(words), guesses, tagger.labels, pair_counts)
+    logger.info("The language seems %sto put its verbs last.", "" if is_verb_final else "not ")
+    tags = iter(guessed)
+    return [Sentence(sentence, list(islice(tags, len(sentence)))) for sentence in words]
+
+
+class _Anchored(nn.Module):
+    """The tagging loss, plus one that keeps English as it is by holding the reader still on the vocabulary."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.model, self.original = model, copy.deepcopy(model.mtls.embeddings.reader)
+
+    def forward(self, anchors: tuple[Tensor, Tensor] | None = None, **batch: Any) -> Tensor:
+        self.eval()  # without dropout, which the frozen layers have no use for and the anchor would fight
+        loss: Tensor = self.model(**batch).loss
+        if anchors is not None:
+            now, before = (r.read_alone(*anchors).float() for r in (self.model.mtls.embeddings.reader, self.original))
+            loss = loss + _ANCHOR_WEIGHT * F.mse_loss(now, before) / before.square().mean()
+        return loss
+
+
+def _train_reader(
+    tagger: Tagger, schedule: Schedule, steps: int, lookup: Lookup, folder: RunFolder, accelerator: Accelerator
+) -> loop.Progress:
+    reader, render = tagger.model.mtls.embeddings.reader, tagger.processor.word_encoder.renderer.render
+    vocabulary = [text for text in piece_texts(tagger.processor).values() if text.isascii()]
+
+    def batches(step: int) -> list[loop.Batch]:
+        chosen = np.random.default_rng([schedule.seed % 2**64, step]).integers(len(vocabulary), size=_ANCHOR_WORDS)
+        first, *others = labelled_batches(tagger, schedule.batch(step), accelerator)
+        return [first | {"anchors": pack_words([render(vocabulary[index]) for index in chosen])}, *others]
+
+    save = partial(save_tagger, tagger, lookup)
+    parameters = [parameter for parameter in reader.parameters() if parameter is not reader.blend.weight]
+    module, rate = _Anchored(tagger.model), FINETUNING.learning_rate
+    job = loop.Job("adapting", module, parameters, rate, steps, schedule.seed, batches, lambda: folder.publish(save))
+    return loop.train(job, folder, accelerator)
