@@ -49,9 +49,7 @@ class Lookup:
 
     def to_json(self) -> str:
         # Sorted, so that the order of the training text is not kept.
-        kept = {word: tag for word, tag in self.tags.items() if tag != self.otherwise}
-        contents = {"otherwise": self.otherwise, "tags": kept, "pairs": self.pairs}
-        return json.dumps(contents, separators=(",", ":"), sort_keys=True)
+        return json.dumps(vars(self), separators=(",", ":"), sort_keys=True)
 
     @classmethod
     def from_json(cls, data: bytes) -> Self:

@@ -43,7 +43,7 @@ def test_neighbours_settle_what_the_tagger_cannot():
     sentences = [["ზე", "ეს", rng.choice(nouns), "ზე", "ეს", rng.choice(nouns)] for _ in range(50)]
     guesses = np.array([[0.4, 0.59, 0.01], [0.59, 0.4, 0.01], [0.01, 0.01, 0.98]] * 100)
     pairs = np.array([[0, 90, 10, 0], [0, 0, 100, 0], [50, 0, 10, 50], [50, 10, 0, 0]], float)
-    assert guess_tags(Text(sentences), guesses, labels, pairs) == (labels * 100, False)
+    assert guess_tags(sentences, guesses, labels, pairs) == (labels * 100, False)
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,8 @@
 import copy
 import logging
 import math
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -22,7 +23,7 @@ from ..tagging import Tagger
 from ..vocabulary import piece_texts
 from ..word_vectors import pack_words
 from . import loop
-from .guessed_tags import Text, guess_tags
+from .guessed_tags import guess_tags
 from .model_card import describe_data, describe_hardware, write_model_card
 from .recipes import FINETUNING
 from .run_folder import RunFolder, fingerprint, identify
@@ -32,8 +33,9 @@ from .tagger_job import count_positions, labelled_batches, save_tagger
 logger = logging.getLogger(__name__)
 
 FEWEST_WORDS = 1000
-MOST_WORDS = 40_000
-POSITIONS = 50_000
+MOST_WORDS = 200_000
+TAGGED_WORDS = 20_000  # the others only show which words are verbs
+POSITIONS = 30_000
 _FAMILIAR_SHARE = 0.5
 _ANCHOR_WORDS = 64
 _ANCHOR_WEIGHT = 10.0
@@ -60,8 +62,10 @@ def adapt(
             "adapt needs a tagger of universal parts of speech that `finetune` trained on English, with the preset "
             f"default and its disguised copies. {quoted(str(model), 200)} is not one."
         )
-    sentences = text if isinstance(text, Sequence) and not isinstance(text, str) else None
-    sample = _sample(sentences or read_sentences(text, tagger.processor.splitter, format, pretokenized), lookup)
+    if isinstance(text, (str, os.PathLike)):
+        sample = _sample(read_sentences(text, tagger.processor.splitter, format, pretokenized), lookup)
+    else:
+        sample = _sample(text, lookup)
 
     accelerator = loop.make_accelerator()
     folder = RunFolder(
@@ -72,7 +76,9 @@ def adapt(
         return record
     with folder:
         schedule = Schedule(_guess(tagger, sample, lookup), FINETUNING.batch_size, seed)
-        steps = max_steps or math.ceil(POSITIONS / count_positions(tagger, sample) * schedule.steps_per_epoch)
+        steps = max_steps or math.ceil(
+            POSITIONS / count_positions(tagger, schedule.examples) * schedule.steps_per_epoch
+        )
         progress = _train_reader(tagger, schedule, steps, lookup, folder, accelerator)
         record = {
             "adapted": True,
@@ -91,7 +97,7 @@ def adapt(
     return record
 
 
-def _sample(sentences: Any, lookup: Lookup) -> list[Sentence]:
+def _sample(sentences: Iterable[Sequence[str]], lookup: Lookup) -> list[Sentence]:
     examples = as_examples(Sentence(list(words), [""] * len(words)) for words in sentences if words)
     sample = sample_words(examples, MOST_WORDS)
     words = [word for example in sample for word in example.words if any(map(str.isalpha, word))]
@@ -106,11 +112,13 @@ def _sample(sentences: Any, lookup: Lookup) -> list[Sentence]:
 
 def _guess(tagger: Tagger, sample: list[Sentence], lookup: Lookup) -> list[Sentence]:
     logger.info("Tagging the text.")
-    words = [example.words for example in sample]
+    tagged = sample_words(sample, TAGGED_WORDS)
+    words, chosen = [example.words for example in tagged], set(map(id, tagged))
+    others = [example.words for example in sample if id(example) not in chosen]
     guesses = tagger.logits(words).double().softmax(-1).numpy()
     names = [*tagger.labels, ""]
     pair_counts = np.array([[lookup.pairs.get(first, {}).get(second, 0) for second in names] for first in names], float)
-    guessed, is_verb_final = guess_tags(Text(words), guesses, tagger.labels, pair_counts)
+    guessed, is_verb_final = guess_tags(words, guesses, tagger.labels, pair_counts, others)
     logger.info("The language seems %sto put its verbs last.", "" if is_verb_final else "not ")
     tags = iter(guessed)
     return [Sentence(sentence, list(islice(tags, len(sentence)))) for sentence in words]

@@ -105,10 +105,16 @@ class Text:
         return csr_array((np.ones(len(cells)), tuple(zip(*cells, strict=True))))
 
 
-def guess_tags(text: Text, guesses: Floats, labels: list[str], pair_counts: Floats) -> tuple[list[str], bool]:
+def guess_tags(
+    sentences: Sequence[Sequence[str]],
+    guesses: Floats,
+    labels: list[str],
+    pair_counts: Floats,
+    more_text: Sequence[Sequence[str]] = (),
+) -> tuple[list[str], bool]:
     """A tag for each word, from the tagger's probabilities [words, labels], and whether the verbs come last."""
-    is_verb = text.find_final_verbs()
+    is_verb = Text([*sentences, *more_text]).find_final_verbs()
     if is_verb is None:
-        return [labels[best] for best in text.weigh_neighbours(guesses, pair_counts).argmax(1)], False
+        return [labels[best] for best in Text(sentences).weigh_neighbours(guesses, pair_counts).argmax(1)], False
     tags = [labels[best] for best in guesses.argmax(1)]
-    return ["VERB" if verb and tag != "PROPN" else tag for tag, verb in zip(tags, is_verb, strict=True)], True
+    return ["VERB" if verb and tag != "PROPN" else tag for tag, verb in zip(tags, is_verb, strict=False)], True
