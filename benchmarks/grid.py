@@ -54,7 +54,7 @@ def cells(
 ) -> Iterator[Cell]:
     for system, task, setting in product(systems, tasks, settings):
         for language, seed in product(languages or LANGUAGES[task], seeds):
-            is_possible = task == "pos" or setting in ("fine-tune", "zero-shot")
+            is_possible = task == "pos" or setting in ("fine-tune", "zero-shot", *FEW_SENTENCES)
             is_transfer = setting in ("zero-shot", "adapted", *FEW_SENTENCES)
             if is_possible and language in LANGUAGES[task] and not (is_transfer and language == "eng"):
                 yield Cell(task, setting, system, language, seed)

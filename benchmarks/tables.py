@@ -99,7 +99,9 @@ def from_text_table(records: Records) -> Iterator[str]:
 
 
 def few_sentences_table(records: Records) -> Iterator[str]:
-    pairs = sorted({(cell.language, cell.system) for cell in records if cell.setting in FEW_SENTENCES})
+    pairs = sorted(
+        {(cell.language, cell.system) for cell in records if cell.setting in FEW_SENTENCES and cell.task == "pos"}
+    )
     rows = []
     for language, system in pairs:
         found = [records.get(Cell("pos", setting, system, language), {}) for setting in ("zero-shot", *FEW_SENTENCES)]

@@ -18,7 +18,7 @@ from support import run_python
 
 import mtls_hf
 from mtls_hf import MTLSError
-from mtls_hf.training import loop, pretraining
+from mtls_hf.training import loop, recipes
 from mtls_hf.training.run_folder import RunFolder, replace_file
 
 
@@ -147,7 +147,7 @@ def test_a_reader_is_pretrained_once_and_again_only_if_its_file_is_damaged(
     finetune, bert, tmp_path, monkeypatch, caplog
 ):
     monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(pretraining, "EPOCHS", 2)
+    monkeypatch.setattr(recipes, "PRETRAINING", recipes.PRETRAINING._replace(steps=2))
     assert "Pre-training a reader" in finetune("--max-steps=1", output=tmp_path / "a")[2]
     assert "Pre-training a reader" not in finetune("--max-steps=1", output=tmp_path / "b")[2]
     mtls_hf.MTLSModel.from_backbone(shutil.copytree(bert, tmp_path / "renamed"), "glyph")

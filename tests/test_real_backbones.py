@@ -28,7 +28,8 @@ def test_the_shipped_reader_imitates_its_backbone_and_leaves_english_alone(backb
     generated = reader.generate(reader.pool(batch["patches"], batch["counts"]))
     assert torch.cosine_similarity(generated, batch["teacher"]).mean() > 0.45  # an untrained reader has 0
 
-    generated.square().sum().backward()
+    drawn = encode(processor, "ⲁϥⲥⲱⲧⲙ ⲉⲡⲛⲟⲩⲧⲉ தமிழ் எழுத்துக்கள் 廣東話 香港人 العربية مكتوبة አማርኛ 한국어 ελληνικά".split())
+    model(**drawn).last_hidden_state[..., 0].sum().backward()
     assert reader.selective.experts.grad.flatten(1).any(1).all()
 
 

@@ -58,6 +58,7 @@ class RunFolder:
     def __init__(self, path: str | os.PathLike[str], run: str, is_writer: bool = True) -> None:
         self.path, self.run, self.is_writer = Path(path), run, is_writer
         self._name = quoted(str(path), 200)
+        self._is_new = not self.path.exists()
         self._work = self.path / UNFINISHED_FOLDER
         self._state = self._work / "state.pt"
         self._owner = self._work / "run"
@@ -98,6 +99,8 @@ class RunFolder:
             self._lock.release()
             if self.finished_record() or not self._has_progress():
                 shutil.rmtree(self._work)
+            if self._is_new and not any(self.path.iterdir()):
+                self.path.rmdir()
 
     def _has_progress(self) -> bool:
         return self._owner.exists() and (self._state.exists() or bool(set(self.path.iterdir()) - {self._work}))
