@@ -201,11 +201,14 @@ def main() -> None:
         "tagging": {name: in_fresh_process(name, samples["tam"], 0) for name in TRAINING_RACE},
         "training": {name: in_fresh_process(name, tamil, options.steps) for name in TRAINING_RACE},
     }
+    repeats = dict.fromkeys(RACES, options.repeats) | {"eng": 3 * options.repeats}  # the closest race, and the cheapest
     results = {
         "hardware": describe_hardware(loop.make_accelerator()),
         "settings": {"words": options.words, "steps": options.steps, "repeats": options.repeats},
         "processor": {language: time_processor(train[language], options.repeats) for language in RACES},
-        "tagging": {language: race_tagging(RACES[language], samples[language], options.repeats) for language in RACES},
+        "tagging": {
+            language: race_tagging(RACES[language], samples[language], repeats[language]) for language in RACES
+        },
         "training": race_training(Schedule(tamil, FINETUNING.batch_size, seed=0), options.steps, options.repeats),
         "peak_megabytes": memory,
     }

@@ -136,7 +136,7 @@ def ensure_pretrained_reader(
                 _train_reader(model, teacher, recipe, 0, folder, accelerator, save_model=lambda: None)
             if accelerator.is_main_process:
                 _write_to_cache(model, key)
-                shutil.rmtree(folder.path)
+                shutil.rmtree(folder.path, ignore_errors=True)
     except OSError as error:
         cache = quoted(str(cached_reader_path(key).parent), 200)
         raise MTLSError(f"cannot write to the cache {cache}: {error.strerror}. Set HF_HOME to move it.") from error
