@@ -143,7 +143,8 @@ class _Anchored(nn.Module):
 def _train_reader(
     tagger: Tagger, schedule: Schedule, steps: int, lookup: Lookup, folder: RunFolder, accelerator: Accelerator
 ) -> loop.Progress:
-    reader, render = tagger.model.mtls.embeddings.reader, tagger.processor.word_encoder.renderer.render
+    reader: Any = tagger.model.mtls.embeddings.reader
+    render = tagger.processor.word_encoder.renderer.render
     vocabulary = [text for text in piece_texts(tagger.processor).values() if text.isascii()]
 
     def batches(step: int) -> list[loop.Batch]:
