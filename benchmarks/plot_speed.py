@@ -26,10 +26,11 @@ for precision, setting, suffix, colour in (("fp32", "fine-tune", "", "#0b6e99"),
         axes.annotate(layers, place, (0, rise), textcoords="offset points", ha="center", color=colour)
 
 rivals = {name: (speed(name), PAPER[f"pos fine-tune {name}"]["tam"]) for name in ("BERT", "RoBERTa", "mBERT", "XLM-R")}
-label = "plain backbones (the paper's accuracy, from its own training)"
+label = "plain backbones (accuracy from the paper)"
 axes.plot(*zip(*rivals.values(), strict=True), "s", color="#555", fillstyle="none", label=label)
 for name, place in rivals.items():
-    axes.annotate(name, place, (0, 7), textcoords="offset points", ha="center", color="#555")
+    rise = 7 if name == "XLM-R" else -15
+    axes.annotate(name, place, (0, rise), textcoords="offset points", ha="center", color="#555")
 axes.axhline(found[0]["baseline"], color="#999", linestyle=":", label="each word's most frequent tag")
 
 axes.set(xscale="log", ylim=(40, 95), xlabel="Tamil words a second, two cores", ylabel="POS accuracy on Tamil-TTB")
