@@ -1,14 +1,23 @@
 """The sentences of a text whose tags, if it has any, are not wanted."""
 
+import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from .checkpoints import PathLike
 from .data import Block, TextLine, read_for_tagging
 from .data.lines import display_name
 from .data.names import LabelColumn
 from .errors import MTLSError, located
-from .limits import check_sentence_length, check_word
-from .splitting import Splitter
+from .limits import check_sentence_length, check_text, check_word
+from .splitting import Splitter, Token, Word
+from .splitting_sentences import group_sentences
+
+
+class SplitSentence(NamedTuple):
+    line: str  # which the tokens' offsets point into
+    tokens: list[Token]
+    words: list[str]
 
 
 def read_sentences(
@@ -21,20 +30,39 @@ def read_sentences(
     """The words of a labelled file are kept as they are. `None` is standard input."""
     is_empty = True
     for item in read_for_tagging(file, format=format or ("text" if pretokenized else None), label_column=label_column):
-        for words in filter(None, [item.words] if isinstance(item, Block) else _split(item, splitter, pretokenized)):
-            is_empty = False
-            yield words
+        for sentence in [item] if isinstance(item, Block) else split_lines([item], splitter, pretokenized):
+            if sentence.words:
+                is_empty = False
+                yield sentence.words
     if is_empty:
         raise MTLSError(f"{display_name(file)} has no words.")
 
 
-def _split(line: TextLine, splitter: Splitter, pretokenized: bool) -> list[list[str]]:
+def split_lines(lines: list[TextLine], splitter: Splitter, pretokenized: bool) -> Iterator[SplitSentence]:
+    """A refusal names its line."""
+    splits = map(_split_at_spaces, lines) if pretokenized else _split(splitter, lines)
+    for line, tokens in zip(lines, splits, strict=True):
+        for sentence in [tokens] if pretokenized and tokens else group_sentences(line.text, tokens):
+            words = [word.text for token in sentence for word in token.words]
+            with located(line.location):
+                check_sentence_length(len(words))
+            yield SplitSentence(line.text, sentence, words)
+
+
+def _split(splitter: Splitter, lines: list[TextLine]) -> list[list[Token]]:
+    try:
+        return splitter.split_many([line.text for line in lines])
+    except MTLSError:
+        for line in lines:  # again, one by one, to name the line
+            with located(line.location):
+                splitter.split(line.text)
+        raise
+
+
+def _split_at_spaces(line: TextLine) -> list[Token]:
+    words = [Word(match[0], *match.span()) for match in re.finditer(r"\S+", line.text)]
     with located(line.location):
-        if pretokenized:
-            sentences = [line.text.split()]
-            for word in sentences[0]:
-                check_word(word)
-        else:
-            sentences = [[w.text for token in tokens for w in token.words] for tokens in splitter.sentences(line.text)]
-        check_sentence_length(max(map(len, sentences), default=0))
-    return sentences
+        check_text(line.text)
+        for word in words:
+            check_word(word.text)
+    return [Token(word.start, word.end, (word,)) for word in words]

@@ -1,7 +1,6 @@
 """`predict`: tags plain text or a labelled file as a stream."""
 
 import logging
-import re
 from collections.abc import Iterable, Iterator
 from itertools import count
 from typing import cast
@@ -11,10 +10,8 @@ from .data import Block, TextLine, read_for_tagging
 from .data.formats import named_format
 from .data.names import LabelColumn
 from .data.surface import format_conllu
-from .errors import MTLSError, located, quoted
-from .limits import check_sentence_length, check_text, check_word
-from .splitting import Splitter, Token, Word
-from .splitting_sentences import group_sentences
+from .errors import MTLSError, quoted
+from .plain_text import split_lines
 from .tagging import Tagger
 
 logger = logging.getLogger(__name__)
@@ -88,35 +85,10 @@ def _tag_blocks(tagger: Tagger, blocks: list[Block], as_conllu: bool) -> Iterato
 def _tag_lines(
     tagger: Tagger, lines: list[TextLine], pretokenized: bool, sentence_ids: Iterator[int] | None
 ) -> Iterator[str]:
-    splits = map(_split_at_spaces, lines) if pretokenized else _split(tagger.processor.splitter, lines)
-    sentences, words = [], []
-    for line, tokens in zip(lines, splits, strict=True):
-        for sentence in [tokens] if pretokenized and tokens else group_sentences(line.text, tokens):
-            sentences.append((line.text, sentence))
-            words.append([word.text for token in sentence for word in token.words])
-            with located(line.location):
-                check_sentence_length(len(words[-1]))
-    for (text, tokens), forms, tags in zip(sentences, words, tagger.tag(words), strict=True):
+    sentences = list(split_lines(lines, tagger.processor.splitter, pretokenized))
+    all_tags = tagger.tag([sentence.words for sentence in sentences])
+    for (text, tokens, forms), tags in zip(sentences, all_tags, strict=True):
         if sentence_ids is None:
             yield "".join(f"{form}\t{tag}\n" for form, tag in zip(forms, tags, strict=True)) + "\n"
         else:
             yield format_conllu(text, tokens, tags, next(sentence_ids), tagger.labels)
-
-
-def _split(splitter: Splitter, lines: list[TextLine]) -> list[list[Token]]:
-    try:
-        return splitter.split_many([line.text for line in lines])
-    except MTLSError:
-        for line in lines:  # again, one by one, to name the line
-            with located(line.location):
-                splitter.split(line.text)
-        raise
-
-
-def _split_at_spaces(line: TextLine) -> list[Token]:
-    words = [Word(match[0], *match.span()) for match in re.finditer(r"\S+", line.text)]
-    with located(line.location):
-        check_text(line.text)
-        for word in words:
-            check_word(word.text)
-    return [Token(word.start, word.end, (word,)) for word in words]

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from mtls_hf.data import TextLine, read_for_tagging, read_labelled, read_lines
+from mtls_hf.data import TextLine, read_for_tagging, read_labelled
 
 
 def retag(path, tag="NEW", **options):
@@ -89,9 +89,7 @@ def test_prose_is_never_taken_for_columns(tmp_path, text):
 
 def test_the_format_option_makes_columns_plain_text(tmp_path):
     path = saved(tmp_path / "a.tsv", "a\tO\r\n")
-    assert (
-        list(read_for_tagging(path, format="text")) == list(read_lines(path)) == [TextLine("a\tO", f"{path}, line 1")]
-    )
+    assert list(read_for_tagging(path, format="text")) == [TextLine("a\tO", f"{path}, line 1")]
 
 
 def test_standard_input_is_read_as_utf8_and_left_open(monkeypatch):

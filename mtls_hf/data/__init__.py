@@ -2,7 +2,7 @@
 
 from .blocks import Block
 from .formats import FORMATS
-from .reading import TextLine, read_for_tagging, read_labelled, read_lines
+from .reading import TextLine, read_for_tagging, read_labelled
 from .sentence import Sentence, SurfaceToken
 
 __all__ = [
@@ -13,5 +13,4 @@ __all__ = [
     "TextLine",
     "read_for_tagging",
     "read_labelled",
-    "read_lines",
 ]

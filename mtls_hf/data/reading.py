@@ -66,18 +66,9 @@ def read_for_tagging(
     if format is None:
         format, lines = guess_format(lines, label_column, labelled=False)
     if format == "text":
-        yield from _text_lines(lines)
+        yield from (TextLine(line.text, line.location) for line in lines)
     else:
         yield from _without_prefix(read_blocks(lines, format, label_column, usual_column))
-
-
-def read_lines(source: Source | None) -> Iterator[TextLine]:
-    """Streams the lines of plain text, blank ones included."""
-    return _text_lines(open_lines(source))
-
-
-def _text_lines(lines: Iterator[Line]) -> Iterator[TextLine]:
-    return (TextLine(line.text, line.location) for line in lines)
 
 
 def _read_labelled_file(
