@@ -72,9 +72,12 @@ class Renderer:
     def _patches(self, clusters: list[str]) -> list[bytes]:
         return [patch for patch in map(self._cached_patch, clusters) if patch]
 
+    def _visible(self, text: str) -> str:
+        return "".join(letter for letter in text if not self.fonts.characters.is_ignorable(letter))
+
     def _patch(self, cluster: str) -> bytes:
         """Empty for a cluster that draws nothing, such as a soft hyphen."""
-        visible = "".join(letter for letter in cluster if not self.fonts.characters.is_ignorable(letter))
+        visible = self._visible(cluster)
         corners = [corner for joiner, corner in _JOINER_CORNERS.items() if joiner in cluster]
         if not visible and not corners:
             return b""

@@ -30,7 +30,7 @@ class StripRenderer(Renderer):
         return [(font, list(run)) for font, run in groupby(clusters, self._font)]
 
     def _font(self, text: str) -> str | None:
-        visible = "".join(letter for letter in text if not self.fonts.characters.is_ignorable(letter))
+        visible = self._visible(text)
         return self.fonts.choose(visible) if visible.strip() else None
 
     def _draw_run(self, clusters: list[str], font: str | None) -> list[Pixels]:
