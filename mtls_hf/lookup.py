@@ -32,12 +32,14 @@ class Lookup:
         by_word: defaultdict[str, Counter[str]] = defaultdict(Counter)
         following: defaultdict[str, Counter[str]] = defaultdict(Counter)
         overall: Counter[str] = Counter()
+        tagged: Counter[tuple[str, str]] = Counter()
         for sentence in sentences:
-            overall.update(sentence.tags)
-            for word, tag in zip(sentence.words, sentence.tags, strict=True):
-                by_word[_hashed(word)][tag] += 1
+            tagged.update(zip(sentence.words, sentence.tags, strict=True))
             for first, second in pairwise(["", *sentence.tags, ""]):
                 following[first][second] += 1
+        for (word, tag), count in tagged.items():
+            by_word[_hashed(word)][tag] += count
+            overall[tag] += count
         tags = {word: counts.most_common(1)[0][0] for word, counts in by_word.items()}
         return cls(tags, overall.most_common(1)[0][0], {tag: dict(counts) for tag, counts in following.items()})
 
