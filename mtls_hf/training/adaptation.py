@@ -24,7 +24,7 @@ from ..vocabulary import piece_texts
 from ..word_vectors import pack_words
 from . import loop
 from .guessed_tags import guess_tags
-from .model_card import describe_data, describe_hardware, write_model_card
+from .model_card import describe_budget, describe_data, write_model_card
 from .recipes import FINETUNING
 from .run_folder import RunFolder, fingerprint, identify
 from .schedule import Schedule, as_examples, sample_words
@@ -84,13 +84,7 @@ def adapt(
             "adapted": True,
             "train": describe_data(text, sample),
             "dev": None,
-            "layers": tagger.model.config.num_hidden_layers,
-            "steps": steps,
-            "epochs": round(steps / schedule.steps_per_epoch, 2),
-            "batch_size": schedule.batch_size,
-            "seed": seed,
-            "seconds": round(progress.seconds),
-            "hardware": describe_hardware(accelerator),
+            **describe_budget(tagger.model.config, schedule, progress, accelerator),
         }
         folder.publish(lambda staging: write_model_card(staging, tagger.model.config, record))
         folder.finish(record)

@@ -23,7 +23,7 @@ from ..tagging import Tagger
 from ..tokenization_mtls import MTLSTokenizer
 from . import loop
 from .disguise import Disguiser, needs_disguises
-from .model_card import describe_data, describe_hardware, write_model_card
+from .model_card import describe_budget, describe_data, write_model_card
 from .pretraining import ensure_pretrained_reader, read_text
 from .publishing import create_repository, upload
 from .recipes import check_length_is_given, finetuning_recipe
@@ -153,9 +153,10 @@ def _load_start(
         return config, MTLSTokenizer.from_backbone(backbone, config.preset, **settings)
     if model is None or backbone is not None:
         raise MTLSError("give either a backbone or a model to start from.")
-    if text is not None or settings or preset not in (None, load_config(model).preset):
+    config = load_config(model)
+    if text is not None or settings or preset not in (None, config.preset):
         raise MTLSError("a saved model keeps its preset, settings and pre-training. To change them, give a backbone.")
-    return load_config(model), load_processor(model)
+    return config, load_processor(model)
 
 
 def _count_steps(
@@ -211,14 +212,8 @@ def _train(
         "metric": metric,
         "score": score,
         "baseline": baseline,
-        "layers": tagger.model.config.num_hidden_layers,
-        "steps": steps,
         "best_step": progress.best_step,
-        "epochs": round(steps / schedule.steps_per_epoch, 2),
-        "batch_size": schedule.batch_size,
         "learning_rate": learning_rate,
-        "seed": schedule.seed,
         "disguised_copies": schedule.copies is not None,
-        "seconds": round(progress.seconds),
-        "hardware": describe_hardware(accelerator),
+        **describe_budget(tagger.model.config, schedule, progress, accelerator),
     }

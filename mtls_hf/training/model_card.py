@@ -12,7 +12,8 @@ from huggingface_hub import ModelCardData
 
 from ..configuration_mtls import MTLSConfig
 from ..data import Sentence
-from .loop import trains_in_cpu_bf16
+from .loop import Progress, trains_in_cpu_bf16
+from .schedule import Schedule
 
 CARD_FILE = "README.md"
 REMOTE_CODE_NEEDS = ("transformers>=5.27.1", "torch", "uharfbuzz>=0.54.1", "icu4py")
@@ -36,6 +37,21 @@ def describe_hardware(accelerator: Accelerator) -> str:
     else:
         each = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
     return each if accelerator.num_processes == 1 else f"{accelerator.num_processes} × {each}"
+
+
+def describe_budget(
+    config: MTLSConfig, schedule: Schedule, progress: Progress, accelerator: Accelerator
+) -> dict[str, Any]:
+    """Of a tagger's finished run."""
+    return {
+        "layers": config.num_hidden_layers,
+        "steps": progress.step,
+        "epochs": round(progress.step / schedule.steps_per_epoch, 2),
+        "batch_size": schedule.batch_size,
+        "seed": schedule.seed,
+        "seconds": round(progress.seconds),
+        "hardware": describe_hardware(accelerator),
+    }
 
 
 def _as_text(value: object) -> str:
