@@ -42,6 +42,13 @@ def current_commit() -> str:
     return subprocess.check_output(describe, cwd=Path(mtls_hf.__file__).parent, text=True).strip()
 
 
+def default_steps(train: list[mtls_hf.Sentence]) -> int:
+    """The steps that OURS takes by default, which the other systems are given."""
+    processor, examples = mtls_hf.MTLSTokenizer.from_backbone(SYSTEMS[OURS]["backbone"]), as_examples(train)
+    positions = sum(window.positions for example in examples for window in cut_windows(processor, example.words, 512))
+    return Schedule(examples, FINETUNING.batch_size, seed=0).default_steps(positions, torch.accelerator.is_available())
+
+
 class Runner:
     def __init__(self, data: Path, work: Path) -> None:
         self.data, self.work = data, work
@@ -57,14 +64,6 @@ class Runner:
             note.write_text(current_commit())
         return folder, {"commit": note.read_text()} | record
 
-    def default_steps(self, task: str, language: str) -> int:
-        processor = mtls_hf.MTLSTokenizer.from_backbone(SYSTEMS[OURS]["backbone"])
-        examples, limit = as_examples(mtls_hf.read_labelled(self.path(task, language, "train"))), 512
-        positions = sum(w.positions for example in examples for w in cut_windows(processor, example.words, limit))
-        return Schedule(examples, FINETUNING.batch_size, seed=0).default_steps(
-            positions, torch.accelerator.is_available()
-        )
-
     def tagger(self, cell: Cell) -> tuple[Path, dict[str, Any]]:
         task, setting, system, language, seed = cell
         if setting == "adapted":
@@ -74,15 +73,16 @@ class Runner:
         if setting in FEW_SENTENCES:
             english, _ = self.tagger(cell._replace(setting="zero-shot"))
             train = mtls_hf.read_labelled(self.path(task, language, "train"))
-            few = [train[index] for index in np.random.default_rng(seed).permutation(len(train))]
-            steps = None if system == OURS else self.tagger(cell._replace(system=OURS))[1]["steps"]
-            options = {"model": english, "train": few[: FEW_SENTENCES[setting]], "max_steps": steps}
+            few = [train[index] for index in np.random.default_rng(seed).permutation(len(train))][
+                : FEW_SENTENCES[setting]
+            ]
+            options = {"model": english, "train": few, "max_steps": None if system == OURS else default_steps(few)}
             return self.once(cell.name, mtls_hf.finetune, seed=seed, batch_size=FINETUNING.batch_size, **options)
 
         language = "eng" if setting == "zero-shot" else language
         options, pretraining = dict(SYSTEMS[system]), None
         if system != OURS:
-            options.setdefault("max_steps", self.default_steps(task, language))
+            options.setdefault("max_steps", default_steps(mtls_hf.read_labelled(self.path(task, language, "train"))))
         if "pretraining" in options:
             start = {name: options.pop(name) for name in ("backbone", "preset")} | options.pop("pretraining")
             text = self.path("pos", "eng", "train")

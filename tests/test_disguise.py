@@ -6,7 +6,7 @@ from support import ENGLISH, invented_sentences
 
 import mtls_hf
 from mtls_hf import MTLSTokenizer, Sentence
-from mtls_hf.training.disguise import Disguiser, needs_disguises
+from mtls_hf.training.disguise import SENTENCES_PER_COPY, Disguiser, needs_disguises
 
 NAMED = Sentence(["The", "ferry", "met", "Anna", "'s", "ferry", "in", "1999", "."], list("abcdebfgh"))
 
@@ -20,7 +20,7 @@ def english(count):
 
 def copies(processor, sentence, steps=60):
     disguiser = Disguiser(processor, [sentence, Sentence(["the"], sentence.tags[:1])], seed=0)
-    return [copy for step in range(steps) for copy in disguiser.copies([sentence] * 8, step)]
+    return [copy for step in range(steps) for copy in disguiser.copies([sentence] * SENTENCES_PER_COPY, step)]
 
 
 def test_only_the_backbones_own_language_is_disguised(bert):
@@ -53,6 +53,17 @@ def test_a_copy_keeps_each_tag_with_its_word(processor):
         )
         assert "ferry" not in copy.words
     assert len({script for copy in made for script in processor.characters.letter_scripts("".join(copy.words))}) > 10
+
+
+def test_half_of_the_copies_put_a_verb_last_and_have_few_function_words(processor):
+    tags = ["PRON", "AUX", "VERB", "DET", "NOUN", "ADP", "DET", "ADJ", "NOUN", "PUNCT"]
+    made = copies(processor, Sentence("She has seen the ferry in the old port .".split(), tags), steps=200)
+    shortened = [copy for copy in made if len(copy.tags) < len(tags)]
+    assert 80 < len(shortened) < 120
+    for copy in shortened:
+        assert copy.tags[-2:] == ["VERB", "PUNCT"]
+        assert Counter(["VERB", "NOUN", "ADJ", "NOUN"]) < Counter(copy.tags) < Counter(tags)
+        assert len(copy.words) == len(copy.tags)
 
 
 def test_entities_keep_their_order(processor):

@@ -6,6 +6,7 @@ carries over between languages: a word's rough length and capitals, digits, punc
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from random import Random
@@ -16,7 +17,9 @@ from ..data import Sentence
 from ..entities import are_entity_tags
 from ..tokenization_mtls import MTLSTokenizer
 
-SENTENCES_PER_COPY = 8
+SENTENCES_PER_COPY = 4
+_VERB_FINAL_SHARE, _DROPPED_FUNCTION_WORDS = 0.5, 0.75
+_FUNCTION_TAGS = frozenset({"ADP", "AUX", "CCONJ", "DET", "PART", "PRON", "SCONJ"})
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,7 @@ class Disguiser:
     def _disguise(self, sentence: Sentence, random: Random) -> Sentence:
         [(script, kind)] = random.choices(list(self.weights), list(self.weights.values()))
         if not self.is_ordered:
-            sentence = self._shuffle(sentence, random)
+            sentence = self._reorder(sentence, random)
         invent = cache(partial(self._invent, script=script, kind=kind, random=random))
         keeps_names = self.is_ordered and script == "Latn"  # among the languages of one script, they are much alike
 
@@ -87,15 +90,18 @@ class Disguiser:
         words = [w if keeps_names and w[:1].isupper() else _LETTER_RUN.sub(respell, w) for w in sentence.words]
         return Sentence(words, sentence.tags)
 
-    def _shuffle(self, sentence: Sentence, random: Random) -> Sentence:
+    def _reorder(self, sentence: Sentence, random: Random) -> Sentence:
         """English word order would mislead in most languages. A closing sign stays last, and the capital first."""
         first, *others = sentence.words
         is_name = self.counts[first] > self.counts[first.lower()] * 4
-        words = [first if is_name else first.lower(), *others]
+        words, tags = [first if is_name else first.lower(), *others], sentence.tags
         movable = len(words) - (not words[-1].isalnum())
-        order = [*random.sample(range(movable), movable), *range(movable, len(words))]
+        order = random.sample(range(movable), movable)
+        if "VERB" in tags[:movable] and random.random() < _VERB_FINAL_SHARE:
+            order = _as_verb_final(order, tags, random)
+        order += range(movable, len(words))
         first, *others = (words[index] for index in order)
-        return Sentence([first[:1].upper() + first[1:], *others], [sentence.tags[index] for index in order])
+        return Sentence([first[:1].upper() + first[1:], *others], [tags[index] for index in order])
 
     def _invent(self, original: str, script: str, kind: ScriptKind, random: Random) -> str:
         length = max(1, int(len(original) * kind.clusters_per_letter + random.random()))
@@ -104,6 +110,13 @@ class Disguiser:
         signs = self.signs[script] if kind.has_vowel_signs else [""]
         letters = random.choices(self.letters[script], k=length)
         return "".join(letter + random.choice(signs) * (random.random() < 0.6) for letter in letters)
+
+
+def _as_verb_final(order: list[int], tags: Sequence[str], random: Random) -> list[int]:
+    """Languages that put a verb last tend to use endings for function words, so a tagger can tell them by length."""
+    verb = next(index for index in order if tags[index] == "VERB")
+    kept = [index for index in order if tags[index] not in _FUNCTION_TAGS or random.random() > _DROPPED_FUNCTION_WORDS]
+    return [*(index for index in kept if index != verb), verb]
 
 
 def _pronounceable(length: int, random: Random) -> str:
