@@ -49,14 +49,18 @@ class Cell(NamedTuple):
         return "_".join(map(str, self))
 
 
+def scored_languages(task: str, setting: str) -> list[str]:
+    is_transfer = setting in ("zero-shot", "adapted", *FEW_SENTENCES)
+    return [language for language in LANGUAGES[task] if not (is_transfer and language == "eng")]
+
+
 def cells(
     tasks: list[str], settings: list[str], systems: list[str], languages: list[str] | None, seeds: list[int]
 ) -> Iterator[Cell]:
     for system, task, setting in product(systems, tasks, settings):
         for language, seed in product(languages or LANGUAGES[task], seeds):
             is_possible = task == "pos" or setting in ("fine-tune", "zero-shot", *FEW_SENTENCES)
-            is_transfer = setting in ("zero-shot", "adapted", *FEW_SENTENCES)
-            if is_possible and language in LANGUAGES[task] and not (is_transfer and language == "eng"):
+            if is_possible and language in scored_languages(task, setting):
                 yield Cell(task, setting, system, language, seed)
 
 

@@ -6,13 +6,14 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
-from grid import FEW_SENTENCES, LANGUAGES, OURS, RECORDS, SYSTEMS, Cell, read_records
+from grid import FEW_SENTENCES, LANGUAGES, OURS, RECORDS, SYSTEMS, Cell, read_records, scored_languages
 
 from mtls_hf.configuration_mtls import ABLATIONS
 
 PAGE = Path(__file__).parent.parent / "docs" / "results.md"
 PAPER = json.loads((RECORDS.parent / "paper.json").read_bytes())
 TASKS = {"pos": "Parts of speech", "ner": "Named entities"}
+TRAININGS = {"fine-tune": "fine-tuned", "zero-shot": "trained on English only"}
 LAYER_SYSTEMS = (OURS, "mtls-b-6-layers", "mtls-b-12-layers")
 ABLATION_SYSTEMS = ("no-ablation", *ABLATIONS)
 GRID_SYSTEMS = [system for system in SYSTEMS if system not in (*LAYER_SYSTEMS[1:], *ABLATION_SYSTEMS)]
@@ -41,7 +42,7 @@ def table(title: str, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> I
 
 
 def grid_table(records: Records, task: str, setting: str) -> Iterator[str]:
-    languages = [language for language in LANGUAGES[task] if (setting, language) != ("zero-shot", "eng")]
+    languages = scored_languages(task, setting)
 
     def column(system: str, key: str) -> list[float | None]:
         return [records.get(Cell(task, setting, system, language), {}).get(key) for language in languages]
@@ -62,8 +63,7 @@ def grid_table(records: Records, task: str, setting: str) -> Iterator[str]:
     for name, group in groups.items():
         chosen = [[values[languages.index(language)] for language in group] for values in columns.values()]
         rows.append((name, *(None if None in values else mean(values) for values in chosen)))
-    title = f"{TASKS[task]}, {'fine-tuned' if setting == 'fine-tune' else 'trained on English only'}"
-    yield from table(title, ["", *columns], rows)
+    yield from table(f"{TASKS[task]}, {TRAININGS[setting]}", ["", *columns], rows)
 
 
 def adapted_table(records: Records) -> Iterator[str]:
@@ -143,10 +143,11 @@ def page(records: Records) -> str:
         "# Results\n",
         "`python benchmarks/tables.py` writes this page from the records in `benchmarks/results`. Scores are on test",
         "splits, and [Accuracy](accuracy.md) gives the method and names the systems. An empty cell has not been run.",
-        "A † marks a language whose splits differ from the paper's.",
+        "A † marks a language whose splits differ from the paper's.\n",
+        "![The scores of the next four tables as bars, beside the paper's and the floors](results.png)",
     ]
     for task in TASKS:
-        for setting in ("fine-tune", "zero-shot"):
+        for setting in TRAININGS:
             lines += grid_table(records, task, setting)
     for section in (adapted_table, layers_table, from_text_table, few_sentences_table, ablations_table, budgets_table):
         lines += section(records)
