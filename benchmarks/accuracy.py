@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 import torch
 import transformers
-from grid import FEW_SENTENCES, LANGUAGES, OURS, RECORDS, SETTINGS, SYSTEMS, Cell, cells
+from grid import FEW_SENTENCES, LANGUAGES, NO_ENGLISH, OURS, RECORDS, SETTINGS, SYSTEMS, Cell, cells
 
 import mtls_hf
 from mtls_hf.checkpoints import load_lookup
@@ -71,13 +71,15 @@ class Runner:
             text = [sentence.words for sentence in mtls_hf.read_labelled(self.path(task, language, "train"))]
             return self.once(cell.name, mtls_hf.adapt, model=english, text=text, seed=seed)
         if setting in FEW_SENTENCES:
-            english, _ = self.tagger(cell._replace(setting="zero-shot"))
             train = mtls_hf.read_labelled(self.path(task, language, "train"))
             few = [train[index] for index in np.random.default_rng(seed).permutation(len(train))][
                 : FEW_SENTENCES[setting]
             ]
-            options = {"model": english, "train": few, "max_steps": None if system == OURS else default_steps(few)}
-            return self.once(cell.name, mtls_hf.finetune, seed=seed, batch_size=FINETUNING.batch_size, **options)
+            budget = {"max_steps": default_steps(few), "batch_size": FINETUNING.batch_size, "seed": seed}
+            if system == NO_ENGLISH:
+                return self.once(cell.name, mtls_hf.finetune, train=few, **SYSTEMS[system], **budget)
+            english, _ = self.tagger(cell._replace(setting="zero-shot"))
+            return self.once(cell.name, mtls_hf.finetune, train=few, model=english, **budget)
 
         language = "eng" if setting == "zero-shot" else language
         options, pretraining = dict(SYSTEMS[system]), None

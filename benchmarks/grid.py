@@ -13,15 +13,16 @@ LANGUAGES = {
     "pos": "ara eus zho cop eng est ell hin jpn kor mlt fas tam tur vie".split(),
     "ner": "ara bul zho ces eng fra ell jpn kor fas rus tam tur urd vie".split(),
 }
-FEW_SENTENCES = {"10-sentences": 10, "50-sentences": 50, "200-sentences": 200}  # after English
+FEW_SENTENCES = {"10-sentences": 10, "50-sentences": 50, "200-sentences": 200}  # after English, but for NO_ENGLISH
 SETTINGS = ("fine-tune", "zero-shot", "adapted", "int8", "from-text", *FEW_SENTENCES)
 
-OURS = "mtls-b"
+OURS, NO_ENGLISH = "mtls-b", "mtls-b-no-english"
 _BERT = {"backbone": "bert-base-cased"}
 _SHORT = _BERT | {"layers": 4, "max_steps": 300}
 # Options of `finetune`. A system without `max_steps` gets the steps that OURS takes by default.
 SYSTEMS: dict[str, dict[str, Any]] = {
     OURS: _BERT,
+    NO_ENGLISH: _BERT,
     "mtls-r": {"backbone": "roberta-base"},
     "mtls-x": {"backbone": "xlm-roberta-base"},
     "mtls-b-6-layers": _BERT | {"layers": 6},
@@ -60,6 +61,7 @@ def cells(
     for system, task, setting in product(systems, tasks, settings):
         for language, seed in product(languages or LANGUAGES[task], seeds):
             is_possible = task == "pos" or setting in ("fine-tune", "zero-shot", *FEW_SENTENCES)
+            is_possible &= system != NO_ENGLISH or setting in FEW_SENTENCES
             if is_possible and language in scored_languages(task, setting):
                 yield Cell(task, setting, system, language, seed)
 

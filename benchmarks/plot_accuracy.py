@@ -4,14 +4,19 @@ import math
 from itertools import product
 
 import matplotlib.pyplot as plt
-from grid import FEW_SENTENCES, OURS, Cell, read_records, scored_languages
+from grid import FEW_SENTENCES, NO_ENGLISH, OURS, Cell, read_records, scored_languages
 from matplotlib.figure import Figure
 from tables import OTHER_SPLITS, PAGE, PAPER, TASKS, TRAININGS, Records
 
 BLUE, ORANGE, GREEN, GREY = "#0b6e99", "#d9730d", "#448361", "#777777"
 METRICS = {"pos": "accuracy", "ner": "F1"}
 FEW_LABELS_LANGUAGES = {"cop": "Coptic", "kor": "Korean", "tam": "Tamil"}
-FEW_LABELS_SYSTEMS = {OURS: ("mtls-hf", BLUE), "bert": ("plain BERT", ORANGE), "xlm-r": ("plain XLM-R", GREEN)}
+FEW_LABELS_SYSTEMS = {
+    OURS: ("mtls-hf", BLUE, "o-"),
+    NO_ENGLISH: ("mtls-hf, without English first", BLUE, "s--"),
+    "bert": ("plain BERT", ORANGE, "o-"),
+    "xlm-r": ("plain XLM-R", GREEN, "o-"),
+}
 
 
 def values(records: Records, cells: list[Cell], key: str) -> list[float]:
@@ -44,14 +49,14 @@ def few_labels_figure(records: Records) -> Figure:
     counts = ["0", *map(str, FEW_SENTENCES.values())]
     for axes, (language, name) in zip(panels, FEW_LABELS_LANGUAGES.items(), strict=True):
         cells = [Cell("pos", setting, OURS, language) for setting in ("zero-shot", *FEW_SENTENCES)]
-        for system, (label, colour) in FEW_LABELS_SYSTEMS.items():
+        for system, (label, colour, style) in FEW_LABELS_SYSTEMS.items():
             scores = values(records, [cell._replace(system=system) for cell in cells], "score")
-            axes.plot(counts, scores, "o-", color=colour, label=label)
+            axes.plot(counts, scores, style, color=colour, label=label)
         floor = values(records, cells[:1], "rule") + values(records, cells[1:], "baseline")
         axes.plot(counts, floor, ":", color=GREY, label="lookup (at 0, the rule)")
         axes.set(title=name, xlabel="labelled sentences", ylim=(0, 100))
     panels[0].set_ylabel("POS accuracy")
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False)
     return figure
 
 

@@ -46,6 +46,13 @@ def test_a_baseline_gets_the_same_budget_and_a_recorded_cell_is_not_run_again(ru
     assert run() == records
 
 
+def test_a_few_sentences_can_also_train_the_backbone_without_english(run, bert, tmp_path, monkeypatch):
+    monkeypatch.setitem(grid.SYSTEMS, grid.NO_ENGLISH, {"backbone": str(bert)})
+    [(name, record)] = run("--system", grid.NO_ENGLISH, "--setting", "zero-shot", "10-sentences").items()
+    assert (record["setting"], record["training"]["train"]["sentences"]) == ("10-sentences", 10)
+    assert [path.name for path in (tmp_path / "work").iterdir() if path.is_dir()] == [name]
+
+
 def test_the_rule_tags_by_characters():
     words = ["«", "3.5", "१२", "B52", "ⲡ"]
     assert list(map(accuracy.tag_by_rule, words)) == ["PUNCT", "NUM", "NUM", "NOUN", "NOUN"]

@@ -109,6 +109,8 @@ def test_an_epoch_holds_every_sentence_once_and_the_length_is_a_formula():
     )
     assert schedule.default_steps(positions_per_epoch=2000, on_gpu=False) == 12 * 38
     assert schedule.default_steps(positions_per_epoch=400_000, on_gpu=False) == 19
+    few = Schedule(sentences[:10], 8, seed=0)
+    assert [few.default_steps(positions, on_gpu=False) for positions in (200, 20_000)] == [72, 20]
 
 
 def test_predict_streams(tagger, monkeypatch):

@@ -9,6 +9,7 @@ import numpy as np
 from ..data import Sentence
 
 EPOCHS = 12
+FEWEST_STEPS = 72  # 12 epochs of a handful of sentences end before the reader has learnt them
 CPU_POSITIONS = 200_000
 GPU_POSITIONS = 5_000_000
 LONGEST_EXAMPLE = 256  # in words
@@ -44,8 +45,9 @@ class Schedule:
         self._epoch = lru_cache(maxsize=1)(self._shuffle)
 
     def default_steps(self, positions_per_epoch: int, on_gpu: bool) -> int:
-        epochs = min(EPOCHS, (GPU_POSITIONS if on_gpu else CPU_POSITIONS) / positions_per_epoch)
-        return math.ceil(epochs * self.steps_per_epoch)
+        affordable_epochs = (GPU_POSITIONS if on_gpu else CPU_POSITIONS) / positions_per_epoch
+        wanted = max(EPOCHS * self.steps_per_epoch, FEWEST_STEPS)
+        return min(wanted, math.ceil(affordable_epochs * self.steps_per_epoch))
 
     def batch(self, step: int) -> list[Sentence]:
         epoch, index = divmod(step, self.steps_per_epoch)
