@@ -108,7 +108,7 @@ def few_sentences_table(records: Records) -> Iterator[str]:
         rows.append([language, system, *(record.get("score") for record in found)])
         if system == OURS:
             rows.append([language, "lookup", *(record.get("baseline") for record in found)])
-    yield from table("A few labelled sentences after English", ["", "system", 0, *FEW_SENTENCES.values()], rows)
+    yield from table("A few labelled sentences", ["", "system", 0, *FEW_SENTENCES.values()], rows)
 
 
 def ablations_table(records: Records) -> Iterator[str]:
@@ -124,7 +124,7 @@ def ablations_table(records: Records) -> Iterator[str]:
 def budgets_table(records: Records) -> Iterator[str]:
     rows = [
         [
-            f"{cell.task} {cell.language}{' adapted' * (cell.setting == 'adapted')}",
+            f"{cell.task} {cell.language}" + f", {cell.setting}" * (cell.setting != "fine-tune"),
             cell.system,
             f"{record['embedding_parameters'] / 1e6:.1f} M",
             *(training[key] for key in ("layers", "steps", "epochs")),
@@ -132,7 +132,9 @@ def budgets_table(records: Records) -> Iterator[str]:
             training["hardware"],
         ]
         for cell, record in sorted(records.items(), key=lambda entry: (entry[0].task, entry[0].language))
-        if cell.setting in ("fine-tune", "adapted") and cell.seed == 0 and (training := record["training"])
+        if cell.setting in ("fine-tune", "adapted", *FEW_SENTENCES)
+        and cell.seed == 0
+        and (training := record["training"])
     ]
     header = ["", "system", "embedding", "layers", "steps", "epochs", "minutes", "hardware"]
     yield from table("Budgets", header, rows)
