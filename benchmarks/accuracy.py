@@ -72,9 +72,8 @@ class Runner:
             return self.once(cell.name, mtls_hf.adapt, model=english, text=text, seed=seed)
         if setting in FEW_SENTENCES:
             train = mtls_hf.read_labelled(self.path(task, language, "train"))
-            few = [train[index] for index in np.random.default_rng(seed).permutation(len(train))][
-                : FEW_SENTENCES[setting]
-            ]
+            order = np.random.default_rng(seed).permutation(len(train))
+            few = [train[index] for index in order[: FEW_SENTENCES[setting]]]
             budget = {"max_steps": default_steps(few), "batch_size": FINETUNING.batch_size, "seed": seed}
             if system == NO_ENGLISH:
                 return self.once(cell.name, mtls_hf.finetune, train=few, **SYSTEMS[system], **budget)
@@ -83,8 +82,8 @@ class Runner:
 
         language = "eng" if setting == "zero-shot" else language
         options, pretraining = dict(SYSTEMS[system]), None
-        if system != OURS:
-            options.setdefault("max_steps", default_steps(mtls_hf.read_labelled(self.path(task, language, "train"))))
+        if system != OURS and "max_steps" not in options:
+            options["max_steps"] = default_steps(mtls_hf.read_labelled(self.path(task, language, "train")))
         if "pretraining" in options:
             start = {name: options.pop(name) for name in ("backbone", "preset")} | options.pop("pretraining")
             text = self.path("pos", "eng", "train")

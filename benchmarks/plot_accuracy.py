@@ -6,7 +6,7 @@ from itertools import product
 import matplotlib.pyplot as plt
 from grid import FEW_SENTENCES, NO_ENGLISH, OURS, Cell, read_records, scored_languages
 from matplotlib.figure import Figure
-from tables import OTHER_SPLITS, PAGE, PAPER, TASKS, TRAININGS, Records
+from tables import PAGE, PAPER, TASKS, TRAININGS, Records, marked_languages
 
 BLUE, ORANGE, GREEN, GREY = "#0b6e99", "#d9730d", "#448361", "#777777"
 METRICS = {"pos": "accuracy", "ner": "F1"}
@@ -29,7 +29,7 @@ def results_figure(records: Records) -> Figure:
     for axes, (task, setting) in zip(panels.flat, product(TASKS, TRAININGS), strict=True):
         languages = scored_languages(task, setting)
         cells = [Cell(task, setting, OURS, language) for language in languages]
-        names = [language + "†" * (language in OTHER_SPLITS[task, setting]) for language in languages]
+        names = marked_languages(task, setting)
         axes.bar(names, values(records, cells, "score"), color=BLUE, alpha=0.45, label="mtls-hf on BERT")
         for model, style, colour in (("MTLS-B", "o", ORANGE), ("XLM-R", "^", GREEN)):
             scores = [PAPER[f"{task} {setting} {model}"][language] for language in languages]

@@ -41,6 +41,10 @@ def table(title: str, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> I
             yield f"| {' | '.join(map(text, row))} |"
 
 
+def marked_languages(task: str, setting: str) -> list[str]:
+    return [language + "†" * (language in OTHER_SPLITS[task, setting]) for language in scored_languages(task, setting)]
+
+
 def grid_table(records: Records, task: str, setting: str) -> Iterator[str]:
     languages = scored_languages(task, setting)
 
@@ -55,7 +59,7 @@ def grid_table(records: Records, task: str, setting: str) -> Iterator[str]:
         return
     for model in ("MTLS-B", *["MTLS-R"] * ("mtls-r" in columns), "BERT", "mBERT", "XLM-R"):
         columns[f"paper's {model}"] = [PAPER[f"{task} {setting} {model}"][language] for language in languages]
-    names = [language + "†" * (language in OTHER_SPLITS[task, setting]) for language in languages]
+    names = marked_languages(task, setting)
     rows = list(zip(names, *columns.values(), strict=True))
     groups = {"average": languages}
     if setting == "fine-tune":
