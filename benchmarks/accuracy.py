@@ -26,7 +26,7 @@ from mtls_hf.evaluation import score_from_text
 from mtls_hf.scoring import metric_for, percent
 from mtls_hf.training.recipes import FINETUNING
 from mtls_hf.training.schedule import Schedule, as_examples
-from mtls_hf.windows import cut_windows
+from mtls_hf.training.tagger_job import count_positions
 
 EXTENSIONS = {"pos": "conllu.gz", "ner": "txt.gz"}
 
@@ -45,7 +45,7 @@ def current_commit() -> str:
 def default_steps(train: list[mtls_hf.Sentence]) -> int:
     """The steps that OURS takes by default, which the other systems are given."""
     processor, examples = mtls_hf.MTLSTokenizer.from_backbone(SYSTEMS[OURS]["backbone"]), as_examples(train)
-    positions = sum(window.positions for example in examples for window in cut_windows(processor, example.words, 512))
+    positions = count_positions(processor, examples, 512)
     return Schedule(examples, FINETUNING.batch_size, seed=0).default_steps(positions, torch.accelerator.is_available())
 
 

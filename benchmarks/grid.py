@@ -55,6 +55,11 @@ def scored_languages(task: str, setting: str) -> list[str]:
     return [language for language in LANGUAGES[task] if not (is_transfer and language == "eng")]
 
 
+def few_sentences_cells(system: str, language: str) -> list[Cell]:
+    """From no labelled sentence to the most."""
+    return [Cell("pos", setting, system, language) for setting in ("zero-shot", *FEW_SENTENCES)]
+
+
 def cells(
     tasks: list[str], settings: list[str], systems: list[str], languages: list[str] | None, seeds: list[int]
 ) -> Iterator[Cell]:

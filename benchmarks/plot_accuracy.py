@@ -4,7 +4,7 @@ import math
 from itertools import product
 
 import matplotlib.pyplot as plt
-from grid import FEW_SENTENCES, NO_ENGLISH, OURS, Cell, read_records, scored_languages
+from grid import FEW_SENTENCES, NO_ENGLISH, OURS, Cell, few_sentences_cells, read_records, scored_languages
 from matplotlib.figure import Figure
 from tables import PAGE, PAPER, TASKS, TRAININGS, Records, marked_languages
 
@@ -48,10 +48,10 @@ def few_labels_figure(records: Records) -> Figure:
     figure, panels = plt.subplots(1, len(FEW_LABELS_LANGUAGES), figsize=(10, 3.8), layout="constrained", sharey=True)
     counts = ["0", *map(str, FEW_SENTENCES.values())]
     for axes, (language, name) in zip(panels, FEW_LABELS_LANGUAGES.items(), strict=True):
-        cells = [Cell("pos", setting, OURS, language) for setting in ("zero-shot", *FEW_SENTENCES)]
         for system, (label, colour, style) in FEW_LABELS_SYSTEMS.items():
-            scores = values(records, [cell._replace(system=system) for cell in cells], "score")
+            scores = values(records, few_sentences_cells(system, language), "score")
             axes.plot(counts, scores, style, color=colour, label=label)
+        cells = few_sentences_cells(OURS, language)
         floor = values(records, cells[:1], "rule") + values(records, cells[1:], "baseline")
         axes.plot(counts, floor, ":", color=GREY, label="lookup (at 0, the rule)")
         axes.set(title=name, xlabel="labelled sentences", ylim=(0, 100))

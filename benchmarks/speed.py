@@ -103,6 +103,11 @@ def time_tagging(tagger: mtls_hf.Tagger, words: list[list[str]]) -> dict[str, fl
     return {"words_per_second": sum(map(len, words)) / total, "percent_outside_layers": 100 * (1 - sum(clock) / total)}
 
 
+def positions_per_word(tagger: mtls_hf.Tagger, sentences: list[mtls_hf.Sentence]) -> float:
+    positions = count_positions(tagger.processor, sentences, tagger.model.config.position_limit)
+    return round(positions / sum(len(sentence.words) for sentence in sentences), 2)
+
+
 def race_tagging(names: list[str], sentences: list[mtls_hf.Sentence], repeats: int) -> dict[str, Any]:
     words = [sentence.words for sentence in sentences]
     samples: dict[str, dict[str, list[float]]] = {name: defaultdict(list) for name in names}
@@ -114,7 +119,7 @@ def race_tagging(names: list[str], sentences: list[mtls_hf.Sentence], repeats: i
                     samples[name][f"{cache_state}_{measure}"].append(value)
     return {
         name: {measure: summarise(values) for measure, values in samples[name].items()}
-        | {"positions_per_word": round(count_positions(load(name), sentences) / sum(map(len, words)), 2)}
+        | {"positions_per_word": positions_per_word(load(name), sentences)}
         for name in names
     }
 

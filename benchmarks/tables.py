@@ -6,7 +6,17 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
-from grid import FEW_SENTENCES, LANGUAGES, OURS, RECORDS, SYSTEMS, Cell, read_records, scored_languages
+from grid import (
+    FEW_SENTENCES,
+    LANGUAGES,
+    OURS,
+    RECORDS,
+    SYSTEMS,
+    Cell,
+    few_sentences_cells,
+    read_records,
+    scored_languages,
+)
 
 from mtls_hf.configuration_mtls import ABLATIONS
 
@@ -108,7 +118,7 @@ def few_sentences_table(records: Records) -> Iterator[str]:
     )
     rows = []
     for language, system in pairs:
-        found = [records.get(Cell("pos", setting, system, language), {}) for setting in ("zero-shot", *FEW_SENTENCES)]
+        found = [records.get(cell, {}) for cell in few_sentences_cells(system, language)]
         rows.append([language, system, *(record.get("score") for record in found)])
         if system == OURS:
             rows.append([language, "lookup", *(record.get("baseline") for record in found)])

@@ -76,9 +76,8 @@ def adapt(
         return record
     with folder:
         schedule = Schedule(_guess(tagger, sample, lookup), FINETUNING.batch_size, seed)
-        steps = max_steps or math.ceil(
-            POSITIONS / count_positions(tagger, schedule.examples) * schedule.steps_per_epoch
-        )
+        positions = count_positions(tagger.processor, schedule.examples, tagger.model.config.position_limit)
+        steps = max_steps or math.ceil(POSITIONS / positions * schedule.steps_per_epoch)
         progress = _train_reader(tagger, schedule, steps, lookup, folder, accelerator)
         record = {
             "adapted": True,

@@ -13,6 +13,7 @@ from ..lookup import LOOKUP_FILE, Lookup
 from ..modeling_mtls import IGNORED_LABEL, MTLSForTokenClassification
 from ..scoring import metric_for, percent
 from ..tagging import Tagger
+from ..tokenization_mtls import MTLSTokenizer
 from ..windows import cut_windows, encode_windows, group_by_length
 from .loop import Batch
 
@@ -33,11 +34,8 @@ def save_tagger(tagger: Tagger, lookup: Lookup, folder: Path) -> None:
     (folder / LOOKUP_FILE).write_text(lookup.to_json(), encoding="utf-8")
 
 
-def count_positions(tagger: Tagger, examples: list[Sentence]) -> int:
-    limit = tagger.model.config.position_limit
-    return sum(
-        window.positions for example in examples for window in cut_windows(tagger.processor, example.words, limit)
-    )
+def count_positions(processor: MTLSTokenizer, examples: list[Sentence], limit: int) -> int:
+    return sum(window.positions for example in examples for window in cut_windows(processor, example.words, limit))
 
 
 def labelled_batches(tagger: Tagger, examples: list[Sentence], accelerator: Accelerator) -> list[Batch]:
