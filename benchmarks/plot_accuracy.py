@@ -50,7 +50,8 @@ def few_labels_figure(records: Records) -> Figure:
     for axes, (language, name) in zip(panels, FEW_LABELS_LANGUAGES.items(), strict=True):
         for system, (label, colour, style) in FEW_LABELS_SYSTEMS.items():
             scores = values(records, few_sentences_cells(system, language), "score")
-            axes.plot(counts, scores, style, color=colour, label=label)
+            if not all(map(math.isnan, scores)):
+                axes.plot(counts, scores, style, color=colour, label=label)
         cells = few_sentences_cells(OURS, language)
         floor = values(records, cells[:1], "rule") + values(records, cells[1:], "baseline")
         axes.plot(counts, floor, ":", color=GREY, label="lookup (at 0, the rule)")
