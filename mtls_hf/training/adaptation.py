@@ -76,8 +76,7 @@ def adapt(
         return record
     with folder:
         schedule = Schedule(_guess(tagger, sample, lookup), FINETUNING.batch_size, seed)
-        positions = count_positions(tagger.processor, schedule.examples, tagger.model.config.position_limit)
-        steps = max_steps or math.ceil(POSITIONS / positions * schedule.steps_per_epoch)
+        steps = max_steps or _default_steps(tagger, schedule)
         progress = _train_reader(tagger, schedule, steps, lookup, folder, accelerator)
         record = {
             "adapted": True,
@@ -131,6 +130,11 @@ class _Anchored(nn.Module):
             now, before = (r.read_alone(*anchors).float() for r in (self.model.mtls.embeddings.reader, self.original))
             loss = loss + _ANCHOR_WEIGHT * F.mse_loss(now, before) / before.square().mean()
         return loss
+
+
+def _default_steps(tagger: Tagger, schedule: Schedule) -> int:
+    positions = count_positions(tagger.processor, schedule.examples, tagger.model.config.position_limit)
+    return math.ceil(POSITIONS / positions * schedule.steps_per_epoch)
 
 
 def _train_reader(
