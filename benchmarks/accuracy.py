@@ -16,7 +16,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 import transformers
 from grid import FEW_SENTENCES, LANGUAGES, NO_ENGLISH, OURS, RECORDS, SETTINGS, SYSTEMS, Cell, cells
 
@@ -43,10 +42,10 @@ def current_commit() -> str:
 
 
 def default_steps(train: list[mtls_hf.Sentence]) -> int:
-    """The steps that OURS takes by default, which the other systems are given."""
+    """The steps that OURS takes by default on a CPU. Every system gets them on any device, so that cells compare."""
     processor, examples = mtls_hf.MTLSTokenizer.from_backbone(SYSTEMS[OURS]["backbone"]), as_examples(train)
     positions = count_positions(processor, examples, 512)
-    return Schedule(examples, FINETUNING.batch_size, seed=0).default_steps(positions, torch.accelerator.is_available())
+    return Schedule(examples, FINETUNING.batch_size, seed=0).default_steps(positions, on_gpu=False)
 
 
 class Runner:
@@ -82,7 +81,7 @@ class Runner:
 
         language = "eng" if setting == "zero-shot" else language
         options, pretraining = dict(SYSTEMS[system]), None
-        if system != OURS and "max_steps" not in options:
+        if "max_steps" not in options:
             options["max_steps"] = default_steps(mtls_hf.read_labelled(self.path(task, language, "train")))
         if "pretraining" in options:
             start = {name: options.pop(name) for name in ("backbone", "preset")} | options.pop("pretraining")

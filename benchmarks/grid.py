@@ -19,7 +19,7 @@ SETTINGS = ("fine-tune", "zero-shot", "adapted", "int8", "from-text", *FEW_SENTE
 OURS, NO_ENGLISH = "mtls-b", "mtls-b-no-english"
 _BERT = {"backbone": "bert-base-cased"}
 _SHORT = _BERT | {"layers": 4, "max_steps": 300}
-# Options of `finetune`. A system without `max_steps` gets the steps that OURS takes by default.
+# Options of `finetune`. A system without `max_steps` gets the steps that OURS takes by default on a CPU.
 SYSTEMS: dict[str, dict[str, Any]] = {
     OURS: _BERT,
     NO_ENGLISH: _BERT,
@@ -29,6 +29,7 @@ SYSTEMS: dict[str, dict[str, Any]] = {
     "mtls-b-12-layers": _BERT | {"layers": 12},
     "glyph": _BERT | {"preset": "glyph"},
     "paper": _BERT | {"preset": "paper", "batch_size": 8, "pretraining": {"max_steps": 2000, "batch_size": 8}},
+    "paper-longer": _BERT | {"preset": "paper", "max_steps": 1000, "pretraining": {"max_steps": 2000}},
     "bert": _BERT | {"preset": "plain"},
     "roberta": {"backbone": "roberta-base", "preset": "plain"},
     "mbert": {"backbone": "bert-base-multilingual-cased", "preset": "plain"},

@@ -68,6 +68,7 @@ class MTLSConfig(PreTrainedConfig):
     preset: str = "default"  # a record of where the values below came from
     ablation: str | None = None  # likewise
     label_column: str | int | None = None  # the column that `finetune` was told to learn
+    strict_entities: bool = False  # an entity must open with `B`, and close with `E` or `L` if those are labels
 
     use_vocabulary: bool = True  # covered words keep their pieces
     use_glyphs: bool = True  # without them this is the plain backbone, as a baseline

@@ -9,6 +9,7 @@ from torch import Tensor
 from transformers.pipelines import PIPELINE_REGISTRY, AggregationStrategy, TokenClassificationPipeline
 from transformers.pipelines.base import Pipeline
 
+from .decoding import choose_labels
 from .entities import OUTSIDE, are_entity_tags, find_entities
 from .errors import MTLSError
 from .windows import Window, cut_windows, encode_windows
@@ -87,10 +88,11 @@ class MTLSTokenClassificationPipeline(TokenClassificationPipeline):
         if ignore_labels is None:
             ignore_labels = [OUTSIDE] if has_entities else []
         logits: Tensor = torch.cat([output["logits"][output["answers"]] for output in outputs])
-        scores, label_ids = logits.float().softmax(-1).max(-1)
-        answers = enumerate(zip(label_ids.tolist(), scores.tolist(), strict=True), 1)
-
         text, sentences = outputs[-1]["source"]
+        label_ids = choose_labels(logits, list(map(len, sentences)), self.model.config)
+        scores = logits.float().softmax(-1)[torch.arange(len(logits)), label_ids]
+        answers = enumerate(zip(label_ids, scores.tolist(), strict=True), 1)
+
         results = []
         for words in sentences:
             by_word = [

@@ -7,6 +7,7 @@ from typing import Self
 import torch
 
 from .checkpoints import PathLike, is_tagger, load_config, load_model, load_processor
+from .decoding import choose_labels
 from .errors import MTLSError, quoted
 from .modeling_mtls import MTLSForTokenClassification
 from .tokenization_mtls import MTLSTokenizer
@@ -40,8 +41,8 @@ class Tagger:
 
     def tag(self, sentences: Sequence[Sequence[str]], batch_positions: int | None = None) -> list[list[str]]:
         """One tag for each word of each sentence, whatever its length. Words are never split or merged."""
-        labels = self.labels
-        tags = (labels[best] for best in self.logits(sentences, batch_positions).argmax(-1).tolist())
+        labels, logits = self.labels, self.logits(sentences, batch_positions)
+        tags = (labels[best] for best in choose_labels(logits, list(map(len, sentences)), self.model.config))
         return [list(islice(tags, len(words))) for words in sentences]
 
     def logits(self, sentences: Sequence[Sequence[str]], batch_positions: int | None = None) -> torch.Tensor:

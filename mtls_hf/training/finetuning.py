@@ -15,6 +15,7 @@ from ..configuration_mtls import MTLSConfig
 from ..data import Sentence, read_labelled
 from ..data.names import LabelColumn, listed, parse_label_column
 from ..data.treebank import field_name
+from ..decoding import has_strict_entities
 from ..errors import MTLSError
 from ..evaluation import check_labels_fit
 from ..lookup import Lookup
@@ -108,6 +109,8 @@ def finetune(
             network.config.label_column = field_name(column) if label_column and train_sentences[0].surface else column
             processor.splitter = train_splitter(train_sentences, processor.characters)
             tagger = Tagger(network, processor)
+            is_strict = has_strict_entities(tagger.labels, (sentence.tags for sentence in train_sentences))
+            network.config.strict_entities = settings.get("strict_entities", is_strict)
             schedule = Schedule(as_examples(train_sentences), recipe.batch_size, seed)
             steps = _count_steps(tagger, schedule, max_steps or (None if epochs else recipe.steps), epochs, accelerator)
             if disguise and needs_disguises(processor, train_sentences):
