@@ -6,6 +6,7 @@ from typing import Self
 
 import torch
 
+from .attention import without_cudnn_attention
 from .checkpoints import PathLike, is_tagger, load_config, load_model, load_processor
 from .decoding import choose_labels
 from .errors import MTLSError, quoted
@@ -57,7 +58,7 @@ class Tagger:
         self.model.eval()
         for group in group_by_length(windows, budget):
             inputs, answers = encode_windows(self.processor, [windows[index] for index in group])
-            with torch.inference_mode():
+            with torch.inference_mode(), without_cudnn_attention():
                 logits = self.model(**{name: tensor.to(device) for name, tensor in inputs.items()}).logits
             for index, row, is_answer in zip(group, logits.float().cpu(), answers, strict=True):
                 answered[index] = row[is_answer]

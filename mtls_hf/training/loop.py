@@ -17,6 +17,7 @@ from accelerate.utils import send_to_device
 from torch import nn
 from tqdm import tqdm
 
+from ..attention import without_cudnn_attention
 from ..errors import MTLSError
 from .run_folder import RunFolder
 
@@ -146,7 +147,7 @@ def take_step(job: Job, step: int, module: nn.Module, optimizer: Any, accelerato
     total = torch.zeros((), device=accelerator.device)
     batches = job.batches(step)
     for batch in batches:
-        with nullcontext() if batch is batches[-1] else accelerator.no_sync(module):
+        with nullcontext() if batch is batches[-1] else accelerator.no_sync(module), without_cudnn_attention():
             with torch.autocast("cpu", enabled=trains_in_cpu_bf16(accelerator)):
                 output = module(**send_to_device(batch, accelerator.device))
             loss = getattr(output, "loss", output)
