@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import mean
+from string import ascii_uppercase
 from typing import Any
 
 from grid import (
@@ -26,7 +27,9 @@ TASKS = {"pos": "Parts of speech", "ner": "Named entities"}
 TRAININGS = {"fine-tune": "fine-tuned", "zero-shot": "trained on English only"}
 LAYER_SYSTEMS = (OURS, "mtls-b-6-layers", "mtls-b-12-layers")
 ABLATION_SYSTEMS = ("no-ablation", *ABLATIONS)
-GRID_SYSTEMS = [system for system in SYSTEMS if system not in (*LAYER_SYSTEMS[1:], *ABLATION_SYSTEMS)]
+PRESET_SYSTEMS = (OURS, "glyph", "paper", "paper-longer")
+VARIANTS = (*LAYER_SYSTEMS[1:], *PRESET_SYSTEMS[1:], *ABLATION_SYSTEMS)
+GRID_SYSTEMS = [system for system in SYSTEMS if system not in VARIANTS]
 HEADLINE_LANGUAGES = {  # those of the paper's tables 1 and 2
     "pos": "ara zho cop eng kor tam vie".split(),
     "ner": "ara bul eng kor rus urd vie zho".split(),
@@ -41,12 +44,12 @@ OTHER_SPLITS = {
 Records = dict[Cell, dict[str, Any]]
 
 
-def table(title: str, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> Iterator[str]:
+def table(title: str | None, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> Iterator[str]:
     def text(value: Any) -> str:
         return "" if value is None else f"{value:.1f}" if isinstance(value, float) else str(value)
 
     if rows:
-        yield f"\n## {title}\n"
+        yield f"\n## {title}\n" if title else ""
         for row in (header, ["---"] * len(header), *rows):
             yield f"| {' | '.join(map(text, row))} |"
 
@@ -125,33 +128,72 @@ def few_sentences_table(records: Records) -> Iterator[str]:
     yield from table("A few labelled sentences", ["", "system", 0, *FEW_SENTENCES.values()], rows)
 
 
+def presets_table(records: Records) -> Iterator[str]:
+    languages = sorted({cell.language for cell in records if cell.system in PRESET_SYSTEMS[1:]})
+    rows, losses = [], []
+    for system in PRESET_SYSTEMS if languages else ():
+        found = [records.get(Cell("pos", "fine-tune", system, language), {}) for language in languages]
+        rows.append([system, *(record.get("score") for record in found)])
+        if run := found[0].get("training", {}).get("pretraining"):
+            by_eighth = ", ".join(f"{loss:.2f}" for loss in run["losses"])
+            losses.append(
+                [system, _steps(run), by_eighth, f"{run['cosine']:.2f}", run["seconds"] / 60, run["hardware"]]
+            )
+    if rows:
+        rows.append(["paper's MTLS-B", *(PAPER["pos fine-tune MTLS-B"][language] for language in languages)])
+    yield from table("Presets", ["", *languages], rows)
+    header = ["pre-training", "steps × sentences", "loss after each eighth", "cosine to teacher", "minutes", "hardware"]
+    yield from table(None, header, losses)
+
+
 def ablations_table(records: Records) -> Iterator[str]:
-    runs = sorted({(cell.language, cell.seed) for cell in records if cell.system in ABLATION_SYSTEMS})
+    languages = sorted({cell.language for cell in records if cell.system in ABLATION_SYSTEMS})
+
+    def by_seed(system: str, language: str) -> str:
+        scores = [run["score"] for cell, run in records.items() if (cell.system, cell.language) == (system, language)]
+        each = ", ".join(f"{score:.1f}" for score in scores)
+        return f"{mean(scores):.1f} ({each})" if len(scores) > 1 else each
+
+    rows = [[system, *(by_seed(system, name) for name in languages)] for system in ABLATION_SYSTEMS if languages]
+    yield from table("Ablations", ["mean (each seed)", *languages], rows)
+
+
+def sizes_table(records: Records) -> Iterator[str]:
+    sizes = {cell.system: f"{record['embedding_parameters'] / 1e6:.1f} M" for cell, record in records.items()}
     rows = [
-        [system, *(records.get(Cell("pos", "fine-tune", system, *run), {}).get("score") for run in runs)]
-        for system in ABLATION_SYSTEMS
-        if runs
+        [size, ", ".join(system for system in SYSTEMS if sizes.get(system) == size)]
+        for size in sorted({*sizes.values()}, key=lambda size: float(size.split()[0]))
     ]
-    yield from table("Ablations", ["", *(f"{language}, seed {seed}" for language, seed in runs)], rows)
+    yield from table("Sizes", ["the embedding's parameters", "systems"], rows)
 
 
-def budgets_table(records: Records) -> Iterator[str]:
-    rows = [
-        [
-            f"{cell.task} {cell.language}" + f", {cell.setting}" * (cell.setting != "fine-tune"),
-            cell.system,
-            f"{record['embedding_parameters'] / 1e6:.1f} M",
-            *(training[key] for key in ("layers", "steps", "epochs")),
-            training["seconds"] / 60,
-            training["hardware"],
-        ]
+def _steps(run: dict[str, Any]) -> str:
+    return f"{run['steps']} × {run['batch_size']}"
+
+
+def budgets_tables(records: Records) -> Iterator[str]:
+    runs = {
+        cell: record["training"]
         for cell, record in sorted(records.items(), key=lambda entry: (entry[0].task, entry[0].language))
-        if cell.setting in ("fine-tune", "adapted", *FEW_SENTENCES)
-        and cell.seed == 0
-        and (training := record["training"])
-    ]
-    header = ["", "system", "embedding", "layers", "steps", "epochs", "minutes", "hardware"]
-    yield from table("Budgets", header, rows)
+        if cell.setting in ("fine-tune", "adapted", *FEW_SENTENCES) and cell.seed == 0
+    }
+    letters = dict(zip(sorted({run["hardware"] for run in runs.values()}), ascii_uppercase, strict=False))
+    yield "\n## Budgets\n\nUnder each system stand its layers, its minutes of training and a letter for its hardware:\n"
+    yield from (f"- {letter}: {hardware}" for hardware, letter in letters.items())
+
+    def group(cell: Cell) -> tuple[bool, bool, bool]:
+        return cell.system in ABLATION_SYSTEMS, cell.system in VARIANTS, cell.setting != "fine-tune"
+
+    for chosen in sorted({*map(group, runs)}):
+        costs: dict[tuple[str, str, float], dict[str, str]] = {}
+        for cell, run in runs.items():
+            if group(cell) == chosen:
+                name = f"{cell.task} {cell.language}" + f", {cell.setting}" * (cell.setting != "fine-tune")
+                cost = f"{run['layers']}, {run['seconds'] / 60:.1f} {letters[run['hardware']]}"
+                costs.setdefault((name, _steps(run), run["epochs"]), {})[cell.system] = cost
+        systems = [system for system in SYSTEMS if any(system in row for row in costs.values())]
+        rows = [[*budget, *map(row.get, systems)] for budget, row in costs.items()]
+        yield from table(None, ["", "steps × sentences", "epochs", *systems], rows)
 
 
 def page(records: Records) -> str:
@@ -165,7 +207,8 @@ def page(records: Records) -> str:
     for task in TASKS:
         for setting in TRAININGS:
             lines += grid_table(records, task, setting)
-    for section in (adapted_table, layers_table, from_text_table, few_sentences_table, ablations_table, budgets_table):
+    settings = adapted_table, few_sentences_table, from_text_table, layers_table
+    for section in (*settings, presets_table, ablations_table, sizes_table, budgets_tables):
         lines += section(records)
     return "\n".join(lines) + "\n"
 
