@@ -107,10 +107,10 @@ def test_an_epoch_holds_every_sentence_once_and_the_length_is_a_formula():
     assert sorted(id(sentence) for step in range(38, 76) for sentence in schedule.batch(step)) == sorted(
         map(id, sentences)
     )
-    assert schedule.default_steps(positions_per_epoch=2000, on_gpu=False) == 12 * 38
-    assert schedule.default_steps(positions_per_epoch=400_000, on_gpu=False) == 19
+    assert schedule.default_steps(positions_per_epoch=2000, layers=4, on_gpu=False) == 12 * 38
+    assert schedule.default_steps(positions_per_epoch=400_000, layers=4, on_gpu=False) == 19
     few = Schedule(sentences[:10], 8, seed=0)
-    assert [few.default_steps(positions, on_gpu=False) for positions in (200, 20_000)] == [72, 20]
+    assert [few.default_steps(positions, layers=4, on_gpu=False) for positions in (200, 20_000)] == [72, 20]
 
 
 def test_predict_streams(tagger, monkeypatch):
@@ -124,3 +124,9 @@ def test_predict_streams(tagger, monkeypatch):
 def test_a_string_is_not_taken_for_a_list_of_words(tagger):
     with pytest.raises(MTLSError, match="list of words"):
         tagger.tag(["ⲡ", "ⲛⲟⲩⲧⲉ"])
+
+
+@pytest.mark.parametrize(("tag", "layers", "steps"), [("B-LOC", 4, 50), ("B-LOC", 12, 20), ("NOUN", 4, 20)])
+def test_entities_get_more_steps_where_few_layers_make_them_cheap(tag, layers, steps):
+    schedule = Schedule([mtls_hf.Sentence(["a"], [tag])] * 800, 8, seed=0)
+    assert schedule.default_steps(1_000_000, layers, on_gpu=False) == steps

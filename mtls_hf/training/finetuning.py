@@ -168,8 +168,9 @@ def _count_steps(
     if max_steps or epochs:
         steps = min(count for count in (max_steps, epochs and math.ceil(epochs * schedule.steps_per_epoch)) if count)
     else:
-        positions = count_positions(tagger.processor, schedule.examples, tagger.model.config.position_limit)
-        steps = schedule.default_steps(positions, accelerator.device.type != "cpu")
+        config = tagger.model.config
+        positions = count_positions(tagger.processor, schedule.examples, config.position_limit)
+        steps = schedule.default_steps(positions, config.num_hidden_layers, accelerator.device.type != "cpu")
     logger.info("Training for %d steps, %.1f epochs.", steps, steps / schedule.steps_per_epoch)
     if steps < schedule.steps_per_epoch:
         logger.warning("That is less than one epoch, so some sentences are never seen. --epochs 1 would use them all.")

@@ -7,11 +7,14 @@ from functools import lru_cache
 import numpy as np
 
 from ..data import Sentence
+from ..entities import are_entity_tags
 
 EPOCHS = 12
 FEWEST_STEPS = 72  # 12 epochs of a handful of sentences end before the reader has learnt them
 CPU_POSITIONS = 200_000
+CPU_POSITIONS_FOR_ENTITIES = 500_000  # with few layers, which take about as long for these as all do for the above
 GPU_POSITIONS = 5_000_000
+FEW_LAYERS = 4
 LONGEST_EXAMPLE = 256  # in words
 _BATCHES_PER_POOL = 32
 
@@ -44,8 +47,10 @@ class Schedule:
         self.copies: Callable[[list[Sentence], int], list[Sentence]] | None = None  # added to a step's sentences
         self._epoch = lru_cache(maxsize=1)(self._shuffle)
 
-    def default_steps(self, positions_per_epoch: int, on_gpu: bool) -> int:
-        affordable_epochs = (GPU_POSITIONS if on_gpu else CPU_POSITIONS) / positions_per_epoch
+    def default_steps(self, positions_per_epoch: int, layers: int, on_gpu: bool) -> int:
+        has_entities = are_entity_tags({tag for example in self.examples for tag in example.tags})
+        on_cpu = CPU_POSITIONS_FOR_ENTITIES if has_entities and layers <= FEW_LAYERS else CPU_POSITIONS
+        affordable_epochs = (GPU_POSITIONS if on_gpu else on_cpu) / positions_per_epoch
         wanted = max(EPOCHS * self.steps_per_epoch, FEWEST_STEPS)
         return min(wanted, math.ceil(affordable_epochs * self.steps_per_epoch))
 

@@ -1,6 +1,7 @@
 """The model that fine-tuning starts from: its head, and how many of the backbone's layers it keeps."""
 
 import logging
+from statistics import fmean
 from typing import Any
 
 import torch
@@ -10,10 +11,9 @@ from ..data import Sentence
 from ..modeling_mtls import MTLSForTokenClassification
 from ..reader_parts import ScaledLinear
 from ..tokenization_mtls import MTLSTokenizer
+from .schedule import FEW_LAYERS
 
 logger = logging.getLogger(__name__)
-
-LAYERS_FOR_DRAWN_TEXT = 4
 
 
 def from_backbone(
@@ -51,17 +51,22 @@ def keep_layers(
     """
     config = model.config
     may_choose = layers is None and config.use_vocabulary and config.use_glyphs and not is_tagger(config)
-    if may_choose and config.num_hidden_layers > LAYERS_FOR_DRAWN_TEXT:
-        drawn = [not processor.word_encoder.is_covered(word) for sentence in train for word in sentence.words]
-        if sum(drawn) > len(drawn) / 2:
-            layers = LAYERS_FOR_DRAWN_TEXT
-            logger.info(
-                "The vocabulary does not cover %.0f%% of the words, so the bottom %d layers are kept. "
-                "--layers %d keeps all.",
-                100 * sum(drawn) / len(drawn),
-                layers,
-                config.num_hidden_layers,
-            )
+    if may_choose and (layers := default_layers(processor, train, config.num_hidden_layers)) < config.num_hidden_layers:
+        logger.info(
+            "The vocabulary does not cover %.0f%% of the words, so the bottom %d layers are kept. "
+            "--layers %d keeps all.",
+            100 * _drawn_share(processor, train),
+            layers,
+            config.num_hidden_layers,
+        )
     if layers is not None:
         config.keep_layers(layers)
         del model.mtls.encoder.layer[layers:]
+
+
+def default_layers(processor: MTLSTokenizer, train: list[Sentence], all_layers: int) -> int:
+    return min(FEW_LAYERS, all_layers) if _drawn_share(processor, train) > 0.5 else all_layers
+
+
+def _drawn_share(processor: MTLSTokenizer, train: list[Sentence]) -> float:
+    return fmean(not processor.word_encoder.is_covered(word) for sentence in train for word in sentence.words)
