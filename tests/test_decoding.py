@@ -91,3 +91,9 @@ def test_going_on_with_another_scheme_lifts_the_rule(ner_model, tmp_path):
 def test_the_caller_can_lift_the_rule(bert, data, tmp_path):
     mtls_hf.finetune(backbone=bert, train=data / "ner-train.txt", output=tmp_path, max_steps=1, strict_entities=False)
     assert answers_when_sure_of_inside(tmp_path) == [("I-LOC", 1), ("I-LOC", 1)]
+
+
+def test_no_words_get_no_entities(ner_model):
+    tagger = Tagger.from_pretrained(ner_model)
+    assert (tagger.tag([]), tagger.tag([[], []])) == ([], [[], []])
+    assert pipeline("ner", model=tagger.model, tokenizer=tagger.processor)(["", " "]) == [[], []]
