@@ -29,7 +29,6 @@ SYSTEMS: dict[str, dict[str, Any]] = {
     "mtls-b-12-layers": _BERT | {"layers": 12},
     "glyph": _BERT | {"preset": "glyph"},
     "paper": _BERT | {"preset": "paper", "batch_size": 8, "pretraining": {"max_steps": 2000, "batch_size": 8}},
-    "paper-longer": _BERT | {"preset": "paper", "max_steps": 1000, "pretraining": {"max_steps": 2000}},
     "bert": _BERT | {"preset": "plain"},
     "roberta": {"backbone": "roberta-base", "preset": "plain"},
     "mbert": {"backbone": "bert-base-multilingual-cased", "preset": "plain"},

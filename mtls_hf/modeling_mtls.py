@@ -48,6 +48,12 @@ class MTLSPreTrainedModel(PreTrainedModel):
             super()._init_weights(module)
 
     @classmethod
+    def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
+        """By default `transformers` fetches an activation kernel from the Hub for a GPU, and fails if it is offline."""
+        kwargs.setdefault("use_kernels", "kernel_config" in kwargs)
+        return super().from_pretrained(*args, **kwargs)
+
+    @classmethod
     def from_backbone(
         cls,
         backbone: str | os.PathLike[str],

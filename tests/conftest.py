@@ -7,6 +7,7 @@ os.environ["HF_ASSETS_CACHE"] = _CACHE.name
 os.environ["HF_MODULES_CACHE"] = f"{_CACHE.name}/modules"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 os.environ["ACCELERATE_MIXED_PRECISION"] = "no"  # so that results do not depend on the CPU's instructions
+os.environ.setdefault("CUDA_VISIBLE_DEVICES", "-1")  # tests compare weights exactly, which a GPU does not repeat
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the models are tiny, so more threads only wait for each other
 
 import pytest  # noqa: E402

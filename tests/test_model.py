@@ -236,3 +236,8 @@ def test_an_unsupported_architecture_is_refused_by_name(tmp_path):
 def test_wrong_settings_are_refused(bert, options, message):
     with pytest.raises(MTLSError, match=message):
         MTLSModel.from_backbone(bert, **options)
+
+
+@pytest.mark.parametrize(("options", "expected"), [({}, False), ({"use_kernels": True}, True)])
+def test_a_loaded_model_takes_kernels_from_the_hub_only_when_asked(pos_model, options, expected):
+    assert AutoModel.from_pretrained(pos_model, **options).use_kernels is expected
