@@ -181,16 +181,14 @@ def budgets_tables(records: Records) -> Iterator[str]:
     yield "\n## Budgets\n\nUnder each system stand its layers, its minutes of training and a letter for its hardware:\n"
     yield from (f"- {letter}: {hardware}" for hardware, letter in letters.items())
 
-    def group(cell: Cell) -> tuple[bool, bool, bool]:
-        return cell.system in ABLATION_SYSTEMS, cell.system in VARIANTS, cell.setting != "fine-tune"
+    groups: dict[tuple[bool, bool, bool], dict[tuple[str, str, float], dict[str, str]]] = {}
+    for cell, run in runs.items():
+        group = cell.system in ABLATION_SYSTEMS, cell.system in VARIANTS, cell.setting != "fine-tune"
+        name = f"{cell.task} {cell.language}" + f", {cell.setting}" * (cell.setting != "fine-tune")
+        row = groups.setdefault(group, {}).setdefault((name, _steps(run), run["epochs"]), {})
+        row[cell.system] = f"{run['layers']}, {run['seconds'] / 60:.1f} {letters[run['hardware']]}"
 
-    for chosen in sorted({*map(group, runs)}):
-        costs: dict[tuple[str, str, float], dict[str, str]] = {}
-        for cell, run in runs.items():
-            if group(cell) == chosen:
-                name = f"{cell.task} {cell.language}" + f", {cell.setting}" * (cell.setting != "fine-tune")
-                cost = f"{run['layers']}, {run['seconds'] / 60:.1f} {letters[run['hardware']]}"
-                costs.setdefault((name, _steps(run), run["epochs"]), {})[cell.system] = cost
+    for _, costs in sorted(groups.items()):
         systems = [system for system in SYSTEMS if any(system in row for row in costs.values())]
         rows = [[*budget, *map(row.get, systems)] for budget, row in costs.items()]
         yield from table(None, ["", "steps × sentences", "epochs", *systems], rows)

@@ -143,6 +143,10 @@ class MTLSConfig(PreTrainedConfig):
     def position_limit(self) -> int:
         return self.text_config.max_position_embeddings - self.first_position
 
+    @property
+    def labels_by_id(self) -> list[str]:
+        return [label for _, label in sorted(self.id2label.items())]
+
     def keep_layers(self, layers: int) -> None:
         if not 1 <= layers <= self.num_hidden_layers:
             raise MTLSError(f"cannot keep {layers} layers: the backbone has {self.num_hidden_layers}.")

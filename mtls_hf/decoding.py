@@ -42,7 +42,7 @@ def has_strict_entities(labels: Collection[str], sentences: Iterable[Sequence[st
 
 def choose_labels(logits: Tensor, lengths: Sequence[int], config: Any) -> list[int]:
     """A label's id for each row of `logits` [words, labels], where sentences of these lengths lie end to end."""
-    labels = tuple(label for _, label in sorted(config.id2label.items()))
+    labels = tuple(config.labels_by_id)
     if not (config.strict_entities and are_entity_tags(labels)):
         return logits.argmax(-1).tolist()
     sentences = logits.cpu().double().split(list(lengths))

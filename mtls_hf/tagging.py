@@ -38,7 +38,7 @@ class Tagger:
 
     @property
     def labels(self) -> list[str]:
-        return [label for _, label in sorted(self.model.config.id2label.items())]
+        return self.model.config.labels_by_id
 
     def tag(self, sentences: Sequence[Sequence[str]], batch_positions: int | None = None) -> list[list[str]]:
         """One tag for each word of each sentence, whatever its length. Words are never split or merged."""

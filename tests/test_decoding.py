@@ -2,7 +2,6 @@ import json
 import re
 import shutil
 from itertools import product
-from types import SimpleNamespace
 
 import pytest
 import torch
@@ -24,7 +23,7 @@ SCHEMES = {  # the labels, and every right way to string them together
 
 
 def strict(labels):
-    return SimpleNamespace(id2label=dict(enumerate(labels)), strict_entities=True)
+    return mtls_hf.MTLSConfig(id2label=dict(enumerate(labels)), strict_entities=True)
 
 
 @pytest.mark.parametrize("scheme", SCHEMES)

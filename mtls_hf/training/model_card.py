@@ -91,7 +91,7 @@ It tags words in any script: those that the backbone's vocabulary does not cover
 It was trained with mtls-hf, which implements "MTLS: Making Texts into Linguistic Symbols" (Fei et al.).
 
 - Backbone: {backbone}, {config.num_hidden_layers} layers, preset {_as_text(config.preset)}{ablation}
-- Labels: {", ".join(_as_text(label) for _, label in sorted(config.id2label.items()))}
+- Labels: {", ".join(map(_as_text, config.labels_by_id))}
 - {data_kind}: {_data_line(record["train"])}
 - Budget: {record["steps"]:,} steps of {record["batch_size"]} sentences ({record["epochs"]} epochs), \
 {record["seconds"]:,} s on {record["hardware"]}

@@ -51,22 +51,25 @@ def keep_layers(
     """
     config = model.config
     may_choose = layers is None and config.use_vocabulary and config.use_glyphs and not is_tagger(config)
-    if may_choose and (layers := default_layers(processor, train, config.num_hidden_layers)) < config.num_hidden_layers:
-        logger.info(
-            "The vocabulary does not cover %.0f%% of the words, so the bottom %d layers are kept. "
-            "--layers %d keeps all.",
-            100 * _drawn_share(processor, train),
-            layers,
-            config.num_hidden_layers,
-        )
+    if may_choose and config.num_hidden_layers > FEW_LAYERS:
+        share = drawn_share(processor, train)
+        layers = default_layers(share, config.num_hidden_layers)
+        if layers < config.num_hidden_layers:
+            logger.info(
+                "The vocabulary does not cover %.0f%% of the words, so the bottom %d layers are kept. "
+                "--layers %d keeps all.",
+                100 * share,
+                layers,
+                config.num_hidden_layers,
+            )
     if layers is not None:
         config.keep_layers(layers)
         del model.mtls.encoder.layer[layers:]
 
 
-def default_layers(processor: MTLSTokenizer, train: list[Sentence], all_layers: int) -> int:
-    return min(FEW_LAYERS, all_layers) if _drawn_share(processor, train) > 0.5 else all_layers
+def default_layers(share_drawn: float, all_layers: int) -> int:
+    return min(FEW_LAYERS, all_layers) if share_drawn > 0.5 else all_layers
 
 
-def _drawn_share(processor: MTLSTokenizer, train: list[Sentence]) -> float:
+def drawn_share(processor: MTLSTokenizer, train: list[Sentence]) -> float:
     return fmean(not processor.word_encoder.is_covered(word) for sentence in train for word in sentence.words)
