@@ -28,7 +28,7 @@ SYSTEMS: dict[str, dict[str, Any]] = {
     "mtls-b-6-layers": _BERT | {"layers": 6},
     "mtls-b-12-layers": _BERT | {"layers": 12},
     "glyph": _BERT | {"preset": "glyph"},
-    "paper": _BERT | {"preset": "paper", "batch_size": 8, "pretraining": {"max_steps": 2000, "batch_size": 8}},
+    "paper": _BERT | {"preset": "paper", "batch_size": 8, "pretraining": {"max_steps": 1400, "batch_size": 8}},
     "bert": _BERT | {"preset": "plain"},
     "roberta": {"backbone": "roberta-base", "preset": "plain"},
     "mbert": {"backbone": "bert-base-multilingual-cased", "preset": "plain"},
