@@ -25,7 +25,7 @@ from mtls_hf.evaluation import score_from_text
 from mtls_hf.scoring import metric_for, percent
 from mtls_hf.training.recipes import FINETUNING
 from mtls_hf.training.schedule import Schedule, as_examples
-from mtls_hf.training.starting_model import default_layers, drawn_share
+from mtls_hf.training.starting_model import default_layers, drawn_share, draws_split_words
 from mtls_hf.training.tagger_job import count_positions
 
 EXTENSIONS = {"pos": "conllu.gz", "ner": "txt.gz"}
@@ -45,6 +45,8 @@ def current_commit() -> str:
 def default_steps(train: list[mtls_hf.Sentence]) -> int:
     """The steps that OURS takes by default on a CPU. Every system gets them on any device, so that cells compare."""
     processor, examples = mtls_hf.MTLSTokenizer.from_backbone(SYSTEMS[OURS]["backbone"]), as_examples(train)
+    if draws_split_words(processor, train):
+        processor = mtls_hf.MTLSTokenizer.from_backbone(SYSTEMS[OURS]["backbone"], max_word_pieces=1)
     positions, layers = count_positions(processor, examples, 512), default_layers(drawn_share(processor, train), 12)
     return Schedule(examples, FINETUNING.batch_size, seed=0).default_steps(positions, layers, on_gpu=False)
 

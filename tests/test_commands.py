@@ -7,8 +7,8 @@ import unicodedata
 import conllu
 import pytest
 from datasets import ClassLabel, Dataset, DatasetDict, List
-from support import invented_sentences, run_python, save_backbone, write_columns
-from transformers import AutoModel, AutoProcessor, AutoTokenizer, pipeline
+from support import invented_sentences, run_python, write_columns
+from transformers import AutoModel, AutoProcessor, pipeline
 
 import mtls_hf
 
@@ -163,21 +163,6 @@ def test_going_on_from_a_tagger_keeps_what_it_knew_of_shared_labels(pos_model, d
     tagger = mtls_hf.Tagger.from_pretrained(tmp_path)
     assert tagger.labels == ["ADP", "NOUN", "VERB"]
     assert tagger.tag([["ⲕⲗⲧϥ", "ⲙⲡⲟⲥ"]]) == [["VERB", "NOUN"]]
-
-
-def test_few_layers_are_kept_only_where_most_words_are_drawn(bert, tmp_path):
-    deep = save_backbone(tmp_path / "deep", AutoTokenizer.from_pretrained(bert), "bert", num_hidden_layers=6)
-    drawn, english = invented_sentences(8, seed=0), [mtls_hf.Sentence(["The", NOUN, "left"], ["ADJ", "NOUN", "VERB"])]
-
-    def layers_kept(name, train, **options):
-        mtls_hf.finetune(train=train, output=tmp_path / name, max_steps=1, **options)
-        return len(mtls_hf.Tagger.from_pretrained(tmp_path / name).model.mtls.encoder.layer)
-
-    assert layers_kept("drawn", drawn, backbone=deep) == 4
-    assert layers_kept("told", drawn, backbone=deep, layers=5) == 5
-    assert layers_kept("plain", drawn, backbone=deep, preset="plain") == 6
-    assert layers_kept("english", english, backbone=deep) == 6
-    assert layers_kept("continued", drawn, model=tmp_path / "english") == 6
 
 
 def test_train_takes_a_datasets_folder(cli, bert, tmp_path):

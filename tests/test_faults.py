@@ -241,6 +241,7 @@ def test_text_past_the_limits_is_refused(cli, pos_model, tmp_path, content, mess
         (["--max-steps=0"], "max_steps"),
         (["--epochs=nan"], "epochs"),
         (["--layers=9"], "has 2"),
+        (["--max-word-pieces=0"], "max_word_pieces"),
         (["--backbone=./x"], "'./x'"),
     ],
 )

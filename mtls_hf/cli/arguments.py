@@ -62,6 +62,13 @@ def _finetune(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--layers", metavar="N", type=int, help="keep the bottom N layers; default: all, or 4 if most words are drawn"
     )
+    parser.add_argument(
+        "--max-word-pieces",
+        metavar="N",
+        type=int,
+        default=SUPPRESS,
+        help="draw a word of more pieces; default: 64, or 1 if words are spelt almost letter by letter",
+    )
     parser.add_argument("--learning-rate", metavar="RATE", type=float)
     parser.add_argument(
         "--no-disguise", dest="disguise", action="store_false", help="train on English without disguised copies"

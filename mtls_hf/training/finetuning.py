@@ -31,7 +31,7 @@ from .recipes import check_length_is_given, finetuning_recipe
 from .run_folder import RunFolder, fingerprint, identify
 from .schedule import Schedule, as_examples, sample_words
 from .splitter import train_splitter
-from .starting_model import from_backbone, from_checkpoint, keep_layers
+from .starting_model import draws_split_words, from_backbone, from_checkpoint, keep_layers
 from .tagger_job import count_positions, labelled_batches, save_tagger, score_across_processes, trained_parameters
 
 logger = logging.getLogger(__name__)
@@ -68,9 +68,8 @@ def finetune(
     The arguments are the command's options. Other keywords are `ablation` and fields of `MTLSConfig`, for `backbone`.
     The same call resumes an interrupted run, and only returns the record of a finished one.
     """
-    loop.check_counts(
-        layers=layers, max_steps=max_steps, epochs=epochs, learning_rate=learning_rate, batch_size=batch_size
-    )
+    loop.check_counts(max_steps=max_steps, epochs=epochs, learning_rate=learning_rate, batch_size=batch_size)
+    loop.check_counts(layers=layers, max_word_pieces=settings.get("max_word_pieces"))
     config, processor = _load_start(backbone, model, preset, text, settings)
     accelerator, recipe = loop.make_accelerator(), finetuning_recipe(config, batch_size, learning_rate)
     check_length_is_given(config, accelerator, max_steps, epochs if model or not config.use_pretraining else None)
@@ -86,6 +85,14 @@ def finetune(
         logger.warning("The labels are numbers, so they are scored by accuracy. For entity F1, give names like B-LOC.")
     if dev_sentences:
         check_labels_fit(labels, dev_sentences, "the dev data")
+    if backbone is not None and "max_word_pieces" not in settings and draws_split_words(processor, train_sentences):
+        logger.info(
+            "The vocabulary spells these words almost letter by letter, so any word of several pieces is drawn. "
+            "--max-word-pieces %d keeps the pieces.",
+            config.max_word_pieces,
+        )
+        settings["max_word_pieces"] = 1
+        config, processor = _load_start(backbone, model, preset, text, settings)
     pretraining_text = read_text(text, config, processor) if backbone is not None else []
 
     start = [identify(backbone), identify(model), preset or "default", layers, settings, pretraining_text]

@@ -1,4 +1,4 @@
-"""The model that fine-tuning starts from: its head, and how many of the backbone's layers it keeps."""
+"""The model that fine-tuning starts from: its head, which words it draws, and how many layers it keeps."""
 
 import logging
 from statistics import fmean
@@ -6,14 +6,18 @@ from typing import Any
 
 import torch
 
+from ..characters import nfc
 from ..checkpoints import PathLike, is_tagger, load_model
 from ..data import Sentence
+from ..entities import are_entity_tags
 from ..modeling_mtls import MTLSForTokenClassification
 from ..reader_parts import ScaledLinear
 from ..tokenization_mtls import MTLSTokenizer
 from .schedule import FEW_LAYERS
 
 logger = logging.getLogger(__name__)
+
+_FEWEST_LETTERS_PER_PIECE = 1.5
 
 
 def from_backbone(
@@ -42,6 +46,21 @@ def from_checkpoint(path: PathLike, labels: list[str]) -> MTLSForTokenClassifica
     return model
 
 
+def draws_split_words(processor: MTLSTokenizer, train: list[Sentence]) -> bool:
+    """Whether a Latin vocabulary spells most words almost letter by letter, so that their pieces mean nothing.
+
+    In other scripts one character can be a word. Entities keep their pieces, since many names are the backbone's own.
+    """
+    encoder, labels = processor.word_encoder, {tag for sentence in train for tag in sentence.tags}
+    if not encoder.use_glyphs or encoder.known_scripts != {"Latn"} or are_entity_tags(labels):
+        return False
+    words = [word for sentence in train for word in sentence.words]
+    split = [word for word in words if len(encoder.encode_word(word).ids) > 1]
+    letters = sum(len(nfc(word).replace(" ", "")) for word in split)
+    pieces = sum(len(encoder.encode_word(word).ids) for word in split)
+    return len(split) > len(words) / 2 and letters < _FEWEST_LETTERS_PER_PIECE * pieces
+
+
 def keep_layers(
     model: MTLSForTokenClassification, layers: int | None, processor: MTLSTokenizer, train: list[Sentence]
 ) -> None:
@@ -56,8 +75,7 @@ def keep_layers(
         layers = default_layers(share, config.num_hidden_layers)
         if layers < config.num_hidden_layers:
             logger.info(
-                "The vocabulary does not cover %.0f%% of the words, so the bottom %d layers are kept. "
-                "--layers %d keeps all.",
+                "%.0f%% of the words are drawn, so the bottom %d layers are kept. --layers %d keeps all.",
                 100 * share,
                 layers,
                 config.num_hidden_layers,

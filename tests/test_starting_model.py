@@ -1,0 +1,74 @@
+import unicodedata
+
+import pytest
+from support import ENGLISH, invented_sentences, save_backbone, write_columns
+from transformers import AutoTokenizer
+
+import mtls_hf
+from mtls_hf.training.starting_model import draws_split_words
+
+SPELT = ["xqz", "zéx", "qqx", "ferry"]  # the tiny vocabulary has only single letters for the first three
+
+
+@pytest.fixture(scope="module")
+def deep(bert, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("deep")
+    return save_backbone(folder, AutoTokenizer.from_pretrained(bert), "bert", num_hidden_layers=6)
+
+
+def labelled(words, tag="NOUN"):
+    return [mtls_hf.Sentence(words, [tag] * len(words))]
+
+
+def test_few_layers_are_kept_only_where_most_words_are_drawn(deep, tmp_path):
+    drawn, english = invented_sentences(8, seed=0), [mtls_hf.Sentence(["The", "ⲁⲃⲟⲥ", "left"], ["ADJ", "NOUN", "VERB"])]
+
+    def layers_kept(name, train, **options):
+        mtls_hf.finetune(train=train, output=tmp_path / name, max_steps=1, **options)
+        return len(mtls_hf.Tagger.from_pretrained(tmp_path / name).model.mtls.encoder.layer)
+
+    assert layers_kept("drawn", drawn, backbone=deep) == 4
+    assert layers_kept("told", drawn, backbone=deep, layers=5) == 5
+    assert layers_kept("plain", drawn, backbone=deep, preset="plain") == 6
+    assert layers_kept("english", english, backbone=deep) == 6
+    assert layers_kept("continued", drawn, model=tmp_path / "english") == 6
+
+
+@pytest.mark.parametrize(
+    ("train", "expected"),
+    [
+        (labelled(SPELT), True),
+        (labelled([unicodedata.normalize("NFD", "ééé")]), True),
+        (labelled(["x q z"]), True),
+        (labelled(SPELT, "B-LOC"), False),
+        (labelled([*ENGLISH, *SPELT]), False),
+        (labelled(["harbours", "ferrys", "farmers"]), False),
+        (labelled(["ⲁⲃⲟⲥ", "ⲇⲉⲧϥ", "xqz"]), False),
+    ],
+    ids=["letters", "decomposed", "syllables", "entities", "few split", "long pieces", "mostly drawn"],
+)
+def test_split_words_are_drawn_only_where_most_words_are_spelt_letter_by_letter(bert, train, expected):
+    assert draws_split_words(mtls_hf.MTLSTokenizer.from_backbone(bert), train) is expected
+
+
+def test_a_vocabulary_of_several_scripts_keeps_its_single_characters(bert):
+    processor = mtls_hf.MTLSTokenizer.from_backbone(bert)
+    processor.word_encoder.known_scripts |= {"Hani"}
+    assert not draws_split_words(processor, labelled(SPELT))
+
+
+@pytest.mark.parametrize(
+    ("options", "positions", "layers"),
+    [([], 4, 4), (["--max-word-pieces", 3], 10, 6), (["--preset", "plain"], 10, 6)],
+    ids=["default", "told", "plain"],
+)
+def test_a_saved_tagger_draws_the_words_that_its_training_drew(cli, deep, tmp_path, options, positions, layers):
+    train, output = write_columns(tmp_path / "train.txt", labelled(SPELT)), tmp_path / "tagger"
+    command = ["finetune", "--backbone", deep, "--train", train, "--output", output, "--max-steps", 1, *options]
+    status, _, messages = cli(*command)
+    assert status == 0 and ("letter by letter" in messages) == (not options)
+    tagger = mtls_hf.Tagger.from_pretrained(output)
+    assert len(tagger.processor(SPELT, is_split_into_words=True, add_special_tokens=False)["input_ids"]) == positions
+    assert tagger.model.config.num_hidden_layers == layers
+    assert tagger.model.config.max_word_pieces == tagger.processor.word_encoder.max_word_pieces
+    assert "already finished" in cli(*command)[2]
