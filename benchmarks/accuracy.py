@@ -42,10 +42,13 @@ def current_commit() -> str:
     return subprocess.check_output(describe, cwd=Path(mtls_hf.__file__).parent, text=True).strip()
 
 
-def default_steps(train: list[mtls_hf.Sentence]) -> int:
-    """The steps that OURS takes by default on a CPU. Every system gets them on any device, so that cells compare."""
+def default_steps(train: list[mtls_hf.Sentence], system: str) -> int:
+    """The steps that OURS takes by default on a CPU. Every system gets them on any device, so that cells compare.
+
+    Where OURS chooses to draw split words, a plain backbone gets as many positions instead.
+    """
     processor, examples = mtls_hf.MTLSTokenizer.from_backbone(SYSTEMS[OURS]["backbone"]), as_examples(train)
-    if draws_split_words(processor, train):
+    if SYSTEMS[system].get("preset") != "plain" and draws_split_words(processor, train):
         processor = mtls_hf.MTLSTokenizer.from_backbone(SYSTEMS[OURS]["backbone"], max_word_pieces=1)
     positions, layers = count_positions(processor, examples, 512), default_layers(drawn_share(processor, train), 12)
     return Schedule(examples, FINETUNING.batch_size, seed=0).default_steps(positions, layers, on_gpu=False)
@@ -76,7 +79,7 @@ class Runner:
             train = mtls_hf.read_labelled(self.path(task, language, "train"))
             order = np.random.default_rng(seed).permutation(len(train))
             few = [train[index] for index in order[: FEW_SENTENCES[setting]]]
-            budget = {"max_steps": default_steps(few), "batch_size": FINETUNING.batch_size, "seed": seed}
+            budget = {"max_steps": default_steps(few, system), "batch_size": FINETUNING.batch_size, "seed": seed}
             if system == NO_ENGLISH:
                 return self.once(cell.name, mtls_hf.finetune, train=few, **SYSTEMS[system], **budget)
             english, _ = self.tagger(cell._replace(setting="zero-shot"))
@@ -85,7 +88,7 @@ class Runner:
         language = "eng" if setting == "zero-shot" else language
         options, pretraining = dict(SYSTEMS[system]), None
         if "max_steps" not in options:
-            options["max_steps"] = default_steps(mtls_hf.read_labelled(self.path(task, language, "train")))
+            options["max_steps"] = default_steps(mtls_hf.read_labelled(self.path(task, language, "train")), system)
         if "pretraining" in options:
             start = {name: options.pop(name) for name in ("backbone", "preset")} | options.pop("pretraining")
             text = self.path("pos", "eng", "train")

@@ -1,5 +1,3 @@
-import unicodedata
-
 import pytest
 from support import ENGLISH, invented_sentences, save_backbone, write_columns
 from transformers import AutoTokenizer
@@ -7,7 +5,7 @@ from transformers import AutoTokenizer
 import mtls_hf
 from mtls_hf.training.starting_model import draws_split_words
 
-SPELT = ["xqz", "zéx", "qqx", "ferry"]  # the tiny vocabulary has only single letters for the first three
+SPLIT = ["xqz", "zéx", "qqx", "ferry"]  # the tiny vocabulary has only single letters for the first three
 
 
 @pytest.fixture(scope="module")
@@ -37,24 +35,22 @@ def test_few_layers_are_kept_only_where_most_words_are_drawn(deep, tmp_path):
 @pytest.mark.parametrize(
     ("train", "expected"),
     [
-        (labelled(SPELT), True),
-        (labelled([unicodedata.normalize("NFD", "ééé")]), True),
-        (labelled(["x q z"]), True),
-        (labelled(SPELT, "B-LOC"), False),
-        (labelled([*ENGLISH, *SPELT]), False),
-        (labelled(["harbours", "ferrys", "farmers"]), False),
+        (labelled(SPLIT), True),
+        (labelled(SPLIT, "B-LOC"), False),
+        (labelled([*ENGLISH, *SPLIT]), False),
+        (labelled(SPLIT[1:]), False),
         (labelled(["ⲁⲃⲟⲥ", "ⲇⲉⲧϥ", "xqz"]), False),
     ],
-    ids=["letters", "decomposed", "syllables", "entities", "few split", "long pieces", "mostly drawn"],
+    ids=["most split", "entities", "few split", "two thirds split", "most drawn"],
 )
-def test_split_words_are_drawn_only_where_most_words_are_spelt_letter_by_letter(bert, train, expected):
+def test_split_words_are_drawn_only_where_they_are_over_two_thirds(bert, train, expected):
     assert draws_split_words(mtls_hf.MTLSTokenizer.from_backbone(bert), train) is expected
 
 
 def test_a_vocabulary_of_several_scripts_keeps_its_single_characters(bert):
     processor = mtls_hf.MTLSTokenizer.from_backbone(bert)
     processor.word_encoder.known_scripts |= {"Hani"}
-    assert not draws_split_words(processor, labelled(SPELT))
+    assert not draws_split_words(processor, labelled(SPLIT))
 
 
 @pytest.mark.parametrize(
@@ -63,12 +59,12 @@ def test_a_vocabulary_of_several_scripts_keeps_its_single_characters(bert):
     ids=["default", "told", "plain"],
 )
 def test_a_saved_tagger_draws_the_words_that_its_training_drew(cli, deep, tmp_path, options, positions, layers):
-    train, output = write_columns(tmp_path / "train.txt", labelled(SPELT)), tmp_path / "tagger"
+    train, output = write_columns(tmp_path / "train.txt", labelled(SPLIT)), tmp_path / "tagger"
     command = ["finetune", "--backbone", deep, "--train", train, "--output", output, "--max-steps", 1, *options]
     status, _, messages = cli(*command)
-    assert status == 0 and ("letter by letter" in messages) == (not options)
+    assert status == 0 and ("splits most of the words" in messages) == (not options)
     tagger = mtls_hf.Tagger.from_pretrained(output)
-    assert len(tagger.processor(SPELT, is_split_into_words=True, add_special_tokens=False)["input_ids"]) == positions
+    assert len(tagger.processor(SPLIT, is_split_into_words=True, add_special_tokens=False)["input_ids"]) == positions
     assert tagger.model.config.num_hidden_layers == layers
     assert tagger.model.config.max_word_pieces == tagger.processor.word_encoder.max_word_pieces
     assert "already finished" in cli(*command)[2]

@@ -67,7 +67,7 @@ def _finetune(parser: ArgumentParser) -> None:
         metavar="N",
         type=int,
         default=SUPPRESS,
-        help="draw a word of more pieces; default: 64, or 1 if words are spelt almost letter by letter",
+        help="draw a word of more pieces; default: 64, or 1 if over two thirds of the words have several",
     )
     parser.add_argument("--learning-rate", metavar="RATE", type=float)
     parser.add_argument(

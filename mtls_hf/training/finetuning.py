@@ -87,8 +87,7 @@ def finetune(
         check_labels_fit(labels, dev_sentences, "the dev data")
     if backbone is not None and "max_word_pieces" not in settings and draws_split_words(processor, train_sentences):
         logger.info(
-            "The vocabulary spells these words almost letter by letter, so any word of several pieces is drawn. "
-            "--max-word-pieces %d keeps the pieces.",
+            "The vocabulary splits most of the words, so those are drawn. --max-word-pieces %d keeps their pieces.",
             config.max_word_pieces,
         )
         settings["max_word_pieces"] = 1

@@ -6,7 +6,6 @@ from typing import Any
 
 import torch
 
-from ..characters import nfc
 from ..checkpoints import PathLike, is_tagger, load_model
 from ..data import Sentence
 from ..entities import are_entity_tags
@@ -17,7 +16,7 @@ from .schedule import FEW_LAYERS
 
 logger = logging.getLogger(__name__)
 
-_FEWEST_LETTERS_PER_PIECE = 1.5
+_LARGEST_SPLIT_SHARE = 2 / 3
 
 
 def from_backbone(
@@ -47,18 +46,15 @@ def from_checkpoint(path: PathLike, labels: list[str]) -> MTLSForTokenClassifica
 
 
 def draws_split_words(processor: MTLSTokenizer, train: list[Sentence]) -> bool:
-    """Whether a Latin vocabulary spells most words almost letter by letter, so that their pieces mean nothing.
+    """Whether a Latin vocabulary splits so many words that it cannot know their language.
 
     In other scripts one character can be a word. Entities keep their pieces, since many names are the backbone's own.
     """
     encoder, labels = processor.word_encoder, {tag for sentence in train for tag in sentence.tags}
     if not encoder.use_glyphs or encoder.known_scripts != {"Latn"} or are_entity_tags(labels):
         return False
-    words = [word for sentence in train for word in sentence.words]
-    split = [word for word in words if len(encoder.encode_word(word).ids) > 1]
-    letters = sum(len(nfc(word).replace(" ", "")) for word in split)
-    pieces = sum(len(encoder.encode_word(word).ids) for word in split)
-    return len(split) > len(words) / 2 and letters < _FEWEST_LETTERS_PER_PIECE * pieces
+    is_split = (len(encoder.encode_word(word).ids) > 1 for sentence in train for word in sentence.words)
+    return fmean(is_split) > _LARGEST_SPLIT_SHARE
 
 
 def keep_layers(
