@@ -55,6 +55,7 @@ class MTLSTokenClassificationPipeline(TokenClassificationPipeline):
     def preprocess(
         self, text: Any, is_split_into_words: bool = False, delimiter: str = " "
     ) -> Iterator[dict[str, Any]]:
+        self.tokenizer.check_fits(self.model.config)
         if is_split_into_words and not isinstance(text, str):
             starts = accumulate((len(word) + len(delimiter) for word in text), initial=0)
             sentences = [[Word(word, start, start + len(word)) for word, start in zip(text, starts, strict=False)]]

@@ -20,6 +20,7 @@ GPU_BATCH_POSITIONS = 16_384
 
 class Tagger:
     def __init__(self, model: MTLSForTokenClassification, processor: MTLSTokenizer) -> None:
+        processor.check_fits(model.config)
         self.model, self.processor = model, processor
 
     @classmethod

@@ -97,6 +97,14 @@ class MTLSTokenizer(TokenizersBackend):
             **own,
         )
 
+    def check_fits(self, config: MTLSConfig) -> None:
+        """`finetune` can choose to draw split words. A fresh processor would not, and the model cannot tell."""
+        if config.max_word_pieces == 1 < self.word_encoder.max_word_pieces:
+            raise MTLSError(
+                "this model draws every word of several pieces, but the processor does not. Use the one that was "
+                "saved with it, or give MTLSTokenizer.from_backbone max_word_pieces=1."
+            )
+
     @classmethod
     def convert_to_native_format(cls, trust_remote_code: bool = False, **kwargs: Any) -> dict[str, Any]:
         return kwargs  # the inherited method takes tokenizer.json apart, for classes that rebuild their backend

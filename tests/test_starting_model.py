@@ -1,6 +1,6 @@
 import pytest
 from support import ENGLISH, invented_sentences, save_backbone, write_columns
-from transformers import AutoTokenizer
+from transformers import AutoTokenizer, pipeline
 
 import mtls_hf
 from mtls_hf.training.starting_model import draws_split_words
@@ -68,3 +68,14 @@ def test_a_saved_tagger_draws_the_words_that_its_training_drew(cli, deep, tmp_pa
     assert tagger.model.config.num_hidden_layers == layers
     assert tagger.model.config.max_word_pieces == tagger.processor.word_encoder.max_word_pieces
     assert "already finished" in cli(*command)[2]
+
+
+def test_a_fresh_processor_that_would_keep_the_pieces_is_refused(bert, tmp_path):
+    mtls_hf.finetune(backbone=bert, train=labelled(SPLIT), output=tmp_path, max_steps=1)
+    saved, fresh = mtls_hf.Tagger.from_pretrained(tmp_path), mtls_hf.MTLSTokenizer.from_backbone(bert)
+    with pytest.raises(mtls_hf.MTLSError, match="max_word_pieces=1"):
+        mtls_hf.Tagger(saved.model, fresh)
+    with pytest.raises(mtls_hf.MTLSError, match="max_word_pieces=1"):
+        pipeline("token-classification", model=saved.model, tokenizer=fresh)("xqz")
+    told = mtls_hf.MTLSTokenizer.from_backbone(bert, max_word_pieces=1)
+    assert mtls_hf.Tagger(saved.model, told).logits([SPLIT]).equal(saved.logits([SPLIT]))
