@@ -18,6 +18,7 @@ SETTINGS = ("fine-tune", "zero-shot", "adapted", "int8", "from-text", *FEW_SENTE
 
 OURS, NO_ENGLISH = "mtls-b", "mtls-b-no-english"
 _BERT = {"backbone": "bert-base-cased"}
+_PAPER = _BERT | {"preset": "paper"}
 _SHORT = _BERT | {"layers": 4, "max_steps": 300}
 # Options of `finetune`. A system without `max_steps` gets the steps that OURS takes by default on a CPU.
 SYSTEMS: dict[str, dict[str, Any]] = {
@@ -28,7 +29,7 @@ SYSTEMS: dict[str, dict[str, Any]] = {
     "mtls-b-6-layers": _BERT | {"layers": 6},
     "mtls-b-12-layers": _BERT | {"layers": 12},
     "glyph": _BERT | {"preset": "glyph"},
-    "paper": _BERT | {"preset": "paper", "batch_size": 8, "pretraining": {"max_steps": 1400, "batch_size": 8}},
+    "paper": _PAPER | {"max_steps": 600, "batch_size": 8, "pretraining": {"max_steps": 1400, "batch_size": 8}},
     "bert": _BERT | {"preset": "plain"},
     "roberta": {"backbone": "roberta-base", "preset": "plain"},
     "mbert": {"backbone": "bert-base-multilingual-cased", "preset": "plain"},
