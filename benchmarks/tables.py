@@ -140,6 +140,8 @@ def presets_table(records: Records) -> Iterator[str]:
                 [system, _steps(run), by_eighth, f"{run['cosine']:.2f}", run["seconds"] / 60, run["hardware"]]
             )
     if rows:
+        ours = [records.get(Cell("pos", "fine-tune", OURS, language), {}) for language in languages]
+        rows.append(["lookup", *(record.get("baseline") for record in ours)])
         rows.append(["paper's MTLS-B", *(PAPER["pos fine-tune MTLS-B"][language] for language in languages)])
     yield from table("Presets", ["", *languages], rows)
     header = ["pre-training", "steps × sentences", "loss after each eighth", "cosine to teacher", "minutes", "hardware"]
