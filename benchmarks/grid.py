@@ -6,7 +6,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mtls_hf.configuration_mtls import ABLATIONS
+from mtls_hf.presets import ABLATIONS
 
 RECORDS = Path(__file__).parent / "results" / "accuracy"
 LANGUAGES = {

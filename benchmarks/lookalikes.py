@@ -3,9 +3,9 @@
 import sys
 from collections import Counter, defaultdict
 
-from mtls_hf.characters import nfc
-from mtls_hf.font_archive import bundled_fonts
-from mtls_hf.rendering import Renderer
+from mtls_hf.render.font_archive import bundled_fonts
+from mtls_hf.render.patches import Renderer
+from mtls_hf.text.characters import nfc
 
 fonts = bundled_fonts()
 renderer, characters = Renderer(fonts, max_word_patches=20), fonts.characters

@@ -25,7 +25,7 @@ import transformers
 
 import mtls_hf
 from mtls_hf.data.names import UNIVERSAL_TAGS
-from mtls_hf.int8 import Int8Encoder
+from mtls_hf.inference.int8 import Int8Encoder
 from mtls_hf.training import loop
 from mtls_hf.training.model_card import describe_hardware
 from mtls_hf.training.recipes import FINETUNING

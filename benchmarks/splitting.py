@@ -10,12 +10,12 @@ import time
 import timeit
 from pathlib import Path
 
-from mtls_hf.alignment import aligned_words
 from mtls_hf.data import read_labelled
-from mtls_hf.data.sentence import Sentence
 from mtls_hf.data.surface import surface_text
-from mtls_hf.font_archive import bundled_fonts
-from mtls_hf.splitting import Splitter
+from mtls_hf.evaluation.conll2018 import aligned_words
+from mtls_hf.render.font_archive import bundled_fonts
+from mtls_hf.split.splitter import Splitter
+from mtls_hf.text.sentence import Sentence
 from mtls_hf.training.splitter import train_splitter
 
 

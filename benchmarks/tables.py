@@ -19,7 +19,7 @@ from grid import (
     scored_languages,
 )
 
-from mtls_hf.configuration_mtls import ABLATIONS
+from mtls_hf.presets import ABLATIONS
 
 PAGE = Path(__file__).parent.parent / "docs" / "results.md"
 PAPER = json.loads((RECORDS.parent / "paper.json").read_bytes())

@@ -1,6 +1,6 @@
 """`python -m mtls_hf`, which `accelerate launch -m mtls_hf` needs."""
 
-from .cli import main
+from mtls_hf.cli import main
 
 if __name__ == "__main__":
     raise SystemExit(main())

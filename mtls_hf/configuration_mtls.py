@@ -7,8 +7,10 @@ from typing import Any, ClassVar, Self
 from transformers import AutoConfig, AutoTokenizer, PreTrainedConfig
 from transformers.configuration_utils import SubConfigSpec
 
-from .errors import MTLSError, quoted
-from .pipeline_mtls import register_pipeline
+from mtls_hf.errors import MTLSError, quoted
+from mtls_hf.pipeline_mtls import register_pipeline
+from mtls_hf.presets import ABLATIONS, PRESETS
+from mtls_hf.remote_code import flatten_code
 
 # Here, because as remote code this is the only module that `pipeline` imports before it picks its class. A
 # `custom_pipelines` entry would miss the alias "ner", and would demand trust_remote_code of the package's users.
@@ -26,28 +28,6 @@ _NEEDLESS_OPTIONS = (
     "use_fast",
     "use_safetensors",
 )
-PRESETS: dict[str, dict[str, Any]] = {
-    "default": {},
-    "glyph": {"use_vocabulary": False},
-    "paper": {
-        "use_vocabulary": False,
-        "draw_strips": True,
-        "read_sentences": True,
-        "spatial_layers": 6,
-        "reader_rate_scale": 1.0,
-        "head_rate_scale": 1.0,
-        "squared_error_weight": 0.0,
-        "spatial_loss_omits_positive": True,
-    },
-    "plain": {"use_glyphs": False},
-}
-ABLATIONS: dict[str, dict[str, Any]] = {
-    "no-pretraining": {"use_pretraining": False},
-    "no-selective": {"num_experts": 0},
-    "no-distribution-loss": {"distribution_loss_weight": 0.0},
-    "no-spatial-loss": {"spatial_loss_weight": 0.0, "squared_error_weight": 0.0},  # all that teaches E_g
-    "symbolic-only": {"symbolic_only": True},
-}
 
 
 def _backbone_setting(name: str) -> Any:
@@ -151,6 +131,11 @@ class MTLSConfig(PreTrainedConfig):
         if not 1 <= layers <= self.num_hidden_layers:
             raise MTLSError(f"cannot keep {layers} layers: the backbone has {self.num_hidden_layers}.")
         self.num_hidden_layers = layers
+
+    def to_json_file(self, json_file_path: str | os.PathLike[str], use_diff: bool = True) -> None:
+        """Every way of saving or pushing a model comes here, after it has copied the code."""
+        super().to_json_file(json_file_path, use_diff)
+        flatten_code(Path(json_file_path).parent)
 
     @classmethod
     def get_config_dict(cls, name: str | os.PathLike[str], **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -13,13 +13,13 @@ from transformers.modeling_outputs import BaseModelOutputWithPooling, SequenceCl
 from transformers.utils.generic import can_return_tuple
 from transformers.utils.output_capturing import OutputRecorder, capture_outputs
 
-from .backbone import load_backbone
-from .configuration_mtls import MTLSConfig, load_backbone_tokenizer, special_token_ids, take_hub_options
-from .errors import MTLSError
-from .glyph_reader import GlyphReader
-from .reader_parts import RateScaled, ScaledLinear, reset_own_weights
-from .ready_readers import load_ready_reader, reader_key
-from .sss_embedding import SSSEmbedding
+from mtls_hf.configuration_mtls import MTLSConfig, load_backbone_tokenizer, special_token_ids, take_hub_options
+from mtls_hf.errors import MTLSError
+from mtls_hf.model.backbones import load_backbone
+from mtls_hf.model.glyph_reader import GlyphReader
+from mtls_hf.model.reader_parts import RateScaled, ScaledLinear, reset_own_weights
+from mtls_hf.model.ready_readers import load_ready_reader, reader_key
+from mtls_hf.model.sss_embedding import SSSEmbedding
 
 logger = logging.getLogger(__name__)
 

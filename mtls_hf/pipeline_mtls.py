@@ -9,11 +9,11 @@ from torch import Tensor
 from transformers.pipelines import PIPELINE_REGISTRY, AggregationStrategy, TokenClassificationPipeline
 from transformers.pipelines.base import Pipeline
 
-from .decoding import choose_labels
-from .entities import OUTSIDE, are_entity_tags, find_entities
-from .errors import MTLSError
-from .windows import Window, cut_windows, encode_windows
-from .word_boundaries import Word
+from mtls_hf.encode.windows import Window, cut_windows, encode_windows
+from mtls_hf.errors import MTLSError
+from mtls_hf.heads.decoding import choose_labels
+from mtls_hf.text.entities import OUTSIDE, are_entity_tags, find_entities
+from mtls_hf.text.word_boundaries import Word
 
 _NO_WORDS = Window([], range(0), 2)
 

@@ -11,16 +11,17 @@ from tokenizers import Encoding
 from transformers import BatchEncoding, TokenizersBackend
 from transformers.tokenization_utils_base import PaddingStrategy, TruncationStrategy
 
-from .configuration_mtls import MTLSConfig, load_backbone_tokenizer, special_token_ids, take_hub_options
-from .encoded_rows import as_encoding, as_samples, drawn_patches, gather_patches, pad_counts, pad_patches
-from .errors import MTLSError
-from .font_archive import FontArchive, bundled_fonts
-from .limits import check_sentence_length
-from .rendering import Renderer
-from .splitting import Splitter
-from .strip_rendering import StripRenderer
-from .vocabulary import build_backend, known_scripts
-from .word_encoding import EncodedWord, WordEncoder
+from mtls_hf.configuration_mtls import MTLSConfig, load_backbone_tokenizer, special_token_ids, take_hub_options
+from mtls_hf.encode.rows import as_encoding, as_samples, drawn_patches, gather_patches, pad_counts, pad_patches
+from mtls_hf.encode.vocabulary import build_backend, known_scripts
+from mtls_hf.encode.words import EncodedWord, WordTokenizer
+from mtls_hf.errors import MTLSError
+from mtls_hf.remote_code import flatten_code
+from mtls_hf.render.font_archive import FontArchive, bundled_fonts
+from mtls_hf.render.patches import Renderer
+from mtls_hf.render.strips import StripRenderer
+from mtls_hf.split.splitter import Splitter
+from mtls_hf.text.limits import check_sentence_length
 
 FONT_LICENCES_FILE = "FONT_LICENSES.txt"
 _CONFIG_SETTINGS = ("use_vocabulary", "use_glyphs", "max_word_pieces", "max_word_patches", "draw_strips")
@@ -57,7 +58,7 @@ class MTLSTokenizer(TokenizersBackend):
                 )
             fonts = FontArchive(Path(fonts_file).read_bytes())
         super().__init__(**kwargs | {"processor_class": "MTLSTokenizer"})  # how AutoProcessor finds this class
-        self.word_encoder = WordEncoder(
+        self.word_tokenizer = WordTokenizer(
             self._tokenizer,
             (StripRenderer if kwargs.get("draw_strips") else Renderer)(fonts, kwargs["max_word_patches"]),
             self.unk_token,
@@ -99,7 +100,7 @@ class MTLSTokenizer(TokenizersBackend):
 
     def check_fits(self, config: MTLSConfig) -> None:
         """`finetune` can choose to draw split words. A fresh processor would not, and the model cannot tell."""
-        if config.max_word_pieces == 1 < self.word_encoder.max_word_pieces:
+        if config.max_word_pieces == 1 < self.word_tokenizer.max_word_pieces:
             raise MTLSError(
                 "this model draws every word of several pieces, but the processor does not. Use the one that was "
                 "saved with it, or give MTLSTokenizer.from_backbone max_word_pieces=1."
@@ -116,7 +117,7 @@ class MTLSTokenizer(TokenizersBackend):
         legacy_format: bool | None = None,
         filename_prefix: str | None = None,
     ) -> tuple[str, ...]:
-        fonts = self.word_encoder.renderer.fonts
+        fonts = self.word_tokenizer.renderer.fonts
         contents = {
             self.vocab_files_names["fonts_file"]: fonts.data,
             self.vocab_files_names["splitter_file"]: self.splitter.to_json().encode(),
@@ -126,12 +127,13 @@ class MTLSTokenizer(TokenizersBackend):
             path = Path(save_directory, f"{filename_prefix}-{name}" if filename_prefix else name)
             path.write_bytes(data)
             file_names += (str(path),)
+        flatten_code(Path(save_directory))
         return super()._save_pretrained(save_directory, file_names, legacy_format, filename_prefix)
 
     def _add_tokens(self, new_tokens: list[Any], special_tokens: bool = False) -> int:
         added: int = super()._add_tokens(new_tokens, special_tokens)
-        if "word_encoder" in vars(self):
-            self.word_encoder.forget()
+        if "word_tokenizer" in vars(self):
+            self.word_tokenizer.forget()
         return added
 
     def _encode_plus(
@@ -165,7 +167,7 @@ class MTLSTokenizer(TokenizersBackend):
                 )
                 rows += [(index, row) for row in [first, *(first.overflowing if return_overflowing_tokens else [])]]
         finally:
-            self._tokenizer.no_truncation()  # the word encoder shares this backend
+            self._tokenizer.no_truncation()  # the word tokenizer shares this backend
 
         longest = max((len(row) for _, row in rows), default=0)
         length = max_length if padding_strategy == PaddingStrategy.MAX_LENGTH and max_length else longest
@@ -200,9 +202,11 @@ class MTLSTokenizer(TokenizersBackend):
     def _encode_sequence(self, text: Any, is_split_into_words: bool) -> list[EncodedWord]:
         if is_split_into_words and not isinstance(text, str) and all(isinstance(word, str) for word in text):
             check_sentence_length(len(text))
-            return [self.word_encoder.encode_word(word) for word in text]
+            return [self.word_tokenizer.encode_word(word) for word in text]
         if not is_split_into_words and isinstance(text, str):
-            return self.word_encoder.encode_text(text, (w for token in self.splitter.split(text) for w in token.words))
+            return self.word_tokenizer.encode_text(
+                text, (w for token in self.splitter.split(text) for w in token.words)
+            )
         raise MTLSError(
             "the processor takes strings, or lists of strings with is_split_into_words=True, alone or in a list."
         )
@@ -252,5 +256,5 @@ class MTLSTokenizer(TokenizersBackend):
 
     def _patch_capacity(self, positions: int, strategy: PaddingStrategy) -> int:
         """Fixed-length padding promises one shape for all batches, so it makes room for the longest words."""
-        is_fixed = strategy == PaddingStrategy.MAX_LENGTH and self.word_encoder.use_glyphs
-        return positions * self.word_encoder.renderer.max_word_patches if is_fixed else 1
+        is_fixed = strategy == PaddingStrategy.MAX_LENGTH and self.word_tokenizer.use_glyphs
+        return positions * self.word_tokenizer.renderer.max_word_patches if is_fixed else 1

@@ -66,6 +66,13 @@ def invented_sentences(count, seed, entities=False):
     return sentences
 
 
+def english(count):
+    """A word's tag follows from its length, which is all that a disguise keeps."""
+    rng, words = random.Random(0), [word for word in ENGLISH if len(word) in (2, 7, 8, 9, 10)]
+    chosen = [rng.choices(words, [4 if len(word) == 2 else 1 for word in words], k=6) for _ in range(count)]
+    return [Sentence([*w, "."], [*("ADP" if len(word) == 2 else "NOUN" for word in w), "PUNCT"]) for w in chosen]
+
+
 def write_columns(path, sentences):
     rows = ["".join(f"{w}\t{t}\n" for w, t in zip(s.words, s.tags, strict=True)) + "\n" for s in sentences]
     path.write_text("".join(rows), encoding="utf-8")

@@ -27,7 +27,7 @@ UNIFONT = ["unifont.otf", "unifont_upper.otf"]
 OTHER_STYLES = regex.compile(r"Display|SansArabic|Unjoined|Slanted|Tifinagh\w")
 
 CATEGORIES = "Lu Ll Lt Lm Lo Mn Mc Me Nd Nl No Pc Pd Ps Pe Pi Pf Po Sm Sc Sk So Zs Zl Zp Cc Cf Cs Co".split()
-# The letters that the cluster pattern in mtls_hf/characters.py reads. A later entry overrides an earlier one.
+# The letters that the cluster pattern in mtls_hf/text/characters.py reads. A later entry overrides an earlier one.
 CLUSTER_CLASSES = {
     "x": r"\p{Extended_Pictographic}",
     "C": r"\p{InCB=Consonant}",

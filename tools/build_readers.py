@@ -4,7 +4,7 @@ import shutil
 from tempfile import TemporaryDirectory
 
 import mtls_hf
-from mtls_hf.ready_readers import SHIPPED_READERS, cached_reader_path, reader_key
+from mtls_hf.model.ready_readers import SHIPPED_READERS, cached_reader_path, reader_key
 
 for backbone in ("bert-base-cased", "roberta-base"):
     with TemporaryDirectory() as folder:

@@ -5,11 +5,9 @@ import os
 import sys
 from collections.abc import Sequence
 
-import transformers
-
-from ..errors import MTLSError
-from .arguments import build_parser
-from .output import as_text, prepare_streams
+from mtls_hf.cli.arguments import build_parser
+from mtls_hf.cli.output import as_text, prepare_streams
+from mtls_hf.errors import MTLSError
 
 USER_ERROR = 2
 INTERRUPTED = 130
@@ -20,11 +18,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     options = vars(build_parser().parse_args(argv))
     command = options.pop("command")
     prepare_streams()
-    transformers.logging.disable_progress_bar()  # one for every load and save would bury the training bar
     logger, handler = logging.getLogger("mtls_hf"), logging.StreamHandler()
     logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
     logger.addHandler(handler)
     try:
+        import transformers  # only now, so that --help is quick and Ctrl-C is caught
+
+        transformers.logging.disable_progress_bar()  # one for every load and save would bury the training bar
         command(**options)
         sys.stdout.flush()
     except MTLSError as error:

@@ -2,12 +2,9 @@
 
 from argparse import SUPPRESS, ArgumentParser
 
-from ..configuration_mtls import ABLATIONS, PRESETS
-from ..data import FORMATS
-from ..inspection import PICTURE, SHOWN_WORDS
-from ..prediction import OUTPUT_FORMATS
-from ..training import demonstration
-from . import output
+from mtls_hf.cli import output
+from mtls_hf.data import FORMATS, OUTPUT_FORMATS
+from mtls_hf.presets import ABLATIONS, PRESETS
 
 _BACKBONE_HELP = "a BERT, RoBERTa or XLM-R: a Hub name or a folder"
 _PRETOKENIZED_HELP = "each line is a sentence, its words separated by whitespace"
@@ -34,10 +31,8 @@ def build_parser() -> ArgumentParser:
 def _demo(parser: ArgumentParser) -> None:
     parser.add_argument("--output", metavar="DIR", help="keep the two taggers here")
     parser.add_argument("--backbone", metavar="NAME", default="bert-base-cased", help=_BACKBONE_HELP)
-    parser.add_argument(
-        "--layers", metavar="N", type=int, default=demonstration.LAYERS, help="keep the bottom N layers"
-    )
-    parser.add_argument("--max-steps", metavar="N", type=int, default=demonstration.STEPS)
+    parser.add_argument("--layers", metavar="N", type=int, default=SUPPRESS, help="keep the bottom N layers")
+    parser.add_argument("--max-steps", metavar="N", type=int, default=SUPPRESS)
 
 
 def _pretrain(parser: ArgumentParser) -> None:
@@ -115,8 +110,8 @@ def _inspect(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", nargs="?", help="plain text or labelled; default: standard input")
     parser.add_argument("--backbone", metavar="NAME", help=_BACKBONE_HELP)
     parser.add_argument("--model", metavar="DIR", help="also show each word's nearest English words and its experts")
-    parser.add_argument("--picture", metavar="PNG", default=PICTURE, help="default: %(default)s; never overwritten")
-    parser.add_argument("--words", metavar="N", type=int, default=SHOWN_WORDS, help="to show; default: %(default)s")
+    parser.add_argument("--picture", metavar="PNG", default=SUPPRESS, help="default: patches.png; never overwritten")
+    parser.add_argument("--words", metavar="N", type=int, default=SUPPRESS, help="to show; default: 20")
     parser.add_argument("--json", dest="as_json", action="store_true", help="print the result as JSON")
     _file_options(parser)
 

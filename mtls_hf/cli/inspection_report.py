@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ..inspection import NO_SCRIPT
+from mtls_hf.text.characters import NO_SCRIPT
 
 _FEW_DRAWN_PERCENT = 5
 _LISTED_CHARACTERS = 20

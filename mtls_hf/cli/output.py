@@ -7,9 +7,8 @@ import re
 import sys
 from typing import Any
 
-from .. import adapt, demo, evaluate, finetune, inspect, predict, pretrain
-from ..prediction import CHUNK_WORDS
-from .inspection_report import report
+import mtls_hf
+from mtls_hf.cli.inspection_report import report
 
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
 _METRIC_NAMES = {"accuracy": "accuracy", "f1": "entity F1"}
@@ -37,7 +36,7 @@ def _score_line(name: str, result: dict[str, Any]) -> str:
 
 
 def run_pretrain(**options: Any) -> None:
-    record = pretrain(**options)
+    record = mtls_hf.pretrain(**options)
     _print_once(
         f"Saved to {options['output']} after {record['steps']:,} steps. "
         f"Mean cosine with the backbone's embeddings: {record['cosine']:.2f}"
@@ -45,19 +44,19 @@ def run_pretrain(**options: Any) -> None:
 
 
 def run_finetune(**options: Any) -> None:
-    record = finetune(**options)
+    record = mtls_hf.finetune(**options)
     _print_once(f"Saved to {options['output']}: step {record['best_step']:,} of {record['steps']:,}.")
     if record["score"] is not None:
         _print_once(_score_line(f"Dev {_METRIC_NAMES[record['metric']]}", record))
 
 
 def run_adapt(**options: Any) -> None:
-    record = adapt(**options)
+    record = mtls_hf.adapt(**options)
     _print_once(f"Saved to {options['output']} after {record['steps']:,} steps on {record['train']['words']:,} words.")
 
 
 def run_evaluate(as_json: bool, **options: Any) -> None:
-    result = evaluate(**options)
+    result = mtls_hf.evaluate(**options)
     if as_json:
         print(json.dumps(result))
     elif options["from_text"]:
@@ -71,18 +70,19 @@ def run_predict(file: str | None, **options: Any) -> None:
     is_typed = file is None and sys.stdin.isatty()
     if is_typed:
         options["format"] = options["format"] or "text"  # guessing it would wait for more lines
+        options["chunk_words"] = 1
     is_shown = sys.stdout.isatty()
-    for text in predict(file=file, chunk_words=1 if is_typed else CHUNK_WORDS, **options):
+    for text in mtls_hf.predict(file=file, **options):
         sys.stdout.write(as_text(text) if is_shown else text)
 
 
 def run_inspect(file: str | None, as_json: bool, **options: Any) -> None:
-    result = inspect(None if file == "-" else file, **options)
+    result = mtls_hf.inspect(None if file == "-" else file, **options)
     print(json.dumps(result) if as_json else as_text("\n".join(report(result))))
 
 
 def run_demo(**options: Any) -> None:
-    result = demo(**options)
+    result = mtls_hf.demo(**options)
     ours, plain = result["default"], result["plain"]
     print(f"Test sentences from {result['data']}. A * marks a tag that differs from the corpus's.")
     for index, sentence in enumerate(result["sentences"]):

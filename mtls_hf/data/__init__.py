@@ -1,12 +1,13 @@
 """Reads labelled files, datasets and plain text, and writes a labelled file back with new tags."""
 
-from .blocks import Block
-from .formats import FORMATS
-from .reading import TextLine, read_for_tagging, read_labelled
-from .sentence import Sentence, SurfaceToken
+from mtls_hf.data.blocks import Block
+from mtls_hf.data.formats import FORMATS, OUTPUT_FORMATS
+from mtls_hf.data.reading import TextLine, read_for_tagging, read_labelled
+from mtls_hf.text.sentence import Sentence, SurfaceToken
 
 __all__ = [
     "FORMATS",
+    "OUTPUT_FORMATS",
     "Block",
     "Sentence",
     "SurfaceToken",

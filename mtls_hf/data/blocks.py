@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..errors import MTLSError
-from ..limits import check_sentence_length, check_word
-from .lines import MAX_WORDLESS_LINES, Line
-from .sentence import SurfaceToken
+from mtls_hf.data.lines import MAX_WORDLESS_LINES, Line
+from mtls_hf.errors import MTLSError
+from mtls_hf.text.limits import check_sentence_length, check_word
+from mtls_hf.text.sentence import SurfaceToken
 
 MAX_SENTENCE_CHARACTERS = 50_000_000
 

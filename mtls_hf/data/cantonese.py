@@ -3,8 +3,8 @@
 import unicodedata
 from typing import Any
 
-from ..errors import MTLSError
-from .sentence import Sentence
+from mtls_hf.errors import MTLSError
+from mtls_hf.text.sentence import Sentence
 
 CREDIT = "the Hong Kong Cantonese Corpus (K. K. Luke and May Wong, CC BY 4.0)"
 

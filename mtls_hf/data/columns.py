@@ -5,10 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
-from ..errors import MTLSError, quoted
-from .blocks import OtherRow, Row, WordRow, cell_span
-from .lines import Line, look_ahead
-from .names import (
+from mtls_hf.data.blocks import OtherRow, Row, WordRow, cell_span
+from mtls_hf.data.lines import Line, look_ahead
+from mtls_hf.data.names import (
     UNIVERSAL_TAGS,
     LabelColumn,
     find_tag_column,
@@ -19,7 +18,8 @@ from .names import (
     looks_like_tag,
     numbered_column,
 )
-from .treebank import is_comment
+from mtls_hf.data.treebank import is_comment
+from mtls_hf.errors import MTLSError, quoted
 
 _NOT_SPACES = re.compile("[^ \t]+")
 

@@ -5,17 +5,18 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from ..errors import MTLSError, quoted
-from .blocks import Block, Row, WordRow, group_rows
-from .columns import are_surely_columns, column_rows, may_be_columns, seem_unlabelled
-from .json_lines import json_blocks
-from .lines import Line, Source, look_ahead
-from .names import LabelColumn
-from .table_layout import has_header
-from .tables import table_rows
-from .treebank import conllu_rows, is_comment, is_conllu_line
+from mtls_hf.data.blocks import Block, Row, WordRow, group_rows
+from mtls_hf.data.columns import are_surely_columns, column_rows, may_be_columns, seem_unlabelled
+from mtls_hf.data.json_lines import json_blocks
+from mtls_hf.data.lines import Line, Source, look_ahead
+from mtls_hf.data.names import LabelColumn
+from mtls_hf.data.table_layout import has_header
+from mtls_hf.data.tables import table_rows
+from mtls_hf.data.treebank import conllu_rows, is_comment, is_conllu_line
+from mtls_hf.errors import MTLSError, quoted
 
 FORMATS: tuple[str, ...] = ("conllu", "iob2", "jsonl", "csv", "tsv", "columns", "text")
+OUTPUT_FORMATS = ("columns", "conllu")
 
 _BY_EXTENSION = {f".{name}": name for name in ("conllu", "iob2", "jsonl", "csv", "tsv")} | {
     ".json": "jsonl",

@@ -5,11 +5,11 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ..errors import MTLSError, quoted
-from .json_lines import checked_sentence
-from .lines import Source, display_name
-from .names import LabelColumn, find_tag_column, find_word_column, listed
-from .sentence import Sentence
+from mtls_hf.data.json_lines import checked_sentence
+from mtls_hf.data.lines import Source, display_name
+from mtls_hf.data.names import LabelColumn, find_tag_column, find_word_column, listed
+from mtls_hf.errors import MTLSError, quoted
+from mtls_hf.text.sentence import Sentence
 
 _HUB_NAME = re.compile(r"(?P<name>\w[\w.-]*/\w[\w.-]*)(:(?P<config>[\w.-]+))?", re.ASCII)
 _FILE_EXTENSION = re.compile(r"\.[A-Za-z][A-Za-z0-9]*$")

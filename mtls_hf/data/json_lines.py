@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from ..errors import MTLSError, quoted
-from ..limits import check_sentence_length, check_word
-from .blocks import Block, clean_tag
-from .lines import BYTE_ORDER_MARK, Line
-from .names import LabelColumn, find_tag_column, find_word_column, listed
+from mtls_hf.data.blocks import Block, clean_tag
+from mtls_hf.data.lines import BYTE_ORDER_MARK, Line
+from mtls_hf.data.names import LabelColumn, find_tag_column, find_word_column, listed
+from mtls_hf.errors import MTLSError, quoted
+from mtls_hf.text.limits import check_sentence_length, check_word
 
 # Numbers stay as they were typed, whether they are words or tags.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, strict=False)

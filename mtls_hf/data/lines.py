@@ -12,8 +12,8 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
-from ..errors import MTLSError
-from ..limits import MAX_LINE_CHARACTERS, MAX_SENTENCE_WORDS, check_text
+from mtls_hf.errors import MTLSError
+from mtls_hf.text.limits import MAX_LINE_CHARACTERS, MAX_SENTENCE_WORDS, check_text
 
 Source = str | os.PathLike[str]
 

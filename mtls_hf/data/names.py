@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ..errors import MTLSError, quoted
+from mtls_hf.errors import MTLSError, quoted
 
 LabelColumn = str | int | None
 

@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 
-from ..entities import ENTITY_TAG, are_entity_tags
-from ..errors import MTLSError, quoted
-from ..limits import MAX_LINE_CHARACTERS
-from .blocks import Block
-from .formats import guess_format, named_format, read_blocks
-from .hub import is_dataset, read_dataset
-from .lines import Line, Source, display_name, open_lines
-from .names import LabelColumn, parse_label_column
-from .sentence import Sentence
+from mtls_hf.data.blocks import Block
+from mtls_hf.data.formats import guess_format, named_format, read_blocks
+from mtls_hf.data.hub import is_dataset, read_dataset
+from mtls_hf.data.lines import Line, Source, display_name, open_lines
+from mtls_hf.data.names import LabelColumn, parse_label_column
+from mtls_hf.errors import MTLSError, quoted
+from mtls_hf.text.entities import ENTITY_TAG, are_entity_tags
+from mtls_hf.text.limits import MAX_LINE_CHARACTERS
+from mtls_hf.text.sentence import Sentence
 
 _LANGUAGE_PREFIX = re.compile(r"([a-z]{2,3}(-[a-z]+)*|simple):")
 _PREFIX_LOOK_AHEAD_WORDS = 1_000

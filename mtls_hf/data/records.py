@@ -7,9 +7,9 @@ from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
-from ..limits import MAX_LINE_CHARACTERS
-from .lines import LOOK_AHEAD_LINES, Line
-from .names import looks_like_tag
+from mtls_hf.data.lines import LOOK_AHEAD_LINES, Line
+from mtls_hf.data.names import looks_like_tag
+from mtls_hf.text.limits import MAX_LINE_CHARACTERS
 
 _QUOTED = r' *+"(?:[^"]|"")*+" *+'
 _QUOTED_CELL = re.compile(_QUOTED)

@@ -4,12 +4,12 @@ import re
 from collections.abc import Collection, Sequence
 from itertools import pairwise
 
-from ..characters import Characters, nfc
-from ..entities import are_entity_tags
-from ..font_archive import bundled_fonts
-from ..word_boundaries import Token, is_unspaced
-from .names import UNIVERSAL_TAGS
-from .sentence import Sentence, SurfaceToken
+from mtls_hf.data.names import UNIVERSAL_TAGS
+from mtls_hf.render.font_archive import bundled_fonts
+from mtls_hf.text.characters import Characters, nfc
+from mtls_hf.text.entities import are_entity_tags
+from mtls_hf.text.sentence import Sentence, SurfaceToken
+from mtls_hf.text.word_boundaries import Token, is_unspaced
 
 _WHITESPACE = re.compile(r"\s+")
 

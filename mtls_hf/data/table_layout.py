@@ -4,9 +4,8 @@ import re
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
 
-from ..errors import MTLSError, quoted
-from .lines import Line
-from .names import (
+from mtls_hf.data.lines import Line
+from mtls_hf.data.names import (
     GENERAL_TAG_NAME,
     LabelColumn,
     find_tag_column,
@@ -18,7 +17,8 @@ from .names import (
     numbered_column,
     plain_name,
 )
-from .records import Record, read_records
+from mtls_hf.data.records import Record, read_records
+from mtls_hf.errors import MTLSError, quoted
 
 SEPARATOR_LINE = re.compile(r'"?sep=([,;\t|])"?[,;\s]*', re.IGNORECASE)
 _MAX_TITLE_ROWS = 20

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from ..errors import quoted
-from .blocks import OtherRow, Row, WordRow, cell_span
-from .lines import Line, look_ahead
-from .names import UNIVERSAL_TAGS, LabelColumn, looks_like_tag
-from .records import Record, read_records, spell_cell
-from .table_layout import SEPARATOR_LINE, Layout, find_layout
+from mtls_hf.data.blocks import OtherRow, Row, WordRow, cell_span
+from mtls_hf.data.lines import Line, look_ahead
+from mtls_hf.data.names import UNIVERSAL_TAGS, LabelColumn, looks_like_tag
+from mtls_hf.data.records import Record, read_records, spell_cell
+from mtls_hf.data.table_layout import SEPARATOR_LINE, Layout, find_layout
+from mtls_hf.errors import quoted
 
 
 def table_rows(lines: Iterator[Line], label_column: LabelColumn, *, usual_separator: str) -> Iterator[Row]:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from conllu.exceptions import ParseException
 from conllu.parser import DEFAULT_FIELDS, parse_dict_value, parse_id_value
 
-from ..errors import MTLSError, quoted
-from .blocks import OtherRow, Row, WordRow, cell_span
-from .lines import BYTE_ORDER_MARK, Line
-from .names import LabelColumn, find_tag_column
-from .sentence import SurfaceToken
+from mtls_hf.data.blocks import OtherRow, Row, WordRow, cell_span
+from mtls_hf.data.lines import BYTE_ORDER_MARK, Line
+from mtls_hf.data.names import LabelColumn, find_tag_column
+from mtls_hf.errors import MTLSError, quoted
+from mtls_hf.text.sentence import SurfaceToken
 
 _ID, _FORM, _FEATS, _MISC = map(DEFAULT_FIELDS.index, ("id", "form", "feats", "misc"))
 _WIDTH = len(DEFAULT_FIELDS)

@@ -1,0 +1,1 @@
+"""Trains readers, taggers and splitters."""

@@ -14,21 +14,21 @@ import torch.nn.functional as F
 from accelerate import Accelerator
 from torch import Tensor, nn
 
-from ..checkpoints import PathLike, load_lookup
-from ..data import Sentence
-from ..errors import MTLSError, quoted
-from ..lookup import Lookup
-from ..plain_text import read_sentences
-from ..tagging import Tagger
-from ..vocabulary import piece_texts
-from ..word_vectors import pack_words
-from . import loop
-from .guessed_tags import guess_tags
-from .model_card import describe_budget, describe_data, write_model_card
-from .recipes import FINETUNING
-from .run_folder import RunFolder, fingerprint, identify
-from .schedule import Schedule, as_examples, sample_words
-from .tagger_job import count_positions, labelled_batches, save_tagger
+from mtls_hf.data import Sentence
+from mtls_hf.encode.vocabulary import piece_texts
+from mtls_hf.errors import MTLSError, quoted
+from mtls_hf.evaluation.lookup import Lookup
+from mtls_hf.inference.checkpoints import PathLike, load_lookup
+from mtls_hf.inference.plain_text import read_sentences
+from mtls_hf.inference.tagging import Tagger
+from mtls_hf.model.word_vectors import pack_words
+from mtls_hf.training import loop
+from mtls_hf.training.guessed_tags import guess_tags
+from mtls_hf.training.model_card import describe_budget, describe_data, write_model_card
+from mtls_hf.training.recipes import FINETUNING
+from mtls_hf.training.run_folder import RunFolder, fingerprint, identify
+from mtls_hf.training.schedule import Schedule, as_examples, sample_words
+from mtls_hf.training.tagger_job import count_positions, labelled_batches, save_tagger
 
 logger = logging.getLogger(__name__)
 
@@ -141,7 +141,7 @@ def _train_reader(
     tagger: Tagger, schedule: Schedule, steps: int, lookup: Lookup, folder: RunFolder, accelerator: Accelerator
 ) -> loop.Progress:
     reader: Any = tagger.model.mtls.embeddings.reader
-    render = tagger.processor.word_encoder.renderer.render
+    render = tagger.processor.word_tokenizer.renderer.render
     vocabulary = [text for text in piece_texts(tagger.processor).values() if text.isascii()]
 
     def batches(step: int) -> list[loop.Batch]:

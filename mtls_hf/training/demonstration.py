@@ -5,13 +5,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from ..checkpoints import PathLike
-from ..data.cantonese import CREDIT, read_hkcancor
-from ..evaluation import score_sentences
-from ..lookup import Lookup
-from ..tagging import Tagger
-from .finetuning import finetune
-from .schedule import sample_words
+from mtls_hf.data.cantonese import CREDIT, read_hkcancor
+from mtls_hf.evaluation.lookup import Lookup
+from mtls_hf.evaluation.taggers import score_sentences
+from mtls_hf.inference.checkpoints import PathLike
+from mtls_hf.inference.tagging import Tagger
+from mtls_hf.training.finetuning import finetune
+from mtls_hf.training.schedule import sample_words
 
 logger = logging.getLogger(__name__)
 

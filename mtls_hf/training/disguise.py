@@ -12,10 +12,10 @@ from functools import cache, partial
 from random import Random
 from unicodedata import is_normalized
 
-from ..characters import Characters
-from ..data import Sentence
-from ..entities import are_entity_tags
-from ..tokenization_mtls import MTLSTokenizer
+from mtls_hf.data import Sentence
+from mtls_hf.text.characters import Characters
+from mtls_hf.text.entities import are_entity_tags
+from mtls_hf.tokenization_mtls import MTLSTokenizer
 
 SENTENCES_PER_COPY = 4
 _VERB_FINAL_SHARE, _DROPPED_FUNCTION_WORDS = 0.5, 0.75
@@ -48,7 +48,7 @@ _LETTER_RUN = re.compile(r"[A-Za-z]+(?:'[A-Za-z]+)*")
 
 def needs_disguises(processor: MTLSTokenizer, train: list[Sentence]) -> bool:
     """Whether the text is in the backbone's own language: most words are Latin, and a single piece each."""
-    encoder = processor.word_encoder
+    encoder = processor.word_tokenizer
     words = [word for sentence in train for word in sentence.words if any(map(str.isalpha, word))]
     whole = sum(w.isascii() and encoder.is_covered(w) and len(encoder.encode_word(w).ids) == 1 for w in words)
     return encoder.use_glyphs and whole > len(words) / 2
@@ -61,7 +61,7 @@ class Disguiser:
         self.is_ordered = are_entity_tags({tag for sentence in train for tag in sentence.tags})
         self.counts = Counter(word for sentence in train for word in sentence.words)
         # A multilingual backbone reads its own scripts better than any disguise could teach.
-        known = processor.word_encoder.known_scripts
+        known = processor.word_tokenizer.known_scripts
         left_out = known if len(known) > 1 else set()
         self.weights = {
             (script, kind): kind.share / len(kind.scripts)

@@ -10,29 +10,35 @@ from typing import Any
 
 from accelerate import Accelerator
 
-from ..checkpoints import PathLike, load_config, load_model, load_processor
-from ..configuration_mtls import MTLSConfig
-from ..data import Sentence, read_labelled
-from ..data.names import LabelColumn, listed, parse_label_column
-from ..data.treebank import field_name
-from ..decoding import has_strict_entities
-from ..errors import MTLSError
-from ..evaluation import check_labels_fit
-from ..lookup import Lookup
-from ..scoring import metric_for, percent
-from ..tagging import Tagger
-from ..tokenization_mtls import MTLSTokenizer
-from . import loop
-from .disguise import Disguiser, needs_disguises
-from .model_card import describe_budget, describe_data, write_model_card
-from .pretraining import ensure_pretrained_reader, read_text
-from .publishing import create_repository, upload
-from .recipes import check_length_is_given, finetuning_recipe
-from .run_folder import RunFolder, fingerprint, identify
-from .schedule import Schedule, as_examples, sample_words
-from .splitter import train_splitter
-from .starting_model import draws_split_words, from_backbone, from_checkpoint, keep_layers
-from .tagger_job import count_positions, labelled_batches, save_tagger, score_across_processes, trained_parameters
+from mtls_hf.configuration_mtls import MTLSConfig
+from mtls_hf.data import Sentence, read_labelled
+from mtls_hf.data.names import LabelColumn, listed, parse_label_column
+from mtls_hf.data.treebank import field_name
+from mtls_hf.errors import MTLSError
+from mtls_hf.evaluation.lookup import Lookup
+from mtls_hf.evaluation.scoring import metric_for, percent
+from mtls_hf.evaluation.taggers import check_labels_fit
+from mtls_hf.heads.decoding import has_strict_entities
+from mtls_hf.inference.checkpoints import PathLike, load_config, load_model, load_processor
+from mtls_hf.inference.tagging import Tagger
+from mtls_hf.tokenization_mtls import MTLSTokenizer
+from mtls_hf.training import loop
+from mtls_hf.training.disguise import Disguiser, needs_disguises
+from mtls_hf.training.model_card import describe_budget, describe_data, write_model_card
+from mtls_hf.training.pretraining import ensure_pretrained_reader, read_text
+from mtls_hf.training.publishing import create_repository, upload
+from mtls_hf.training.recipes import check_length_is_given, finetuning_recipe
+from mtls_hf.training.run_folder import RunFolder, fingerprint, identify
+from mtls_hf.training.schedule import Schedule, as_examples, sample_words
+from mtls_hf.training.splitter import train_splitter
+from mtls_hf.training.starting_model import draws_split_words, from_backbone, from_checkpoint, keep_layers
+from mtls_hf.training.tagger_job import (
+    count_positions,
+    labelled_batches,
+    save_tagger,
+    score_across_processes,
+    trained_parameters,
+)
 
 logger = logging.getLogger(__name__)
 

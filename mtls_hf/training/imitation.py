@@ -5,10 +5,10 @@ import copy
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..errors import MTLSError
-from ..modeling_mtls import MTLSPreTrainedModel
-from ..reader_parts import ScaledLinear
-from .losses import distribution_loss, spatial_loss
+from mtls_hf.errors import MTLSError
+from mtls_hf.model.reader_parts import ScaledLinear
+from mtls_hf.modeling_mtls import MTLSPreTrainedModel
+from mtls_hf.training.losses import distribution_loss, spatial_loss
 
 
 class Imitation(nn.Module):

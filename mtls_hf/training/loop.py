@@ -17,9 +17,9 @@ from accelerate.utils import send_to_device
 from torch import nn
 from tqdm import tqdm
 
-from ..attention import without_cudnn_attention
-from ..errors import MTLSError
-from .run_folder import RunFolder
+from mtls_hf.errors import MTLSError
+from mtls_hf.model.attention import without_cudnn_attention
+from mtls_hf.training.run_folder import RunFolder
 
 logger = logging.getLogger(__name__)
 

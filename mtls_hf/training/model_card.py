@@ -10,10 +10,10 @@ import torch
 from accelerate import Accelerator
 from huggingface_hub import ModelCardData
 
-from ..configuration_mtls import MTLSConfig
-from ..data import Sentence
-from .loop import Progress, trains_in_cpu_bf16
-from .schedule import Schedule
+from mtls_hf.configuration_mtls import MTLSConfig
+from mtls_hf.data import Sentence
+from mtls_hf.training.loop import Progress, trains_in_cpu_bf16
+from mtls_hf.training.schedule import Schedule
 
 CARD_FILE = "README.md"
 REMOTE_CODE_NEEDS = ("transformers>=5.27.1", "torch", "uharfbuzz>=0.54.1", "icu4py")

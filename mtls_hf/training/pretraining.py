@@ -13,21 +13,21 @@ from accelerate import Accelerator
 from accelerate.utils import send_to_device
 from filelock import FileLock, Timeout
 
-from ..backbone import load_backbone
-from ..checkpoints import PathLike
-from ..configuration_mtls import MTLSConfig
-from ..errors import MTLSError, quoted
-from ..modeling_mtls import MTLSModel, MTLSPreTrainedModel
-from ..plain_text import read_sentences
-from ..reader_parts import reset_own_weights
-from ..ready_readers import cached_reader_path, load_ready_reader, reader_key, serialise_reader
-from ..tokenization_mtls import MTLSTokenizer
-from .imitation import Imitation
-from .loop import Job, check_counts, make_accelerator, seed_torch, train
-from .model_card import describe_hardware
-from .recipes import Recipe, check_length_is_given, pretraining_recipe
-from .run_folder import RunFolder, fingerprint, identify, replace_file
-from .teachers import TeacherSentences, TeacherWords
+from mtls_hf.configuration_mtls import MTLSConfig
+from mtls_hf.errors import MTLSError, quoted
+from mtls_hf.inference.checkpoints import PathLike
+from mtls_hf.inference.plain_text import read_sentences
+from mtls_hf.model.backbones import load_backbone
+from mtls_hf.model.reader_parts import reset_own_weights
+from mtls_hf.model.ready_readers import cached_reader_path, load_ready_reader, reader_key, serialise_reader
+from mtls_hf.modeling_mtls import MTLSModel, MTLSPreTrainedModel
+from mtls_hf.tokenization_mtls import MTLSTokenizer
+from mtls_hf.training.imitation import Imitation
+from mtls_hf.training.loop import Job, check_counts, make_accelerator, seed_torch, train
+from mtls_hf.training.model_card import describe_hardware
+from mtls_hf.training.recipes import Recipe, check_length_is_given, pretraining_recipe
+from mtls_hf.training.run_folder import RunFolder, fingerprint, identify, replace_file
+from mtls_hf.training.teachers import TeacherSentences, TeacherWords
 
 logger = logging.getLogger(__name__)
 

@@ -9,14 +9,14 @@ from typing import Any
 from huggingface_hub import CommitOperationAdd, HfApi
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 from huggingface_hub.utils import httpx
-from transformers.dynamic_module_utils import get_relative_import_files
 
-from .. import modeling_mtls, tokenization_mtls
-from ..checkpoints import load_config
-from ..errors import MTLSError, quoted
-from ..lookup import LOOKUP_FILE
-from .model_card import CARD_FILE, model_card
-from .run_folder import RECORD_FILE
+from mtls_hf import tokenization_mtls
+from mtls_hf.errors import MTLSError, quoted
+from mtls_hf.evaluation.lookup import LOOKUP_FILE
+from mtls_hf.inference.checkpoints import load_config
+from mtls_hf.remote_code import ENTRY_MODULES, flat_files
+from mtls_hf.training.model_card import CARD_FILE, model_card
+from mtls_hf.training.run_folder import RECORD_FILE
 
 logger = logging.getLogger(__name__)
 
@@ -42,8 +42,7 @@ def create_repository(repository: str, public: bool) -> str:
 
 def _checkpoint_files(folder: Path) -> list[Path]:
     """By name, so that nothing else that a user keeps in the folder is published."""
-    modules = [str(module.__file__) for module in (modeling_mtls, tokenization_mtls)]
-    code = {Path(file).name for module in modules for file in (module, *get_relative_import_files(module))}
+    code = flat_files(ENTRY_MODULES).keys()
     data = {"config.json", "model.safetensors", "tokenizer_config.json", LOOKUP_FILE, RECORD_FILE}
     data |= {*tokenization_mtls.MTLSTokenizer.vocab_files_names.values(), tokenization_mtls.FONT_LICENCES_FILE}
     return [file for file in sorted(folder.iterdir()) if file.name in code | data]

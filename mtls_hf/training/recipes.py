@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from accelerate import Accelerator
 
-from ..configuration_mtls import MTLSConfig
-from ..errors import MTLSError
+from mtls_hf.configuration_mtls import MTLSConfig
+from mtls_hf.errors import MTLSError
 
 _MOST_PRETRAINING_EPOCHS = 16
 

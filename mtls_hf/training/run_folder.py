@@ -14,7 +14,7 @@ import torch
 from filelock import FileLock, Timeout
 from safetensors import SafetensorError
 
-from ..errors import MTLSError, quoted
+from mtls_hf.errors import MTLSError, quoted
 
 RECORD_FILE = "training.json"
 UNFINISHED_FOLDER = ".unfinished"

@@ -6,8 +6,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..data import Sentence
-from ..entities import are_entity_tags
+from mtls_hf.data import Sentence
+from mtls_hf.text.entities import are_entity_tags
 
 EPOCHS = 12
 FEWEST_STEPS = 72  # 12 epochs of a handful of sentences end before the reader has learnt them

@@ -13,17 +13,17 @@ from scipy.sparse import csr_matrix, hstack
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
-from ..characters import Characters, nfc
-from ..data.sentence import Sentence
-from ..data.surface import surface_tokens
-from ..splitting import Splitter
-from ..splitting_choices import SURE, list_choices
-from ..splitting_expansions import divide, learn_rules
-from ..splitting_features import FEATURE_BITS, gap_features
-from ..splitting_lexicon import COSTS_PER_BIT, MAX_WORD_UNITS, Lexicon, word_keys
-from ..splitting_model import SplittingModel, sure_scores
-from ..splitting_passage import LETTER, MAX_PASSAGE_UNITS, PADDING, Integers, Passage
-from ..word_boundaries import NO_CUT, TOKEN_CUT, WORD_CUT, read_units, unicode_cuts
+from mtls_hf.data.surface import surface_tokens
+from mtls_hf.split.choices import SURE, list_choices
+from mtls_hf.split.expansions import divide, learn_rules
+from mtls_hf.split.features import FEATURE_BITS, gap_features
+from mtls_hf.split.lexicon import COSTS_PER_BIT, MAX_WORD_UNITS, Lexicon, word_keys
+from mtls_hf.split.model import SplittingModel, sure_scores
+from mtls_hf.split.passage import LETTER, MAX_PASSAGE_UNITS, PADDING, Integers, Passage
+from mtls_hf.split.splitter import Splitter
+from mtls_hf.text.characters import Characters, nfc
+from mtls_hf.text.sentence import Sentence
+from mtls_hf.text.word_boundaries import NO_CUT, TOKEN_CUT, WORD_CUT, read_units, unicode_cuts
 
 MAX_CHARACTERS, MAX_GAPS, MAX_COMPARISONS = 1_200_000, 300_000, 300_000  # they bound time and memory
 MIN_COMPARISONS = 500  # fewer teach the second look nothing but noise

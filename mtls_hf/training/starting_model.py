@@ -6,13 +6,13 @@ from typing import Any
 
 import torch
 
-from ..checkpoints import PathLike, is_tagger, load_model
-from ..data import Sentence
-from ..entities import are_entity_tags
-from ..modeling_mtls import MTLSForTokenClassification
-from ..reader_parts import ScaledLinear
-from ..tokenization_mtls import MTLSTokenizer
-from .schedule import FEW_LAYERS
+from mtls_hf.data import Sentence
+from mtls_hf.inference.checkpoints import PathLike, is_tagger, load_model
+from mtls_hf.model.reader_parts import ScaledLinear
+from mtls_hf.modeling_mtls import MTLSForTokenClassification
+from mtls_hf.text.entities import are_entity_tags
+from mtls_hf.tokenization_mtls import MTLSTokenizer
+from mtls_hf.training.schedule import FEW_LAYERS
 
 logger = logging.getLogger(__name__)
 
@@ -50,7 +50,7 @@ def draws_split_words(processor: MTLSTokenizer, train: list[Sentence]) -> bool:
 
     In other scripts one character can be a word. Entities keep their pieces, since many names are the backbone's own.
     """
-    encoder, labels = processor.word_encoder, {tag for sentence in train for tag in sentence.tags}
+    encoder, labels = processor.word_tokenizer, {tag for sentence in train for tag in sentence.tags}
     if not encoder.use_glyphs or encoder.known_scripts != {"Latn"} or are_entity_tags(labels):
         return False
     is_split = (len(encoder.encode_word(word).ids) > 1 for sentence in train for word in sentence.words)
@@ -86,4 +86,4 @@ def default_layers(share_drawn: float, all_layers: int) -> int:
 
 
 def drawn_share(processor: MTLSTokenizer, train: list[Sentence]) -> float:
-    return fmean(not processor.word_encoder.is_covered(word) for sentence in train for word in sentence.words)
+    return fmean(not processor.word_tokenizer.is_covered(word) for sentence in train for word in sentence.words)

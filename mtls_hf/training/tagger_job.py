@@ -8,14 +8,14 @@ from accelerate import Accelerator
 from accelerate.utils import gather_object
 from torch import nn
 
-from ..data import Sentence
-from ..lookup import LOOKUP_FILE, Lookup
-from ..modeling_mtls import IGNORED_LABEL, MTLSForTokenClassification
-from ..scoring import metric_for, percent
-from ..tagging import Tagger
-from ..tokenization_mtls import MTLSTokenizer
-from ..windows import cut_windows, encode_windows, group_by_length
-from .loop import Batch
+from mtls_hf.data import Sentence
+from mtls_hf.encode.windows import cut_windows, encode_windows, group_by_length
+from mtls_hf.evaluation.lookup import LOOKUP_FILE, Lookup
+from mtls_hf.evaluation.scoring import metric_for, percent
+from mtls_hf.inference.tagging import Tagger
+from mtls_hf.modeling_mtls import IGNORED_LABEL, MTLSForTokenClassification
+from mtls_hf.tokenization_mtls import MTLSTokenizer
+from mtls_hf.training.loop import Batch
 
 CPU_TRAINING_POSITIONS = 768  # a larger step is accumulated in parts, which bounds its memory
 GPU_TRAINING_POSITIONS = 8192

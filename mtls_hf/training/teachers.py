@@ -10,14 +10,14 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from ..backbone import load_backbone
-from ..characters import nfc
-from ..configuration_mtls import load_backbone_tokenizer
-from ..errors import MTLSError
-from ..tokenization_mtls import MTLSTokenizer
-from ..vocabulary import piece_texts
-from ..windows import cut_windows
-from ..word_vectors import pack_words
+from mtls_hf.configuration_mtls import load_backbone_tokenizer
+from mtls_hf.encode.vocabulary import piece_texts
+from mtls_hf.encode.windows import cut_windows
+from mtls_hf.errors import MTLSError
+from mtls_hf.model.backbones import load_backbone
+from mtls_hf.model.word_vectors import pack_words
+from mtls_hf.text.characters import nfc
+from mtls_hf.tokenization_mtls import MTLSTokenizer
 
 logger = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ class TeacherWords(Dataset[int]):
     def __init__(self, backbone: str | os.PathLike[str], processor: MTLSTokenizer, words: Iterable[str] = ()) -> None:
         tokenizer = load_backbone_tokenizer(backbone, {})
         self.table: Tensor = load_backbone(backbone, {}).get_input_embeddings().weight.detach().clone()
-        self.renderer = processor.word_encoder.renderer
+        self.renderer = processor.word_tokenizer.renderer
         given = dict.fromkeys(map(nfc, words))
         candidates = list(dict.fromkeys([*piece_texts(tokenizer).values(), *given]))
         spelt = tokenizer(
@@ -78,14 +78,14 @@ class TeacherSentences(Dataset[int]):
         self, backbone: str | os.PathLike[str], processor: MTLSTokenizer, sentences: Iterable[Sequence[str]]
     ) -> None:
         self.embeddings = load_backbone(backbone, {}).embeddings.eval()
-        self.renderer = processor.word_encoder.renderer
+        self.renderer = processor.word_tokenizer.renderer
         self.speller = MTLSTokenizer.from_backbone(backbone, "plain")
         windows = (w for words in sentences for w in cut_windows(self.speller, words, self.speller.model_max_length))
         self.sentences = [list(window.words) for window in windows]
         if not self.sentences:
             raise MTLSError("this reader is pre-trained on sentences. Give English text with --text.")
         words = [word for sentence in self.sentences for word in sentence]
-        if unspelt := sum(not self.speller.word_encoder.is_covered(word) for word in words):
+        if unspelt := sum(not self.speller.word_tokenizer.is_covered(word) for word in words):
             logger.warning(
                 "%d of the text's %d words are unknown to the backbone, so it teaches one vector for them all.",
                 unspelt,

@@ -1,0 +1,75 @@
+"""Fits a sentence of any length into the backbone, so that each word gets exactly one answer."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from mtls_hf.text.limits import check_sentence_length
+
+# A sentence past the backbone's limit is cut to this, not to the limit: taggers are trained on short sentences.
+LONG_SENTENCE_WINDOW = 128
+_SPECIAL_POSITIONS = 2
+
+
+class Window(NamedTuple):
+    """Words that are read together. It answers for those in `own`; the others are context from its neighbours."""
+
+    words: Sequence[str]
+    own: range
+    positions: int
+
+
+def cut_windows(processor: Any, words: Sequence[str], position_limit: int) -> Iterator[Window]:
+    check_sentence_length(len(words))
+    sizes = [len(processor.word_tokenizer.encode_word(word).ids) for word in words]
+    edges = list(accumulate(sizes, initial=0))
+    room = position_limit - _SPECIAL_POSITIONS
+    if edges[-1] > room:
+        room = min(room, max(LONG_SENTENCE_WINDOW - _SPECIAL_POSITIONS, 2 * max(sizes)))
+    context, own_start = room // 6, 0
+    while own_start < len(words):
+        start = bisect_left(edges, edges[own_start] - context)
+        stop = max(own_start + 1, bisect_right(edges, edges[start] + room) - 1)
+        own_stop = stop if stop == len(words) else max(own_start + 1, bisect_right(edges, edges[stop] - context) - 1)
+        own = range(own_start - start, own_stop - start)
+        yield Window(words[start:stop], own, edges[stop] - edges[start] + _SPECIAL_POSITIONS)
+        own_start = own_stop
+
+
+def encode_windows(processor: Any, windows: Sequence[Window]) -> tuple[dict[str, Tensor], Tensor]:
+    """The model's inputs, and a mask [batch, length] of the first position of each word that a window answers for."""
+    batch = processor(
+        [list(window.words) for window in windows],
+        is_split_into_words=True,
+        padding=True,
+        return_tensors="pt",
+        verbose=False,
+    )
+    answers = []
+    for row, window in enumerate(windows):
+        word_ids = batch.word_ids(row)
+        pairs = zip(word_ids, [None, *word_ids], strict=False)
+        answers.append([word is not None and word != previous and word in window.own for word, previous in pairs])
+    return dict(batch), torch.tensor(answers)
+
+
+def group_by_length(windows: Sequence[Window], position_budget: int) -> Iterator[list[int]]:
+    """Indices of windows of like length, in batches that hold at most `position_budget` positions with padding."""
+    batch: list[int] = []
+    filled = 0
+    for index in sorted(range(len(windows)), key=lambda index: windows[index].positions):
+        length = windows[index].positions
+        # Starting another batch costs about as much as a twelfth of a full one.
+        if batch and (
+            (len(batch) + 1) * length > position_budget or len(batch) * length - filled > position_budget / 12
+        ):
+            yield batch
+            batch, filled = [], 0
+        batch.append(index)
+        filled += length
+    if batch:
+        yield batch

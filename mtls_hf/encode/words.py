@@ -1,0 +1,120 @@
+"""Turns words into positions and patches: vocabulary pieces for a covered word, one glyph position for any other."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any, NamedTuple, cast
+
+from tokenizers import Encoding, Tokenizer
+
+from mtls_hf.render.patches import Renderer
+from mtls_hf.text.characters import nfc
+from mtls_hf.text.limits import check_word
+from mtls_hf.text.word_boundaries import Word
+
+_CACHED_WORDS = 50_000  # about 100 MB when full
+_LONGEST_CACHED_WORD = 100
+
+
+class EncodedWord(NamedTuple):
+    """Plain tuples, which the garbage collector need not track: the cache holds many thousands."""
+
+    ids: tuple[int, ...]
+    tokens: tuple[str, ...]
+    offsets: tuple[tuple[int, int], ...]
+    patches: bytes
+
+
+@dataclass
+class WordTokenizer:
+    backend: Tokenizer
+    renderer: Renderer
+    unknown_token: str
+    known_scripts: frozenset[str]
+    max_word_pieces: int
+    use_vocabulary: bool
+    use_glyphs: bool
+    _cache: dict[str, EncodedWord] = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        self._characters = self.renderer.fonts.characters
+        self._unknown_id = cast(int, self.backend.token_to_id(self.unknown_token))
+        self.forget()
+
+    def __getstate__(self) -> dict[str, Any]:
+        # `datasets` fingerprints a processor by its pickle, which must not depend on past use or on set order.
+        return vars(self) | {"_cache": {}, "known_scripts": sorted(self.known_scripts)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, known_scripts=frozenset(state["known_scripts"]))
+
+    def forget(self) -> None:
+        """Empties the cache, and takes note of tokens added to the vocabulary."""
+        self._cache.clear()
+        self._added_words = dict.fromkeys(token.content for token in self.backend.get_added_tokens_decoder().values())
+
+    def encode_word(self, word: str) -> EncodedWord:
+        """At least one position, whatever the word. Offsets count from its start."""
+        if (encoded := self._cache.get(word)) is None:
+            check_word(word)
+            patches = self.renderer.render(word) if self.use_glyphs else b""
+            encoded = self._as_pieces(word, patches) or self._as_glyph(0, len(word), patches)
+            if len(self._cache) >= _CACHED_WORDS:
+                self.forget()
+            if len(word) <= _LONGEST_CACHED_WORD:
+                self._cache[word] = encoded
+        return encoded
+
+    def is_covered(self, word: str) -> bool:
+        return self.encode_word(word).ids[0] != self._unknown_id
+
+    def encode_text(self, text: str, words: Iterable[Word]) -> list[EncodedWord]:
+        """Covered stretches go to the backbone's tokenizer whole, so they get exactly its pieces."""
+        encoded: list[EncodedWord] = []
+        done = 0
+        for word in words:
+            if self.use_glyphs and not self.is_covered(word.text):
+                encoded += self._encode_stretch(text[done : word.start].rstrip(), done)
+                encoded.append(self._as_glyph(word.start, word.end, self.encode_word(word.text).patches))
+                done = word.end
+        return [*encoded, *self._encode_stretch(text[done:], done)]
+
+    def _encode_stretch(self, stretch: str, offset: int) -> Iterator[EncodedWord]:
+        if not (stretch and self.use_vocabulary):
+            return
+        encoding, offsets = self._tokenize(stretch)
+        pieces = zip(encoding.word_ids, encoding.ids, encoding.tokens, offsets, strict=True)
+        for _, group in groupby(pieces, key=lambda piece: piece[0]):
+            _, ids, tokens, spans = zip(*group, strict=True)
+            written = stretch[spans[0][0] : spans[-1][1]]
+            patches = self.encode_word(written).patches if written.strip() else b""
+            yield EncodedWord(ids, tokens, tuple((start + offset, end + offset) for start, end in spans), patches)
+
+    def _as_glyph(self, start: int, end: int, patches: bytes) -> EncodedWord:
+        # The unknown piece is the only one that stock code prints from the original text.
+        return EncodedWord((self._unknown_id,), (self.unknown_token,), ((start, end),), patches)
+
+    def _as_pieces(self, word: str, patches: bytes) -> EncodedWord | None:
+        """Nothing, if the vocabulary does not cover the word."""
+        if not self.use_vocabulary or not word.strip():
+            return None
+        is_known = self._characters.letter_scripts(nfc(word)) <= self.known_scripts or nfc(word) in self._added_words
+        if self.use_glyphs and not is_known:
+            return None
+        encoding, offsets = self._tokenize(word, prefix=" ")  # RoBERTa marks a word's start by its space
+        ids, most = encoding.ids, self.max_word_pieces
+        if not ids or (self.use_glyphs and (len(ids) > most or self._unknown_id in ids)):
+            return None
+        return EncodedWord(tuple(ids[:most]), tuple(encoding.tokens[:most]), tuple(offsets[:most]), patches)
+
+    def _tokenize(self, text: str, prefix: str = "") -> tuple[Encoding, list[tuple[int, int]]]:
+        """The backbone's pieces of the text's NFC form, and their offsets into the text as given."""
+        normal, shift = nfc(text), len(prefix)
+        original = range(len(text) + 1) if normal == text else self._characters.offsets_before_nfc(text)
+        encoding = self.backend.encode(prefix + normal, add_special_tokens=False)
+        offsets = []
+        for start, end in encoding.offsets:
+            end = max(0, end - shift)
+            start = end - len(normal[max(0, start - shift) : end].lstrip(" "))
+            offsets.append((original[start], original[end]))
+        return encoding, offsets

@@ -1,0 +1,121 @@
+"""`evaluate`: scores a tagger on labelled data, beside the lookup baseline."""
+
+import logging
+from collections import Counter
+from collections.abc import Collection, Sequence
+from functools import partial
+from typing import Any
+
+from mtls_hf.data import Sentence, read_labelled
+from mtls_hf.data.names import LabelColumn, listed
+from mtls_hf.data.surface import surface_text
+from mtls_hf.errors import MTLSError, quoted
+from mtls_hf.evaluation.conll2018 import aligned_words
+from mtls_hf.evaluation.lookup import Lookup
+from mtls_hf.evaluation.scoring import Tags, metric_for, percent
+from mtls_hf.inference.checkpoints import PathLike, load_lookup
+from mtls_hf.inference.tagging import Tagger
+from mtls_hf.text.entities import OUTSIDE, are_entity_tags, find_entities
+
+logger = logging.getLogger(__name__)
+
+
+def evaluate(
+    model: PathLike,
+    data: PathLike,
+    *,
+    format: str | None = None,
+    label_column: LabelColumn = None,
+    train: PathLike | None = None,
+    from_text: bool = False,
+    int8: bool = False,
+) -> dict[str, Any]:
+    """Returns `metric`, `score` and `baseline` (0 to 100) and `words`; with `from_text`, also `word_f1` and `tag_f1`.
+
+    The baseline comes from `train` if given, else from the table that `finetune` saved. With neither it is `None`.
+    """
+    tagger = Tagger.from_pretrained(model, int8)
+    read = partial(
+        read_labelled, format=format, label_column=label_column, usual_column=tagger.model.config.label_column
+    )
+    sentences = read(data, split="test")
+    lookup = Lookup.learn(read(train)) if train else load_lookup(model)
+    check_labels_fit(tagger.labels, sentences, quoted(str(data), 200))
+    return (score_from_text if from_text else score_sentences)(tagger, sentences, lookup)
+
+
+def check_labels_fit(labels: Collection[str], sentences: Sequence[Sentence], name: str) -> None:
+    counts = Counter(tag for sentence in sentences for tag in sentence.tags)
+    unseen = [tag for tag, _ in counts.most_common() if tag not in labels]
+    if are_entity_tags(labels):
+        if strange := [tag for tag in unseen if not are_entity_tags([tag, "B"])]:
+            raise MTLSError(
+                f"the model tags entities, but {name} has the tag {quoted(strange[0])}. Correct it, or pick the column "
+                "with --label-column."
+            )
+        # A file in another scheme, such as BIOES, is scored by its entities all the same.
+        kinds = {label[2:] for label in labels}
+        unseen = [tag for tag in unseen if tag[2:] not in kinds and tag != OUTSIDE]
+    elif len(unseen) == len(counts):
+        raise MTLSError(
+            f"none of the tags in {name}, such as {quoted(unseen[0])}, is one that the model has learned. Is it the "
+            "right file? --label-column picks another column."
+        )
+    if unseen:
+        words = sum(counts[tag] for tag in unseen)
+        logger.warning(
+            "%d words in %s have tags unseen in training (%s), and count as errors.", words, name, listed(unseen)
+        )
+
+
+def score_sentences(tagger: Tagger, sentences: Sequence[Sentence], lookup: Lookup | None) -> dict[str, Any]:
+    words, gold = [sentence.words for sentence in sentences], [sentence.tags for sentence in sentences]
+    metric = metric_for(tagger.labels)
+    return {
+        "metric": metric,
+        "score": percent(gold, tagger.tag(words), metric),
+        "words": sum(map(len, words)),
+        "baseline": percent(gold, [lookup.tag(sentence) for sentence in words], metric) if lookup else None,
+    }
+
+
+def score_from_text(tagger: Tagger, sentences: Sequence[Sentence], lookup: Lookup | None) -> dict[str, Any]:
+    """Splits each sentence's written form anew. `score` is the tag F1, or for entity tags the entity F1."""
+    gold = [sentence.tags for sentence in sentences]
+    words: list[list[str]] = []
+    gold_indices: list[dict[int, int]] = []  # for each sentence, from our words to the gold words that they match
+    for sentence in sentences:
+        text = surface_text(sentence, tagger.processor.characters)
+        tokens = tagger.processor.splitter.split(text)
+        words.append([word.text for token in tokens for word in token.words])
+        gold_indices.append({ours: theirs for theirs, ours in aligned_words(sentence, text, tokens)})
+    all_words = sum(map(len, gold)) + sum(map(len, words))
+
+    def tag_f1(predicted: Tags) -> float:
+        rows = zip(gold, predicted, gold_indices, strict=True)
+        return _f1(
+            sum(right[theirs] == tags[ours] for right, tags, at in rows for ours, theirs in at.items()), all_words
+        )
+
+    def entity_f1(predicted: Tags) -> float:
+        matches = total = 0
+        for right, tags, at in zip(gold, predicted, gold_indices, strict=True):
+            wanted = {(kind, start, stop - 1) for kind, start, stop in find_entities(right)}
+            found = [(kind, at.get(start), at.get(stop - 1)) for kind, start, stop in find_entities(tags)]
+            matches, total = matches + len(wanted.intersection(found)), total + len(wanted) + len(found)
+        return _f1(matches, total)
+
+    score = entity_f1 if are_entity_tags(tagger.labels) else tag_f1
+    predicted = tagger.tag(words)
+    return {
+        "metric": "f1",
+        "score": score(predicted),
+        "words": sum(map(len, gold)),
+        "baseline": score([lookup.tag(sentence) for sentence in words]) if lookup else None,
+        "word_f1": _f1(sum(map(len, gold_indices)), all_words),
+        "tag_f1": tag_f1(predicted),
+    }
+
+
+def _f1(matches: int, gold_and_predicted: int) -> float:
+    return round(200 * matches / max(1, gold_and_predicted), 2)

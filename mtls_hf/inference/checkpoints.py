@@ -1,0 +1,75 @@
+"""Opens a saved model, and turns whatever can go wrong into one clear message."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from transformers.utils import cached_file
+
+from mtls_hf.configuration_mtls import MTLSConfig, refuse_file
+from mtls_hf.errors import MTLSError, quoted
+from mtls_hf.evaluation.lookup import LOOKUP_FILE, Lookup
+from mtls_hf.model.backbones import quiet_loading
+from mtls_hf.modeling_mtls import MTLSForTokenClassification
+from mtls_hf.tokenization_mtls import MTLSTokenizer
+
+PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def _reading(path: PathLike) -> Iterator[None]:
+    name = quoted(str(path), 200)
+    try:
+        with quiet_loading():
+            yield
+    except MTLSError:
+        raise
+    except Exception as error:  # damage surfaces as any kind, and `tokenizers` raises the base class
+        if Path(path).is_dir():
+            raise MTLSError(
+                f"the checkpoint {name} is incomplete or damaged: a file is missing or cut off. "
+                "Copy or download it again."
+            ) from error
+        raise MTLSError(
+            f"cannot load the model {name}: it is not a folder, and it could not be fetched from the Hub. Check its "
+            "spelling, your network connection and, for a private model, your login."
+        ) from error
+
+
+def load_config(path: PathLike) -> MTLSConfig:
+    refuse_file(path)
+    if Path(path).is_dir() and not Path(path, "config.json").exists():
+        raise MTLSError(f"{quoted(str(path), 200)} holds no model: it has no config.json.")
+    with _reading(path):
+        config: MTLSConfig = MTLSConfig.from_pretrained(path)
+    return config
+
+
+def is_tagger(config: MTLSConfig) -> bool:
+    return config.architectures == [MTLSForTokenClassification.__name__]
+
+
+def load_processor(path: PathLike) -> MTLSTokenizer:
+    load_config(path)  # for its clearer messages
+    with _reading(path):
+        processor: MTLSTokenizer = MTLSTokenizer.from_pretrained(path)
+    return processor
+
+
+def load_model(path: PathLike) -> MTLSForTokenClassification:
+    """A checkpoint that is not a tagger gets a new head."""
+    config = load_config(path)
+    needs_head = is_tagger(config)
+    with _reading(path):
+        model, report = MTLSForTokenClassification.from_pretrained(path, config=config, output_loading_info=True)
+    if missing := sorted(key for key in report["missing_keys"] if needs_head or not key.startswith("classifier.")):
+        raise MTLSError(f"the checkpoint {quoted(str(path), 200)} lacks some of its weights, such as {missing[0]}.")
+    return model
+
+
+def load_lookup(path: PathLike) -> Lookup | None:
+    """Only `finetune` saves one."""
+    with _reading(path):
+        file = cached_file(path, LOOKUP_FILE, _raise_exceptions_for_missing_entries=False)
+        return Lookup.from_json(Path(file).read_bytes()) if file else None

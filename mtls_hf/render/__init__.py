@@ -1,0 +1,1 @@
+"""Draws words as patches of pixels."""

@@ -1,0 +1,1 @@
+"""Splits raw text into sentences and words."""

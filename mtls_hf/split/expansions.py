@@ -1,0 +1,90 @@
+"""Rewrites the parts of a token that are not spelt like the words they stand for: `del` is `de el`."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from itertools import accumulate, takewhile
+from operator import eq
+
+from mtls_hf.text.characters import Characters, nfc
+
+# A rule is found by the longest matching ending of a part, which is written between two of these marks.
+# They are whitespace, so no part holds them.
+TOKEN_EDGE, WORD_EDGE = "\n", "\t"
+MAX_ENDING = 12
+MAX_CONTRACTION = 3  # an expanded token this short is learned whole, since `de|l` would teach `mode|l`
+
+# How many characters to take off the end, and what to add. Each addition after the first is a new word.
+Rule = tuple[int, tuple[str, ...]]
+KEEP: Rule = (0, ("",))
+
+
+def expand(rules: dict[str, Rule], part: str, is_first: bool, is_last: bool) -> list[str]:
+    """The words of a part, which is a token's first, its last, both or neither."""
+    removed, additions = rule = _find_rule(rules, _endings(nfc(part), is_first, is_last))
+    if rule == KEEP or (is_first and is_last and len(additions) == 1):  # a token of one word stays as written
+        return [part]
+    form = nfc(part)
+    stem = form[: len(form) - removed]
+    first = stem + additions[0] if stem or not form[0].isupper() else additions[0].capitalize()
+    return [first, *additions[1:]] if first and first == first.strip() else [part]
+
+
+def divide(form: str, words: list[str], characters: Characters) -> list[tuple[str, list[str]]]:
+    """A token's parts and their words. Words that are written out at either end come off, if no cluster is cut."""
+    if len(form) <= MAX_CONTRACTION and form != "".join(words):
+        return [(form, words)]
+    edges = set(accumulate(map(len, characters.clusters(form)[:-1])))
+    start, end, first, last = 0, len(form), 0, len(words)
+    while last - first > 1 and form.endswith(word := words[last - 1], start + 1, end) and end - len(word) in edges:
+        end, last = end - len(word), last - 1
+    while last - first > 1 and form.startswith(word := words[first], start, end - 1) and start + len(word) in edges:
+        start, first = start + len(word), first + 1
+    written = [(word, [word]) for word in words]
+    return [*written[:first], (form[start:end], words[first:last]), *written[last:]]
+
+
+def learn_rules(parts: Iterable[tuple[str, tuple[str, ...], bool, bool]]) -> dict[str, Rule]:
+    """From each part's form, words, and whether it is first and last in its token.
+
+    An ending gets the rule of most of the parts that have it, if a shorter ending does not give that already.
+    """
+    seen = Counter(parts)
+    if all(words == (form,) for form, words, _, _ in seen):
+        return {}
+    votes: dict[str, Counter[Rule]] = defaultdict(Counter)
+    for (form, words, is_first, is_last), count in seen.items():
+        rule = _rule_for(form, words)
+        whole, *shorter = _endings(form, is_first, is_last)
+        votes[whole][rule] += count
+        for ending in shorter:
+            votes[ending][rule if rule[0] < len(ending) else KEEP] += 1
+    rules: dict[str, Rule] = {}
+    for ending in sorted(votes, key=len):
+        inherited = _find_rule(rules, [ending[start:] for start in range(1, len(ending) - 1)])
+        rule, count = votes[ending].most_common(1)[0]
+        # One example speaks for its own word, but it takes two to speak for others.
+        if count >= votes[ending][inherited] + (1 if ending[0] in (TOKEN_EDGE, WORD_EDGE) else 2):
+            rules[ending] = rule
+    return rules
+
+
+def _rule_for(form: str, words: tuple[str, ...]) -> Rule:
+    if not words or any(word.split() != [word] for word in words):
+        return KEEP
+    first, *others = map(_lowered, words)
+    kept = sum(takewhile(bool, map(eq, _lowered(form), first)))
+    return len(form) - kept, (first[kept:], *others)
+
+
+def _lowered(part: str) -> str:
+    return lower if len(lower := part.lower()) == len(part) else part
+
+
+def _endings(part: str, is_first: bool, is_last: bool) -> list[str]:
+    """The keys under which a rule for this part may stand, the whole part first and the shortest ending last."""
+    marked = (TOKEN_EDGE if is_first else WORD_EDGE) + _lowered(part) + (TOKEN_EDGE if is_last else WORD_EDGE)
+    return [marked, *[marked[start:] for start in range(max(1, len(marked) - MAX_ENDING), len(marked) - 1)]]
+
+
+def _find_rule(rules: dict[str, Rule], endings: list[str]) -> Rule:
+    return next(filter(None, map(rules.get, endings)), KEEP)

@@ -1,0 +1,100 @@
+"""Splits raw text into sentences, tokens and words, the way the training data was split."""
+
+import logging
+from collections.abc import Iterable
+from functools import cache
+from itertools import pairwise
+
+from mtls_hf.split.expansions import Rule, expand
+from mtls_hf.split.model import SplittingModel, model_from_json, model_to_json
+from mtls_hf.split.sentences import group_sentences
+from mtls_hf.text.characters import Characters
+from mtls_hf.text.limits import MAX_WORD_CHARACTERS, check_word
+from mtls_hf.text.word_boundaries import NO_CUT, TOKEN_CUT, Token, Units, Word, is_unspaced, read_units, unicode_cuts
+
+__all__ = ["Splitter", "Token", "Word"]
+
+_FIRST_UNSPACED_LETTER = "\N{THAI CHARACTER KO KAI}"
+
+
+class Splitter:
+    """Follows Unicode's word boundaries, except where a model from `train_splitter` has learned otherwise."""
+
+    def __init__(self, characters: Characters, model: SplittingModel | None = None) -> None:
+        self.characters = characters
+        self._model = model
+
+    @property
+    def is_trained(self) -> bool:
+        return self._model is not None
+
+    def split(self, text: str) -> list[Token]:
+        """The tokens in order, with offsets into `text`. They hold every character that is not whitespace."""
+        return self.split_many([text])[0]
+
+    def split_many(self, texts: Iterable[str]) -> list[list[Token]]:
+        """What `split` gives for each text, but faster on short ones."""
+        all_units = [read_units(text, self.characters) for text in texts]
+        all_cuts = [unicode_cuts(units.forms) for units in all_units]
+        all_learned = self._model.cuts(all_units, all_cuts, self.characters) if self._model else [{}] * len(all_units)
+        splits = []
+        for units, cuts, learned in zip(all_units, all_cuts, all_learned, strict=True):
+            for unit, cut in learned.items():
+                cuts[unit] = cut
+            if self._needs_dictionary(units.forms, learned):
+                _announce_dictionary()
+            splits.append(_tokens(units, cuts, self._model.rules if self._model else {}))
+        return splits
+
+    def sentences(self, text: str) -> list[list[Token]]:
+        """The tokens of `split`, grouped at line breaks and at sentence punctuation."""
+        return group_sentences(text, self.split(text))
+
+    def to_json(self) -> str:
+        return model_to_json(self._model)
+
+    @classmethod
+    def from_json(cls, text: str, characters: Characters) -> "Splitter":
+        return cls(characters, model_from_json(text))
+
+    def _needs_dictionary(self, forms: list[str], learned: dict[int, int]) -> bool:
+        if max(forms, default="") < _FIRST_UNSPACED_LETTER:
+            return False
+        return any(
+            unit not in learned
+            and all(letter.isalpha() and is_unspaced(letter, self.characters) for letter in (before[0], after[0]))
+            for unit, (before, after) in enumerate(pairwise(forms), 1)
+        )
+
+
+@cache  # so that it is said once
+def _announce_dictionary() -> None:
+    logging.getLogger(__name__).warning(
+        "This text has a script that is written without spaces, and the splitter was not trained on it. "
+        "ICU splits it instead, by dictionary where it has one, so the words may differ from a treebank's."
+    )
+
+
+def _tokens(units: Units, cuts: list[int], rules: dict[str, Rule]) -> list[Token]:
+    tokens: list[Token] = []
+    edges: list[int] = []  # of the open token: its start, and the cuts inside it
+    for form, offset, cut in zip([*units.forms, " "], units.offsets, [*cuts, TOKEN_CUT], strict=True):
+        if not edges:
+            edges = [] if form.isspace() else [offset]
+        elif cut != NO_CUT:
+            edges.append(offset)
+            if cut == TOKEN_CUT or form.isspace():
+                tokens.append(_token(units.text, edges, rules))
+                edges = [] if form.isspace() else [offset]
+    return tokens
+
+
+def _token(text: str, edges: list[int], rules: dict[str, Rule]) -> Token:
+    words: list[Word] = []
+    for start, end in pairwise(edges):
+        part = text[start:end]
+        for word in expand(rules, part, start == edges[0], end == edges[-1]) if rules else (part,):
+            if len(word) > MAX_WORD_CHARACTERS:
+                check_word(word)
+            words.append(Word(word, start, end))
+    return Token(edges[0], edges[-1], tuple(words))

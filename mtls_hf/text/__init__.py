@@ -1,0 +1,1 @@
+"""Characters, limits, word boundaries, entity tags and sentences."""

@@ -1,0 +1,103 @@
+"""What makes tagging fast must not change a tag. Speed itself is measured by benchmarks/speed.py."""
+
+import copy
+import json
+
+import pytest
+import torch
+from support import COPTIC, MIXED, encode
+from torch.testing import assert_close
+
+import mtls_hf
+from mtls_hf import MTLSModel
+from mtls_hf.encode.windows import Window, group_by_length
+from mtls_hf.inference.int8 import Int8Encoder
+from mtls_hf.model import word_vectors
+
+
+@pytest.fixture
+def model(backbone):
+    return MTLSModel.from_backbone(backbone)
+
+
+@pytest.fixture
+def words_read(model):
+    """How many words each pass through the reader has."""
+    counts = []
+    model.embeddings.reader.project.register_forward_hook(lambda _, inputs, output: counts.append(len(output)))
+    return counts
+
+
+def cached_and_fresh(model, batch):
+    with torch.no_grad():
+        cached = model(**batch).last_hidden_state
+    return cached, model(**batch).last_hidden_state
+
+
+def test_a_word_is_read_once_a_batch_in_training(model, processor, words_read):
+    for _ in range(2):
+        model.train()(**encode(processor, COPTIC * 3, COPTIC))
+    assert words_read == [5, 5]
+
+
+def test_a_word_is_read_once_in_inference(model, processor, words_read):
+    with torch.inference_mode():
+        model(**encode(processor, COPTIC[:3]))
+    assert_close(*cached_and_fresh(model, encode(processor, COPTIC[::-1])))
+    assert words_read == [3, 2, 5]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda reader: reader.selective.experts.data.mul_(30),
+        lambda reader: reader.load_state_dict({name: -weight for name, weight in reader.state_dict().items()}),
+        lambda reader: reader.spread.fill_(1),
+    ],
+)
+def test_a_change_of_weights_empties_the_cache(model, processor, change):
+    before, _ = cached_and_fresh(model, encode(processor, COPTIC))
+    change(model.embeddings.reader)
+    cached, fresh = cached_and_fresh(model, encode(processor, COPTIC))
+    assert_close(cached, fresh)
+    assert not torch.allclose(cached, before, atol=1e-3)
+
+
+def test_vectors_from_mixed_precision_are_not_reused_in_full_precision(model, processor):
+    with torch.autocast("cpu", torch.bfloat16):
+        cached_and_fresh(model, encode(processor, COPTIC))
+    assert_close(*cached_and_fresh(model, encode(processor, COPTIC)))
+
+
+def test_the_cache_is_bounded_and_not_copied(model, processor, words_read, monkeypatch):
+    monkeypatch.setattr(word_vectors, "CACHED_WORDS", 4)
+    with torch.no_grad():
+        for words in COPTIC, COPTIC[:2], COPTIC[:2]:
+            model(**encode(processor, words))
+        copy.deepcopy(model)(**encode(processor, COPTIC[:2]))
+    assert words_read == [5, 2, 2]
+
+
+def test_batches_keep_to_the_budget_and_to_like_lengths():
+    windows = [Window([], range(0), positions) for positions in (50, 10, 11, 50, 10, 50, 200)]
+    assert list(group_by_length(windows, 120)) == [[1, 4, 2], [0, 3], [5], [6]]
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_int8_is_close_to_float_and_the_same_alone_and_in_a_batch(model, processor, side):
+    with torch.no_grad():
+        for weight in model.encoder.parameters():
+            weight.add_(0.1 * torch.randn_like(weight))  # so that the layers, biases included, do something
+        expected = model(**encode(processor, COPTIC)).last_hidden_state[0]
+        model.encoder = Int8Encoder(model.encoder)
+        alone, batch = model(**encode(processor, COPTIC)), encode(processor, COPTIC, MIXED, padding_side=side)
+        assert_close(alone.last_hidden_state[0], expected, rtol=0, atol=0.08)
+        batched = model(**batch).last_hidden_state[0, batch["attention_mask"][0].bool()]
+    assert_close(batched, alone.last_hidden_state[0], rtol=0, atol=0.01)
+
+
+def test_the_commands_take_int8(cli, pos_model, data):
+    arguments = "predict", "--model", pos_model, data / "test.txt"
+    assert cli(*arguments, "--int8")[:2] == cli(*arguments)[:2]
+    scored = cli("evaluate", "--model", pos_model, "--data", data / "test.txt", "--json", "--int8")[1]
+    assert json.loads(scored) == mtls_hf.evaluate(pos_model, data / "test.txt")

@@ -1,0 +1,132 @@
+"""No word is lost and no label shifts, on any way in."""
+
+import unicodedata
+from itertools import count, islice
+
+import pytest
+import torch
+from accelerate import Accelerator
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import MIXED, encode, invented_sentences
+from transformers import pipeline
+
+import mtls_hf
+from mtls_hf import MTLSError, MTLSForTokenClassification, Tagger
+from mtls_hf.data import TextLine
+from mtls_hf.encode.windows import cut_windows
+from mtls_hf.training.schedule import Schedule, as_examples
+from mtls_hf.training.tagger_job import labelled_batches
+
+SEEDED = settings(derandomize=True, deadline=None, max_examples=40)
+WORDS = st.lists(
+    st.text(max_size=6) | st.sampled_from([*MIXED, "[SEP]", "</s>", "qzqzqzqzqzqz", "Ẩệ", "한국"]), max_size=30
+)
+
+
+@pytest.fixture(scope="module")
+def tagger(backbone, processor):
+    """With many labels and a live blend, so that any change in a word's input changes its tag."""
+    torch.manual_seed(0)
+    model = MTLSForTokenClassification.from_backbone(backbone, num_labels=50)
+    torch.nn.init.normal_(model.mtls.embeddings.reader.blend.weight, std=0.01)
+    return Tagger(model, processor)
+
+
+@SEEDED
+@given(words=WORDS)
+def test_any_list_of_words_gets_one_tag_a_word_on_every_way_in(tagger, words):
+    (tags,) = tagger.tag([words])
+    (results,) = pipeline("ner", model=tagger.model, tokenizer=tagger.processor)([words], is_split_into_words=True)
+    assert len(tags) == len(words)
+    assert [(result["word"], result["entity"]) for result in results] == list(zip(words, tags, strict=True))
+    assert set(tagger.processor(words, is_split_into_words=True).word_ids()) == {None, *range(len(words))}
+
+
+@SEEDED
+@given(words=WORDS)
+def test_nfc_and_nfd_get_the_same_tags(tagger, words):
+    composed, decomposed = ([unicodedata.normalize(form, word) for word in words] for form in ("NFC", "NFD"))
+    assert tagger.tag([composed]) == tagger.tag([decomposed])
+
+
+@SEEDED
+@given(text=WORDS.map(" ".join))
+def test_raw_text_loses_no_character_and_is_tagged_the_same_in_nfd(tagger, text):
+    tag = pipeline("ner", model=tagger.model, tokenizer=tagger.processor)
+    results, decomposed = tag(text), unicodedata.normalize("NFD", text)
+    assert "".join(text[result["start"] : result["end"]] for result in results) == "".join(text.split())
+    assert [result["entity"] for result in tag(decomposed)] == [result["entity"] for result in results]
+    assert tagger.processor(decomposed)["input_ids"] == tagger.processor(text)["input_ids"]
+
+
+@SEEDED
+@given(sentences=st.lists(WORDS, max_size=4), budget=st.integers(1, 300), side=st.sampled_from(["left", "right"]))
+def test_batch_order_batch_size_and_padding_side_change_no_tag(tagger, sentences, budget, side):
+    alone = [tagger.tag([words])[0] for words in sentences]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tagger.processor, "padding_side", side)
+        assert tagger.tag(sentences[::-1], batch_positions=budget) == alone[::-1]
+
+
+@SEEDED
+@given(sizes=st.lists(st.integers(1, 16), max_size=80))
+def test_windows_fit_and_answer_for_each_word_once(processor, sizes):
+    words = ["q" * size for size in sizes]
+    windows = list(cut_windows(processor, words, 64))
+    assert [window.words[index] for window in windows for index in window.own] == words
+    for window in windows:
+        assert window.positions == len(processor(window.words, is_split_into_words=True)["input_ids"]) <= 64
+
+
+def test_windows_overlap_so_that_every_word_has_context(processor):
+    windows = list(cut_windows(processor, ["ⲡ"] * 200, 64))
+    assert {window.own.start for window in windows[1:]} == {10}
+    assert {len(window.words) - window.own.stop for window in windows[:-1]} == {10}
+
+
+def test_a_sentence_that_fits_is_tagged_in_one_pass(tagger):
+    words = [word for sentence in invented_sentences(20, seed=0) for word in sentence.words[:-1]][:62]
+    best = tagger.model(**encode(tagger.processor, words)).logits[0, 1:-1].argmax(-1)
+    assert tagger.tag([words]) == [[f"LABEL_{label}" for label in best]]
+
+
+def test_training_labels_every_word_of_a_long_sentence_once(tagger):
+    sentence = mtls_hf.Sentence(MIXED * 100, [f"LABEL_{index % 50}" for index in range(700)])
+    batches = labelled_batches(tagger, as_examples([sentence]), Accelerator())
+    labels = torch.cat([batch["labels"][batch["labels"] >= 0] for batch in batches])
+    assert labels.bincount().tolist() == [14] * 50
+    assert all(
+        torch.equal(batch["labels"] >= 0, (batch["labels"] >= 0) & (batch["patch_counts"] > 0)) for batch in batches
+    )
+
+
+def test_an_epoch_holds_every_sentence_once_and_the_length_is_a_formula():
+    sentences = invented_sentences(301, seed=0)
+    schedule = Schedule(sentences, batch_size=8, seed=0)
+    assert sorted(id(sentence) for step in range(38, 76) for sentence in schedule.batch(step)) == sorted(
+        map(id, sentences)
+    )
+    assert schedule.default_steps(positions_per_epoch=2000, layers=4, on_gpu=False) == 12 * 38
+    assert schedule.default_steps(positions_per_epoch=400_000, layers=4, on_gpu=False) == 19
+    few = Schedule(sentences[:10], 8, seed=0)
+    assert [few.default_steps(positions, layers=4, on_gpu=False) for positions in (200, 20_000)] == [72, 20]
+
+
+def test_predict_streams(tagger, monkeypatch):
+    numbers = count()
+    endless = (TextLine("ⲡ ⲛⲟⲩⲧⲉ", f"line {number}") for number in islice(numbers, 100_000))
+    monkeypatch.setattr("mtls_hf.inference.prediction.read_for_tagging", lambda *_, **__: endless)
+    assert next(mtls_hf.predict(tagger)).count("\n") == 3
+    assert next(numbers) < 5000
+
+
+def test_a_string_is_not_taken_for_a_list_of_words(tagger):
+    with pytest.raises(MTLSError, match="list of words"):
+        tagger.tag(["ⲡ", "ⲛⲟⲩⲧⲉ"])
+
+
+@pytest.mark.parametrize(("tag", "layers", "steps"), [("B-LOC", 4, 50), ("B-LOC", 12, 20), ("NOUN", 4, 20)])
+def test_entities_get_more_steps_where_few_layers_make_them_cheap(tag, layers, steps):
+    schedule = Schedule([mtls_hf.Sentence(["a"], [tag])] * 800, 8, seed=0)
+    assert schedule.default_steps(1_000_000, layers, on_gpu=False) == steps

@@ -1,0 +1,68 @@
+"""These download from the Hub: three models, and the tokenizers of three more."""
+
+import pytest
+import torch
+from support import ENGLISH, encode, invented_sentences, save_backbone, write_columns
+from transformers import AutoConfig, AutoModel, AutoTokenizer
+
+import mtls_hf
+from mtls_hf import MTLSModel, MTLSTokenizer
+
+TEXT = " ".join(ENGLISH[:20]) + " Naïve résumés cost $1,234.50; they're overpriced."
+
+
+def assert_same_states(backbone, processor, model):
+    theirs = AutoModel.from_pretrained(backbone)(**AutoTokenizer.from_pretrained(backbone)(TEXT, return_tensors="pt"))
+    ours = model(**processor(TEXT, return_tensors="pt"))
+    torch.testing.assert_close(ours.last_hidden_state, theirs.last_hidden_state)
+
+
+@pytest.mark.parametrize("backbone", ["bert-base-cased", "roberta-base"])
+def test_the_shipped_reader_imitates_its_backbone_and_leaves_english_alone(backbone):
+    model, processor = MTLSModel.from_backbone(backbone), MTLSTokenizer.from_backbone(backbone)
+    assert processor.word_tokenizer.known_scripts == {"Latn"}
+    assert_same_states(backbone, processor, model)
+
+    words, reader = mtls_hf.TeacherWords(backbone, processor), model.embeddings.reader
+    batch = words.collate(range(0, len(words), 100))
+    generated = reader.generate(reader.pool(batch["patches"], batch["counts"]))
+    assert torch.cosine_similarity(generated, batch["teacher"]).mean() > 0.45  # an untrained reader has 0
+
+    drawn = encode(processor, "ⲁϥⲥⲱⲧⲙ ⲉⲡⲛⲟⲩⲧⲉ தமிழ் எழுத்துக்கள் 廣東話 香港人 العربية مكتوبة አማርኛ 한국어 ελληνικά".split())
+    model(**drawn).last_hidden_state[..., 0].sum().backward()
+    assert reader.selective.experts.grad.flatten(1).any(1).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "covers_tamil"),
+    [("bert-base-multilingual-cased", True), ("xlm-roberta-base", True), ("distilroberta-base", False)],
+)
+def test_a_real_vocabulary_decides_coverage_and_trains(tmp_path, name, covers_tamil):
+    config = AutoConfig.from_pretrained(name)
+    sizes = {key: getattr(config, key) for key in ("max_position_embeddings", "type_vocab_size", "pad_token_id")}
+    backbone = save_backbone(tmp_path / "backbone", AutoTokenizer.from_pretrained(name), config.model_type, **sizes)
+    processor = MTLSTokenizer.from_backbone(backbone)
+    assert_same_states(backbone, processor, MTLSModel.from_backbone(backbone))
+    is_glyph = [encode(processor, [word])["input_ids"][0, 1] == processor.unk_token_id for word in ("தமிழ்", "ⲛⲟⲩⲧⲉ")]
+    assert is_glyph == [not covers_tamil, True]
+
+    mtls_hf.pretrain(backbone, tmp_path / "base", max_steps=2)
+    train = invented_sentences(100, seed=0)
+    mtls_hf.finetune(model=tmp_path / "base", train=train, output=tmp_path / "tagger", max_steps=60, learning_rate=3e-4)
+    assert mtls_hf.Tagger.from_pretrained(tmp_path / "tagger").tag([["ⲁⲃⲟⲥ", "ⲇⲉⲧϥ", "."]]) == [
+        ["NOUN", "VERB", "PUNCT"]
+    ]
+
+
+def test_a_tiny_real_backbone_learns_to_tag_a_script_that_it_cannot_read(tmp_path):
+    backbone, test = (
+        "google/bert_uncased_L-2_H-128_A-2",
+        write_columns(tmp_path / "test.txt", invented_sentences(60, 1)),
+    )
+    mtls_hf.pretrain(backbone, tmp_path / "base", max_steps=10)
+    options = {"train": invented_sentences(200, seed=0), "max_steps": 80}
+    mtls_hf.finetune(model=tmp_path / "base", output=tmp_path / "ours", **options)
+    mtls_hf.finetune(backbone=backbone, preset="plain", output=tmp_path / "plain", **options)
+    ours, plain = (mtls_hf.evaluate(tmp_path / name, test) for name in ("ours", "plain"))
+    assert ours["score"] > 95
+    assert max(ours["baseline"], plain["score"]) < 60

@@ -1,0 +1,260 @@
+import copy
+import json
+import logging
+import pickle
+import unicodedata
+from functools import cache
+from itertools import accumulate, pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mtls_hf.errors import MTLSError
+from mtls_hf.render.font_archive import bundled_fonts
+from mtls_hf.split import splitter as splitting
+from mtls_hf.split.features import gap_features
+from mtls_hf.split.lexicon import Lexicon, word_keys
+from mtls_hf.split.passage import PADDING, Passage
+from mtls_hf.split.splitter import Splitter, Token, Word
+from mtls_hf.text.sentence import Sentence, SurfaceToken
+from mtls_hf.text.word_boundaries import read_units
+from mtls_hf.training import splitter as training
+from mtls_hf.training.splitter import train_splitter
+
+CHARACTERS = bundled_fonts().characters
+UNTRAINED = Splitter(CHARACTERS)
+
+
+def sentence(notation):
+    """`|` parts tokens with no space, `+` parts a token's words, `=` expands a token, and `_` is a space in a word."""
+    words, surface = [], []
+    for chunk in notation.split():
+        tokens = chunk.replace("_", " ").split("|")
+        for index, token in enumerate(tokens, 1):
+            form, _, expansion = token.partition("=")
+            its_words = (expansion or form).split("+")
+            words += its_words
+            surface.append(SurfaceToken(form.replace("+", ""), len(its_words), index == len(tokens)))
+    return Sentence(words, ["X"] * len(words), surface)
+
+
+def trained(*notations):
+    return train_splitter([sentence(notation) for notation in notations], CHARACTERS)
+
+
+def words(splitter, text):
+    return [word.text for token in splitter.split(text) for word in token.words]
+
+
+@cache
+def mixed():
+    prefixes, nouns = ["ⲙ+ⲡ", "ⲛ+ⲧ", "ⲉ+ⲡ", "ϩⲛ+ⲟⲩ"], ["ⲣⲱⲙⲉ", "ⲥⲟⲛ", "ⲕⲁϩ", "ϣⲏⲣⲉ", "ϫⲟⲉⲓⲥ", "ϩⲱⲃ"]
+    coptic = [f"ⲁ+ϥ+ⲃⲱⲕ {prefix}+{noun} ." for prefix in prefixes for noun in nouns]
+    others = ["Vino del=de+el café|.", "Các học_sinh đi học|.", "我|住|在|北京|。", "A co-op|, Dr. Ng said|."]
+    return trained(*coptic, *others * 6)
+
+
+@pytest.mark.parametrize("splitter", [lambda: UNTRAINED, mixed, lambda: trained("In 1990|, he did+n't go|.")])
+def test_what_training_never_saw_follows_unicode(splitter):
+    assert words(splitter(), "He owed 7,654.25 (or so)!") == ["He", "owed", "7,654.25", "(", "or", "so", ")", "!"]
+    assert words(splitter(), "वह आया।") == ["वह", "आया", "।"]
+    assert words(splitter(), "แมวกินปลา") == ["แมว", "กิน", "ปลา"]
+
+
+def test_offsets_count_code_points_of_the_original():
+    assert UNTRAINED.split(" 𐌰𐌱 e\u0301!") == [
+        Token(1, 3, (Word("𐌰𐌱", 1, 3),)),
+        Token(4, 6, (Word("e\u0301", 4, 6),)),
+        Token(6, 7, (Word("!", 6, 7),)),
+    ]
+
+
+def test_multiword_tokens_are_learned_for_new_words_too():
+    assert mixed().split("ⲙⲡϫⲱⲙⲉ") == [Token(0, 6, (Word("ⲙ", 0, 1), Word("ⲡ", 1, 2), Word("ϫⲱⲙⲉ", 2, 6)))]
+
+
+def test_one_example_teaches_a_contraction_and_nothing_more():
+    splitter = trained("Vino del=de+el mar|.")
+    assert splitter.split("Del")[0].words == (Word("De", 0, 3), Word("el", 0, 3))
+    assert words(splitter, "un model del sur") == ["un", "model", "de", "el", "sur"]
+
+
+def test_an_ending_is_expanded_on_new_stems():
+    splitter = trained("அவனும்=அவன்+உம் வந்தான்|.", "மகனும்=மகன்+உம் போனான்|.")
+    assert words(splitter, "ராமனும் வந்தான்") == ["ராமன்", "உம்", "வந்தான்"]
+
+
+def test_a_word_may_hold_a_plain_space_only():
+    assert words(mixed(), "Các học sinh đi học.") == ["Các", "học sinh", "đi", "học", "."]
+    for space in ["\t", "\n", "  ", "\u00a0"]:
+        assert words(mixed(), f"Các học{space}sinh") == ["Các", "học", "sinh"]
+
+
+def test_unspaced_scripts_are_learned_from_word_lists_and_spaced_ones_are_not():
+    lists = [list("我住在北京。"), list("他喜欢上海"), ["E", "-", "mail", "用", "户"], ["New York", "a.m."]]
+    splitter = train_splitter([Sentence(row, ["O"] * len(row)) for row in lists], CHARACTERS)
+    assert words(splitter, "我们喜欢北京") == list("我们喜欢北京")
+    assert words(splitter, "New York a.m.") == ["New", "York", "a.m", "."]
+
+
+def test_range_lines_are_learned_without_spacing_marks():
+    splitter = trained("و+قال الرجل .", "و+كتب الولد .", "و+ذهب الرجل .")
+    assert words(splitter, "وقال الولد.") == ["و", "قال", "الولد", "."]
+
+
+@pytest.mark.parametrize("rows", [[], [[]], [["", " "]], [["It", "is", "late", "."]], [["x" * 9000]]])
+def test_nothing_to_learn_gives_the_untrained_splitter(rows):
+    assert not train_splitter([Sentence(row, ["X"] * len(row)) for row in rows], CHARACTERS).is_trained
+
+
+def test_training_repeats_on_a_bounded_sample(monkeypatch):
+    monkeypatch.setattr(training, "MAX_CHARACTERS", 400)
+    monkeypatch.setattr(training, "MAX_GAPS", 100)
+    monkeypatch.setattr(training, "MIN_COMPARISONS", 2)
+    notations = [f"{who} {verb}+n't go|." for who in ["I", "we", "you", "they"] for verb in ["do", "did", "ca"]] * 9
+    first, second = trained(*notations), trained(*notations)
+    assert first.to_json() == second.to_json()
+    assert words(first, "we didn't go.") == ["we", "did", "n't", "go", "."]
+
+
+def test_the_dictionary_is_announced_once_and_only_when_used(caplog):
+    splitting._announce_dictionary.cache_clear()
+    with caplog.at_level(logging.WARNING):
+        UNTRAINED.split("한국어 and English")
+        mixed().split("我住在北京。")
+        assert not caplog.records
+        UNTRAINED.split("แมวกินปลา")
+        UNTRAINED.sentences("我住在北京。")
+    assert len(caplog.records) == 1
+
+
+def test_a_long_text_splits_like_its_sentences():
+    assert words(mixed(), "ⲁϥⲃⲱⲕ ⲙⲡⲣⲱⲙⲉ . " * 700) == ["ⲁ", "ϥ", "ⲃⲱⲕ", "ⲙ", "ⲡ", "ⲣⲱⲙⲉ", "."] * 700
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [("x" * 10_001, "10,000 characters"), ("a\ud800", "UTF-16")], ids=["long", "half"]
+)
+def test_what_is_no_text_is_refused(text, cause):
+    with pytest.raises(MTLSError, match=cause):
+        UNTRAINED.split(text)
+
+
+def test_saving_and_copying_keep_the_splits_and_ignore_past_use():
+    text = "ⲙⲡⲛⲟⲩⲃ del học sinh 北京"
+    loaded = Splitter.from_json(mixed().to_json(), CHARACTERS)
+    unused = pickle.dumps(loaded)
+    for twin in (loaded, pickle.loads(unused), copy.deepcopy(loaded)):
+        assert twin.split(text) == mixed().split(text)
+    assert pickle.dumps(loaded) == unused
+    assert not Splitter.from_json(UNTRAINED.to_json(), CHARACTERS).is_trained
+
+
+def test_the_features_of_saved_splitters_do_not_change():
+    # If this fails, saved splitters would split differently: raise FORMAT_VERSION and keep reading the old one.
+    passage = Passage(read_units("Dr. ⲙⲡⲣⲱⲙⲉ, 北京 3.5 học sinh", CHARACTERS).forms, CHARACTERS)
+    gaps = passage.gaps()
+    lattice = mixed()._model.lexicon.lattice(passage)
+    assert gap_features(passage, lattice, gaps, passage.situations(gaps)).sum() == 824803826
+
+
+def test_a_chance_match_in_the_lexicon_stays_out_of_the_padding():
+    passage = Passage(["a", "b"], CHARACTERS)
+    key = word_keys(passage, np.array([PADDING + 1]), np.array([passage.size]))
+    lattice = Lexicon(key, np.array([1]), np.array([1]), unit_cost=20).lattice(passage)
+    assert not lattice.entries.any()
+
+
+@pytest.mark.parametrize("text", ["", "[]", "{}", '{"version": 1}', '{"version": 1, "model": {}}', '{"version": "x"}'])
+def test_a_damaged_file_is_refused(text):
+    with pytest.raises(MTLSError, match="damaged"):
+        Splitter.from_json(text, CHARACTERS)
+
+
+@pytest.mark.parametrize("value", [None, "eJwDAAAA", -1, {"a": [1, ["", ""]]}])
+def test_a_damaged_field_is_refused(value):
+    saved = json.loads(mixed().to_json())
+    for field in saved["model"]:
+        with pytest.raises(MTLSError, match="damaged"):
+            Splitter.from_json(json.dumps({**saved, "model": {**saved["model"], field: value}}), CHARACTERS)
+
+
+def test_a_later_version_asks_for_an_upgrade():
+    with pytest.raises(MTLSError, match="Upgrade"):
+        Splitter.from_json('{"version": 2}', CHARACTERS)
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        ["Dr. Ng paid 3.5 p.c., e.g. in cash.", "J. Doe left!", "Why?!"],
+        ['He said "Go."', '"No," she said (twice.)', "Fine."],
+        ['"Why?" he asked.', "See x.org/a?b now."],
+        ["„Geh.“", "« Non ! »", "1. Done"],
+        ["वह आया।", "کیا؟", "Τι;", "ሰላም።", "ⲁϥⲃⲱⲕ .", "ⲁϥⲉⲓ ."],
+    ],
+)
+def test_sentences_end_at_punctuation_in_any_script(expected):
+    text = " ".join(expected)
+    assert [text[tokens[0].start : tokens[-1].end] for tokens in UNTRAINED.sentences(text)] == expected
+
+
+def test_sentences_end_without_a_space_and_at_line_breaks():
+    text = "他来了。“好！”「はい。」と言った。 one\r\ntwo"
+    found = [text[tokens[0].start : tokens[-1].end] for tokens in UNTRAINED.sentences(text)]
+    assert found == ["他来了。", "“好！”", "「はい。」と言った。", "one", "two"]
+    assert UNTRAINED.sentences("") == mixed().sentences(" \n") == []
+
+
+FAMILIAR = [
+    "ⲙⲡⲣⲱⲙⲉ",
+    "del",
+    "café",
+    "học sinh",
+    "北京",
+    "한",
+    ".",
+    '"',
+    " ",
+    " ",
+    "\n",
+    "\u0301",
+    "\u200d",
+    "\x00",
+    "👩",
+]
+TEXTS = st.lists(st.characters(codec="utf-8") | st.sampled_from(FAMILIAR), max_size=20).map("".join)
+SEEDED = settings(derandomize=True, deadline=None, max_examples=150, database=None)
+
+
+@SEEDED
+@given(TEXTS)
+def test_no_character_is_lost_and_no_cluster_is_cut(text):
+    cluster_edges = set(accumulate(map(len, CHARACTERS.clusters(text)), initial=0))
+    for splitter in (UNTRAINED, mixed()):
+        tokens = [token for tokens in splitter.sentences(text) for token in tokens]
+        forms = [text[token.start : token.end] for token in tokens]
+        assert "".join(forms).replace(" ", "") == "".join(text.split())
+        assert all(before.end <= after.start for before, after in pairwise(tokens))
+        for word in (word for token in tokens for word in token.words):
+            assert word.text == word.text.strip() != ""
+            assert word.start in cluster_edges or text[word.start - 1].isspace()
+
+
+@SEEDED
+@given(TEXTS)
+def test_nfc_and_nfd_split_alike(text):
+    def split(splitter, form):
+        sentences = splitter.sentences(unicodedata.normalize(form, text))
+        return [[[unicodedata.normalize("NFC", word.text) for word in token.words] for token in s] for s in sentences]
+
+    for splitter in (UNTRAINED, mixed()):
+        assert split(splitter, "NFC") == split(splitter, "NFD")
+
+
+@settings(SEEDED, max_examples=50)
+@given(st.lists(TEXTS, max_size=4))
+def test_a_text_splits_the_same_alone_and_in_a_batch(texts):
+    assert mixed().split_many(texts) == [mixed().split(text) for text in texts]
