@@ -20,9 +20,9 @@ import transformers
 from grid import FEW_SENTENCES, LANGUAGES, NO_ENGLISH, OURS, RECORDS, SETTINGS, SYSTEMS, Cell, cells
 
 import mtls_hf
+from mtls_hf.evaluation.lookup import load_lookup
 from mtls_hf.evaluation.scoring import metric_for, percent
 from mtls_hf.evaluation.taggers import score_from_text
-from mtls_hf.inference.checkpoints import load_lookup
 from mtls_hf.training.recipes import FINETUNING
 from mtls_hf.training.schedule import Schedule, as_examples
 from mtls_hf.training.starting_model import default_layers, drawn_share, draws_split_words

@@ -6,10 +6,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
+from pathlib import Path
 from typing import Self
+
+from transformers.utils import cached_file
 
 from mtls_hf.data import Sentence
 from mtls_hf.errors import MTLSError
+from mtls_hf.inference.checkpoints import PathLike, reading_checkpoint
 from mtls_hf.text.characters import nfc
 
 LOOKUP_FILE = "lookup.json"
@@ -59,3 +63,10 @@ class Lookup:
             return cls(**json.loads(data))
         except (ValueError, TypeError) as error:
             raise MTLSError(f"the model's {LOOKUP_FILE} is damaged or cut off. Copy or download it again.") from error
+
+
+def load_lookup(path: PathLike) -> Lookup | None:
+    """Only `finetune` saves one."""
+    with reading_checkpoint(path):
+        file = cached_file(path, LOOKUP_FILE, _raise_exceptions_for_missing_entries=False)
+        return Lookup.from_json(Path(file).read_bytes()) if file else None

@@ -11,9 +11,9 @@ from mtls_hf.data.names import LabelColumn, listed
 from mtls_hf.data.surface import surface_text
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.evaluation.conll2018 import aligned_words
-from mtls_hf.evaluation.lookup import Lookup
+from mtls_hf.evaluation.lookup import Lookup, load_lookup
 from mtls_hf.evaluation.scoring import Tags, metric_for, percent
-from mtls_hf.inference.checkpoints import PathLike, load_lookup
+from mtls_hf.inference.checkpoints import PathLike
 from mtls_hf.inference.tagging import Tagger
 from mtls_hf.text.entities import OUTSIDE, are_entity_tags, find_entities
 

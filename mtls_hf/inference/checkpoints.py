@@ -5,11 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from transformers.utils import cached_file
-
 from mtls_hf.configuration_mtls import MTLSConfig, refuse_file
 from mtls_hf.errors import MTLSError, quoted
-from mtls_hf.evaluation.lookup import LOOKUP_FILE, Lookup
 from mtls_hf.model.backbones import quiet_loading
 from mtls_hf.modeling_mtls import MTLSForTokenClassification
 from mtls_hf.tokenization_mtls import MTLSTokenizer
@@ -18,7 +15,7 @@ PathLike = str | os.PathLike[str]
 
 
 @contextmanager
-def _reading(path: PathLike) -> Iterator[None]:
+def reading_checkpoint(path: PathLike) -> Iterator[None]:
     name = quoted(str(path), 200)
     try:
         with quiet_loading():
@@ -41,7 +38,7 @@ def load_config(path: PathLike) -> MTLSConfig:
     refuse_file(path)
     if Path(path).is_dir() and not Path(path, "config.json").exists():
         raise MTLSError(f"{quoted(str(path), 200)} holds no model: it has no config.json.")
-    with _reading(path):
+    with reading_checkpoint(path):
         config: MTLSConfig = MTLSConfig.from_pretrained(path)
     return config
 
@@ -52,7 +49,7 @@ def is_tagger(config: MTLSConfig) -> bool:
 
 def load_processor(path: PathLike) -> MTLSTokenizer:
     load_config(path)  # for its clearer messages
-    with _reading(path):
+    with reading_checkpoint(path):
         processor: MTLSTokenizer = MTLSTokenizer.from_pretrained(path)
     return processor
 
@@ -61,15 +58,8 @@ def load_model(path: PathLike) -> MTLSForTokenClassification:
     """A checkpoint that is not a tagger gets a new head."""
     config = load_config(path)
     needs_head = is_tagger(config)
-    with _reading(path):
+    with reading_checkpoint(path):
         model, report = MTLSForTokenClassification.from_pretrained(path, config=config, output_loading_info=True)
     if missing := sorted(key for key in report["missing_keys"] if needs_head or not key.startswith("classifier.")):
         raise MTLSError(f"the checkpoint {quoted(str(path), 200)} lacks some of its weights, such as {missing[0]}.")
     return model
-
-
-def load_lookup(path: PathLike) -> Lookup | None:
-    """Only `finetune` saves one."""
-    with _reading(path):
-        file = cached_file(path, LOOKUP_FILE, _raise_exceptions_for_missing_entries=False)
-        return Lookup.from_json(Path(file).read_bytes()) if file else None

@@ -12,6 +12,7 @@ from mtls_hf.heads.decoding import choose_labels
 from mtls_hf.inference.checkpoints import PathLike, is_tagger, load_config, load_model, load_processor
 from mtls_hf.model.attention import without_cudnn_attention
 from mtls_hf.modeling_mtls import MTLSForTokenClassification
+from mtls_hf.text.fields import Field, decide_field
 from mtls_hf.tokenization_mtls import MTLSTokenizer
 
 CPU_BATCH_POSITIONS = 768  # enough to fill the matrix multiplications, with little padding
@@ -40,6 +41,10 @@ class Tagger:
     @property
     def labels(self) -> list[str]:
         return self.model.config.labels_by_id
+
+    @property
+    def field(self) -> Field:
+        return decide_field(dict.fromkeys(self.labels, 0), self.model.config.label_column)
 
     def tag(self, sentences: Sequence[Sequence[str]], batch_positions: int | None = None) -> list[list[str]]:
         """One tag for each word of each sentence, whatever its length. Words are never split or merged."""

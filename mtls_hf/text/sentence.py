@@ -1,6 +1,8 @@
-"""What every reader yields."""
+"""What every file format yields."""
 
 from dataclasses import dataclass, field
+
+UNLABELLED = ""  # the tag of a word that is only context: it has no loss and no score
 
 
 @dataclass(frozen=True)
@@ -18,3 +20,5 @@ class Sentence:
     tags: list[str]
     # The written form, word for word, from CoNLL-U's range lines and spacing marks. Empty in other formats.
     surface: list[SurfaceToken] = field(default_factory=list)
+    # The name or number of the column that `tags` came from, where the file tells.
+    tags_field: str | int | None = field(default=None, compare=False)

@@ -17,8 +17,8 @@ from torch import Tensor, nn
 from mtls_hf.data import Sentence
 from mtls_hf.encode.vocabulary import piece_texts
 from mtls_hf.errors import MTLSError, quoted
-from mtls_hf.evaluation.lookup import Lookup
-from mtls_hf.inference.checkpoints import PathLike, load_lookup
+from mtls_hf.evaluation.lookup import Lookup, load_lookup
+from mtls_hf.inference.checkpoints import PathLike
 from mtls_hf.inference.plain_text import read_sentences
 from mtls_hf.inference.tagging import Tagger
 from mtls_hf.model.word_vectors import pack_words
