@@ -27,7 +27,7 @@ import mtls_hf
 from mtls_hf.data.names import UNIVERSAL_TAGS
 from mtls_hf.inference.int8 import Int8Encoder
 from mtls_hf.training import loop
-from mtls_hf.training.model_card import describe_hardware
+from mtls_hf.training.hardware import describe_hardware, make_accelerator
 from mtls_hf.training.recipes import FINETUNING
 from mtls_hf.training.schedule import Schedule, as_examples, sample_words
 from mtls_hf.training.tagger_job import count_positions, labelled_batches, trained_parameters
@@ -126,7 +126,7 @@ def race_tagging(names: list[str], sentences: list[mtls_hf.Sentence], repeats: i
 
 def make_trainer(name: str, schedule: Schedule) -> Callable[[range], None]:
     """The steps of `finetune`, without its checkpoints."""
-    tagger, accelerator = load(name), loop.make_accelerator()
+    tagger, accelerator = load(name), make_accelerator()
 
     def batches(step: int) -> list[loop.Batch]:
         return labelled_batches(tagger, schedule.batch(step), accelerator)
@@ -208,7 +208,7 @@ def main() -> None:
     }
     repeats = dict.fromkeys(RACES, options.repeats) | {"eng": 3 * options.repeats}  # the closest race, and the cheapest
     results = {
-        "hardware": describe_hardware(loop.make_accelerator()),
+        "hardware": describe_hardware(make_accelerator()),
         "settings": {"words": options.words, "steps": options.steps, "repeats": options.repeats},
         "processor": {language: time_processor(train[language], options.repeats) for language in RACES},
         "tagging": {

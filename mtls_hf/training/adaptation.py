@@ -24,6 +24,7 @@ from mtls_hf.inference.tagging import Tagger
 from mtls_hf.model.word_vectors import pack_words
 from mtls_hf.training import loop
 from mtls_hf.training.guessed_tags import guess_tags
+from mtls_hf.training.hardware import make_accelerator
 from mtls_hf.training.model_card import describe_budget, describe_data, write_model_card
 from mtls_hf.training.recipes import FINETUNING
 from mtls_hf.training.run_folder import RunFolder, fingerprint, identify
@@ -67,7 +68,7 @@ def adapt(
     else:
         sample = _sample(text, lookup)
 
-    accelerator = loop.make_accelerator()
+    accelerator = make_accelerator()
     folder = RunFolder(
         output, fingerprint("adapt", identify(model), sample, max_steps, seed), accelerator.is_main_process
     )

@@ -24,6 +24,7 @@ from mtls_hf.inference.tagging import Tagger
 from mtls_hf.tokenization_mtls import MTLSTokenizer
 from mtls_hf.training import loop
 from mtls_hf.training.disguise import Disguiser, needs_disguises
+from mtls_hf.training.hardware import make_accelerator
 from mtls_hf.training.model_card import describe_budget, describe_data, write_model_card
 from mtls_hf.training.pretraining import ensure_pretrained_reader, read_text
 from mtls_hf.training.publishing import create_repository, upload
@@ -77,7 +78,7 @@ def finetune(
     loop.check_counts(max_steps=max_steps, epochs=epochs, learning_rate=learning_rate, batch_size=batch_size)
     loop.check_counts(layers=layers, max_word_pieces=settings.get("max_word_pieces"))
     config, processor = _load_start(backbone, model, preset, text, settings)
-    accelerator, recipe = loop.make_accelerator(), finetuning_recipe(config, batch_size, learning_rate)
+    accelerator, recipe = make_accelerator(), finetuning_recipe(config, batch_size, learning_rate)
     check_length_is_given(config, accelerator, max_steps, epochs if model or not config.use_pretraining else None)
     if public and not push_to_hub:
         raise MTLSError("--public has no effect without --push-to-hub.")

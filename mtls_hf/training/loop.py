@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 import torch
 from accelerate import Accelerator
-from accelerate.state import AcceleratorState
 from accelerate.utils import send_to_device
 from torch import nn
 from tqdm import tqdm
 
 from mtls_hf.errors import MTLSError
 from mtls_hf.model.attention import without_cudnn_attention
+from mtls_hf.training.hardware import trains_in_cpu_bf16
 from mtls_hf.training.run_folder import RunFolder
 
 logger = logging.getLogger(__name__)
@@ -31,23 +31,6 @@ FEWEST_STEPS_BETWEEN_CHECKPOINTS = 10
 SECONDS_BETWEEN_SAVED_STATES = 120
 
 Batch = dict[str, Any]
-
-
-def make_accelerator() -> Accelerator:
-    """On a GPU in mixed precision where there is one, unless `accelerate launch` or the caller has chosen already."""
-    if AcceleratorState._shared_state:
-        return Accelerator()
-    precision = None
-    if torch.cuda.is_available() and "ACCELERATE_MIXED_PRECISION" not in os.environ:
-        precision = "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
-    # Without `cpu`, several processes on CPUs would each train alone.
-    return Accelerator(mixed_precision=precision, cpu=not torch.accelerator.is_available())
-
-
-def trains_in_cpu_bf16(accelerator: Accelerator) -> bool:
-    """Where the CPU has instructions for it, unless the user has chosen a precision. Elsewhere bf16 is slower."""
-    is_chosen = "ACCELERATE_MIXED_PRECISION" in os.environ or accelerator.mixed_precision != "no"
-    return accelerator.device.type == "cpu" and not is_chosen and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def check_counts(**counts: float | None) -> None:

@@ -1,18 +1,17 @@
 """The README that goes with a fine-tuned tagger. It names no local path and quotes no training text."""
 
 import os
-import platform
 import re
 from pathlib import Path
 from typing import Any
 
-import torch
 from accelerate import Accelerator
 from huggingface_hub import ModelCardData
 
 from mtls_hf.configuration_mtls import MTLSConfig
 from mtls_hf.data import Sentence
-from mtls_hf.training.loop import Progress, trains_in_cpu_bf16
+from mtls_hf.training.hardware import describe_hardware
+from mtls_hf.training.loop import Progress
 from mtls_hf.training.schedule import Schedule
 
 CARD_FILE = "README.md"
@@ -26,17 +25,6 @@ def describe_data(source: Any, sentences: list[Sentence]) -> dict[str, Any] | No
     if isinstance(source, (str, os.PathLike)):
         name = Path(source).name if Path(source).exists() else str(source)  # a file's name, or a Hub dataset's
     return {"name": name, "sentences": len(sentences), "words": sum(len(sentence.words) for sentence in sentences)}
-
-
-def describe_hardware(accelerator: Accelerator) -> str:
-    device = accelerator.device
-    if device.type == "cpu":
-        name = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
-        precision = "bf16" if trains_in_cpu_bf16(accelerator) or accelerator.mixed_precision == "bf16" else "fp32"
-        each = f"CPU ({name}, threads: {torch.get_num_threads()}, {precision})"
-    else:
-        each = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
-    return each if accelerator.num_processes == 1 else f"{accelerator.num_processes} × {each}"
 
 
 def describe_budget(

@@ -22,9 +22,9 @@ from mtls_hf.model.reader_parts import reset_own_weights
 from mtls_hf.model.ready_readers import cached_reader_path, load_ready_reader, reader_key, serialise_reader
 from mtls_hf.modeling_mtls import MTLSModel, MTLSPreTrainedModel
 from mtls_hf.tokenization_mtls import MTLSTokenizer
+from mtls_hf.training.hardware import describe_hardware, make_accelerator
 from mtls_hf.training.imitation import Imitation
-from mtls_hf.training.loop import Job, check_counts, make_accelerator, seed_torch, train
-from mtls_hf.training.model_card import describe_hardware
+from mtls_hf.training.loop import Job, check_counts, seed_torch, train
 from mtls_hf.training.recipes import Recipe, check_length_is_given, pretraining_recipe
 from mtls_hf.training.run_folder import RunFolder, fingerprint, identify, replace_file
 from mtls_hf.training.teachers import TeacherSentences, TeacherWords
