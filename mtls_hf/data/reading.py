@@ -12,7 +12,8 @@ from mtls_hf.data.hub import is_dataset, read_dataset
 from mtls_hf.data.lines import Line, Source, display_name, open_lines
 from mtls_hf.data.names import LabelColumn, parse_label_column
 from mtls_hf.errors import MTLSError, quoted
-from mtls_hf.text.entities import ENTITY_TAG, are_entity_tags
+from mtls_hf.text.entities import are_entity_tags
+from mtls_hf.text.fields import Field
 from mtls_hf.text.limits import MAX_LINE_CHARACTERS
 from mtls_hf.text.sentence import Sentence
 
@@ -33,18 +34,18 @@ def read_labelled(
     format: str | None = None,
     label_column: LabelColumn = None,
     split: str = "train",
-    usual_column: LabelColumn = None,
+    field: Field | None = None,
 ) -> list[Sentence]:
     """The sentences of a file, of a `datasets` folder or of a Hub dataset, with a tag for every word.
 
-    `usual_column` is the column that a tagger learned. It is the default in a file that has it.
+    `field` is the one that a tagger learned. It is the default in a file that has it.
     """
     label_column = parse_label_column(label_column)
     format = named_format(source, format)
     if is_dataset(source):
         sentences = read_dataset(source, label_column, split)
     else:
-        sentences = _read_labelled_file(source, format, label_column, usual_column)
+        sentences = _read_labelled_file(source, format, label_column, field.name if field else None)
     if not any(word for sentence in sentences for word in sentence.words):
         raise MTLSError(f"{display_name(source)} holds no words: it is empty, or its column of words is.")
     if prefix := _shared_prefix([word for sentence in sentences if not sentence.surface for word in sentence.words]):
@@ -58,7 +59,7 @@ def read_for_tagging(
     *,
     format: str | None = None,
     label_column: LabelColumn = None,
-    usual_column: LabelColumn = None,
+    field: Field | None = None,
 ) -> Iterator[Block | TextLine]:
     """Streams the blocks of a labelled file, or the lines of plain text. `None` is standard input."""
     label_column = parse_label_column(label_column)
@@ -68,7 +69,7 @@ def read_for_tagging(
     if format == "text":
         yield from (TextLine(line.text, line.location) for line in lines)
     else:
-        yield from _without_prefix(read_blocks(lines, format, label_column, usual_column))
+        yield from _without_prefix(read_blocks(lines, format, label_column, field.name if field else None))
 
 
 def _read_labelled_file(
@@ -109,7 +110,7 @@ def _read_labelled_file(
 
 def _mistyped_entity_tag(counts: Counter[str]) -> str | None:
     """One `0` for `O` would otherwise turn entities into parts of speech, scored by accuracy."""
-    others = [tag for tag in counts if not ENTITY_TAG.fullmatch(tag)]
+    others = [tag for tag in counts if not re.fullmatch(r"O|[BIESLUM](-.+)?", tag)]
     is_rare = sum(counts[tag] for tag in others) <= 0.2 * counts.total()
     return others[0] if others and is_rare and are_entity_tags(counts.keys() - others) else None
 

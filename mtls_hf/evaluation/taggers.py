@@ -35,9 +35,7 @@ def evaluate(
     The baseline comes from `train` if given, else from the table that `finetune` saved. With neither it is `None`.
     """
     tagger = Tagger.from_pretrained(model, int8)
-    read = partial(
-        read_labelled, format=format, label_column=label_column, usual_column=tagger.model.config.label_column
-    )
+    read = partial(read_labelled, format=format, label_column=label_column, field=tagger.field)
     sentences = read(data, split="test")
     lookup = Lookup.learn(read(train)) if train else load_lookup(model)
     check_labels_fit(tagger.labels, sentences, quoted(str(data), 200))

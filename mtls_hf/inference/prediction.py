@@ -39,8 +39,7 @@ def predict(
     tagger = model if isinstance(model, Tagger) else Tagger.from_pretrained(model, int8)
     if label_column is None and (pretokenized or output_format == "conllu"):
         format = named_format(file, format) or "text"  # both options say that it is text, even if it has tabs
-    usual_column = tagger.model.config.label_column
-    items = read_for_tagging(file, format=format, label_column=label_column, usual_column=usual_column)
+    items = read_for_tagging(file, format=format, label_column=label_column, field=tagger.field)
     sentence_ids = count(1) if output_format == "conllu" else None
     for number, chunk in enumerate(_chunks(items, chunk_words)):
         if isinstance(chunk[0], Block):

@@ -21,6 +21,7 @@ from mtls_hf.evaluation.taggers import check_labels_fit
 from mtls_hf.heads.decoding import has_strict_entities
 from mtls_hf.inference.checkpoints import PathLike, load_config, load_model, load_processor
 from mtls_hf.inference.tagging import Tagger
+from mtls_hf.text.fields import Field
 from mtls_hf.tokenization_mtls import MTLSTokenizer
 from mtls_hf.training import loop
 from mtls_hf.training.disguise import Disguiser, needs_disguises
@@ -83,7 +84,8 @@ def finetune(
     if public and not push_to_hub:
         raise MTLSError("--public has no effect without --push-to-hub.")
     usual_column = config.label_column if model is not None else None
-    read = partial(_read, format=format, label_column=label_column, usual_column=usual_column)
+    field = Field(usual_column, is_entities=False) if usual_column else None
+    read = partial(_read, format=format, label_column=label_column, field=field)
     train_sentences = read(train, "train")
     dev_sentences = read(dev, "validation") if dev is not None else []
     labels = sorted({tag for sentence in train_sentences for tag in sentence.tags})

@@ -4,6 +4,7 @@ import pytest
 
 from mtls_hf import MTLSError
 from mtls_hf.data import TextLine, read_for_tagging, read_labelled
+from mtls_hf.text.fields import Field
 
 
 @pytest.fixture
@@ -65,4 +66,4 @@ def test_a_table_of_whole_sentences_is_not_tagged_as_words(saved):
     ],
 )
 def test_the_column_that_a_tagger_learned_is_the_default_where_a_file_has_it(saved, name, text, usual, written):
-    assert retagged(saved(name, text), usual_column=usual) == written
+    assert retagged(saved(name, text), field=Field(usual, False)) == written
