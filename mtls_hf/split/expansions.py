@@ -11,6 +11,7 @@ from mtls_hf.text.characters import Characters, nfc
 # They are whitespace, so no part holds them.
 TOKEN_EDGE, WORD_EDGE = "\n", "\t"
 MAX_ENDING = 12
+LEAD, LEAD_OVER_KNOWN = 2, 5  # how many more votes a rule for an ending needs than the rule that holds without it
 MAX_CONTRACTION = 3  # an expanded token this short is learned whole, since `de|l` would teach `mode|l`
 
 # How many characters to take off the end, and what to add. Each addition after the first is a new word.
@@ -43,13 +44,14 @@ def divide(form: str, words: list[str], characters: Characters) -> list[tuple[st
     return [*written[:first], (form[start:end], words[first:last]), *written[last:]]
 
 
-def learn_rules(parts: Iterable[tuple[str, tuple[str, ...], bool, bool]]) -> dict[str, Rule]:
+def learn_rules(parts: Iterable[tuple[str, tuple[str, ...], bool, bool]], known: dict[str, Rule]) -> dict[str, Rule]:
     """From each part's form, words, and whether it is first and last in its token.
 
-    An ending gets the rule of most of the parts that have it, if a shorter ending does not give that already.
+    An ending gets the rule of most of the parts that have it, if a shorter ending or a `known` rule does not give
+    that already.
     """
     seen = Counter(parts)
-    if all(words == (form,) for form, words, _, _ in seen):
+    if not known and all(words == (form,) for form, words, _, _ in seen):
         return {}
     votes: dict[str, Counter[Rule]] = defaultdict(Counter)
     for (form, words, is_first, is_last), count in seen.items():
@@ -58,12 +60,13 @@ def learn_rules(parts: Iterable[tuple[str, tuple[str, ...], bool, bool]]) -> dic
         votes[whole][rule] += count
         for ending in shorter:
             votes[ending][rule if rule[0] < len(ending) else KEEP] += 1
-    rules: dict[str, Rule] = {}
+    rules = dict(known)
+    # One example speaks for its own word, but it takes several to speak for others.
+    lead = LEAD_OVER_KNOWN if known else LEAD
     for ending in sorted(votes, key=len):
-        inherited = _find_rule(rules, [ending[start:] for start in range(1, len(ending) - 1)])
+        inherited = _find_rule(rules, [ending[start:] for start in range(len(ending) - 1)])
         rule, count = votes[ending].most_common(1)[0]
-        # One example speaks for its own word, but it takes two to speak for others.
-        if count >= votes[ending][inherited] + (1 if ending[0] in (TOKEN_EDGE, WORD_EDGE) else 2):
+        if count >= votes[ending][inherited] + (1 if ending[0] in (TOKEN_EDGE, WORD_EDGE) else lead):
             rules[ending] = rule
     return rules
 

@@ -1,29 +1,24 @@
-"""What a splitter has learned, and the JSON that it is saved as."""
+"""What a splitter has learned about some kinds of gap, and the cuts that it makes there."""
 
-import base64
-import json
-import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mtls_hf.errors import MTLSError
 from mtls_hf.split.choices import SURE, list_choices
-from mtls_hf.split.expansions import Rule
-from mtls_hf.split.features import FEATURE_BITS, gap_features
+from mtls_hf.split.features import gap_features
 from mtls_hf.split.lexicon import Lattice, Lexicon
 from mtls_hf.split.passage import MAX_PASSAGE_UNITS, PADDING, Integers, Passage
 from mtls_hf.text.characters import Characters
 from mtls_hf.text.word_boundaries import NO_CUT, TOKEN_CUT, WORD_CUT, Units
 
-FORMAT_VERSION = 1
+Weights = NDArray[np.int16]  # one for each hashed feature
+
 _PADDING_CUTS = [TOKEN_CUT, *[NO_CUT] * (PADDING - 2), TOKEN_CUT]
 _CONTEXT_UNITS = 64  # a long text is read in passages that overlap by this much on each side
-_MAX_ARRAY_BYTES = 2**24
 
 
 class _Piece(NamedTuple):
@@ -57,10 +52,9 @@ def _pack_pieces(sizes: list[int]) -> Iterator[list[_Piece]]:
 class SplittingModel:
     situations: frozenset[int]  # where the training data departs from Unicode's rules; all other gaps follow them
     lexicon: Lexicon
-    cut_weights: NDArray[np.int16]  # for each feature: a cut, or none
-    word_cut_weights: NDArray[np.int16]  # the cut is inside a multiword token, or between tokens
-    choice_weights: NDArray[np.int16]  # for the words that a second look at doubtful gaps would make
-    rules: dict[str, Rule]
+    cut_weights: Weights  # a cut, or none
+    word_cut_weights: Weights  # the cut is inside a multiword token, or between tokens
+    choice_weights: Weights  # for the words that a second look at doubtful gaps would make
 
     def cuts(
         self, texts: Sequence[Units], defaults: Sequence[list[int]], characters: Characters
@@ -117,63 +111,3 @@ def sure_scores(passage: Passage, defaults: list[int]) -> Integers:
     scores[PADDING:-PADDING][np.array(defaults) != NO_CUT] = SURE
     scores[[PADDING - 1, -PADDING]] = SURE
     return scores
-
-
-def model_to_json(model: SplittingModel | None) -> str:
-    saved = model and {
-        "situations": _pack(np.array(sorted(model.situations)), "<u4"),
-        "word_keys": _pack(model.lexicon.keys, "<u4"),
-        "word_costs": _pack(model.lexicon.costs, "u1"),
-        "word_tags": _pack(model.lexicon.tags, "u1"),
-        "unit_cost": model.lexicon.unit_cost,
-        "cut_weights": _pack(model.cut_weights, "<i2"),
-        "word_cut_weights": _pack(model.word_cut_weights, "<i2"),
-        "choice_weights": _pack(model.choice_weights, "<i2"),
-        "rules": model.rules,
-    }
-    return json.dumps({"version": FORMAT_VERSION, "model": saved}, sort_keys=True)
-
-
-def model_from_json(text: str) -> SplittingModel | None:
-    try:
-        saved = json.loads(text)
-        if saved["version"] == FORMAT_VERSION:
-            return None if saved["model"] is None else _read_model(saved["model"])
-        version = int(saved["version"])
-    except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError, zlib.error) as error:
-        raise MTLSError("splitter.json is damaged or cut off. Copy or download it again.") from error
-    raise MTLSError(f"splitter.json has version {version}, but this release reads {FORMAT_VERSION}. Upgrade mtls-hf.")
-
-
-def _read_model(saved: dict[str, Any]) -> SplittingModel:
-    keys = _unpack(saved["word_keys"], "<u4").astype(np.int64)
-    costs, tags = (_unpack(saved[name], "u1", len(keys)).astype(np.int64) for name in ("word_costs", "word_tags"))
-    if saved["unit_cost"] not in range(256):
-        raise ValueError("the cost of a unit is out of range")
-    return SplittingModel(
-        frozenset(_unpack(saved["situations"], "<u4").tolist()),
-        Lexicon(keys, costs, tags, int(saved["unit_cost"])),
-        _unpack(saved["cut_weights"], "<i2", 2**FEATURE_BITS),
-        _unpack(saved["word_cut_weights"], "<i2", 2**FEATURE_BITS),
-        _unpack(saved["choice_weights"], "<i2", 2**FEATURE_BITS),
-        {ending: _read_rule(*rule) for ending, rule in saved["rules"].items()},
-    )
-
-
-def _read_rule(removed: int, additions: list[str]) -> Rule:
-    first, *others = additions
-    if not isinstance(removed, int) or removed < 0 or any(word.split() != [word] for word in ["a" + first, *others]):
-        raise ValueError("a rule gives an empty word or one with whitespace")
-    return removed, tuple(additions)
-
-
-def _pack(values: np.ndarray, dtype: str) -> str:
-    return base64.b64encode(zlib.compress(values.astype(dtype).tobytes())).decode("ascii")
-
-
-def _unpack(text: str, dtype: str, size: int | None = None) -> np.ndarray:
-    stream = zlib.decompressobj()
-    values = np.frombuffer(stream.decompress(base64.b64decode(text), _MAX_ARRAY_BYTES), dtype)
-    if not stream.eof or size not in (None, len(values)):
-        raise ValueError("an array has the wrong size")
-    return values

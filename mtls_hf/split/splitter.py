@@ -1,12 +1,14 @@
 """Splits raw text into sentences, tokens and words, the way the training data was split."""
 
 import logging
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Iterable, Sequence
+from functools import cache, reduce
 from itertools import pairwise
+from operator import or_
 
 from mtls_hf.split.expansions import Rule, expand
-from mtls_hf.split.model import SplittingModel, model_from_json, model_to_json
+from mtls_hf.split.model import SplittingModel
+from mtls_hf.split.saving import splitter_from_json, splitter_to_json
 from mtls_hf.split.sentences import group_sentences
 from mtls_hf.text.characters import Characters
 from mtls_hf.text.limits import MAX_WORD_CHARACTERS, check_word
@@ -20,13 +22,16 @@ _FIRST_UNSPACED_LETTER = "\N{THAI CHARACTER KO KAI}"
 class Splitter:
     """Follows Unicode's word boundaries, except where a model from `train_splitter` has learned otherwise."""
 
-    def __init__(self, characters: Characters, model: SplittingModel | None = None) -> None:
+    def __init__(
+        self, characters: Characters, models: Sequence[SplittingModel] = (), rules: dict[str, Rule] | None = None
+    ) -> None:
         self.characters = characters
-        self._model = model
+        self.models = tuple(models)  # no two have a situation in common
+        self.rules = rules or {}
 
     @property
     def is_trained(self) -> bool:
-        return self._model is not None
+        return bool(self.models)
 
     def split(self, text: str) -> list[Token]:
         """The tokens in order, with offsets into `text`. They hold every character that is not whitespace."""
@@ -36,14 +41,15 @@ class Splitter:
         """What `split` gives for each text, but faster on short ones."""
         all_units = [read_units(text, self.characters) for text in texts]
         all_cuts = [unicode_cuts(units.forms) for units in all_units]
-        all_learned = self._model.cuts(all_units, all_cuts, self.characters) if self._model else [{}] * len(all_units)
+        by_model = [model.cuts(all_units, all_cuts, self.characters) for model in self.models]
         splits = []
-        for units, cuts, learned in zip(all_units, all_cuts, all_learned, strict=True):
+        for units, cuts, *views in zip(all_units, all_cuts, *by_model, strict=True):
+            learned: dict[int, int] = reduce(or_, views) if views else {}
             for unit, cut in learned.items():
                 cuts[unit] = cut
             if self._needs_dictionary(units.forms, learned):
                 _announce_dictionary()
-            splits.append(_tokens(units, cuts, self._model.rules if self._model else {}))
+            splits.append(_tokens(units, cuts, self.rules))
         return splits
 
     def sentences(self, text: str) -> list[list[Token]]:
@@ -51,11 +57,11 @@ class Splitter:
         return group_sentences(text, self.split(text))
 
     def to_json(self) -> str:
-        return model_to_json(self._model)
+        return splitter_to_json(self.models, self.rules)
 
     @classmethod
     def from_json(cls, text: str, characters: Characters) -> "Splitter":
-        return cls(characters, model_from_json(text))
+        return cls(characters, *splitter_from_json(text))
 
     def _needs_dictionary(self, forms: list[str], learned: dict[int, int]) -> bool:
         if max(forms, default="") < _FIRST_UNSPACED_LETTER:

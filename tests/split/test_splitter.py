@@ -20,8 +20,7 @@ from mtls_hf.split.passage import PADDING, Passage
 from mtls_hf.split.splitter import Splitter, Token, Word
 from mtls_hf.text.sentence import Sentence, SurfaceToken
 from mtls_hf.text.word_boundaries import read_units
-from mtls_hf.training import splitter as training
-from mtls_hf.training.splitter import train_splitter
+from mtls_hf.training.splitter import classifiers, learning, parts, train_splitter
 
 CHARACTERS = bundled_fonts().characters
 UNTRAINED = Splitter(CHARACTERS)
@@ -110,9 +109,9 @@ def test_nothing_to_learn_gives_the_untrained_splitter(rows):
 
 
 def test_training_repeats_on_a_bounded_sample(monkeypatch):
-    monkeypatch.setattr(training, "MAX_CHARACTERS", 400)
-    monkeypatch.setattr(training, "MAX_GAPS", 100)
-    monkeypatch.setattr(training, "MIN_COMPARISONS", 2)
+    monkeypatch.setattr(parts, "MAX_CHARACTERS", 400)
+    monkeypatch.setattr(learning, "MAX_GAPS", 100)
+    monkeypatch.setattr(classifiers, "MIN_COMPARISONS", 2)
     notations = [f"{who} {verb}+n't go|." for who in ["I", "we", "you", "they"] for verb in ["do", "did", "ca"]] * 9
     first, second = trained(*notations), trained(*notations)
     assert first.to_json() == second.to_json()
@@ -156,7 +155,7 @@ def test_the_features_of_saved_splitters_do_not_change():
     # If this fails, saved splitters would split differently: raise FORMAT_VERSION and keep reading the old one.
     passage = Passage(read_units("Dr. ⲙⲡⲣⲱⲙⲉ, 北京 3.5 học sinh", CHARACTERS).forms, CHARACTERS)
     gaps = passage.gaps()
-    lattice = mixed()._model.lexicon.lattice(passage)
+    lattice = mixed().models[0].lexicon.lattice(passage)
     assert gap_features(passage, lattice, gaps, passage.situations(gaps)).sum() == 824803826
 
 
@@ -183,7 +182,7 @@ def test_a_damaged_field_is_refused(value):
 
 def test_a_later_version_asks_for_an_upgrade():
     with pytest.raises(MTLSError, match="Upgrade"):
-        Splitter.from_json('{"version": 2}', CHARACTERS)
+        Splitter.from_json('{"version": 3}', CHARACTERS)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,86 @@
+"""The JSON that a splitter is saved as."""
+
+import base64
+import json
+import zlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mtls_hf.errors import MTLSError
+from mtls_hf.split.expansions import Rule
+from mtls_hf.split.features import FEATURE_BITS
+from mtls_hf.split.lexicon import Lexicon
+from mtls_hf.split.model import SplittingModel
+
+FORMAT_VERSION = 2  # it adds `further_models`, and a file without them is still written as version 1
+_MAX_ARRAY_BYTES = 2**24
+
+
+def splitter_to_json(models: Sequence[SplittingModel], rules: dict[str, Rule]) -> str:
+    saved: dict[str, Any] = {"version": 1, "model": _write_model(models[0]) | {"rules": rules} if models else None}
+    if further := models[1:]:
+        saved |= {"version": FORMAT_VERSION, "further_models": list(map(_write_model, further))}
+    return json.dumps(saved, sort_keys=True)
+
+
+def splitter_from_json(text: str) -> tuple[list[SplittingModel], dict[str, Rule]]:
+    try:
+        saved = json.loads(text)
+        if saved["version"] in (1, FORMAT_VERSION):
+            if (first := saved["model"]) is None:
+                return [], {}
+            models = [first, *(saved["further_models"] if saved["version"] > 1 else [])]
+            rules = {ending: _read_rule(*rule) for ending, rule in first["rules"].items()}
+            return list(map(_read_model, models)), rules
+        version = int(saved["version"])
+    except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError, zlib.error) as error:
+        raise MTLSError("splitter.json is damaged or cut off. Copy or download it again.") from error
+    raise MTLSError(f"splitter.json has version {version}, but this release reads {FORMAT_VERSION}. Upgrade mtls-hf.")
+
+
+def _write_model(model: SplittingModel) -> dict[str, Any]:
+    return {
+        "situations": _pack(np.array(sorted(model.situations)), "<u4"),
+        "word_keys": _pack(model.lexicon.keys, "<u4"),
+        "word_costs": _pack(model.lexicon.costs, "u1"),
+        "word_tags": _pack(model.lexicon.tags, "u1"),
+        "unit_cost": model.lexicon.unit_cost,
+        "cut_weights": _pack(model.cut_weights, "<i2"),
+        "word_cut_weights": _pack(model.word_cut_weights, "<i2"),
+        "choice_weights": _pack(model.choice_weights, "<i2"),
+    }
+
+
+def _read_model(saved: dict[str, Any]) -> SplittingModel:
+    keys = _unpack(saved["word_keys"], "<u4").astype(np.int64)
+    costs, tags = (_unpack(saved[name], "u1", len(keys)).astype(np.int64) for name in ("word_costs", "word_tags"))
+    if saved["unit_cost"] not in range(256):
+        raise ValueError("the cost of a unit is out of range")
+    return SplittingModel(
+        frozenset(_unpack(saved["situations"], "<u4").tolist()),
+        Lexicon(keys, costs, tags, int(saved["unit_cost"])),
+        _unpack(saved["cut_weights"], "<i2", 2**FEATURE_BITS),
+        _unpack(saved["word_cut_weights"], "<i2", 2**FEATURE_BITS),
+        _unpack(saved["choice_weights"], "<i2", 2**FEATURE_BITS),
+    )
+
+
+def _read_rule(removed: int, additions: list[str]) -> Rule:
+    first, *others = additions
+    if not isinstance(removed, int) or removed < 0 or any(word.split() != [word] for word in ["a" + first, *others]):
+        raise ValueError("a rule gives an empty word or one with whitespace")
+    return removed, tuple(additions)
+
+
+def _pack(values: np.ndarray, dtype: str) -> str:
+    return base64.b64encode(zlib.compress(values.astype(dtype).tobytes())).decode("ascii")
+
+
+def _unpack(text: str, dtype: str, size: int | None = None) -> np.ndarray:
+    stream = zlib.decompressobj()
+    values = np.frombuffer(stream.decompress(base64.b64decode(text), _MAX_ARRAY_BYTES), dtype)
+    if not stream.eof or size not in (None, len(values)):
+        raise ValueError("an array has the wrong size")
+    return values
