@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from pickle import UnpicklingError
 from types import TracebackType
@@ -18,6 +19,18 @@ from mtls_hf.errors import MTLSError, quoted
 
 RECORD_FILE = "training.json"
 UNFINISHED_FOLDER = ".unfinished"
+# What file managers, notebooks and file systems put into a folder unasked, in small letters.
+_LITTER = {
+    *(".ds_store", ".localized", "icon\r", ".fseventsd", ".spotlight-v100", ".trashes"),
+    *("thumbs.db", "ehthumbs.db", "desktop.ini", "$recycle.bin", "system volume information"),
+    *(".directory", "lost+found", ".ipynb_checkpoints"),
+}
+
+
+def _contents(folder: Path) -> list[Path]:
+    """What a user or a run has saved there."""
+    paths = (path for path in folder.iterdir() if path.name != UNFINISHED_FOLDER)
+    return sorted(path for path in paths if path.name.lower() not in _LITTER and not path.name.startswith("._"))
 
 
 def fingerprint(*parts: Any) -> str:
@@ -29,7 +42,7 @@ def identify(model: str | os.PathLike[str] | None) -> Any:
     if model is None or not Path(model).is_dir():
         return model
     digests = []
-    for path in sorted(Path(model).iterdir()):
+    for path in _contents(Path(model)):
         if path.suffix in (".safetensors", ".bin") or path.name == "config.json":
             with path.open("rb") as file:
                 digests.append(hashlib.file_digest(file, "sha256").hexdigest())
@@ -66,6 +79,7 @@ class RunFolder:
 
     def finished_record(self) -> dict[str, Any] | None:
         """The record of this same run, if it has already ended here."""
+        self._clear_after_kill()
         try:
             record = json.loads((self.path / RECORD_FILE).read_bytes())
         except (OSError, ValueError):
@@ -73,11 +87,20 @@ class RunFolder:
         is_this_run = isinstance(record, dict) and record.pop("run", None) == self.run
         return record if is_this_run and (self.path / "model.safetensors").exists() else None
 
+    def _clear_after_kill(self) -> None:
+        """A run that was killed just after it wrote its record has left its work behind."""
+        with suppress(OSError):  # the folder is in use or read-only, and the model is whole all the same
+            if self.is_writer and self._work.is_dir() and (self.path / RECORD_FILE).exists():
+                with self._lock:
+                    pass
+                shutil.rmtree(self._work)
+
     def __enter__(self) -> Self:
         if not self.is_writer:
             return self
+        self._clear_after_kill()
         try:
-            if self.path.exists() and not self._owner.exists() and set(self.path.iterdir()) - {self._work}:
+            if self.path.exists() and not self._owner.exists() and _contents(self.path):
                 raise MTLSError(f"the output folder {self._name} already holds something else. Choose a new folder.")
             self._work.mkdir(parents=True, exist_ok=True)
             self._lock.acquire()
@@ -97,13 +120,13 @@ class RunFolder:
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
         if self.is_writer:
             self._lock.release()
-            if self.finished_record() or not self._has_progress():
-                shutil.rmtree(self._work)
+            if (self.path / RECORD_FILE).exists() or not self._has_progress():
+                shutil.rmtree(self._work, ignore_errors=True)
             if self._is_new and not any(self.path.iterdir()):
                 self.path.rmdir()
 
     def _has_progress(self) -> bool:
-        return self._owner.exists() and (self._state.exists() or bool(set(self.path.iterdir()) - {self._work}))
+        return self._owner.exists() and (self._state.exists() or bool(_contents(self.path)))
 
     def load_state(self) -> dict[str, Any] | None:
         if not self._state.exists():
@@ -129,7 +152,7 @@ class RunFolder:
             save(staging)
             # The config makes a folder loadable and the record marks it finished, so they go last.
             for file in sorted(
-                staging.iterdir(), key=lambda file: (file.name == RECORD_FILE, file.name == "config.json")
+                _contents(staging), key=lambda file: (file.name == RECORD_FILE, file.name == "config.json")
             ):
                 with file.open("rb+") as written:
                     os.fsync(written.fileno())
