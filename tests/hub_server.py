@@ -11,8 +11,10 @@ from urllib.parse import unquote, urlparse
 import yaml
 
 TOKEN = "hf_loopback_secret"
+READ_TOKEN = "hf_loopback_reader"  # of the same user
 USER = "tester"
 LARGE_FILE = 100_000
+BROKEN_STORAGE = "tester/broken-storage"  # a repository whose large files cannot be uploaded
 
 
 @dataclass
@@ -48,25 +50,33 @@ class _Handler(BaseHTTPRequestHandler):
     def route(self):
         path = unquote(urlparse(self.path).path)
         self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        if path.startswith("/broken/"):
+            return self.reply({"error": "The upload was cut off"}, 400)
         if path.startswith("/upload/"):
             self.server.large_files[path.removeprefix("/upload/")] = self.body
             return self.reply()
-        if self.headers.get("Authorization") != f"Bearer {TOKEN}":
-            return self.reply({"error": "Invalid credentials"}, 401)
-        for pattern, handle in (
-            ("/api/whoami-v2", lambda: self.reply({"name": USER, "orgs": [], "type": "user"})),
-            ("/api/repos/create", self.create),
-            ("/api/validate-yaml", self.validate_yaml),
-            ("/api/models/REPO/preupload/[^/]+", self.preupload),
-            ("/REPO.git/info/lfs/objects/batch", self.lfs_batch),
-            ("/api/models/REPO/commit/[^/]+", self.commit),
-            ("/api/models/REPO/tree/[^/]+/?(.*)", self.tree),
-            ("/api/models/REPO(?:/revision/[^/]+)?", self.info),
-            ("/REPO/resolve/[^/]+/(.+)", self.resolve),
+        token = self.headers.get("Authorization", "").removeprefix("Bearer ")
+        for pattern, needs, handle in (
+            ("/api/whoami-v2", "login", lambda: self.reply({"name": USER, "orgs": [], "type": "user"})),
+            ("/api/repos/create", "write", self.create),
+            ("/api/validate-yaml", "login", self.validate_yaml),
+            ("/api/models/REPO/auth-check/write", "write", lambda name: self.reply()),
+            ("/api/models/REPO/preupload/[^/]+", "write", self.preupload),
+            ("/REPO.git/info/lfs/objects/batch", "write", self.lfs_batch),
+            ("/api/models/REPO/commit/[^/]+", "write", self.commit),
+            ("/api/models/REPO/tree/[^/]+/?(.*)", "read", self.tree),
+            ("/api/models/REPO(?:/revision/[^/]+)?", "read", self.info),
+            ("/REPO/resolve/[^/]+/(.+)", "read", self.resolve),
         ):
             if match := re.fullmatch(pattern.replace("REPO", "([^/]+/[^/]+?)"), path):
-                if "REPO" in pattern and match[1] not in self.server.repositories:
+                repository = self.server.repositories.get(match[1]) if "REPO" in pattern else None
+                is_open = needs == "read" and repository and not repository.private  # to anyone, as on the real Hub
+                if token not in (TOKEN, READ_TOKEN) and not is_open:
+                    return self.reply({"error": "Invalid credentials"}, 401)
+                if "REPO" in pattern and not repository:
                     return self.reply(status=404, headers={"X-Error-Code": "RepoNotFound"})
+                if needs == "write" and token != TOKEN:
+                    return self.reply({"error": "This token may only read"}, 403)
                 return handle(*match.groups())
         return self.reply(status=404)
 
@@ -76,8 +86,9 @@ class _Handler(BaseHTTPRequestHandler):
         request = json.loads(self.body)
         name = f"{request.get('organization') or USER}/{request['name']}"
         is_private = request.get("visibility") == "private" or request.get("private") is True
+        status = 409 if name in self.server.repositories else 200
         self.server.repositories.setdefault(name, Repository(is_private))
-        self.reply({"url": f"{self.server.url}/{name}"})
+        self.reply({"url": f"{self.server.url}/{name}"}, status)
 
     def validate_yaml(self):
         yaml.safe_load(json.loads(self.body)["content"].split("---\n")[1])
@@ -93,9 +104,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def lfs_batch(self, name):
         objects = json.loads(self.body)["objects"]
-        uploads = [
-            item | {"actions": {"upload": {"href": f"{self.server.url}/upload/{item['oid']}"}}} for item in objects
-        ]
+        storage = f"{self.server.url}/{'broken' if name == BROKEN_STORAGE else 'upload'}"
+        uploads = [item | {"actions": {"upload": {"href": f"{storage}/{item['oid']}"}}} for item in objects]
         self.reply({"transfer": "basic", "objects": uploads})
 
     def commit(self, name):
@@ -105,6 +115,8 @@ class _Handler(BaseHTTPRequestHandler):
                 repository.files[line["value"]["path"]] = base64.b64decode(line["value"]["content"])
             elif line["key"] == "lfsFile":
                 repository.files[line["value"]["path"]] = self.server.large_files[line["value"]["oid"]]
+            elif line["key"] == "deletedFile":
+                del repository.files[line["value"]["path"]]
         self.reply(
             {"commitUrl": f"{self.server.url}/{name}/commit/{repository.commit}", "commitOid": repository.commit}
         )

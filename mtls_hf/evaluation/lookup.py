@@ -9,43 +9,49 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Self
 
-from transformers.utils import cached_file
-
-from mtls_hf.data import Sentence
 from mtls_hf.errors import MTLSError
-from mtls_hf.inference.checkpoints import PathLike, reading_checkpoint
+from mtls_hf.inference.checkpoints import PathLike
+from mtls_hf.inference.side_files import read_side_file
 from mtls_hf.text.characters import nfc
+from mtls_hf.text.sentence import UNLABELLED, Sentence
 
-LOOKUP_FILE = "lookup.json"
+LOOKUP_FILE = "lookup.json"  # it tells the tag of any word that someone guesses, so it is never uploaded
+TAG_PAIRS_FILE = "tag_pairs.json"
+
+TagPairs = dict[str, dict[str, int]]  # how often each tag followed each, for `adapt`
+SENTENCE_EDGE = ""
 
 
 def _hashed(word: str) -> str:
-    """The table is saved and published with a model, so it does not spell out the training words."""
     return hashlib.blake2b(nfc(word).encode(), digest_size=6).hexdigest()
 
 
 @dataclass
 class Lookup:
     tags: dict[str, str]  # by hashed word
-    otherwise: str  # the most frequent tag of all
-    # How often each tag followed each, for `adapt`. The empty tag is a sentence's edge.
-    pairs: dict[str, dict[str, int]] = field(default_factory=dict)
+    otherwise: str  # the most frequent tag of the rarest words, which unseen words are most like
+    pairs: TagPairs = field(default_factory=dict)
 
     @classmethod
     def learn(cls, sentences: Iterable[Sentence]) -> Self:
-        by_word: defaultdict[str, Counter[str]] = defaultdict(Counter)
         following: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        overall: Counter[str] = Counter()
         tagged: Counter[tuple[str, str]] = Counter()
         for sentence in sentences:
             tagged.update(zip(sentence.words, sentence.tags, strict=True))
-            for first, second in pairwise(["", *sentence.tags, ""]):
-                following[first][second] += 1
+            labels = (None if tag == UNLABELLED else tag for tag in sentence.tags)
+            for first, second in pairwise([SENTENCE_EDGE, *labels, SENTENCE_EDGE]):
+                if first is not None and second is not None:
+                    following[first][second] += 1
+        by_word: defaultdict[str, Counter[str]] = defaultdict(Counter)
         for (word, tag), count in tagged.items():
-            by_word[_hashed(word)][tag] += count
-            overall[tag] += count
+            if tag != UNLABELLED:
+                by_word[_hashed(word)][tag] += count
+        if not by_word:
+            raise MTLSError("no word of the training data has a tag.")
         tags = {word: counts.most_common(1)[0][0] for word, counts in by_word.items()}
-        return cls(tags, overall.most_common(1)[0][0], {tag: dict(counts) for tag, counts in following.items()})
+        fewest = min(counts.total() for counts in by_word.values())
+        of_rarest = Counter(tags[word] for word, counts in by_word.items() if counts.total() == fewest)
+        return cls(tags, of_rarest.most_common(1)[0][0], {tag: dict(counts) for tag, counts in following.items()})
 
     def knows(self, word: str) -> bool:
         return _hashed(word) in self.tags
@@ -55,18 +61,40 @@ class Lookup:
 
     def to_json(self) -> str:
         # Sorted, so that the order of the training text is not kept.
-        return json.dumps(vars(self), separators=(",", ":"), sort_keys=True)
+        return json.dumps({"tags": self.tags, "otherwise": self.otherwise}, separators=(",", ":"), sort_keys=True)
 
     @classmethod
     def from_json(cls, data: bytes) -> Self:
         try:
             return cls(**json.loads(data))
         except (ValueError, TypeError) as error:
-            raise MTLSError(f"the model's {LOOKUP_FILE} is damaged or cut off. Copy or download it again.") from error
+            raise _damaged(LOOKUP_FILE) from error
+
+    def save(self, folder: Path) -> None:
+        (folder / LOOKUP_FILE).write_text(self.to_json(), encoding="utf-8")
+        save_tag_pairs(self.pairs, folder)
 
 
-def load_lookup(path: PathLike) -> Lookup | None:
-    """Only `finetune` saves one."""
-    with reading_checkpoint(path):
-        file = cached_file(path, LOOKUP_FILE, _raise_exceptions_for_missing_entries=False)
-        return Lookup.from_json(Path(file).read_bytes()) if file else None
+def load_lookup(model: PathLike) -> Lookup | None:
+    """Only a folder that `finetune` wrote has one."""
+    data = read_side_file(model, LOOKUP_FILE)
+    return None if data is None else Lookup.from_json(data)
+
+
+def save_tag_pairs(pairs: TagPairs, folder: Path) -> None:
+    if pairs:
+        (folder / TAG_PAIRS_FILE).write_text(json.dumps(pairs, sort_keys=True), encoding="utf-8")
+
+
+def load_tag_pairs(model: PathLike) -> TagPairs:
+    if (data := read_side_file(model, TAG_PAIRS_FILE)) is None:
+        lookup = load_lookup(model)  # a checkpoint of release 0.1 holds them there
+        return lookup.pairs if lookup else {}
+    try:
+        return {first: dict(counts) for first, counts in json.loads(data).items()}
+    except (ValueError, TypeError, AttributeError) as error:
+        raise _damaged(TAG_PAIRS_FILE) from error
+
+
+def _damaged(name: str) -> MTLSError:
+    return MTLSError(f"the model's {name} is damaged or cut off. Copy or download it again.")

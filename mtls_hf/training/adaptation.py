@@ -4,20 +4,21 @@ import copy
 import logging
 import math
 import os
-from collections.abc import Iterable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch.nn.functional as F
 from accelerate import Accelerator
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from torch import Tensor, nn
 
 from mtls_hf.data import Sentence
 from mtls_hf.encode.vocabulary import piece_texts
 from mtls_hf.errors import MTLSError, quoted
-from mtls_hf.evaluation.lookup import Lookup, load_lookup
+from mtls_hf.evaluation.lookup import SENTENCE_EDGE, Lookup, TagPairs, load_lookup, load_tag_pairs, save_tag_pairs
 from mtls_hf.inference.checkpoints import PathLike
 from mtls_hf.inference.plain_text import read_sentences
 from mtls_hf.inference.tagging import Tagger
@@ -25,11 +26,11 @@ from mtls_hf.model.word_vectors import pack_words
 from mtls_hf.training import loop
 from mtls_hf.training.guessed_tags import guess_tags
 from mtls_hf.training.hardware import make_accelerator
-from mtls_hf.training.model_card import describe_budget, describe_data, write_model_card
+from mtls_hf.training.model_card import describe_budget, describe_data, earlier_training, write_model_card
 from mtls_hf.training.recipes import FINETUNING
 from mtls_hf.training.run_folder import RunFolder, fingerprint, identify
 from mtls_hf.training.schedule import Schedule, as_examples, sample_words
-from mtls_hf.training.tagger_job import count_positions, labelled_batches, save_tagger
+from mtls_hf.training.tagger_job import count_positions, labelled_batches
 
 logger = logging.getLogger(__name__)
 
@@ -38,6 +39,7 @@ MOST_WORDS = 200_000
 TAGGED_WORDS = 20_000  # the others only show which words are verbs
 POSITIONS = 30_000
 _FAMILIAR_SHARE = 0.5
+_ENGLISH_STOP_WORD_SHARE = 0.3  # they are about half of English text
 _ANCHOR_WORDS = 64
 _ANCHOR_WEIGHT = 10.0
 
@@ -57,8 +59,8 @@ def adapt(
     `text` is a file, whose tags are ignored if it has any, or sentences of words. The same call resumes a run.
     """
     loop.check_counts(max_steps=max_steps)
-    tagger, lookup = Tagger.from_pretrained(model), load_lookup(model)
-    if not (lookup and lookup.pairs and {"NOUN", "VERB"} <= set(tagger.labels)):
+    tagger, lookup, pairs = Tagger.from_pretrained(model), load_lookup(model), load_tag_pairs(model)
+    if not (pairs and {"NOUN", "VERB"} <= set(tagger.labels)):
         raise MTLSError(
             "adapt needs a tagger of universal parts of speech that `finetune` trained on English, with the preset "
             f"default and its disguised copies. {quoted(str(model), 200)} is not one."
@@ -67,6 +69,7 @@ def adapt(
         sample = _sample(read_sentences(text, tagger.processor.splitter, format, pretokenized), lookup)
     else:
         sample = _sample(text, lookup)
+    data = {"train": describe_data(text, sample), "dev": None, "earlier": earlier_training(model)}
 
     accelerator = make_accelerator()
     folder = RunFolder(
@@ -76,41 +79,51 @@ def adapt(
         logger.info("This run has already finished.")
         return record
     with folder:
-        schedule = Schedule(_guess(tagger, sample, lookup), FINETUNING.batch_size, seed)
+        schedule = Schedule(_guess(tagger, sample, pairs), FINETUNING.batch_size, seed)
         steps = max_steps or _default_steps(tagger, schedule)
-        progress = _train_reader(tagger, schedule, steps, lookup, folder, accelerator)
-        record = {
-            "adapted": True,
-            "train": describe_data(text, sample),
-            "dev": None,
-            **describe_budget(tagger.model.config, schedule, progress, accelerator),
-        }
+
+        def save(staging: Path) -> None:
+            tagger.model.save_pretrained(staging)
+            tagger.processor.save_pretrained(staging)
+            save_tag_pairs(pairs, staging)
+            if lookup:
+                lookup.save(staging)
+
+        progress = _train_reader(tagger, schedule, steps, save, folder, accelerator)
+        record = {"adapted": True, **data, **describe_budget(tagger.model.config, schedule, progress, accelerator)}
         folder.publish(lambda staging: write_model_card(staging, tagger.model.config, record))
         folder.finish(record)
     return record
 
 
-def _sample(sentences: Iterable[Sequence[str]], lookup: Lookup) -> list[Sentence]:
+def _sample(sentences: Iterable[Sequence[str]], lookup: Lookup | None) -> list[Sentence]:
     examples = as_examples(Sentence(list(words), [""] * len(words)) for words in sentences if words)
     sample = sample_words(examples, MOST_WORDS)
     words = [word for example in sample for word in example.words if any(map(str.isalpha, word))]
     if len(words) < FEWEST_WORDS:
         raise MTLSError(f"the text has {len(words):,} words, and adapt needs {FEWEST_WORDS:,} or more to learn from.")
-    if sum(map(lookup.knows, words)) > _FAMILIAR_SHARE * len(words):
+    if _is_training_language(words, lookup):
         raise MTLSError("the tagger was trained on labels in this language, and guessed tags would make it worse.")
     if len(sample) < len(examples):
         logger.info("Using a random %d of the text's %d sentences.", len(sample), len(examples))
     return sample
 
 
-def _guess(tagger: Tagger, sample: list[Sentence], lookup: Lookup) -> list[Sentence]:
+def _is_training_language(words: list[str], lookup: Lookup | None) -> bool:
+    """A tagger from the Hub has no table of its training words, but `adapt` only takes those made for English."""
+    if lookup:
+        return sum(map(lookup.knows, words)) > _FAMILIAR_SHARE * len(words)
+    return sum(word.lower() in ENGLISH_STOP_WORDS for word in words) > _ENGLISH_STOP_WORD_SHARE * len(words)
+
+
+def _guess(tagger: Tagger, sample: list[Sentence], pairs: TagPairs) -> list[Sentence]:
     logger.info("Tagging the text.")
     tagged = sample_words(sample, TAGGED_WORDS)
     words, chosen = [example.words for example in tagged], set(map(id, tagged))
     others = [example.words for example in sample if id(example) not in chosen]
     guesses = tagger.logits(words).double().softmax(-1).numpy()
-    names = [*tagger.labels, ""]
-    pair_counts = np.array([[lookup.pairs.get(first, {}).get(second, 0) for second in names] for first in names], float)
+    names = [*tagger.labels, SENTENCE_EDGE]
+    pair_counts = np.array([[pairs.get(first, {}).get(second, 0) for second in names] for first in names], float)
     guessed, is_verb_final = guess_tags(words, guesses, tagger.labels, pair_counts, others)
     logger.info("The language seems %sto put its verbs last.", "" if is_verb_final else "not ")
     tags = iter(guessed)
@@ -139,7 +152,12 @@ def _default_steps(tagger: Tagger, schedule: Schedule) -> int:
 
 
 def _train_reader(
-    tagger: Tagger, schedule: Schedule, steps: int, lookup: Lookup, folder: RunFolder, accelerator: Accelerator
+    tagger: Tagger,
+    schedule: Schedule,
+    steps: int,
+    save: Callable[[Path], None],
+    folder: RunFolder,
+    accelerator: Accelerator,
 ) -> loop.Progress:
     reader: Any = tagger.model.mtls.embeddings.reader
     render = tagger.processor.word_tokenizer.renderer.render
@@ -150,7 +168,6 @@ def _train_reader(
         first, *others = labelled_batches(tagger, schedule.batch(step), accelerator)
         return [first | {"anchors": pack_words([render(vocabulary[index]) for index in chosen])}, *others]
 
-    save = partial(save_tagger, tagger, lookup)
     parameters = [parameter for parameter in reader.parameters() if parameter is not reader.blend.weight]
     module, rate = _Anchored(tagger.model), FINETUNING.learning_rate
     job = loop.Job("adapting", module, parameters, rate, steps, schedule.seed, batches, lambda: folder.publish(save))

@@ -1,30 +1,63 @@
 """The README that goes with a fine-tuned tagger. It names no local path and quotes no training text."""
 
+import json
 import os
 import re
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from accelerate import Accelerator
 from huggingface_hub import ModelCardData
 
 from mtls_hf.configuration_mtls import MTLSConfig
-from mtls_hf.data import Sentence
+from mtls_hf.data.hub import is_dataset
+from mtls_hf.errors import MTLSError
+from mtls_hf.evaluation.lookup import LOOKUP_FILE, TAG_PAIRS_FILE
+from mtls_hf.inference.checkpoints import PathLike
+from mtls_hf.inference.side_files import read_side_file
+from mtls_hf.text.sentence import Sentence
 from mtls_hf.training.hardware import describe_hardware
 from mtls_hf.training.loop import Progress
+from mtls_hf.training.run_folder import RECORD_FILE
 from mtls_hf.training.schedule import Schedule
 
 CARD_FILE = "README.md"
-REMOTE_CODE_NEEDS = ("transformers>=5.27.1", "torch", "uharfbuzz>=0.54.1", "icu4py")
+REMOTE_CODE_NEEDS = ("transformers>=5.27.1", "torch", "uharfbuzz>=0.56", "icu4py")
 
 
 def describe_data(source: Any, sentences: list[Sentence]) -> dict[str, Any] | None:
+    """`source` is a file, a dataset, a list of those, or else the sentences themselves, which have no name."""
     if not sentences:
         return None
-    name = None
-    if isinstance(source, (str, os.PathLike)):
-        name = Path(source).name if Path(source).exists() else str(source)  # a file's name, or a Hub dataset's
+    sources = source if isinstance(source, (list, tuple)) else [source]
+    name = ", ".join(_public_name(each) for each in sources if isinstance(each, (str, os.PathLike))) or None
     return {"name": name, "sentences": len(sentences), "words": sum(len(sentence.words) for sentence in sentences)}
+
+
+def _public_name(source: PathLike) -> str:
+    """A Hub dataset's whole name, and only the last part of anything else, whether or not it still exists."""
+    is_on_hub = isinstance(source, str) and is_dataset(source) and not Path(source).is_dir()
+    return str(source) if is_on_hub else PureWindowsPath(source).name  # which parts at either kind of slash
+
+
+def earlier_training(model: PathLike) -> list[dict[str, Any]]:
+    """The data that a saved model has learned from, oldest first, for the record of a run that continues it."""
+    try:
+        record = json.loads(read_side_file(model, RECORD_FILE) or "{}")
+        last = [record["train"] | {"adapted": record.get("adapted")}] if record.get("train") else []
+        return [
+            {
+                "name": data["name"] and ", ".join(map(_public_name, data["name"].split(", "))),
+                "sentences": int(data["sentences"]),
+                "words": int(data["words"]),
+                "adapted": bool(data["adapted"]),
+            }
+            for data in [*record.get("earlier", []), *last]
+        ]
+    except MTLSError:
+        raise
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
+        raise MTLSError(f"the model's {RECORD_FILE} is damaged or cut off. Copy or download it again.") from error
 
 
 def describe_budget(
@@ -49,8 +82,34 @@ def _as_text(value: object) -> str:
 
 def _data_line(data: dict[str, Any]) -> str:
     size = f"{data['sentences']:,} sentences, {data['words']:,} words"
-    name = data["name"] and re.sub(r"&#46;(?=(conllu|iob2|jsonl|csv|tsv|txt|gz)\b)", ".", _as_text(data["name"]))
-    return f"{name} ({size})" if name else size
+    names = ", ".join(map(_as_text, (data["name"] or "").split(", ")))
+    names = re.sub(r"&#46;(?=(conllu|iob2|jsonl|csv|tsv|txt|parquet|gz)\b)", ".", names)
+    return f"{names} ({size})" if names else size
+
+
+def _training_lines(record: dict[str, Any]) -> str:
+    kind = "Adapted from another tagger, on model-labelled text" if record.get("adapted") else "Training data"
+    lines = [f"- {kind}: {_data_line(record['train'])}"]
+    for data in reversed(record.get("earlier", [])):
+        kind = "adapted on model-labelled text" if data["adapted"] else "trained on"
+        lines.append(f"- Before that, {kind}: {_data_line(data)}")
+    return "\n".join(lines)
+
+
+def _disclosure(is_uploaded: bool) -> str:
+    at_home = f"""
+- `{LOOKUP_FILE}`, if this folder has one, tells the tag of any training word that someone guesses, names and numbers
+  included. `--push-to-hub` leaves it out. Delete it before you share the folder in another way."""
+    return f"""No file holds running text, but the files do tell something of the training words:
+
+- If the splitter has learned anything, `splitter.json` holds a hash of each training word with its rough frequency and
+  a number for its usual tag, and hashes of neighbouring words. Anyone can test whether a word, such as a name, was in
+  the data, and find the short words by trying them all. Its rules show some endings and whole words in plain text.
+- Digits, and e-mail and web addresses, were replaced by random ones before the splitter learned. That does not hold
+  for what it took over from a model that mtls-hf 0.1 trained.
+- `{TAG_PAIRS_FILE}`, where there is one, counts how often each tag followed each. It holds no words.
+- The weights were trained on the words as they are. Like those of any trained model, they may reveal some of them.\
+{"" if is_uploaded else at_home}"""
 
 
 def model_card(config: MTLSConfig, record: dict[str, Any], repository: str | None = None) -> str:
@@ -67,7 +126,6 @@ def model_card(config: MTLSConfig, record: dict[str, Any], repository: str | Non
             "The dev data also chose the checkpoint, so expect a little less on new text."
         )
     ablation = f", ablation {_as_text(config.ablation)}" if config.ablation else ""
-    data_kind = "Adapted from another tagger, on model-labelled text" if record.get("adapted") else "Training data"
     needs = " ".join(f'"{requirement}"' for requirement in REMOTE_CODE_NEEDS)
     return f"""---
 {metadata.to_yaml()}
@@ -80,7 +138,7 @@ It was trained with mtls-hf, which implements "MTLS: Making Texts into Linguisti
 
 - Backbone: {backbone}, {config.num_hidden_layers} layers, preset {_as_text(config.preset)}{ablation}
 - Labels: {", ".join(map(_as_text, config.labels_by_id))}
-- {data_kind}: {_data_line(record["train"])}
+{_training_lines(record)}
 - Budget: {record["steps"]:,} steps of {record["batch_size"]} sentences ({record["epochs"]} epochs), \
 {record["seconds"]:,} s on {record["hardware"]}
 
@@ -100,6 +158,10 @@ print(tagger("Put your own text here."))
 ```
 
 With mtls-hf installed, `import mtls_hf` takes the place of `trust_remote_code=True`.
+
+## What the files tell of the training data
+
+{_disclosure(repository is not None)}
 
 ## Licences
 

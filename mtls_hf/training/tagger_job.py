@@ -10,7 +10,7 @@ from torch import nn
 
 from mtls_hf.data import Sentence
 from mtls_hf.encode.windows import cut_windows, encode_windows, group_by_length
-from mtls_hf.evaluation.lookup import LOOKUP_FILE, Lookup
+from mtls_hf.evaluation.lookup import Lookup
 from mtls_hf.evaluation.scoring import metric_for, percent
 from mtls_hf.inference.tagging import Tagger
 from mtls_hf.modeling_mtls import IGNORED_LABEL, MTLSForTokenClassification
@@ -31,7 +31,7 @@ def trained_parameters(model: MTLSForTokenClassification) -> list[nn.Parameter]:
 def save_tagger(tagger: Tagger, lookup: Lookup, folder: Path) -> None:
     tagger.model.save_pretrained(folder)
     tagger.processor.save_pretrained(folder)
-    (folder / LOOKUP_FILE).write_text(lookup.to_json(), encoding="utf-8")
+    lookup.save(folder)
 
 
 def count_positions(processor: MTLSTokenizer, examples: list[Sentence], limit: int) -> int:
