@@ -17,6 +17,7 @@ FEW_SENTENCES = {"10-sentences": 10, "50-sentences": 50, "200-sentences": 200}  
 SETTINGS = ("fine-tune", "zero-shot", "adapted", "int8", "from-text", *FEW_SENTENCES)
 
 OURS, NO_ENGLISH = "mtls-b", "mtls-b-no-english"
+CRF, LOOKUP = BASELINES = ("crf", "lookup")  # baselines.py runs them
 _BERT = {"backbone": "bert-base-cased"}
 _PAPER = _BERT | {"preset": "paper"}
 _SHORT = _BERT | {"layers": 4, "max_steps": 300}

@@ -1,0 +1,98 @@
+"""Trains and scores the systems of the accuracy benchmark that have no network: the CRF and the lookup.
+
+python benchmarks/baselines.py DATA --task pos --language tam cop
+
+A cell that has a record is skipped. Without options it runs every language of both tasks.
+"""
+
+import argparse
+import json
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import crf
+import torch
+from corpora import current_commit, few_sentences, read_split, score_words
+from grid import BASELINES, CRF, FEW_SENTENCES, LANGUAGES, RECORDS, Cell, cells
+
+from mtls_hf.data.surface import surface_text
+from mtls_hf.evaluation.conll2018 import aligned_words
+from mtls_hf.evaluation.lookup import Lookup
+from mtls_hf.evaluation.scoring import metric_for, percent
+from mtls_hf.render.font_archive import bundled_fonts
+from mtls_hf.text.sentence import Sentence
+from mtls_hf.training.splitter import train_splitter
+
+Tag = Callable[[Sequence[Sequence[str]]], list[list[str]]]
+
+
+def train_baseline(system: str, train: list[Sentence]) -> Tag:
+    if system == CRF:
+        return crf.CRF.train(train).tag
+    lookup = Lookup.learn(train)
+    return lambda sentences: list(map(lookup.tag, sentences))
+
+
+def score_from_text(tag: Tag, train: list[Sentence], test: list[Sentence]) -> dict[str, Any]:
+    """On the words of the splitter that `finetune` would learn."""
+    texts = list(map(surface_text, test))
+    splits = train_splitter(train, bundled_fonts().characters).split_many(texts)
+    predicted = tag([[word.text for token in tokens for word in token.words] for tokens in splits])
+    is_right = [
+        sentence.tags[theirs] == tags[ours]
+        for sentence, text, tokens, tags in zip(test, texts, splits, predicted, strict=True)
+        for theirs, ours in aligned_words(sentence, text, tokens)
+    ]
+    words = sum(len(sentence.words) for sentence in test)
+    word_f1, tag_f1 = (round(200 * n / (words + sum(map(len, predicted))), 2) for n in (len(is_right), sum(is_right)))
+    return {"metric": "f1", "score": tag_f1, "words": words, "word_f1": word_f1, "tag_f1": tag_f1}
+
+
+def run(data: Path, cell: Cell) -> dict[str, Any]:
+    read = partial(read_split, data, cell.task, cell.language)
+    train = few_sentences(read("train"), cell) if cell.setting in FEW_SENTENCES else read("train")
+    started = time.process_time()
+    tag = train_baseline(cell.system, train)
+    training = {
+        "seconds": round(time.process_time() - started, 2),
+        "hardware": f"CPU ({torch.cpu.get_capabilities().get('cpu_name')}, threads: 1, processor time)",
+        "train": {"sentences": len(train), "words": sum(len(sentence.words) for sentence in train)},
+    }
+    metric = metric_for({label for sentence in train for label in sentence.tags})
+    if cell.setting == "fine-tune":
+        dev = read("dev")
+        training["score"] = percent([s.tags for s in dev], tag([s.words for s in dev]), metric)
+    if cell.setting == "from-text":
+        scores = score_from_text(tag, train, read("test"))
+    else:
+        scores = score_words(tag, read("test"), metric, train if cell[:2] == ("ner", "fine-tune") else None)
+    about = {"commit": current_commit(), "settings": crf.SETTINGS if cell.system == CRF else {}}
+    return cell._asdict() | scores | about | {"training": training}
+
+
+def main(arguments: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path, help="holds <task>/<language>/{train,dev,test}.*")
+    parser.add_argument("--task", nargs="+", choices=list(LANGUAGES), default=list(LANGUAGES))
+    parser.add_argument(
+        "--setting", nargs="+", choices=["fine-tune", "from-text", *FEW_SENTENCES], default=["fine-tune"]
+    )
+    parser.add_argument("--system", nargs="+", choices=BASELINES, default=BASELINES)
+    parser.add_argument("--language", nargs="+", choices=sorted({*LANGUAGES["pos"], *LANGUAGES["ner"]}))
+    parser.add_argument("--records", type=Path, default=RECORDS)
+    options = parser.parse_args(arguments)
+    options.records.mkdir(parents=True, exist_ok=True)
+    if not (chosen := list(cells(options.task, options.setting, options.system, options.language, [0]))):
+        parser.error("no cell has this task, setting and language")
+    for cell in chosen:
+        if not (path := options.records / f"{cell.name}.json").exists():
+            record = run(options.data, cell)
+            path.write_text(json.dumps(record, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+            print(cell.name, record["score"], flush=True)
+
+
+if __name__ == "__main__":
+    main()

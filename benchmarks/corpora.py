@@ -1,0 +1,45 @@
+"""What every system of the accuracy benchmark shares: the splits, the samples of a few sentences, and the scoring."""
+
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from grid import FEW_SENTENCES, Cell
+
+import mtls_hf
+from mtls_hf.evaluation.scoring import percent
+from mtls_hf.text.sentence import Sentence
+
+EXTENSIONS = {"pos": "conllu.gz", "ner": "txt.gz"}
+
+
+def current_commit() -> str:
+    describe = ["git", "describe", "--always", "--dirty", "--abbrev=12"]
+    return subprocess.check_output(describe, cwd=Path(mtls_hf.__file__).parent, text=True).strip()
+
+
+def split_path(data: Path, task: str, language: str, split: str) -> Path:
+    return data / task / language / f"{split}.{EXTENSIONS[task]}"
+
+
+def read_split(data: Path, task: str, language: str, split: str) -> list[Sentence]:
+    return mtls_hf.read_labelled(split_path(data, task, language, split))
+
+
+def few_sentences(train: list[Sentence], cell: Cell) -> list[Sentence]:
+    order = np.random.default_rng(cell.seed).permutation(len(train))
+    return [train[index] for index in order[: FEW_SENTENCES[cell.setting]]]
+
+
+def score_words(
+    tag: Callable[[list[list[str]]], list[list[str]]], test: list[Sentence], metric: str, train: list[Sentence] | None
+) -> dict[str, Any]:
+    """With `train`, also the score on the test sentences that are not in it."""
+    gold, predicted = [sentence.tags for sentence in test], tag([sentence.words for sentence in test])
+    scores = {"metric": metric, "score": percent(gold, predicted, metric), "words": sum(map(len, gold))}
+    seen = {tuple(sentence.words) for sentence in train or ()}
+    if train and (new := [index for index, sentence in enumerate(test) if tuple(sentence.words) not in seen]):
+        scores["score_on_new"] = percent([gold[i] for i in new], [predicted[i] for i in new], metric)
+    return scores
