@@ -1,5 +1,6 @@
 """Round trips through a Hub of the tests' own. `huggingface_hub` reads its address once, hence the fresh processes."""
 
+import ast
 import json
 import re
 import threading
@@ -7,40 +8,60 @@ from pathlib import Path
 
 import pytest
 import torch
-import yaml
-from hub_server import TOKEN, Hub
-from support import MIXED, encode, run_python
+from hub_server import BROKEN_STORAGE, READ_TOKEN, TOKEN, Hub, Repository
+from support import MIXED, encode, english, invented_sentences, run_python, write_columns
 from transformers import AutoModelForTokenClassification, AutoProcessor, pipeline
 
-from mtls_hf import MTLSConfig
-from mtls_hf.training.model_card import model_card
+from mtls_hf import Sentence
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
-REPOSITORIES = ["tester/by-hand", "tester/by-trainer", "tester/by-command"]
+REPOSITORIES = ["tester/by-hand", "tester/by-trainer", "tester/by-saving", "tester/by-command"]
 LONG_TEXT = "ⲁⲃⲟⲥ ferry " * 100
 
 PUSH = """
-import os, runpy, sys
+import contextlib, io, json, os, runpy, sys
 from pathlib import Path
 from transformers import AutoModelForTokenClassification, AutoProcessor, Trainer, TrainingArguments
 from mtls_hf.cli import main
 
-example, tagger, backbone, data, scratch = sys.argv[1:]
+example, tagger, backbone, data, scratch, read_token, broken = sys.argv[1:]
 sys.argv = [example, tagger, "tester/by-hand"]
 runpy.run_path(example)
 
 arguments = TrainingArguments(f"{scratch}/trainer", push_to_hub=True, hub_model_id="tester/by-trainer")
 model, processor = AutoModelForTokenClassification.from_pretrained(tagger), AutoProcessor.from_pretrained(tagger)
 Trainer(model, arguments, processing_class=processor).push_to_hub()
+for part in processor, model:
+    part.save_pretrained(f"{scratch}/saved", push_to_hub=True, repo_id="tester/by-saving")
+
+outcomes = {}
+def run(name, *arguments):
+    with contextlib.redirect_stdout(io.StringIO()) as output, contextlib.redirect_stderr(io.StringIO()) as messages:
+        outcomes[name] = [main(list(arguments)), output.getvalue(), messages.getvalue()]
 
 files = ["--train", f"{data}/train.txt", "--dev", f"{data}/dev.txt"]
 command = ["finetune", "--backbone", backbone, *files, "--max-steps=5"]
-assert main([*command, "--output", f"{scratch}/command", "--push-to-hub", "tester/by-command"]) == 0
+finished = [*command, "--output", f"{scratch}/command", "--push-to-hub"]
+run("broken storage", *finished, broken)
+run("retried", *finished, "tester/by-command")
 Path(scratch, "command", "private-notes.txt").write_text("not for the Hub")
-assert main([*command, "--output", f"{scratch}/command", "--push-to-hub", "tester/public", "--public"]) == 0
+assert main([*finished, "tester/public", "--public"]) == 0
+assert main([*finished, "tester/pushed-before"]) == 0
+run("evaluate", "evaluate", "--model", "tester/by-command", "--data", f"{data}/test.txt", "--json")
 
-os.environ["HF_TOKEN"] = "hf_expired"
-assert main([*command, "--output", f"{scratch}/refused", "--push-to-hub", "tester/refused"]) == 2
+english = ["--train", f"{scratch}/english.txt", "--output", f"{scratch}/english", "--max-steps=1"]
+assert main(["finetune", "--backbone", backbone, *english, "--push-to-hub", "tester/english"]) == 0
+text = ["--text", f"{scratch}/coptic.txt", "--max-steps=1"]
+run("adapt", "adapt", "--model", "tester/english", *text, "--output", f"{scratch}/adapted")
+
+for name, token, repository in [
+    ("expired", "hf_expired", "tester/new"),
+    ("expired, on a public repository", "hf_expired", "tester/public"),
+    ("read-only", read_token, "tester/by-command"),
+]:
+    os.environ["HF_TOKEN"] = token
+    run(name, *command, "--output", f"{scratch}/refused", "--push-to-hub", repository)
+Path(scratch, "outcomes.json").write_text(json.dumps(outcomes))
 """
 
 LOAD = """
@@ -55,13 +76,16 @@ else:
 from transformers import AutoModelForTokenClassification, AutoProcessor, AutoTokenizer, pipeline
 
 results = {}
-for name in repositories:
+for name in [*repositories, "saved-again"]:
     model = AutoModelForTokenClassification.from_pretrained(name, **options)
     processor = AutoProcessor.from_pretrained(name, **options)
     assert type(AutoTokenizer.from_pretrained(name, **options)) is type(processor)
     assert type(model).__module__.startswith("mtls_hf" if route == "package" else "transformers_modules")
     logits = model(**processor([json.loads(words)], is_split_into_words=True, return_tensors="pt")).logits
     results[name] = {"logits": logits.tolist(), "tags": [r["entity"] for r in pipeline("ner", name, **options)(text)]}
+    if name == repositories[-1]:
+        model.save_pretrained("saved-again")
+        processor.save_pretrained("saved-again")
 exec(snippet)
 print(json.dumps(results))
 """
@@ -80,14 +104,34 @@ def environment(hub, home):
 def hub(pos_model, bert, data, scratch):
     with Hub() as hub:
         threading.Thread(target=hub.serve_forever, daemon=True).start()
-        arguments = EXAMPLES / "publish_and_load.py", pos_model, bert, data, scratch
+        stale = {"lookup.json": b"{}", "tag_pairs.json": b"{}", "CITATION.cff": b"the user's own"}
+        hub.repositories["tester/pushed-before"] = Repository(private=True, files=stale)
+        with_verbs = [Sentence(["left", *each.words], ["VERB", *each.tags]) for each in english(20)]
+        write_columns(scratch / "english.txt", with_verbs)
+        write_columns(scratch / "coptic.txt", invented_sentences(250, 0))
+        arguments = EXAMPLES / "publish_and_load.py", pos_model, bert, data, scratch, READ_TOKEN, BROKEN_STORAGE
         run_python("-c", PUSH, *arguments, env=environment(hub, scratch / "home"))
         yield hub
         hub.shutdown()
 
 
+@pytest.fixture(scope="module")
+def outcomes(hub, scratch):
+    """The exit status, output and messages of each command that was run against the Hub."""
+    return json.loads((scratch / "outcomes.json").read_text())
+
+
+def check_code(files):
+    reached, waiting = set(), {"configuration_mtls.py", "modeling_mtls.py", "tokenization_mtls.py"}
+    while waiting:
+        reached.add(name := waiting.pop())
+        imports = [node for node in ast.walk(ast.parse(files[name])) if isinstance(node, ast.ImportFrom)]
+        waiting |= {f"{node.module}.py" for node in imports if node.level} - reached
+    assert {name for name in files if name.endswith(".py")} == reached
+
+
 @pytest.mark.parametrize("route", ["package", "remote code"])
-def test_a_pushed_tagger_loads_by_name_with_equal_logits(hub, pos_model, scratch, tmp_path, route):
+def test_a_pushed_tagger_loads_by_name_and_saves_again_with_equal_logits(hub, pos_model, scratch, tmp_path, route):
     card = hub.repositories["tester/by-command"].files["README.md"].decode()
     snippet = re.search(r"```python\n(.*?)```", card, re.DOTALL)[1]
     arguments = route, json.dumps(MIXED), LONG_TEXT, snippet, *REPOSITORIES
@@ -96,7 +140,9 @@ def test_a_pushed_tagger_loads_by_name_with_equal_logits(hub, pos_model, scratch
     ).splitlines()
 
     assert "'word': 'Put'" in snippet_output[-1]
-    for name, folder in zip(REPOSITORIES, [pos_model, pos_model, scratch / "command"], strict=True):
+    check_code({file.name: file.read_bytes() for file in (tmp_path / "saved-again").iterdir()})
+    for name in [*REPOSITORIES, "saved-again"]:
+        folder = scratch / "command" if name in ("tester/by-command", "saved-again") else pos_model
         model, processor = (
             AutoModelForTokenClassification.from_pretrained(folder),
             AutoProcessor.from_pretrained(folder),
@@ -126,26 +172,38 @@ def test_the_command_uploads_only_the_model(hub):
     assert hub.repositories["tester/public"].files.keys() == hub.repositories["tester/by-command"].files.keys()
 
 
-def test_a_refused_login_stops_the_command_before_training(hub, scratch):
-    assert not (scratch / "refused").exists()
+def test_the_lookup_stays_at_home_so_a_tagger_from_the_hub_has_no_baseline(hub, scratch, outcomes):
+    assert (scratch / "command/lookup.json").exists()
+    assert [name for name, repository in hub.repositories.items() if "lookup.json" in repository.files] == []
+    assert json.loads(outcomes["evaluate"][1])["baseline"] is None
 
 
-def test_the_card_describes_the_tagger(pos_model):
-    card, record = (pos_model / "README.md").read_text(), json.loads((pos_model / "training.json").read_text())
-    assert yaml.safe_load(card.split("---\n")[1])["pipeline_tag"] == "token-classification"
-    for fact in (
-        "ADJ, NOUN, PUNCT, VERB",
-        "train.txt (160 sentences",
-        f"{record['score']:.2f}",
-        "120 steps",
-        "uharfbuzz",
-    ):
-        assert fact in card
+def test_an_upload_removes_an_earlier_taggers_tables_and_nothing_else(hub):
+    before, new = (hub.repositories[name].files.keys() for name in ("tester/pushed-before", "tester/by-command"))
+    assert before - new == {"CITATION.cff"}
 
 
-def test_a_users_labels_and_file_names_stay_text_in_the_card(pos_model):
-    record = json.loads((pos_model / "training.json").read_text())
-    record["dev"]["name"] = "a|b\n# [c](d).txt"
-    card = model_card(MTLSConfig(id2label={0: "<script>", 1: "*x*`"}), record)
-    assert "&#60;script&#62;, &#42;x&#42;&#96;" in card
-    assert "a&#124;b&#10;&#35; &#91;c&#93;&#40;d&#41;.txt" in card
+def test_an_english_tagger_on_the_hub_can_be_adapted(outcomes, scratch):
+    assert outcomes["adapt"][0] == 0
+    assert "Before that, trained on: english.txt (20 sentences" in (scratch / "adapted/README.md").read_text()
+
+
+@pytest.mark.parametrize("login", ["expired", "expired, on a public repository", "read-only"])
+def test_a_login_that_may_not_write_stops_the_command_before_training(outcomes, scratch, login):
+    status, _, messages = outcomes[login]
+    assert (status, "Nothing was trained" in messages, (scratch / "refused").exists()) == (2, True, False)
+
+
+def test_after_a_failed_large_upload_the_model_is_saved_and_uploads_without_training(outcomes):
+    status, _, messages = outcomes["broken storage"]
+    assert (status, "The model is saved in" in messages, "the same command uploads it" in messages) == (2, True, True)
+    status, _, messages = outcomes["retried"]
+    assert (status, "already finished" in messages) == (0, True)
+
+
+def test_a_saved_folder_holds_only_code_that_its_entry_modules_import(hub, pos_model):
+    for files in [
+        *(hub.repositories[name].files for name in REPOSITORIES),
+        {file.name: file.read_bytes() for file in pos_model.iterdir()},
+    ]:
+        check_code(files)

@@ -10,41 +10,19 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from splitting_support import CHARACTERS, trained, words
 
 from mtls_hf.errors import MTLSError
-from mtls_hf.render.font_archive import bundled_fonts
 from mtls_hf.split import splitter as splitting
 from mtls_hf.split.features import gap_features
 from mtls_hf.split.lexicon import Lexicon, word_keys
 from mtls_hf.split.passage import PADDING, Passage
 from mtls_hf.split.splitter import Splitter, Token, Word
-from mtls_hf.text.sentence import Sentence, SurfaceToken
+from mtls_hf.text.sentence import Sentence
 from mtls_hf.text.word_boundaries import read_units
 from mtls_hf.training.splitter import classifiers, learning, parts, train_splitter
 
-CHARACTERS = bundled_fonts().characters
 UNTRAINED = Splitter(CHARACTERS)
-
-
-def sentence(notation):
-    """`|` parts tokens with no space, `+` parts a token's words, `=` expands a token, and `_` is a space in a word."""
-    words, surface = [], []
-    for chunk in notation.split():
-        tokens = chunk.replace("_", " ").split("|")
-        for index, token in enumerate(tokens, 1):
-            form, _, expansion = token.partition("=")
-            its_words = (expansion or form).split("+")
-            words += its_words
-            surface.append(SurfaceToken(form.replace("+", ""), len(its_words), index == len(tokens)))
-    return Sentence(words, ["X"] * len(words), surface)
-
-
-def trained(*notations):
-    return train_splitter([sentence(notation) for notation in notations], CHARACTERS)
-
-
-def words(splitter, text):
-    return [word.text for token in splitter.split(text) for word in token.words]
 
 
 @cache

@@ -1,4 +1,6 @@
+import json
 import random
+import shutil
 
 import numpy as np
 import pytest
@@ -68,7 +70,9 @@ def test_unlabelled_text_improves_the_new_language_and_leaves_english_alone(cli,
     known = [["left", *sentence.words] for sentence in english(30)]
     before, after = (mtls_hf.Tagger.from_pretrained(m).tag(known) for m in (english_tagger, tmp_path / "adapted"))
     assert before == after
-    assert "model-labelled" in (tmp_path / "adapted" / "README.md").read_text()
+    card = (tmp_path / "adapted" / "README.md").read_text()
+    assert "model-labelled text: text.txt (200 sentences" in card
+    assert "Before that, trained on: 200 sentences, 1,600 words" in card
     assert "already finished" in cli("adapt", *options)[2]
 
 
@@ -79,11 +83,31 @@ def test_the_tags_of_a_labelled_text_are_not_seen(english_tagger, tmp_path):
     assert len({(tmp_path / name / "model.safetensors").read_bytes() for name in ("right", "wrong")}) == 1
 
 
-def test_what_adapt_could_only_harm_is_refused(cli, english_tagger, ner_model, tmp_path):
+@pytest.fixture(scope="module")
+def as_on_the_hub(english_tagger, tmp_path_factory):
+    return shutil.copytree(english_tagger, tmp_path_factory.mktemp("hub") / "m", ignore=lambda *_: ["lookup.json"])
+
+
+def test_a_tagger_adapts_alike_without_its_lookup_and_as_release_0_1_saved_it(english_tagger, as_on_the_hub, tmp_path):
+    released = shutil.copytree(english_tagger, tmp_path / "released", ignore=lambda *_: ["tag_pairs.json"])
+    lookup, pairs = (json.loads((english_tagger / name).read_text()) for name in ("lookup.json", "tag_pairs.json"))
+    (released / "lookup.json").write_text(json.dumps(lookup | {"pairs": pairs}))
+    weights = set()
+    for number, model in enumerate([english_tagger, as_on_the_hub, released]):
+        output = tmp_path / str(number)
+        mtls_hf.adapt(model, [sentence.words for sentence in verb_final(160)], output, max_steps=2)
+        weights.add((output / "model.safetensors").read_bytes())
+        assert json.loads((output / "tag_pairs.json").read_text()) == pairs
+    assert len(weights) == 1
+
+
+def test_what_adapt_could_only_harm_is_refused(cli, english_tagger, as_on_the_hub, ner_model, tmp_path):
+    familiar = [Sentence(["left", "it", "on", "in", "harbour"], [])] * 300
     for model, sentences, cause in (
         (ner_model, verb_final(200), "universal parts of speech"),
         (english_tagger, verb_final(5), "needs 1,000"),
-        (english_tagger, [Sentence(["left", "it", "on", "in", "harbour"], [])] * 300, "this language"),
+        (english_tagger, familiar, "this language"),
+        (as_on_the_hub, familiar, "this language"),
     ):
         text = write_text(tmp_path / "text.txt", sentences)
         status, _, message = cli("adapt", "--model", model, "--text", text, "--output", tmp_path / "adapted")
