@@ -21,12 +21,10 @@ from grid import FEW_SENTENCES, LANGUAGES, NO_ENGLISH, OURS, RECORDS, SETTINGS, 
 
 import mtls_hf
 from mtls_hf.evaluation.lookup import load_lookup
-from mtls_hf.evaluation.scoring import metric_for, percent
 from mtls_hf.evaluation.taggers import score_from_text
-from mtls_hf.training.recipes import FINETUNING
-from mtls_hf.training.schedule import Schedule, as_examples
-from mtls_hf.training.starting_model import default_layers, drawn_share, draws_split_words
-from mtls_hf.training.tagger_job import count_positions
+from mtls_hf.training.plan import Options, make_plan
+from mtls_hf.training.recipes import COMPACT
+from mtls_hf.training.starting_model import BackboneStart
 
 EXTENSIONS = {"pos": "conllu.gz", "ner": "txt.gz"}
 
@@ -47,11 +45,9 @@ def default_steps(train: list[mtls_hf.Sentence], system: str) -> int:
 
     Where OURS chooses to draw split words, a plain backbone gets as many positions instead.
     """
-    processor, examples = mtls_hf.MTLSTokenizer.from_backbone(SYSTEMS[OURS]["backbone"]), as_examples(train)
-    if SYSTEMS[system].get("preset") != "plain" and draws_split_words(processor, train):
-        processor = mtls_hf.MTLSTokenizer.from_backbone(SYSTEMS[OURS]["backbone"], max_word_pieces=1)
-    positions, layers = count_positions(processor, examples, 512), default_layers(drawn_share(processor, train), 12)
-    return Schedule(examples, FINETUNING.batch_size, seed=0).default_steps(positions, layers, on_gpu=False)
+    start = BackboneStart(SYSTEMS[OURS]["backbone"], "default", None, {})
+    pieces = start.config.max_word_pieces if SYSTEMS[system].get("preset") == "plain" else None
+    return make_plan(start.config, start.processor.word_tokenizer, train, Options(max_word_pieces=pieces), "cpu").steps
 
 
 class Runner:
@@ -79,7 +75,11 @@ class Runner:
             train = mtls_hf.read_labelled(self.path(task, language, "train"))
             order = np.random.default_rng(seed).permutation(len(train))
             few = [train[index] for index in order[: FEW_SENTENCES[setting]]]
-            budget = {"max_steps": default_steps(few, system), "batch_size": FINETUNING.batch_size, "seed": seed}
+            budget = {
+                "max_steps": default_steps(few, system),
+                "batch_size": COMPACT.finetuning.batch_size,
+                "seed": seed,
+            }
             if system == NO_ENGLISH:
                 return self.once(cell.name, mtls_hf.finetune, train=few, **SYSTEMS[system], **budget)
             english, _ = self.tagger(cell._replace(setting="zero-shot"))
@@ -105,17 +105,19 @@ class Runner:
         if cell.setting == "from-text":
             scores = score_from_text(tagger, test, lookup)
         else:
-            gold, metric = [sentence.tags for sentence in test], metric_for(tagger.labels)
+            gold, metric = [sentence.tags for sentence in test], tagger.head.metric
             predicted = tagger.tag([sentence.words for sentence in test])
-            scores = {"metric": metric, "score": percent(gold, predicted, metric), "words": sum(map(len, gold))}
+            scores = {"metric": metric, "score": tagger.head.percent(gold, predicted), "words": sum(map(len, gold))}
             if cell.setting not in ("zero-shot", "adapted"):
-                scores["baseline"] = percent(gold, [lookup.tag(sentence.words) for sentence in test], metric)
+                scores["baseline"] = tagger.head.percent(gold, [lookup.tag(sentence.words) for sentence in test])
             if cell.task == "pos":
-                scores["rule"] = percent(gold, [list(map(tag_by_rule, sentence.words)) for sentence in test], metric)
+                scores["rule"] = tagger.head.percent(
+                    gold, [list(map(tag_by_rule, sentence.words)) for sentence in test]
+                )
             elif cell.setting == "fine-tune":
                 seen = {tuple(s.words) for s in mtls_hf.read_labelled(self.path(cell.task, cell.language, "train"))}
                 if new := [index for index, sentence in enumerate(test) if tuple(sentence.words) not in seen]:
-                    scores["score_on_new"] = percent([gold[i] for i in new], [predicted[i] for i in new], metric)
+                    scores["score_on_new"] = tagger.head.percent([gold[i] for i in new], [predicted[i] for i in new])
         size = sum(parameter.numel() for parameter in tagger.model.mtls.embeddings.parameters())
         about = {"commit": current_commit(), "settings": SYSTEMS[cell.system], "embedding_parameters": size}
         return cell._asdict() | scores | about | {"training": training}

@@ -21,8 +21,10 @@ from grid import BASELINES, CRF, FEW_SENTENCES, LANGUAGES, RECORDS, Cell, cells
 from mtls_hf.data.surface import surface_text
 from mtls_hf.evaluation.conll2018 import aligned_words
 from mtls_hf.evaluation.lookup import Lookup
-from mtls_hf.evaluation.scoring import metric_for, percent
+from mtls_hf.evaluation.taggers import count_tags
+from mtls_hf.heads.kinds import make_head
 from mtls_hf.render.font_archive import bundled_fonts
+from mtls_hf.text.fields import decide_field
 from mtls_hf.text.sentence import Sentence
 from mtls_hf.training.splitter import train_splitter
 
@@ -61,14 +63,14 @@ def run(data: Path, cell: Cell) -> dict[str, Any]:
         "hardware": f"CPU ({torch.cpu.get_capabilities().get('cpu_name')}, threads: 1, processor time)",
         "train": {"sentences": len(train), "words": sum(len(sentence.words) for sentence in train)},
     }
-    metric = metric_for({label for sentence in train for label in sentence.tags})
+    head = make_head(decide_field(count_tags(train)), sorted(count_tags(train)))
     if cell.setting == "fine-tune":
         dev = read("dev")
-        training["score"] = percent([s.tags for s in dev], tag([s.words for s in dev]), metric)
+        training["score"] = head.percent([s.tags for s in dev], tag([s.words for s in dev]))
     if cell.setting == "from-text":
         scores = score_from_text(tag, train, read("test"))
     else:
-        scores = score_words(tag, read("test"), metric, train if cell[:2] == ("ner", "fine-tune") else None)
+        scores = score_words(tag, read("test"), head, train if cell[:2] == ("ner", "fine-tune") else None)
     about = {"commit": current_commit(), "settings": crf.SETTINGS if cell.system == CRF else {}}
     return cell._asdict() | scores | about | {"training": training}
 

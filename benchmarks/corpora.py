@@ -9,7 +9,7 @@ import numpy as np
 from grid import FEW_SENTENCES, Cell
 
 import mtls_hf
-from mtls_hf.evaluation.scoring import percent
+from mtls_hf.heads.base import Head
 from mtls_hf.text.sentence import Sentence
 
 EXTENSIONS = {"pos": "conllu.gz", "ner": "txt.gz"}
@@ -34,12 +34,12 @@ def few_sentences(train: list[Sentence], cell: Cell) -> list[Sentence]:
 
 
 def score_words(
-    tag: Callable[[list[list[str]]], list[list[str]]], test: list[Sentence], metric: str, train: list[Sentence] | None
+    tag: Callable[[list[list[str]]], list[list[str]]], test: list[Sentence], head: Head, train: list[Sentence] | None
 ) -> dict[str, Any]:
     """With `train`, also the score on the test sentences that are not in it."""
     gold, predicted = [sentence.tags for sentence in test], tag([sentence.words for sentence in test])
-    scores = {"metric": metric, "score": percent(gold, predicted, metric), "words": sum(map(len, gold))}
+    scores = {"metric": head.metric, "score": head.percent(gold, predicted), "words": sum(map(len, gold))}
     seen = {tuple(sentence.words) for sentence in train or ()}
     if train and (new := [index for index, sentence in enumerate(test) if tuple(sentence.words) not in seen]):
-        scores["score_on_new"] = percent([gold[i] for i in new], [predicted[i] for i in new], metric)
+        scores["score_on_new"] = head.percent([gold[i] for i in new], [predicted[i] for i in new])
     return scores

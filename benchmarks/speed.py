@@ -25,12 +25,13 @@ import transformers
 
 import mtls_hf
 from mtls_hf.data.names import UNIVERSAL_TAGS
+from mtls_hf.encode.windows import count_positions
 from mtls_hf.inference.int8 import Int8Encoder
 from mtls_hf.training import loop
 from mtls_hf.training.hardware import describe_hardware, make_accelerator
-from mtls_hf.training.recipes import FINETUNING
+from mtls_hf.training.recipes import COMPACT
 from mtls_hf.training.schedule import Schedule, as_examples, sample_words
-from mtls_hf.training.tagger_job import count_positions, labelled_batches, trained_parameters
+from mtls_hf.training.tagger_job import labelled_batches, trained_parameters
 
 
 class Contestant(NamedTuple):
@@ -104,7 +105,8 @@ def time_tagging(tagger: mtls_hf.Tagger, words: list[list[str]]) -> dict[str, fl
 
 
 def positions_per_word(tagger: mtls_hf.Tagger, sentences: list[mtls_hf.Sentence]) -> float:
-    positions = count_positions(tagger.processor, sentences, tagger.model.config.position_limit)
+    words = [sentence.words for sentence in sentences]
+    positions = count_positions(tagger.processor.word_tokenizer, words, tagger.model.config.position_limit)
     return round(positions / sum(len(sentence.words) for sentence in sentences), 2)
 
 
@@ -132,7 +134,9 @@ def make_trainer(name: str, schedule: Schedule) -> Callable[[range], None]:
         return labelled_batches(tagger, schedule.batch(step), accelerator)
 
     parameters = trained_parameters(tagger.model)
-    job = loop.Job(name, tagger.model, parameters, FINETUNING.learning_rate, 1000, 0, batches, save_model=lambda: None)
+    job = loop.Job(
+        name, tagger.model, parameters, COMPACT.finetuning.learning_rate, 1000, 0, batches, save_model=lambda: None
+    )
     module, optimizer = loop.prepare(job, accelerator)
 
     def train(steps: range) -> None:
@@ -158,7 +162,7 @@ def race_training(schedule: Schedule, steps: int, repeats: int) -> dict[str, Any
 def peak_megabytes(name: str, sentences: list[mtls_hf.Sentence], steps: int) -> int:
     """Of tagging the sentences, or of so many training steps on them."""
     if steps:
-        make_trainer(name, Schedule(sentences, FINETUNING.batch_size, seed=0))(range(steps))
+        make_trainer(name, Schedule(sentences, COMPACT.finetuning.batch_size, seed=0))(range(steps))
     else:
         load(name).tag([sentence.words for sentence in sentences])
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // (2**20 if sys.platform == "darwin" else 2**10)
@@ -214,7 +218,9 @@ def main() -> None:
         "tagging": {
             language: race_tagging(RACES[language], samples[language], repeats[language]) for language in RACES
         },
-        "training": race_training(Schedule(tamil, FINETUNING.batch_size, seed=0), options.steps, options.repeats),
+        "training": race_training(
+            Schedule(tamil, COMPACT.finetuning.batch_size, seed=0), options.steps, options.repeats
+        ),
         "peak_megabytes": memory,
     }
     with options.output.open("w") if options.output else sys.stdout as file:

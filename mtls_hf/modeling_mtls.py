@@ -1,29 +1,34 @@
-"""A BERT or RoBERTa with the SSS embedding in its `embeddings` slot."""
+"""An encoder such as BERT with the SSS embedding in its `embeddings` slot, alone or under a head."""
 
 import logging
 import os
+import shutil
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
-from transformers import AutoModel, GradientCheckpointingLayer, PreTrainedModel, initialization
-from transformers.masking_utils import create_bidirectional_mask
+from transformers import AutoModel, PreTrainedModel, initialization
 from transformers.modeling_outputs import BaseModelOutputWithPooling, SequenceClassifierOutput, TokenClassifierOutput
 from transformers.utils.generic import can_return_tuple
-from transformers.utils.output_capturing import OutputRecorder, capture_outputs
 
-from mtls_hf.configuration_mtls import MTLSConfig, load_backbone_tokenizer, special_token_ids, take_hub_options
-from mtls_hf.errors import MTLSError
-from mtls_hf.model.backbones import load_backbone
-from mtls_hf.model.glyph_reader import GlyphReader
-from mtls_hf.model.reader_parts import RateScaled, ScaledLinear, reset_own_weights
+from mtls_hf.configuration_mtls import MTLSConfig
+from mtls_hf.encode.settings import check_same_settings
+from mtls_hf.encode.vocabulary import special_token_ids
+from mtls_hf.errors import MTLSError, quoted
+from mtls_hf.heads.base import IGNORED_LABEL
+from mtls_hf.heads.schemes import SchemeTally
+from mtls_hf.model.architectures import ARCHITECTURES
+from mtls_hf.model.backbones import Backbone, BackboneLike, for_any_file
+from mtls_hf.model.reader_parts import Reader
 from mtls_hf.model.ready_readers import load_ready_reader, reader_key
+from mtls_hf.model.scaled import RateScaled, ScaledLinear, reset_own_weights
+from mtls_hf.model.soundness import find_damage
 from mtls_hf.model.sss_embedding import SSSEmbedding
+from mtls_hf.model.stand_in import StandIn
+from mtls_hf.text.sentence import UNLABELLED
 
 logger = logging.getLogger(__name__)
-
-IGNORED_LABEL = -100
 
 
 class MTLSPreTrainedModel(PreTrainedModel):
@@ -32,74 +37,91 @@ class MTLSPreTrainedModel(PreTrainedModel):
     base_model_prefix = "mtls"
     supports_gradient_checkpointing = True
     _supports_sdpa = True
-    _no_split_modules: ClassVar = ["SSSEmbedding", "BertLayer", "RobertaLayer", "XLMRobertaLayer"]
-    _can_record_outputs: ClassVar = {
-        "hidden_states": GradientCheckpointingLayer,
-        "attentions": OutputRecorder(None, index=1, class_name="attention.self"),
-    }
+    _no_split_modules: ClassVar = ["SSSEmbedding", *(row.layer_class for row in ARCHITECTURES.values())]
 
     @torch.no_grad()
     def _init_weights(self, module: nn.Module) -> None:
         if isinstance(module, RateScaled):
             module.reset_parameters()
-        elif isinstance(module, GlyphReader):
-            initialization.constant_(module.spread, self.config.text_config.initializer_range)
+        elif isinstance(module, Reader):
+            module.set_spread(self.config.initializer_range)
         else:
-            super()._init_weights(module)
+            self.base_model.original._init_weights(module.original if isinstance(module, StandIn) else module)
 
     @classmethod
-    def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
-        """By default `transformers` fetches an activation kernel from the Hub for a GPU, and fails if it is offline."""
+    def from_pretrained(cls, name: Any, *args: Any, output_loading_info: bool = False, **kwargs: Any) -> Any:
+        """As in `transformers`, but a damaged checkpoint is refused."""
+        # Otherwise it fetches an activation kernel from the Hub for a GPU, and fails if it is offline.
         kwargs.setdefault("use_kernels", "kernel_config" in kwargs)
-        return super().from_pretrained(*args, **kwargs)
+        model, report = super().from_pretrained(name, *args, output_loading_info=True, **kwargs)
+        if name is not None and (damage := model._find_damage(name, report, for_any_file(kwargs))):
+            raise MTLSError(f"the checkpoint {quoted(str(name), 200)} is damaged: {damage}. Copy or download it again.")
+        return (model, report) if output_loading_info else model
+
+    def _find_damage(self, name: str, report: dict[str, Any], hub_options: dict[str, Any]) -> str | None:
+        is_same_class = self.config.architectures == [type(self).__name__]
+        missing, unexpected = (
+            sorted(key for key in report[kind] if is_same_class or not ("classifier." in key or "pooler." in key))
+            for kind in ("missing_keys", "unexpected_keys")
+        )
+        if missing or unexpected:
+            with torch.device("meta"):
+                as_saved = type(self)(self.config_class.from_pretrained(name, **hub_options))
+            if as_saved.state_dict().keys() == self.state_dict().keys():  # or the caller asked for other parts
+                if missing:
+                    return f"it lacks some of its weights, such as {missing[0]}"
+                return f"it has weights that its config.json does not count, such as {unexpected[0]}"
+        return find_damage(self, self.get_input_embeddings().weight)
+
+    def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> None:
+        super().save_pretrained(save_directory, *args, **kwargs)
+        # `safetensors` writes files that only their owner may read.
+        if (config := Path(save_directory, "config.json")).exists():
+            for weights in Path(save_directory).glob("model*.safetensors"):
+                shutil.copymode(config, weights)
 
     @classmethod
     def from_backbone(
         cls,
-        backbone: str | os.PathLike[str],
+        backbone: BackboneLike,
         preset: str = "default",
         layers: int | None = None,
         ready_reader: bool = True,
         config: MTLSConfig | None = None,
         **settings: Any,
     ) -> Self:
-        """Builds on a BERT or RoBERTa, with the ready reader for it if one is shipped or cached.
+        """Builds on an encoder, with the ready reader for it if one is shipped or cached.
 
         It takes the keywords of `MTLSConfig.from_backbone`, such as `num_labels` and `id2label`, or its result as
         `config`. It also takes `dtype`, and a `device_map` of one device.
         With `ready_reader=False` the reader starts from random weights, for pre-training.
         """
-        hub_options, device = take_hub_options(settings), settings.pop("device_map", None)
+        backbone, device = Backbone.of(backbone, settings), settings.pop("device_map", None)
         dtype = settings.pop("dtype", settings.pop("torch_dtype", None))
         if config is None:
-            config = MTLSConfig.from_backbone(backbone, preset, layers, **hub_options, **settings)
+            config = MTLSConfig.from_backbone(backbone, preset, layers, **settings)
         elif not isinstance(config, MTLSConfig) or preset != "default" or layers is not None or settings:
             raise MTLSError(
                 "`config` must come from MTLSConfig.from_backbone, which then takes all other settings too."
             )
-        weights = load_backbone(backbone, hub_options).state_dict()
-        table = weights["embeddings.word_embeddings.weight"]
+        source = backbone.load_model()
+        table = source.get_input_embeddings().weight.detach()
         if not config.use_vocabulary:
-            special_ids = special_token_ids(load_backbone_tokenizer(backbone, hub_options))
-            weights["embeddings.word_embeddings.weight"] = table[sorted(special_ids.values())]
+            source.get_input_embeddings().weight.data = table[sorted(special_token_ids(backbone.tokenizer).values())]
 
         with initialization.no_init_weights():
             model = cls(config)
         # Not strict: the backbone has no reader, and may have more layers and a pooler.
-        model.base_model.load_state_dict(weights, strict=False, assign=True)
+        model.base_model.load_state_dict(source.state_dict(), strict=False, assign=True)
         reset_own_weights(model)
 
-        reader = model.base_model.embeddings.reader
-        if isinstance(reader, GlyphReader):
-            reader.spread.fill_(table.std())
-        wants_ready = ready_reader and config.use_glyphs and config.use_pretraining
-        if wants_ready and not load_ready_reader(reader, reader_key(config, table)):
-            then = "for from_pretrained to load" if config.read_sentences else "and caches it"
-            logger.warning(
-                "There is no ready reader for this backbone and these settings, so it starts from random weights. "
-                "`mtls-hf pretrain --backbone NAME --output DIR` or `mtls_hf.pretrain` trains one %s.",
-                then,
-            )
+        if reader := model.base_model.embeddings.reader:
+            reader.set_spread(table.std().item())
+            if ready_reader and config.use_pretraining and not load_ready_reader(reader, reader_key(config, table)):
+                logger.warning(
+                    "There is no ready reader for this backbone and these settings, so it starts from random weights. "
+                    "`mtls-hf pretrain --backbone NAME --output DIR` trains one, and saves a model that has it."
+                )
         if dtype not in (None, "auto"):
             model.to(getattr(torch, dtype) if isinstance(dtype, str) else dtype)
         if device == "auto":
@@ -107,26 +129,30 @@ class MTLSPreTrainedModel(PreTrainedModel):
         return model.to(device.get("") if isinstance(device, dict) else device).eval()
 
 
-class MTLSModel(MTLSPreTrainedModel):
+class MTLSModel(MTLSPreTrainedModel, StandIn):
+    """Stands in for the whole backbone, whose own `forward` gets the words' vectors as `inputs_embeds`."""
+
     _auto_class = "AutoModel"
     _keys_to_ignore_on_load_unexpected: ClassVar = [r"classifier\."]
+    embeddings: SSSEmbedding
+    device: torch.device
+    dtype: torch.dtype
 
     def __init__(self, config: MTLSConfig, add_pooling_layer: bool = True) -> None:
         super().__init__(config)
-        # The backbone's own `forward` cannot pass patches to its embeddings, so only its parts are kept.
-        backbone = AutoModel.from_config(config.text_config, add_pooling_layer=add_pooling_layer)
-        self.embeddings = SSSEmbedding(config, backbone.embeddings)
-        self.encoder = backbone.encoder
-        self.pooler = backbone.pooler
-        self.post_init()
+        pooling = {"add_pooling_layer": add_pooling_layer} if config.architecture.pooling else {}
+        backbone = AutoModel.from_config(config.text_config, **pooling)
+        backbone.embeddings = SSSEmbedding(config, backbone)
+        self.stand_in_for(backbone)
+        PreTrainedModel.post_init(self)
 
     def get_input_embeddings(self) -> nn.Module:
-        return self.embeddings.word_embeddings
+        return self.original.get_input_embeddings()
 
     def set_input_embeddings(self, value: nn.Module) -> None:
-        self.embeddings.word_embeddings = value
+        self.original.set_input_embeddings(value)
 
-    @capture_outputs
+    @can_return_tuple
     def forward(
         self,
         input_ids: Tensor | None = None,  # [batch, length]
@@ -136,43 +162,62 @@ class MTLSModel(MTLSPreTrainedModel):
         inputs_embeds: Tensor | None = None,
         patches: Tensor | None = None,  # uint8 [batch, patches, 256], each row's words end to end
         patch_counts: Tensor | None = None,  # [batch, length]: how many belong to the word that starts here
+        processor_settings: Tensor | None = None,  # [batch, settings]
         **kwargs: Any,
     ) -> BaseModelOutputWithPooling:
-        embedded = self.embeddings(
-            input_ids, patches, patch_counts, attention_mask, token_type_ids, position_ids, inputs_embeds
+        if processor_settings is not None:
+            check_same_settings(self.config, processor_settings.flatten(0, -2)[0].tolist())
+        if inputs_embeds is None and input_ids is not None:
+            inputs_embeds = self.embeddings.embed_words(input_ids, patches, patch_counts)
+        elif inputs_embeds is None or input_ids is not None:
+            raise MTLSError("pass exactly one of `input_ids` and `inputs_embeds`.")
+        if attention_mask is None:
+            attention_mask = torch.ones(inputs_embeds.shape[:2], dtype=torch.long, device=inputs_embeds.device)
+        wanted = ("output_hidden_states", "output_attentions")
+        outputs = self.original(
+            inputs_embeds=inputs_embeds,
+            attention_mask=attention_mask,
+            position_ids=self._positions(attention_mask) if position_ids is None else position_ids,
+            return_dict=True,
+            **{name: getattr(self.config, name) if kwargs.get(name) is None else kwargs[name] for name in wanted},
+            **({} if token_type_ids is None else {"token_type_ids": token_type_ids}),
         )
-        mask = create_bidirectional_mask(
-            config=self.config.text_config, inputs_embeds=embedded, attention_mask=attention_mask
-        )
-        hidden = self.encoder(embedded, attention_mask=mask).last_hidden_state
         pooled = None
-        if self.pooler is not None:
-            pooled = self.pooler(hidden if attention_mask is None else _first_position(hidden, attention_mask))
-        return BaseModelOutputWithPooling(last_hidden_state=hidden, pooler_output=pooled)
+        if outputs.get("pooler_output") is not None:  # again, since the backbone's own knows no left padding
+            first = _first_position(outputs.last_hidden_state, attention_mask)
+            pooled = self.config.architecture.pooling and self.config.architecture.pooling(self.original, first)
+        return BaseModelOutputWithPooling(outputs.last_hidden_state, pooled, outputs.hidden_states, outputs.attentions)
+
+    def _positions(self, attention_mask: Tensor) -> Tensor:
+        """Counted from the first position that is not padding, so the padding side changes nothing."""
+        if attention_mask.shape[1] > (limit := self.config.position_limit):
+            raise MTLSError(
+                f"the input has {attention_mask.shape[1]:,} positions, but the backbone takes {limit}. "
+                "Tag long text with `pipeline` or `mtls_hf.Tagger`, which use windows, or pass truncation=True."
+            )
+        has_begun = attention_mask.long().cummax(1).values
+        return (has_begun.cumsum(1) - 1).clamp(min=0) + self.config.first_position
 
 
-def _first_position(hidden: Tensor, attention_mask: Tensor) -> Tensor:
+def _first_position(hidden: Tensor, attention_mask: Tensor | None) -> Tensor:
     """`[CLS]`, also under left padding."""
-    return hidden.take_along_dim(attention_mask.long().argmax(1)[:, None, None], dim=1)
+    if attention_mask is None:
+        return hidden[:, 0]
+    return hidden.take_along_dim(attention_mask.long().argmax(1)[:, None, None], dim=1)[:, 0]
 
 
-class _MTLSClassifier(MTLSPreTrainedModel):
-    def __init__(self, config: MTLSConfig, add_pooling_layer: bool) -> None:
-        super().__init__(config)
-        self.num_labels = config.num_labels
-        self.mtls = MTLSModel(config, add_pooling_layer)
-        dropout = config.hidden_dropout_prob if config.classifier_dropout is None else config.classifier_dropout
-        self.dropout = nn.Dropout(dropout)
-        self.classifier = ScaledLinear(config.hidden_size, config.num_labels, config.head_rate_scale, std=0.02)
-        self.post_init()
-
-
-class MTLSForTokenClassification(_MTLSClassifier):
+class MTLSForTokenClassification(MTLSPreTrainedModel):
     _auto_class = "AutoModelForTokenClassification"
     _keys_to_ignore_on_load_unexpected: ClassVar = [r"pooler\."]
 
     def __init__(self, config: MTLSConfig) -> None:
-        super().__init__(config, add_pooling_layer=False)
+        super().__init__(config)
+        self.num_labels = config.num_labels
+        self.mtls = MTLSModel(config, add_pooling_layer=False)
+        self.dropout = nn.Dropout(config.head_dropout)
+        self.classifier = config.head.network(config)
+        self._scheme = SchemeTally() if config.strict_entities is None else None
+        self.post_init()
 
     @can_return_tuple
     def forward(
@@ -186,36 +231,47 @@ class MTLSForTokenClassification(_MTLSClassifier):
         patches: Tensor | None = None,
         patch_counts: Tensor | None = None,
         num_items_in_batch: Tensor | int | None = None,  # from `Trainer`: the labels in all accumulated batches
+        processor_settings: Tensor | None = None,
         **kwargs: Any,
     ) -> TokenClassifierOutput:
-        outputs = self.mtls(
-            input_ids,
-            attention_mask,
-            token_type_ids,
-            position_ids,
-            inputs_embeds,
-            patches,
-            patch_counts,
-            return_dict=True,
-            **kwargs,
-        )
+        inputs = input_ids, attention_mask, token_type_ids, position_ids, inputs_embeds, patches, patch_counts
+        outputs = self.mtls(*inputs, processor_settings, return_dict=True, **kwargs)
         logits = self.classifier(self.dropout(outputs.last_hidden_state))
         loss = None
         if labels is not None:
-            total = F.cross_entropy(logits.flatten(0, 1).float(), labels.flatten(), reduction="sum")
+            total = self.config.head.loss(logits.flatten(0, 1), labels.flatten())
             count = (labels != IGNORED_LABEL).sum() if num_items_in_batch is None else num_items_in_batch
             loss = total / torch.as_tensor(count, device=total.device).clamp(min=1e-3)  # no labels gives 0, not NaN
-        return TokenClassifierOutput(
-            loss=loss, logits=logits, hidden_states=outputs.hidden_states, attentions=outputs.attentions
-        )
+            self._learn_scheme(labels, patch_counts)
+        return TokenClassifierOutput(loss, logits, outputs.hidden_states, outputs.attentions)
+
+    def _learn_scheme(self, labels: Tensor, patch_counts: Tensor | None) -> None:
+        """IOB1 and IOB2 can have the same labels, so only the training data tells which a `Trainer` is teaching."""
+        head, scheme = self.config.head, self._scheme
+        if scheme is None or not (self.training and head.field.is_entities):
+            return
+        if self.config.strict_entities not in (None, scheme.is_strict):
+            self._scheme = None  # the caller has set it since
+            return
+        # Some recipes label a word's later pieces too.
+        is_word = patch_counts > 0 if patch_counts is not None and patch_counts.any() else labels != IGNORED_LABEL
+        names = dict(enumerate(head.labels))
+        rows = (row[mask].tolist() for row, mask in zip(labels.cpu(), is_word.cpu(), strict=True))
+        scheme.add(head.labels, ([names.get(label, UNLABELLED) for label in row] for row in rows))
+        self.config.strict_entities = scheme.is_strict if scheme.has_entities else None
 
 
-class MTLSForSequenceClassification(_MTLSClassifier):
+class MTLSForSequenceClassification(MTLSPreTrainedModel):
     _auto_class = "AutoModelForSequenceClassification"
     accepts_loss_kwargs = False  # its loss is a mean over one batch, which `Trainer` must scale when it accumulates
 
     def __init__(self, config: MTLSConfig) -> None:
-        super().__init__(config, add_pooling_layer=True)
+        super().__init__(config)
+        self.num_labels = config.num_labels
+        self.mtls = MTLSModel(config)
+        self.dropout = nn.Dropout(config.head_dropout)
+        self.classifier = ScaledLinear(config.hidden_size, config.num_labels, config.head_rate_scale, std=0.02)
+        self.post_init()
 
     @can_return_tuple
     def forward(
@@ -228,23 +284,14 @@ class MTLSForSequenceClassification(_MTLSClassifier):
         labels: Tensor | None = None,
         patches: Tensor | None = None,
         patch_counts: Tensor | None = None,
+        processor_settings: Tensor | None = None,
         **kwargs: Any,
     ) -> SequenceClassifierOutput:
-        outputs = self.mtls(
-            input_ids,
-            attention_mask,
-            token_type_ids,
-            position_ids,
-            inputs_embeds,
-            patches,
-            patch_counts,
-            return_dict=True,
-            **kwargs,
-        )
-        logits = self.classifier(self.dropout(outputs.pooler_output))
-        loss = None
-        if labels is not None:
-            loss = self.loss_function(labels=labels, pooled_logits=logits, config=self.config)
-        return SequenceClassifierOutput(
-            loss=loss, logits=logits, hidden_states=outputs.hidden_states, attentions=outputs.attentions
-        )
+        inputs = input_ids, attention_mask, token_type_ids, position_ids, inputs_embeds, patches, patch_counts
+        outputs = self.mtls(*inputs, processor_settings, return_dict=True, **kwargs)
+        pooled = outputs.pooler_output
+        if pooled is None:
+            pooled = _first_position(outputs.last_hidden_state, attention_mask)
+        logits = self.classifier(self.dropout(pooled))
+        loss = None if labels is None else self.loss_function(labels=labels, pooled_logits=logits, config=self.config)
+        return SequenceClassifierOutput(loss, logits, outputs.hidden_states, outputs.attentions)

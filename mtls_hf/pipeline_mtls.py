@@ -11,8 +11,7 @@ from transformers.pipelines.base import Pipeline
 
 from mtls_hf.encode.windows import Window, cut_windows, encode_windows
 from mtls_hf.errors import MTLSError
-from mtls_hf.heads.decoding import choose_labels
-from mtls_hf.text.entities import OUTSIDE, are_entity_tags, find_entities
+from mtls_hf.text.entities import OUTSIDE, find_entities, split_tag
 from mtls_hf.text.word_boundaries import Word
 
 _NO_WORDS = Window([], range(0), 2)
@@ -43,6 +42,7 @@ class MTLSTokenClassificationPipeline(TokenClassificationPipeline):
         is_split_into_words: bool | None = None,
         delimiter: str | None = None,
         stride: int | None = None,  # accepted for stock code; windows always overlap
+        offset_mapping: Any = None,  # likewise: the offsets of words are always known here
     ) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
         def given(**options: Any) -> dict[str, Any]:
             return {name: value for name, value in options.items() if value is not None}
@@ -70,7 +70,7 @@ class MTLSTokenClassificationPipeline(TokenClassificationPipeline):
         windows = [
             window
             for words in sentences
-            for window in cut_windows(self.tokenizer, [word.text for word in words], limit)
+            for window in cut_windows(self.tokenizer.word_tokenizer, [word.text for word in words], limit)
         ] or [_NO_WORDS]
         for window in windows:
             inputs, answers = encode_windows(self.tokenizer, [window])
@@ -79,18 +79,20 @@ class MTLSTokenClassificationPipeline(TokenClassificationPipeline):
 
     def _forward(self, model_inputs: dict[str, Any]) -> dict[str, Any]:
         carried = {name: model_inputs.pop(name) for name in ("answers", "source", "is_last")}
-        return {"logits": self.model(**model_inputs, return_dict=True).logits, **carried}
+        return {"vectors": self.model.mtls(**model_inputs, return_dict=True).last_hidden_state, **carried}
 
     def postprocess(
         self, outputs: list[dict[str, Any]], ignore_labels: Sequence[str] | None = None, group: bool = False
     ) -> list[dict[str, Any]]:
-        labels = self.model.config.id2label
-        has_entities = are_entity_tags(labels.values())
+        head = self.model.config.head
+        labels, has_entities = head.labels, head.field.is_entities
         if ignore_labels is None:
-            ignore_labels = [OUTSIDE] if has_entities else []
-        logits: Tensor = torch.cat([output["logits"][output["answers"]] for output in outputs])
+            ignore_labels = [label for label in labels if has_entities and split_tag(label)[0] == OUTSIDE]
+        vectors = torch.cat([output["vectors"][output["answers"]] for output in outputs])
+        with torch.no_grad():
+            logits: Tensor = self.model.classifier(vectors.to(self.device)).cpu()
         text, sentences = outputs[-1]["source"]
-        label_ids = choose_labels(logits, list(map(len, sentences)), self.model.config)
+        label_ids = head.decode(logits, list(map(len, sentences)))
         scores = logits.float().softmax(-1)[torch.arange(len(logits)), label_ids]
         answers = enumerate(zip(label_ids, scores.tolist(), strict=True), 1)
 

@@ -11,25 +11,35 @@ from tokenizers import Encoding
 from transformers import BatchEncoding, TokenizersBackend
 from transformers.tokenization_utils_base import PaddingStrategy, TruncationStrategy
 
-from mtls_hf.configuration_mtls import MTLSConfig, load_backbone_tokenizer, special_token_ids, take_hub_options
-from mtls_hf.encode.rows import as_encoding, as_samples, drawn_patches, gather_patches, pad_counts, pad_patches
-from mtls_hf.encode.vocabulary import build_backend, known_scripts
+from mtls_hf.configuration_mtls import MTLSConfig
+from mtls_hf.encode.rows import (
+    as_encoding,
+    as_samples,
+    drawn_patches,
+    gather_patches,
+    make_finisher,
+    pad_counts,
+    pad_patches,
+)
+from mtls_hf.encode.settings import SHARED_SETTINGS, check_same_settings
+from mtls_hf.encode.vocabulary import build_backend, known_scripts, special_token_ids
 from mtls_hf.encode.words import EncodedWord, WordTokenizer
 from mtls_hf.errors import MTLSError
+from mtls_hf.model.backbones import Backbone, BackboneLike
 from mtls_hf.remote_code import flatten_code
 from mtls_hf.render.font_archive import FontArchive, bundled_fonts
 from mtls_hf.render.patches import Renderer
+from mtls_hf.render.specimen import check_specimen, draw_specimen
 from mtls_hf.render.strips import StripRenderer
 from mtls_hf.split.splitter import Splitter
 from mtls_hf.text.limits import check_sentence_length
 
 FONT_LICENCES_FILE = "FONT_LICENSES.txt"
-_CONFIG_SETTINGS = ("use_vocabulary", "use_glyphs", "max_word_pieces", "max_word_patches", "draw_strips")
 _OUTPUT_OPTIONS = ("token_type_ids", "attention_mask", "special_tokens_mask", "offsets_mapping", "length")
 
 
 class MTLSTokenizer(TokenizersBackend):
-    """Returns `patches` (uint8, [patches, 256]) and `patch_counts` beside the usual `input_ids` and masks."""
+    """Returns `patches`, `patch_counts` and `processor_settings` beside the usual outputs. Threads may share one."""
 
     vocab_files_names: ClassVar = {
         "tokenizer_file": "tokenizer.json",
@@ -54,13 +64,16 @@ class MTLSTokenizer(TokenizersBackend):
             if not (fonts_file and splitter_file and kwargs.get("tokenizer_file") and "known_scripts" in kwargs):
                 raise MTLSError(
                     "an MTLS processor needs its tokenizer.json, tokenizer_config.json, fonts.zip and splitter.json. "
-                    "To make one for a plain BERT or RoBERTa, use MTLSTokenizer.from_backbone."
+                    "To make one for a plain backbone, use MTLSTokenizer.from_backbone."
                 )
             fonts = FontArchive(Path(fonts_file).read_bytes())
+        renderer = (StripRenderer if kwargs.get("draw_strips") else Renderer)(fonts, kwargs["max_word_patches"])
+        check_specimen(renderer, kwargs.setdefault("specimen", draw_specimen(renderer)))
         super().__init__(**kwargs | {"processor_class": "MTLSTokenizer"})  # how AutoProcessor finds this class
+        self.shared_settings = [int(kwargs.get(name, 0)) for name in SHARED_SETTINGS]
         self.word_tokenizer = WordTokenizer(
             self._tokenizer,
-            (StripRenderer if kwargs.get("draw_strips") else Renderer)(fonts, kwargs["max_word_patches"]),
+            renderer,
             self.unk_token,
             frozenset(kwargs["known_scripts"]),
             kwargs["max_word_pieces"],
@@ -73,7 +86,7 @@ class MTLSTokenizer(TokenizersBackend):
             self.splitter = Splitter.from_json(Path(splitter_file).read_text(encoding="utf-8"), fonts.characters)
 
     @classmethod
-    def from_backbone(cls, backbone: str | os.PathLike[str], preset: str = "default", **settings: Any) -> Self:
+    def from_backbone(cls, backbone: BackboneLike, preset: str = "default", **settings: Any) -> Self:
         """The processor for `from_backbone` of a model class with the same arguments.
 
         It also takes `padding_side`, `truncation_side` and `model_max_length`.
@@ -83,28 +96,26 @@ class MTLSTokenizer(TokenizersBackend):
             for name in ("padding_side", "truncation_side", "model_max_length")
             if name in settings
         }
-        hub_options = take_hub_options(settings)
-        config = MTLSConfig.from_backbone(backbone, preset, **hub_options, **settings)
+        backbone = Backbone.of(backbone, settings)
+        return cls.from_config(MTLSConfig.from_backbone(backbone, preset, **settings), backbone, **own)
+
+    @classmethod
+    def from_config(cls, config: MTLSConfig, backbone: Backbone, **own: Any) -> Self:
         own.setdefault("model_max_length", config.position_limit)
-        source, fonts = load_backbone_tokenizer(backbone, hub_options), bundled_fonts()
+        source, fonts = backbone.tokenizer, bundled_fonts()
         return cls(
             fonts=fonts,
-            tokenizer_object=build_backend(source, config),
+            tokenizer_object=build_backend(source, config.use_vocabulary),
             known_scripts=known_scripts(source, fonts.characters) if config.use_vocabulary else [],
             model_input_names=[*source.model_input_names, "patches", "patch_counts"],
             split_special_tokens=True,  # the text "[SEP]" is text
             **{role: getattr(source, role) for role in special_token_ids(source)},
-            **{name: getattr(config, name) for name in _CONFIG_SETTINGS},
+            **{name: getattr(config, name) for name in SHARED_SETTINGS},
             **own,
         )
 
     def check_fits(self, config: MTLSConfig) -> None:
-        """`finetune` can choose to draw split words. A fresh processor would not, and the model cannot tell."""
-        if config.max_word_pieces == 1 < self.word_tokenizer.max_word_pieces:
-            raise MTLSError(
-                "this model draws every word of several pieces, but the processor does not. Use the one that was "
-                "saved with it, or give MTLSTokenizer.from_backbone max_word_pieces=1."
-            )
+        check_same_settings(config, self.shared_settings)
 
     @classmethod
     def convert_to_native_format(cls, trust_remote_code: bool = False, **kwargs: Any) -> dict[str, Any]:
@@ -159,15 +170,14 @@ class MTLSTokenizer(TokenizersBackend):
         encoded_samples = [[self._encode_sequence(part, is_split_into_words) for part in sample] for sample in samples]
 
         rows: list[tuple[int, Encoding]] = []
-        self.set_truncation_and_padding(PaddingStrategy.DO_NOT_PAD, truncation_strategy, max_length, stride, None, None)
-        try:
-            for index, sequences in enumerate(encoded_samples):
-                first = self._tokenizer.post_process(
-                    *map(as_encoding, sequences), add_special_tokens=add_special_tokens
-                )
-                rows += [(index, row) for row in [first, *(first.overflowing if return_overflowing_tokens else [])]]
-        finally:
-            self._tokenizer.no_truncation()  # the word tokenizer shares this backend
+        truncation = None
+        if truncation_strategy != TruncationStrategy.DO_NOT_TRUNCATE:
+            sizes = {"max_length": max_length, "stride": stride}
+            truncation = sizes | {"strategy": truncation_strategy.value, "direction": self.truncation_side}
+        finisher = make_finisher(self._tokenizer, truncation)
+        for index, sequences in enumerate(encoded_samples):
+            first = finisher.post_process(*map(as_encoding, sequences), add_special_tokens=add_special_tokens)
+            rows += [(index, row) for row in [first, *(first.overflowing if return_overflowing_tokens else [])]]
 
         longest = max((len(row) for _, row in rows), default=0)
         length = max_length if padding_strategy == PaddingStrategy.MAX_LENGTH and max_length else longest
@@ -185,6 +195,7 @@ class MTLSTokenizer(TokenizersBackend):
                 row.pad(length, **padding)
             fields = {key: values[0] for key, values in self._convert_encoding(row, **options)[0].items()}
             fields |= {"patches": patches, "patch_counts": pad_counts(counts, len(row), padding["direction"])}
+            fields["processor_settings"] = self.shared_settings.copy()
             if return_overflowing_tokens:
                 fields["overflow_to_sample_mapping"] = index
             self._eventual_warn_about_too_long_sequence(fields["input_ids"], max_length, verbose)
@@ -204,9 +215,8 @@ class MTLSTokenizer(TokenizersBackend):
             check_sentence_length(len(text))
             return [self.word_tokenizer.encode_word(word) for word in text]
         if not is_split_into_words and isinstance(text, str):
-            return self.word_tokenizer.encode_text(
-                text, (w for token in self.splitter.split(text) for w in token.words)
-            )
+            words = (word for token in self.splitter.split(text) for word in token.words)
+            return self.word_tokenizer.encode_text(text, words)
         raise MTLSError(
             "the processor takes strings, or lists of strings with is_split_into_words=True, alone or in a list."
         )

@@ -50,6 +50,20 @@ def save_roberta(folder):
     return save_backbone(folder, tokenizer, "roberta", max_position_embeddings=66, type_vocab_size=1)
 
 
+def save_other_backbone(folder, bert, model_type):
+    """With BERT's tokenizer, and what is peculiar to the architecture turned on."""
+    tokenizer = BertTokenizer.from_pretrained(bert)
+    ids = {"bos_token_id": 3, "cls_token_id": 3, "eos_token_id": 4, "sep_token_id": 4}
+    settings = {
+        "albert": {"embedding_size": 16},
+        "deberta-v2": {"relative_attention": True, "pos_att_type": ["p2c", "c2p"], "position_biased_input": False},
+        "distilbert": {"hidden_dim": 64},
+        "electra": {"embedding_size": 16},
+        "modernbert": {"local_attention": 4, **ids},
+    }.get(model_type, {})
+    return save_backbone(folder, tokenizer, model_type, max_position_embeddings=64, pad_token_id=0, **settings)
+
+
 def invented_sentences(count, seed, entities=False):
     """In Coptic letters, with a new stem for nearly every word: only the ending gives the tag away."""
     rng, sentences = random.Random(seed), []
@@ -81,6 +95,13 @@ def write_columns(path, sentences):
 
 def encode(processor, *sentences, **options):
     return processor(list(sentences), is_split_into_words=True, padding=True, return_tensors="pt", **options)
+
+
+def refusal(result):
+    status, output, messages = result
+    assert (status, output) == (2, "")
+    assert "Traceback" not in messages
+    return messages.splitlines()[-1]
 
 
 def run_python(*arguments, env=None, **options):

@@ -19,7 +19,7 @@ def run(bert, tmp_path, monkeypatch):
             (folder / f"{split}.txt.gz").write_bytes(gzip.compress(plain.read_bytes()))
     monkeypatch.setitem(grid.SYSTEMS, grid.OURS, {"backbone": str(bert)})
     monkeypatch.setitem(grid.SYSTEMS, "bert", {"backbone": str(bert), "preset": "plain"})
-    monkeypatch.setattr("mtls_hf.training.schedule.FEWEST_STEPS", 1)
+    monkeypatch.setattr("mtls_hf.training.plan.FEWEST_STEPS", 1)
     monkeypatch.setattr(accuracy, "current_commit", lambda: "abc")  # the tests may run outside a clone
 
     def run(*options):

@@ -1,5 +1,7 @@
+import copy
 import json
 import logging
+import pickle
 import shutil
 from itertools import permutations
 
@@ -24,7 +26,8 @@ from mtls_hf import (
     MTLSModel,
     MTLSTokenizer,
 )
-from mtls_hf.model.reader_parts import SelectiveEmbedding, reset_own_weights
+from mtls_hf.model.reader_parts import SelectiveEmbedding
+from mtls_hf.model.scaled import reset_own_weights
 
 
 @pytest.fixture
@@ -115,10 +118,10 @@ def test_a_batch_without_labels_has_a_loss_of_zero(tagger, processor):
 def test_a_saved_model_reloads_with_the_same_outputs_without_its_backbone(
     backbone, tmp_path, preset, model_class, auto_class
 ):
-    copy = shutil.copytree(backbone, tmp_path / "backbone")
-    model, batch = model_class.from_backbone(copy, preset), encode(MTLSTokenizer.from_backbone(copy, preset), MIXED)
+    moved = shutil.copytree(backbone, tmp_path / "backbone")
+    model, batch = model_class.from_backbone(moved, preset), encode(MTLSTokenizer.from_backbone(moved, preset), MIXED)
     model.save_pretrained(tmp_path / "saved")
-    shutil.rmtree(copy)
+    shutil.rmtree(moved)
 
     loaded = auto_class.from_pretrained(tmp_path / "saved", local_files_only=True)
     assert type(loaded) is model_class
@@ -180,12 +183,51 @@ def test_input_without_its_patches_is_refused(tagger, processor):
         tagger(**{**batch, "patches": batch["patches"][:, 1:]})
 
 
-@pytest.mark.parametrize(("model_preset", "processor_preset"), list(permutations(["default", "glyph", "plain"], 2)))
+@pytest.mark.parametrize(
+    ("model_preset", "processor_preset"), list(permutations(["default", "glyph", "paper", "plain"], 2))
+)
 def test_a_processor_of_another_preset_is_refused(bert, model_preset, processor_preset):
     with pytest.raises(MTLSError, match="does not fit"):
         MTLSModel.from_backbone(bert, model_preset)(
             **encode(MTLSTokenizer.from_backbone(bert, processor_preset), MIXED)
         )
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [({"max_word_pieces": 3}, "max_word_pieces=3"), ({"max_word_patches": 9}, "max_word_patches=9")],
+)
+def test_a_processor_with_other_settings_is_refused_by_the_setting(bert, settings, cause):
+    with pytest.raises(MTLSError, match=cause):
+        MTLSModel.from_backbone(bert)(**encode(MTLSTokenizer.from_backbone(bert, **settings), ["ⲡ"]))
+
+
+def test_another_backbones_processor_is_refused(bert, uncased_bert):
+    with pytest.raises(MTLSError, match="another backbone's vocabulary"):
+        MTLSModel.from_backbone(bert)(**encode(MTLSTokenizer.from_backbone(uncased_bert), ["ⲡ"]))
+
+
+def test_saved_files_get_the_users_usual_permissions(pos_model, tmp_path):
+    (tmp_path / "usual").touch()
+    assert {file.stat().st_mode for file in pos_model.iterdir()} == {(tmp_path / "usual").stat().st_mode}
+
+
+def test_a_copy_of_a_model_has_a_backbone_of_its_own(tagger, processor):
+    batch = encode(processor, MIXED)
+    before, twins = tagger(**batch).logits, [copy.deepcopy(tagger), pickle.loads(pickle.dumps(tagger))]
+    tagger.mtls.encoder.layer[0].output.dense.weight.data.normal_()
+    assert not torch.allclose(tagger(**batch).logits, before)
+    assert all(torch.equal(twin(**batch).logits, before) for twin in twins)
+
+
+def test_a_replica_for_another_gpu_runs_its_own_layers(tagger, processor):
+    """As `DataParallel` makes one."""
+    batch, replica = encode(processor, MIXED), tagger.mtls._replicate_for_data_parallel()
+    before = tagger.mtls(**batch).last_hidden_state
+    replica.encoder = copy.deepcopy(replica.encoder)
+    del replica.encoder.layer[1]
+    assert not torch.allclose(replica(**batch).last_hidden_state, before)
+    assert torch.equal(tagger.mtls(**batch).last_hidden_state, before)
 
 
 def test_from_backbone_takes_what_recipes_pass_to_from_pretrained(bert):
@@ -218,9 +260,9 @@ def test_a_plain_checkpoint_is_refused_and_from_backbone_named(bert):
 def test_a_newer_format_is_refused(tmp_path):
     MTLSConfig().save_pretrained(tmp_path)
     values = json.loads((tmp_path / "config.json").read_text())
-    assert values["format_version"] == 1
-    (tmp_path / "config.json").write_text(json.dumps(values | {"format_version": 2}))
-    with pytest.raises(MTLSError, match=r"format version 2.*Upgrade"):
+    assert values["format_version"] == 2
+    (tmp_path / "config.json").write_text(json.dumps(values | {"format_version": 3}))
+    with pytest.raises(MTLSError, match=r"format version 3.*Upgrade"):
         AutoModel.from_pretrained(tmp_path)
 
 

@@ -98,6 +98,10 @@ def test_batching_changes_no_answer(pos, pos_model, side):
     assert [without_scores(results) for results in batched(texts)] == [without_scores(pos(text)) for text in texts]
 
 
+def test_the_stock_offset_mapping_is_accepted(pos):
+    assert pos(NOUN, offset_mapping=[(0, 0), (0, 4), (0, 0)]) == pos(NOUN)
+
+
 def test_other_models_get_the_stock_pipeline(bert):
     model = AutoModelForTokenClassification.from_pretrained(bert)
     assert (

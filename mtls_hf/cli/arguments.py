@@ -69,6 +69,7 @@ def _finetune(parser: ArgumentParser) -> None:
         "--no-disguise", dest="disguise", action="store_false", help="train on English without disguised copies"
     )
     _file_options(parser)
+    parser.add_argument("--dry-run", action="store_true", help="print the plan of the run, and stop")
     parser.add_argument("--push-to-hub", metavar="REPO", help="upload the tagger; a new repository is private")
     parser.add_argument("--public", action="store_true", help="make a new repository public")
 

@@ -45,6 +45,9 @@ def run_pretrain(**options: Any) -> None:
 
 def run_finetune(**options: Any) -> None:
     record = mtls_hf.finetune(**options)
+    if options["dry_run"]:
+        _print_once(record["description"])
+        return
     _print_once(f"Saved to {options['output']}: step {record['best_step']:,} of {record['steps']:,}.")
     if record["score"] is not None:
         _print_once(_score_line(f"Dev {_METRIC_NAMES[record['metric']]}", record))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from tokenizers import Encoding
+from tokenizers import Encoding, Tokenizer, models
 
 from mtls_hf.encode.words import EncodedWord
 from mtls_hf.errors import MTLSError
@@ -48,6 +48,15 @@ def as_encoding(words: list[EncodedWord]) -> Encoding:
     encoding = Encoding()
     encoding.__setstate__(json.dumps(state, check_circular=False).encode())
     return encoding
+
+
+def make_finisher(backend: Tokenizer, truncation: dict[str, Any] | None) -> Any:
+    """Truncates encodings and adds the special tokens. Each call makes its own, since threads share the backend."""
+    finisher = Tokenizer(models.BPE())
+    finisher.post_processor = backend.post_processor
+    if truncation:
+        finisher.enable_truncation(**truncation)
+    return finisher
 
 
 def gather_patches(row: Encoding, sequences: list[list[EncodedWord]]) -> tuple[Pixels, list[int]]:

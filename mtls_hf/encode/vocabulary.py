@@ -1,16 +1,28 @@
 """What a backbone's vocabulary holds, and the `tokenizers` backend that MTLS builds from it."""
 
 import copy
+import zlib
 from collections import Counter, defaultdict
+from itertools import groupby
 from typing import Any
 
 from tokenizers import Tokenizer, models, processors
 
-from mtls_hf.configuration_mtls import MTLSConfig, special_token_ids
 from mtls_hf.text.characters import Characters
 
 MIN_LONG_PIECES = 50
 MIN_SINGLE_LETTERS = 1000
+
+
+def special_token_ids(tokenizer: Any) -> dict[str, int]:
+    roles = ("pad_token", "unk_token", "cls_token", "sep_token", "mask_token")
+    return {role: tokenizer.convert_tokens_to_ids(getattr(tokenizer, role)) for role in roles}
+
+
+def vocabulary_digest(tokenizer: Any) -> int:
+    """From a sample of the pieces, in order. Never 0, and small enough for any kind of tensor to hold exactly."""
+    pieces = tokenizer.convert_ids_to_tokens(list(range(0, tokenizer.vocab_size, 1 + tokenizer.vocab_size // 1000)))
+    return 1 + zlib.crc32(ascii(pieces).encode()) % 2**23
 
 
 def piece_texts(tokenizer: Any) -> dict[int, str]:
@@ -40,8 +52,8 @@ def known_scripts(tokenizer: Any, characters: Characters) -> list[str]:
     return sorted(by_pieces | by_letters)
 
 
-def build_backend(tokenizer: Any, config: MTLSConfig) -> Tokenizer:
-    if config.use_vocabulary:
+def build_backend(tokenizer: Any, use_vocabulary: bool) -> Tokenizer:
+    if use_vocabulary:
         backend = copy.deepcopy(tokenizer.backend_tokenizer)
         backend.no_truncation()
         backend.no_padding()
@@ -51,10 +63,19 @@ def build_backend(tokenizer: Any, config: MTLSConfig) -> Tokenizer:
         backend = Tokenizer(models.WordPiece(vocabulary, unk_token=tokenizer.unk_token))
     # The same special tokens as the backbone's, but RoBERTa's own post-processor would also shift offsets.
     start, end = tokenizer.cls_token, tokenizer.sep_token
-    second = f"$B:1 {end}:1" if config.text_config.model_type == "bert" else f"{end} $B {end}"
     backend.post_processor = processors.TemplateProcessing(
         single=f"{start} $A {end}",
-        pair=f"{start} $A {end} {second}",
+        pair=_pair_template(tokenizer),
         special_tokens=[(piece, backend.token_to_id(piece)) for piece in (start, end)],
     )
     return backend
+
+
+def _pair_template(tokenizer: Any) -> list[str]:
+    """The tokenizer's own, since a BERT may have RoBERTa's special tokens."""
+    pair = tokenizer("a", "b").encodings[0]
+    template = []
+    for sequence, group in groupby(zip(pair.sequence_ids, pair.tokens, pair.type_ids, strict=True), lambda row: row[0]):
+        parts = [f"{token if sequence is None else '$' + 'AB'[sequence]}:{kind}" for _, token, kind in group]
+        template += parts if sequence is None else parts[:1]
+    return template

@@ -1,13 +1,14 @@
 """Fits a sentence of any length into the backbone, so that each word gets exactly one answer."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
+from mtls_hf.encode.words import WordTokenizer
 from mtls_hf.text.limits import check_sentence_length
 
 # A sentence past the backbone's limit is cut to this, not to the limit: taggers are trained on short sentences.
@@ -23,9 +24,9 @@ class Window(NamedTuple):
     positions: int
 
 
-def cut_windows(processor: Any, words: Sequence[str], position_limit: int) -> Iterator[Window]:
+def cut_windows(tokenizer: WordTokenizer, words: Sequence[str], position_limit: int) -> Iterator[Window]:
     check_sentence_length(len(words))
-    sizes = [len(processor.word_tokenizer.encode_word(word).ids) for word in words]
+    sizes = [len(tokenizer.encode_word(word).ids) for word in words]
     edges = list(accumulate(sizes, initial=0))
     room = position_limit - _SPECIAL_POSITIONS
     if edges[-1] > room:
@@ -38,6 +39,10 @@ def cut_windows(processor: Any, words: Sequence[str], position_limit: int) -> It
         own = range(own_start - start, own_stop - start)
         yield Window(words[start:stop], own, edges[stop] - edges[start] + _SPECIAL_POSITIONS)
         own_start = own_stop
+
+
+def count_positions(tokenizer: WordTokenizer, sentences: Iterable[Sequence[str]], position_limit: int) -> int:
+    return sum(window.positions for words in sentences for window in cut_windows(tokenizer, words, position_limit))
 
 
 def encode_windows(processor: Any, windows: Sequence[Window]) -> tuple[dict[str, Tensor], Tensor]:

@@ -34,7 +34,7 @@ class WordTokenizer:
     max_word_pieces: int
     use_vocabulary: bool
     use_glyphs: bool
-    _cache: dict[str, EncodedWord] = field(default_factory=dict, repr=False)
+    _cache: dict[str, EncodedWord] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
         self._characters = self.renderer.fonts.characters

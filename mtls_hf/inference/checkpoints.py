@@ -4,10 +4,11 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-from mtls_hf.configuration_mtls import MTLSConfig, refuse_file
+from mtls_hf.configuration_mtls import MTLSConfig
 from mtls_hf.errors import MTLSError, quoted
-from mtls_hf.model.backbones import quiet_loading
+from mtls_hf.model.backbones import for_any_file, quiet_loading, refuse_file
 from mtls_hf.modeling_mtls import MTLSForTokenClassification
 from mtls_hf.tokenization_mtls import MTLSTokenizer
 
@@ -34,32 +35,24 @@ def reading_checkpoint(path: PathLike) -> Iterator[None]:
         ) from error
 
 
-def load_config(path: PathLike) -> MTLSConfig:
+def load_config(path: PathLike, **hub_options: Any) -> MTLSConfig:
     refuse_file(path)
-    if Path(path).is_dir() and not Path(path, "config.json").exists():
+    if Path(path).is_dir() and not Path(path, hub_options.get("subfolder", ""), "config.json").exists():
         raise MTLSError(f"{quoted(str(path), 200)} holds no model: it has no config.json.")
     with reading_checkpoint(path):
-        config: MTLSConfig = MTLSConfig.from_pretrained(path)
+        config: MTLSConfig = MTLSConfig.from_pretrained(path, **for_any_file(hub_options))
     return config
 
 
-def is_tagger(config: MTLSConfig) -> bool:
-    return config.architectures == [MTLSForTokenClassification.__name__]
-
-
-def load_processor(path: PathLike) -> MTLSTokenizer:
-    load_config(path)  # for its clearer messages
+def load_processor(path: PathLike, **hub_options: Any) -> MTLSTokenizer:
+    load_config(path, **hub_options)  # for its clearer messages
     with reading_checkpoint(path):
-        processor: MTLSTokenizer = MTLSTokenizer.from_pretrained(path)
+        processor: MTLSTokenizer = MTLSTokenizer.from_pretrained(path, **for_any_file(hub_options))
     return processor
 
 
-def load_model(path: PathLike) -> MTLSForTokenClassification:
+def load_model(path: PathLike, config: MTLSConfig | None = None, **hub_options: Any) -> MTLSForTokenClassification:
     """A checkpoint that is not a tagger gets a new head."""
-    config = load_config(path)
-    needs_head = is_tagger(config)
+    config = config or load_config(path, **hub_options)
     with reading_checkpoint(path):
-        model, report = MTLSForTokenClassification.from_pretrained(path, config=config, output_loading_info=True)
-    if missing := sorted(key for key in report["missing_keys"] if needs_head or not key.startswith("classifier.")):
-        raise MTLSError(f"the checkpoint {quoted(str(path), 200)} lacks some of its weights, such as {missing[0]}.")
-    return model
+        return MTLSForTokenClassification.from_pretrained(path, config=config, **hub_options)

@@ -12,6 +12,8 @@ from mtls_hf.inference.checkpoints import PathLike, load_config, load_model, loa
 from mtls_hf.inference.neighbours import describe_readings
 from mtls_hf.inference.plain_text import read_sentences
 from mtls_hf.inference.preview import draw_words
+from mtls_hf.inference.word_encoder import WordEncoder
+from mtls_hf.model.backbones import Backbone
 from mtls_hf.text.characters import NO_SCRIPT, nfc
 from mtls_hf.tokenization_mtls import MTLSTokenizer
 
@@ -44,11 +46,13 @@ def inspect(
     sentences = read_sentences(file, processor.splitter, format, label_column=label_column)
     counts = Counter(nfc(word) for sentence in sentences for word in sentence)
 
-    encoder, scripts = speller.word_tokenizer, {word: _script(word, processor) for word in counts}
-    ranked = sorted(counts, key=lambda word: (scripts[word] == NO_SCRIPT, encoder.is_covered(word), -counts[word]))
+    tokenizer, scripts = speller.word_tokenizer, {word: _script(word, processor) for word in counts}
+    ranked = sorted(counts, key=lambda word: (scripts[word] == NO_SCRIPT, tokenizer.is_covered(word), -counts[word]))
     shown = [{"word": word, "count": counts[word]} for word in ranked[:words]]
     if model is not None:
-        readings = describe_readings(load_model(model), processor, speller, backbone, ranked[:words])
+        network: Any = load_model(model).mtls
+        table = (Backbone(backbone).load_model() if backbone else network).get_input_embeddings().weight.detach()
+        readings = describe_readings(WordEncoder(network, processor), speller, table, ranked[:words])
         shown = [entry | reading for entry, reading in zip(shown, readings, strict=True)]
     by_script: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for word, times in counts.items():

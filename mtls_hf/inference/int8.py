@@ -10,7 +10,7 @@ import onnxruntime
 import torch
 from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
-from transformers.modeling_outputs import BaseModelOutput
+from transformers.modeling_outputs import BaseModelOutputWithPastAndCrossAttentions
 
 from mtls_hf.errors import MTLSError, quoted
 
@@ -102,8 +102,10 @@ class Int8Encoder(nn.Module):
         options.add_session_config_entry("session.force_spinning_stop", "1")  # the reader needs the cores in between
         self.session = onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
 
-    def forward(self, embedded: Tensor, attention_mask: Tensor | None) -> BaseModelOutput:
+    def forward(
+        self, embedded: Tensor, attention_mask: Tensor | None, **_: Any
+    ) -> BaseModelOutputWithPastAndCrossAttentions:
         """The mask is SDPA's: true where a position may be seen, [batch, 1, length, length], or none."""
         mask = torch.ones(embedded.shape[:2]) if attention_mask is None else attention_mask[:, 0, 0]
         (hidden,) = self.session.run(None, {"embedded": embedded.numpy(), "mask": mask.int().numpy()})
-        return BaseModelOutput(last_hidden_state=torch.from_numpy(hidden))
+        return BaseModelOutputWithPastAndCrossAttentions(last_hidden_state=torch.from_numpy(hidden))

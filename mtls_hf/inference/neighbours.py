@@ -2,36 +2,24 @@
 
 from typing import Any
 
-import torch
 import torch.nn.functional as F
+from torch import Tensor
 
 from mtls_hf.encode.vocabulary import piece_texts
-from mtls_hf.inference.checkpoints import PathLike
-from mtls_hf.model.backbones import load_backbone
-from mtls_hf.model.word_vectors import pack_words
-from mtls_hf.modeling_mtls import MTLSPreTrainedModel
+from mtls_hf.inference.word_encoder import WordEncoder
 from mtls_hf.tokenization_mtls import MTLSTokenizer
 
 NEIGHBOURS = 3
 
 
-@torch.no_grad()
 def describe_readings(
-    model: MTLSPreTrainedModel,
-    processor: MTLSTokenizer,
-    speller: MTLSTokenizer,
-    backbone: PathLike | None,
-    words: list[str],
+    encoder: WordEncoder, speller: MTLSTokenizer, table: Tensor, words: list[str]
 ) -> list[dict[str, Any]]:
-    """For each word, `nearest` with cosines, and `experts` for each patch. The vocabulary is `backbone`'s, if given."""
-    table = (load_backbone(backbone, {}) if backbone else model).get_input_embeddings().weight.float()
+    """For each word, `nearest` with cosines, and `experts` for each patch. `table` embeds the pieces of `speller`."""
     vocabulary = _whole_words(speller)
-    reader = model.base_model.embeddings.reader.float().eval()
-    patches, counts = pack_words([processor.word_tokenizer.renderer.render(word) for word in words])
-    vectors = reader.read_alone(patches, counts)
-    cosines = F.normalize(vectors, dim=-1) @ F.normalize(table[list(vocabulary)], dim=-1).T
+    vectors, experts = encoder.read_alone(words)
+    cosines = F.normalize(vectors.float(), dim=-1) @ F.normalize(table[list(vocabulary)].float(), dim=-1).T
     texts, best = list(vocabulary.values()), cosines.topk(min(NEIGHBOURS, len(vocabulary)))
-    experts = reader.chosen_experts(patches).split(counts.tolist())
     return [
         {"nearest": {texts[i]: round(c, 2) for i, c in zip(indices, values, strict=True)}, "experts": chosen.tolist()}
         for indices, values, chosen in zip(best.indices.tolist(), best.values.tolist(), experts, strict=True)

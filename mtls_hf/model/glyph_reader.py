@@ -1,12 +1,16 @@
 """The compact reader, which turns a word's patches into one vector whatever its context."""
 
+import copy
+from typing import Self
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 from transformers import initialization
 
-from mtls_hf.configuration_mtls import MTLSConfig
-from mtls_hf.model.reader_parts import RateScaled, Reader, ScaledLinear
+from mtls_hf.model.reader_parts import Reader
+from mtls_hf.model.scaled import RateScaled, ScaledLinear
+from mtls_hf.model.settings import ModelSettings
 from mtls_hf.model.word_vectors import VectorCache, distinct_words, pack_words
 
 
@@ -18,7 +22,7 @@ def _normalise(inputs: Tensor) -> Tensor:
 class SpatialEmbedding(RateScaled):
     """Reads a word's patches in order, with gated convolutions, and pools them."""
 
-    def __init__(self, config: MTLSConfig) -> None:
+    def __init__(self, config: ModelSettings) -> None:
         super().__init__(config.reader_rate_scale)
         width = config.reader_width
         self.from_start = nn.Parameter(torch.empty(config.max_word_patches, width))
@@ -56,9 +60,9 @@ class SpatialEmbedding(RateScaled):
 class Blend(RateScaled):
     """How much of its glyph vector a covered word adds to its first piece. It starts at zero."""
 
-    def __init__(self, config: MTLSConfig) -> None:
+    def __init__(self, config: ModelSettings) -> None:
         super().__init__(config.blend_rate_scale)
-        self.weight = nn.Parameter(torch.empty(config.hidden_size))
+        self.weight = nn.Parameter(torch.empty(config.embedding_size))
 
     def reset_parameters(self) -> None:
         initialization.zeros_(self.weight)
@@ -68,19 +72,40 @@ class Blend(RateScaled):
 
 
 class GlyphReader(Reader):
+    gives_positions = False
     spread: Tensor
 
-    def __init__(self, config: MTLSConfig) -> None:
+    def __init__(self, config: ModelSettings) -> None:
         super().__init__(config)
         self.spatial = None if config.symbolic_only else SpatialEmbedding(config)
         self.pooled_size = config.reader_width * (1 if config.symbolic_only else 3)
         inner_size = self.pooled_size if config.symbolic_only else config.reader_intermediate_size
         self.expand = None if config.symbolic_only else ScaledLinear(self.pooled_size, inner_size, self.rate_scale)
-        self.project = ScaledLinear(inner_size, config.hidden_size, self.rate_scale)
+        self.project = ScaledLinear(inner_size, config.embedding_size, self.rate_scale)
         self.blend = Blend(config) if config.use_vocabulary else None
         # The standard deviation of the backbone's embedding table, which differs fivefold between backbones.
         self.register_buffer("spread", torch.empty(()))
         self.cache = VectorCache()
+
+    @staticmethod
+    def usual_sizes(config: ModelSettings) -> dict[str, int]:
+        width = config.embedding_size  # a small backbone gets a small reader
+        return {"reader_width": min(ModelSettings.reader_width, width), "reader_intermediate_size": 2 * width}
+
+    def set_spread(self, spread: float) -> None:
+        initialization.constant_(self.spread, spread)
+
+    def hidden_head(self) -> nn.Module:
+        head = ScaledLinear(self.pooled_size, self.project.out_features, self.rate_scale)
+        head.reset_parameters()
+        return head
+
+    def pretrained_part(self) -> Self:
+        """Without the blend: it stays at zero, and DDP would wait for its gradient."""
+        part = copy.copy(self)
+        part._modules, part._buffers = self._modules.copy(), self._buffers.copy()
+        part.blend = None
+        return part
 
     def pool(self, patches: Tensor, counts: Tensor) -> Tensor:  # -> [words, pooled_size]
         symbols = self.embed_patches(patches)
@@ -93,11 +118,11 @@ class GlyphReader(Reader):
         """The paper's `E_g`, in units of `spread`."""
         return self.project(pooled if self.expand is None else F.gelu(self.expand(pooled)))
 
-    def read_alone(self, patches: Tensor, counts: Tensor) -> Tensor:
-        return self.generate(self.pool(patches, counts))
+    def encode(self, patches: Tensor, counts: Tensor, sentences: Tensor | None) -> tuple[Tensor, Tensor]:
+        pooled = self.pool(patches, counts)
+        return pooled, self.generate(pooled)
 
-    def forward(self, patches: Tensor, counts: Tensor, is_covered: Tensor) -> Tensor:  # -> [words, hidden]
-        """What each word adds to its first position."""
+    def forward(self, patches: Tensor, counts: Tensor, sentences: Tensor, is_covered: Tensor) -> Tensor:
         words, which = distinct_words(patches, counts)
         weights = list(self.parameters())  # a DataParallel replica has none, so it cannot tell when they change
         self._warn_if_frozen()

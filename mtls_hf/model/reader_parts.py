@@ -1,61 +1,22 @@
-"""What both readers are made of: rate-scaled weights, and the symbolic and selective embeddings."""
+"""The interface of a reader, and the parts that both have: the symbolic and selective embeddings."""
 
 import logging
 from functools import cache
+from typing import ClassVar, Self
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 from transformers import initialization
 
-from mtls_hf.configuration_mtls import MTLSConfig
+from mtls_hf.model.scaled import RateScaled, ScaledLinear
+from mtls_hf.model.settings import ModelSettings
 from mtls_hf.render.patches import INK, PATCH_PIXELS
-
-
-class RateScaled(nn.Module):
-    """A module whose own weights are stored divided by `rate_scale`.
-
-    Adam moves every stored weight at about the learning rate, so these learn `rate_scale` times as fast as the
-    backbone's. One learning rate then suits the whole model, which is all that a stock `Trainer` offers.
-    """
-
-    def __init__(self, rate_scale: float) -> None:
-        super().__init__()
-        self.rate_scale = rate_scale
-
-    def reset_parameters(self) -> None:
-        raise NotImplementedError
-
-
-def reset_own_weights(root: nn.Module) -> None:
-    """Draws anew every weight that does not come from the backbone."""
-    for module in root.modules():
-        if isinstance(module, RateScaled):
-            module.reset_parameters()
-
-
-class ScaledLinear(RateScaled):
-    # Not an nn.Linear, which LoRA and quantisers would wrap or replace without the scale.
-
-    def __init__(self, in_features: int, out_features: int, rate_scale: float, std: float | None = None) -> None:
-        super().__init__(rate_scale)
-        self.in_features, self.out_features = in_features, out_features
-        self.std = std or (3 * in_features) ** -0.5
-        self.weight = nn.Parameter(torch.empty(out_features, in_features))
-        self.bias = nn.Parameter(torch.empty(out_features))
-
-    def reset_parameters(self) -> None:
-        initialization.normal_(self.weight, std=self.std / self.rate_scale)
-        initialization.zeros_(self.bias)
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        return F.linear(inputs, self.weight, self.bias) * self.rate_scale
 
 
 class SelectiveEmbedding(RateScaled):
     """Adds to each patch the output of the few expert matrices that its gate picks (the paper's eq. 1-4)."""
 
-    def __init__(self, config: MTLSConfig) -> None:
+    def __init__(self, config: ModelSettings) -> None:
         super().__init__(config.reader_rate_scale)
         self.active_experts = config.active_experts
         self.gate = ScaledLinear(config.reader_width, config.num_experts, self.rate_scale)
@@ -83,9 +44,13 @@ class Reader(nn.Module):
     """Holds all that MTLS adds to the backbone's embeddings, so that an adapter can save it as one module.
 
     Its methods take uint8 `patches` [patches, 256], the words end to end, and their `counts` [words].
+    `sentences` numbers the sentence of each word.
     """
 
-    def __init__(self, config: MTLSConfig) -> None:
+    gives_positions: ClassVar[bool]  # its vectors stand for the whole embedding module, not only for the vocabulary
+    spread: Tensor | float  # the unit of its generated vectors
+
+    def __init__(self, config: ModelSettings) -> None:
         super().__init__()
         self.rate_scale = config.reader_rate_scale
         # The same as a convolution whose kernel and stride are the patch.
@@ -102,8 +67,36 @@ class Reader(nn.Module):
             return torch.empty(len(patches), 0, dtype=torch.long)
         return self.selective.choose(self._symbols(patches))[1]
 
-    def read_alone(self, patches: Tensor, counts: Tensor) -> Tensor:  # -> [words, hidden]
-        """The paper's `E_g`, for each word without its context."""
+    @staticmethod
+    def usual_sizes(config: ModelSettings) -> dict[str, int]:
+        """The `reader_width` and `reader_intermediate_size` that suit the backbone."""
+        raise NotImplementedError
+
+    @staticmethod
+    def check_settings(config: ModelSettings) -> None:
+        """Refuses those that it cannot work with."""
+
+    def set_spread(self, spread: float) -> None:
+        """Takes the standard deviation of the backbone's embedding table, if it needs it."""
+
+    def encode(self, patches: Tensor, counts: Tensor, sentences: Tensor | None) -> tuple[Tensor, Tensor]:
+        """For each word, what `hidden_head` makes into the paper's `E_h`, and the paper's `E_g`."""
+        raise NotImplementedError
+
+    def hidden_head(self) -> nn.Module:
+        """Only pre-training needs it, so it is no part of the saved model."""
+        return nn.Identity()
+
+    def pretrained_part(self) -> Self:
+        """A reader that shares the weights which pre-training teaches, and has no others."""
+        return self
+
+    def read_alone(self, patches: Tensor, counts: Tensor) -> Tensor:  # -> [words, embedding size]
+        """`E_g` for each word without its context."""
+        return self.encode(patches, counts, torch.arange(len(counts), device=counts.device))[1]
+
+    def forward(self, patches: Tensor, counts: Tensor, sentences: Tensor, is_covered: Tensor) -> Tensor:
+        """What each word adds to its first position."""
         raise NotImplementedError
 
     def _symbols(self, patches: Tensor) -> Tensor:

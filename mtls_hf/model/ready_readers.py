@@ -11,9 +11,9 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 from torch import Tensor
 
-from mtls_hf.configuration_mtls import MTLSConfig
-from mtls_hf.model.glyph_reader import Blend
-from mtls_hf.model.reader_parts import RateScaled, Reader
+from mtls_hf.model.reader_parts import Reader
+from mtls_hf.model.scaled import RateScaled
+from mtls_hf.model.settings import ModelSettings
 
 logger = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ _READER_SETTINGS = (
 _READER_VARIANTS = ("draw_strips", "read_sentences", "symbolic_only", "spatial_loss_omits_positive")
 
 
-def reader_key(config: MTLSConfig, table: Tensor) -> str:
+def reader_key(config: ModelSettings, table: Tensor) -> str:
     """Names a reader by the embedding table that it imitates, so a renamed or local copy of a backbone finds it."""
     settings = [_RECIPE, list(table.shape), *(float(getattr(config, name)) for name in _READER_SETTINGS)]
     settings += [name for name in _READER_VARIANTS if getattr(config, name)]
@@ -48,11 +48,11 @@ def cached_reader_path(key: str) -> Path:
 
 
 def _rate_scales(reader: Reader) -> dict[str, float]:
-    """For each pre-trained weight. The blend is not among them: it starts at zero."""
+    """For each pre-trained weight."""
     return {
         name: module.rate_scale
-        for prefix, module in reader.named_modules()
-        if isinstance(module, RateScaled) and not isinstance(module, Blend)
+        for prefix, module in reader.pretrained_part().named_modules()
+        if isinstance(module, RateScaled)
         for name, _ in module.named_parameters(prefix, recurse=False)
     }
 

@@ -11,9 +11,10 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from transformers import initialization
 
-from mtls_hf.configuration_mtls import MTLSConfig
 from mtls_hf.errors import MTLSError
-from mtls_hf.model.reader_parts import RateScaled, Reader, ScaledLinear
+from mtls_hf.model.reader_parts import Reader
+from mtls_hf.model.scaled import RateScaled, ScaledLinear
+from mtls_hf.model.settings import ModelSettings
 
 HEADS = 8
 _POSITION_SCALE = 0.1  # at full size, the positions would drown a patch's few inked pixels
@@ -32,7 +33,7 @@ class _Sentences:
 
 
 class _Norm(RateScaled):
-    def __init__(self, config: MTLSConfig) -> None:
+    def __init__(self, config: ModelSettings) -> None:
         super().__init__(config.reader_rate_scale)
         self.weight = nn.Parameter(torch.empty(config.reader_width))
         self.bias = nn.Parameter(torch.empty(config.reader_width))
@@ -45,14 +46,14 @@ class _Norm(RateScaled):
         return F.layer_norm(inputs, self.weight.shape, self.weight * self.rate_scale, self.bias * self.rate_scale)
 
 
-def _linear(config: MTLSConfig, inputs: int, outputs: int) -> ScaledLinear:
+def _linear(config: ModelSettings, inputs: int, outputs: int) -> ScaledLinear:
     return ScaledLinear(inputs, outputs, config.reader_rate_scale, std=(2 / (inputs + outputs)) ** 0.5)
 
 
 class _Attention(nn.Module):
     # No part is called "query" or "value", which LoRA's usual targets would match.
 
-    def __init__(self, config: MTLSConfig) -> None:
+    def __init__(self, config: ModelSettings) -> None:
         super().__init__()
         width = config.reader_width
         self.to_queries, self.to_keys_and_values = _linear(config, width, width), _linear(config, width, 2 * width)
@@ -70,7 +71,7 @@ class _Attention(nn.Module):
 class _Layer(nn.Module):
     """Post-norm. A decoder's also attends to a memory, and has no causal mask."""
 
-    def __init__(self, config: MTLSConfig, is_decoder: bool) -> None:
+    def __init__(self, config: ModelSettings, is_decoder: bool) -> None:
         super().__init__()
         self.to_itself = _Attention(config)
         self.to_memory = _Attention(config) if is_decoder else None
@@ -89,7 +90,7 @@ class _Stack(nn.Module):
     gradient_checkpointing = False  # `transformers` sets both
     _gradient_checkpointing_func: Callable[..., Tensor]
 
-    def __init__(self, config: MTLSConfig, is_decoder: bool) -> None:
+    def __init__(self, config: ModelSettings, is_decoder: bool) -> None:
         super().__init__()
         self.layers = nn.ModuleList(_Layer(config, is_decoder) for _ in range(config.spatial_layers))
         self.norm = _Norm(config)
@@ -110,26 +111,36 @@ def sinusoids(positions: Tensor, width: int) -> Tensor:
 
 
 class SentenceReader(Reader):
-    def __init__(self, config: MTLSConfig) -> None:
+    gives_positions = True
+    spread = 1.0
+
+    def __init__(self, config: ModelSettings) -> None:
         super().__init__(config)
-        if config.reader_width != config.hidden_size or config.reader_width % HEADS:
+        if config.reader_width != config.embedding_size or config.reader_width % HEADS:
             raise MTLSError(f"with read_sentences, reader_width must be the backbone's and a multiple of {HEADS}.")
         self.encoder = None if config.symbolic_only else _Stack(config, is_decoder=False)
         self.decoder = None if config.symbolic_only else _Stack(config, is_decoder=True)
 
-    def encode(self, patches: Tensor, counts: Tensor, sentence_of_word: Tensor) -> tuple[Tensor, Tensor]:
-        """The paper's `E_h` and `E_g`, each [words, hidden]."""
-        sentences = _Sentences(sentence_of_word.repeat_interleave(counts))
+    @staticmethod
+    def usual_sizes(config: ModelSettings) -> dict[str, int]:
+        return {"reader_width": config.embedding_size, "reader_intermediate_size": config.embedding_size * 8 // 3}
+
+    @staticmethod
+    def check_settings(config: ModelSettings) -> None:
+        if config.use_vocabulary:
+            raise MTLSError("read_sentences replaces the whole embedding, so use_vocabulary must be off.")
+
+    def encode(self, patches: Tensor, counts: Tensor, sentences: Tensor | None) -> tuple[Tensor, Tensor]:
+        if sentences is None:
+            raise MTLSError("the `paper` preset learns from TeacherSentences, not from TeacherWords.")
+        rows = _Sentences(sentences.repeat_interleave(counts))
         meta = self.embed_patches(patches)
-        meta = meta + (sinusoids(sentences.positions, meta.shape[1]) * _POSITION_SCALE).to(self.symbolic.weight.dtype)
-        hidden = meta if self.encoder is None else self.encoder(meta, meta, sentences)
-        generated = meta if self.decoder is None else self.decoder(hidden, meta, sentences)
+        meta = meta + (sinusoids(rows.positions, meta.shape[1]) * _POSITION_SCALE).to(self.symbolic.weight.dtype)
+        hidden = meta if self.encoder is None else self.encoder(meta, meta, rows)
+        generated = meta if self.decoder is None else self.decoder(hidden, meta, rows)
         first_patches = counts.cumsum(0) - counts
         return hidden.index_select(0, first_patches), generated.index_select(0, first_patches)
 
-    def read_alone(self, patches: Tensor, counts: Tensor) -> Tensor:
-        return self.encode(patches, counts, torch.arange(len(counts), device=counts.device))[1]
-
-    def forward(self, patches: Tensor, counts: Tensor, sentence_of_word: Tensor) -> Tensor:
+    def forward(self, patches: Tensor, counts: Tensor, sentences: Tensor, is_covered: Tensor) -> Tensor:
         self._warn_if_frozen()
-        return self.encode(patches, counts, sentence_of_word)[1]
+        return self.encode(patches, counts, sentences)[1]

@@ -3,122 +3,83 @@
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
-from mtls_hf.configuration_mtls import MTLSConfig
 from mtls_hf.errors import MTLSError
-from mtls_hf.model.glyph_reader import GlyphReader
-from mtls_hf.model.sentence_reader import SentenceReader
+from mtls_hf.model.readers import reader_class
+from mtls_hf.model.settings import ModelSettings
+from mtls_hf.model.stand_in import StandIn
 
-ANOTHER_PROCESSOR = "the processor does not fit this model. Make both with the same backbone, preset and settings."
 
+class SSSEmbedding(StandIn):
+    """`embed_words` gives pieces and glyph vectors, and `forward` adds the backbone's own positions, types and norm."""
 
-class SSSEmbedding(nn.Module):
-    """Vocabulary pieces and glyph vectors, under the backbone's own position, type and norm weights."""
-
-    def __init__(self, config: MTLSConfig, backbone_embeddings: Any) -> None:
+    def __init__(self, settings: ModelSettings, backbone: Any) -> None:
         super().__init__()
-        self.glyph_token_id = config.glyph_token_id
-        self.max_word_patches = config.max_word_patches
-        self.first_position = config.first_position
-        self.position_limit = config.position_limit
-        self.word_embeddings = backbone_embeddings.word_embeddings
-        self.position_embeddings = backbone_embeddings.position_embeddings
-        self.token_type_embeddings = backbone_embeddings.token_type_embeddings
-        self.LayerNorm = backbone_embeddings.LayerNorm
-        self.dropout = backbone_embeddings.dropout
-        self.reads_sentences = config.read_sentences and config.use_glyphs
-        self.reader = (SentenceReader if config.read_sentences else GlyphReader)(config) if config.use_glyphs else None
+        self.stand_in_for(backbone.embeddings)
+        self.glyph_token_id, self.width = settings.glyph_token_id, settings.embedding_size
+        self._table_name = self._name_of(backbone.get_input_embeddings())
+        self._dropout_name = self._name_of(next(child for child in self.children() if isinstance(child, nn.Dropout)))
+        self.reader: Any = reader_class(settings)(settings) if settings.use_glyphs else None
+
+    def _name_of(self, module: nn.Module) -> str:
+        return next(name for name, child in self.named_children() if child is module)
+
+    @property
+    def table(self) -> Any:
+        return self.get_submodule(self._table_name)
 
     def embed_words(self, input_ids: Tensor, patches: Tensor | None, patch_counts: Tensor | None) -> Tensor:
-        """One vector a position, before positions are added: what `inputs_embeds` takes."""
-        if self.reads_sentences:
-            raise MTLSError("this reader's vectors hold their positions already, so they cannot be `inputs_embeds`.")
-        return self._embed(input_ids, patches, patch_counts)
+        """What `inputs_embeds` takes: one vector a position.
 
-    def _embed(self, input_ids: Tensor, patches: Tensor | None, patch_counts: Tensor | None) -> Tensor:
-        if (input_ids >= self.word_embeddings.num_embeddings).any():
-            raise MTLSError(f"{ANOTHER_PROCESSOR} After `add_tokens`, call `resize_token_embeddings`.")
-        vectors = self.word_embeddings(input_ids)
-        if self.reader is None and patch_counts is not None and patch_counts.any():
-            raise MTLSError(ANOTHER_PROCESSOR)
-        if self.reader is None or self.reads_sentences:
+        Where the reader `gives_positions`, they have one more feature, which is 1 for the vectors that it made.
+        """
+        if (input_ids >= self.table.num_embeddings).any():
+            raise MTLSError(
+                "the processor has pieces that this model lacks. Use the one that was made or saved with it, and after "
+                "`add_tokens` call `resize_token_embeddings`."
+            )
+        vectors = self.table(input_ids)
+        if self.reader is None:
             return vectors
-        patches, counts, starts = self._drawn_words(input_ids, patches, patch_counts)
+        patches, counts, starts = _drawn_words(input_ids, patches, patch_counts)
         if not len(starts):
             return vectors
         is_covered = input_ids.flatten()[starts] != self.glyph_token_id
         first_pieces = vectors.flatten(0, 1).index_select(0, starts) * is_covered[:, None]
-        return _replace(vectors, starts, first_pieces + self.reader(patches, counts, is_covered))
+        words = first_pieces + self.reader(patches, counts, starts // input_ids.shape[1], is_covered)
+        if self.reader.gives_positions:
+            vectors, words = F.pad(vectors, (0, 1)), F.pad(words, (0, 1), value=1)
+        return vectors.flatten(0, 1).index_copy(0, starts, words.to(vectors.dtype)).view_as(vectors)
 
-    def _drawn_words(
-        self, input_ids: Tensor, patches: Tensor | None, patch_counts: Tensor | None
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """All rows' patches end to end, how many each word has, and its first position in the flattened batch."""
-        if patches is None or patch_counts is None:
-            raise MTLSError(
-                "the model needs `patches` and `patch_counts` beside `input_ids`. Pass all that the processor "
-                "returns: model(**batch)."
-            )
-        # A drawn patch always has ink, so padding is recognised on whichever side a collator put it.
-        patches = patches.flatten(0, -2).to(torch.uint8)
-        patches = patches[patches.amax(-1) > 0]
-        starts = patch_counts.flatten().nonzero().squeeze(1)
-        counts = patch_counts.flatten()[starts].long()
-        if patch_counts.shape != input_ids.shape or counts.sum() != len(patches):
-            raise MTLSError(
-                "`patches` and `patch_counts` do not match `input_ids`. Let the processor pad and truncate."
-            )
-        if not self._fits(input_ids, patch_counts):
-            raise MTLSError(ANOTHER_PROCESSOR)
-        return patches, counts, starts
-
-    def _fits(self, input_ids: Tensor, patch_counts: Tensor) -> bool:
-        """False for the output of a processor with another preset, which would be read as nonsense."""
-        is_drawn, is_glyph = patch_counts > 0, input_ids == self.glyph_token_id
-        from_plain = is_glyph.any() & ~is_drawn.any()
-        # The `glyph` preset has five ids in all. No vocabulary has words among its first four.
-        from_glyph = (input_ids < 5).all() & (is_drawn & ~is_glyph & (input_ids < 4)).any()
-        return not (from_plain | from_glyph | (patch_counts > self.max_word_patches).any())
-
-    def forward(
-        self,
-        input_ids: Tensor | None = None,
-        patches: Tensor | None = None,
-        patch_counts: Tensor | None = None,
-        attention_mask: Tensor | None = None,
-        token_type_ids: Tensor | None = None,
-        position_ids: Tensor | None = None,
-        inputs_embeds: Tensor | None = None,
-    ) -> Tensor:
-        if inputs_embeds is None and input_ids is not None:
-            inputs_embeds = self._embed(input_ids, patches, patch_counts)
-        elif inputs_embeds is None or input_ids is not None:
-            raise MTLSError("pass exactly one of `input_ids` and `inputs_embeds`.")
-        ones = torch.ones(inputs_embeds.shape[:2], dtype=torch.long, device=inputs_embeds.device)
-        if position_ids is None:
-            position_ids = self._positions(attention_mask if attention_mask is not None else ones)
-        if token_type_ids is None:
-            token_type_ids = ones - 1
-        vectors = inputs_embeds + self.token_type_embeddings(token_type_ids) + self.position_embeddings(position_ids)
-        vectors = self.LayerNorm(vectors)
-        if self.reader is not None and self.reads_sentences and input_ids is not None:
-            # This reader imitates the whole of the above, so only special tokens keep it.
-            patches, counts, starts = self._drawn_words(input_ids, patches, patch_counts)
-            if len(starts):
-                vectors = _replace(vectors, starts, self.reader(patches, counts, starts // input_ids.shape[1]))
-        return self.dropout(vectors)
-
-    def _positions(self, attention_mask: Tensor) -> Tensor:
-        """Counted from the first position that is not padding, so the padding side changes nothing."""
-        if attention_mask.shape[1] > self.position_limit:
-            raise MTLSError(
-                f"the input has {attention_mask.shape[1]:,} positions, but the backbone takes {self.position_limit}. "
-                "Tag long text with `pipeline` or `mtls_hf.Tagger`, which use windows, or pass truncation=True."
-            )
-        has_begun = attention_mask.long().cummax(1).values
-        return (has_begun.cumsum(1) - 1).clamp(min=0) + self.first_position
+    def forward(self, input_ids: Tensor | None = None, inputs_embeds: Any = None, *others: Any, **named: Any) -> Tensor:
+        """The backbone calls this, with its own arguments."""
+        vectors, marks = inputs_embeds[..., : self.width], inputs_embeds[..., self.width :]
+        embedded: Tensor = (
+            self.original(input_ids, vectors, *others, **named)
+            if others
+            else self.original(input_ids=input_ids, inputs_embeds=vectors, **named)
+        )
+        if not marks.shape[-1]:
+            return embedded
+        return torch.where(marks > 0, self.get_submodule(self._dropout_name)(vectors), embedded)
 
 
-def _replace(vectors: Tensor, positions: Tensor, rows: Tensor) -> Tensor:
-    return vectors.flatten(0, 1).index_copy(0, positions, rows.to(vectors.dtype)).view_as(vectors)
+def _drawn_words(
+    input_ids: Tensor, patches: Tensor | None, patch_counts: Tensor | None
+) -> tuple[Tensor, Tensor, Tensor]:
+    """All rows' patches end to end, how many each word has, and its first position in the flattened batch."""
+    if patches is None or patch_counts is None:
+        raise MTLSError(
+            "the model needs `patches` and `patch_counts` beside `input_ids`. Pass all that the processor returns: "
+            "model(**batch)."
+        )
+    # A drawn patch always has ink, so padding is recognised on whichever side a collator put it.
+    patches = patches.flatten(0, -2).to(torch.uint8)
+    patches = patches[patches.amax(-1) > 0]
+    starts = patch_counts.flatten().nonzero().squeeze(1)
+    counts = patch_counts.flatten()[starts].long()
+    if patch_counts.shape != input_ids.shape or counts.sum() != len(patches):
+        raise MTLSError("`patches` and `patch_counts` do not match `input_ids`. Let the processor pad and truncate.")
+    return patches, counts, starts

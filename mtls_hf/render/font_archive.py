@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+import zlib
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from mtls_hf.errors import MTLSError
 from mtls_hf.text.characters import Characters, RangeTable
 
 BUNDLED_FONTS = Path(__file__).parent.parent / "fonts" / "fonts.zip"
+_BUNDLED_CHECKSUM = 4103564489  # only spares unpacking that file to test it
 SUBPIXELS = 64  # HarfBuzz positions are integers, so fonts are scaled to this many units a pixel
 
 
@@ -24,8 +26,12 @@ class FontArchive:
         try:
             self._zip = zipfile.ZipFile(io.BytesIO(data))
             index = json.loads(self._zip.read("index.json"))
-        except (zipfile.BadZipFile, KeyError) as error:
-            raise MTLSError("the checkpoint's fonts.zip is damaged or cut off. Copy or download it again.") from error
+            # All of it now, since a font is first opened when its script turns up, perhaps hours into a run.
+            is_whole = zlib.crc32(data) == _BUNDLED_CHECKSUM or self._zip.testzip() is None
+        except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, RuntimeError):
+            is_whole = False
+        if not is_whole:
+            raise MTLSError("the checkpoint's fonts.zip is damaged or cut off. Copy or download it again.")
         self.characters = Characters(index["unicode"])
         self._metrics: dict[str, dict[str, int]] = index["fonts"]
         self._script_fonts: dict[str, list[str]] = index["script_fonts"]

@@ -17,6 +17,7 @@ from torch import Tensor, nn
 
 from mtls_hf.data import Sentence
 from mtls_hf.encode.vocabulary import piece_texts
+from mtls_hf.encode.windows import count_positions
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.evaluation.lookup import SENTENCE_EDGE, Lookup, TagPairs, load_lookup, load_tag_pairs, save_tag_pairs
 from mtls_hf.inference.checkpoints import PathLike
@@ -27,10 +28,11 @@ from mtls_hf.training import loop
 from mtls_hf.training.guessed_tags import guess_tags
 from mtls_hf.training.hardware import make_accelerator
 from mtls_hf.training.model_card import describe_budget, describe_data, earlier_training, write_model_card
-from mtls_hf.training.recipes import FINETUNING
+from mtls_hf.training.plan import check_counts
+from mtls_hf.training.recipes import COMPACT
 from mtls_hf.training.run_folder import RunFolder, fingerprint, identify
 from mtls_hf.training.schedule import Schedule, as_examples, sample_words
-from mtls_hf.training.tagger_job import count_positions, labelled_batches
+from mtls_hf.training.tagger_job import labelled_batches
 
 logger = logging.getLogger(__name__)
 
@@ -58,7 +60,7 @@ def adapt(
 
     `text` is a file, whose tags are ignored if it has any, or sentences of words. The same call resumes a run.
     """
-    loop.check_counts(max_steps=max_steps)
+    check_counts(max_steps=max_steps)
     tagger, lookup, pairs = Tagger.from_pretrained(model), load_lookup(model), load_tag_pairs(model)
     if not (pairs and {"NOUN", "VERB"} <= set(tagger.labels)):
         raise MTLSError(
@@ -79,7 +81,7 @@ def adapt(
         logger.info("This run has already finished.")
         return record
     with folder:
-        schedule = Schedule(_guess(tagger, sample, pairs), FINETUNING.batch_size, seed)
+        schedule = Schedule(_guess(tagger, sample, pairs), COMPACT.finetuning.batch_size, seed)
         steps = max_steps or _default_steps(tagger, schedule)
 
         def save(staging: Path) -> None:
@@ -147,7 +149,11 @@ class _Anchored(nn.Module):
 
 
 def _default_steps(tagger: Tagger, schedule: Schedule) -> int:
-    positions = count_positions(tagger.processor, schedule.examples, tagger.model.config.position_limit)
+    positions = count_positions(
+        tagger.processor.word_tokenizer,
+        (example.words for example in schedule.examples),
+        tagger.model.config.position_limit,
+    )
     return math.ceil(POSITIONS / positions * schedule.steps_per_epoch)
 
 
@@ -169,6 +175,6 @@ def _train_reader(
         return [first | {"anchors": pack_words([render(vocabulary[index]) for index in chosen])}, *others]
 
     parameters = [parameter for parameter in reader.parameters() if parameter is not reader.blend.weight]
-    module, rate = _Anchored(tagger.model), FINETUNING.learning_rate
+    module, rate = _Anchored(tagger.model), COMPACT.finetuning.learning_rate
     job = loop.Job("adapting", module, parameters, rate, steps, schedule.seed, batches, lambda: folder.publish(save))
     return loop.train(job, folder, accelerator)

@@ -13,8 +13,9 @@ from random import Random
 from unicodedata import is_normalized
 
 from mtls_hf.data import Sentence
+from mtls_hf.encode.words import WordTokenizer
 from mtls_hf.text.characters import Characters
-from mtls_hf.text.entities import are_entity_tags
+from mtls_hf.text.fields import Field
 from mtls_hf.tokenization_mtls import MTLSTokenizer
 
 SENTENCES_PER_COPY = 4
@@ -46,19 +47,18 @@ _RARE_BLOCKS = (range(0x1100, 0x1200), range(0x3000, 0x3040), range(0x3400, 0x4E
 _LETTER_RUN = re.compile(r"[A-Za-z]+(?:'[A-Za-z]+)*")
 
 
-def needs_disguises(processor: MTLSTokenizer, train: list[Sentence]) -> bool:
+def needs_disguises(tokenizer: WordTokenizer, train: list[Sentence]) -> bool:
     """Whether the text is in the backbone's own language: most words are Latin, and a single piece each."""
-    encoder = processor.word_tokenizer
     words = [word for sentence in train for word in sentence.words if any(map(str.isalpha, word))]
-    whole = sum(w.isascii() and encoder.is_covered(w) and len(encoder.encode_word(w).ids) == 1 for w in words)
-    return encoder.use_glyphs and whole > len(words) / 2
+    whole = sum(w.isascii() and tokenizer.is_covered(w) and len(tokenizer.encode_word(w).ids) == 1 for w in words)
+    return tokenizer.use_glyphs and whole > len(words) / 2
 
 
 class Disguiser:
-    def __init__(self, processor: MTLSTokenizer, train: list[Sentence], seed: int) -> None:
+    def __init__(self, processor: MTLSTokenizer, train: list[Sentence], field: Field, seed: int) -> None:
         self.seed = seed
         self.letters, self.signs = _alphabets(processor.characters)
-        self.is_ordered = are_entity_tags({tag for sentence in train for tag in sentence.tags})
+        self.is_ordered = field.is_entities
         self.counts = Counter(word for sentence in train for word in sentence.words)
         # A multilingual backbone reads its own scripts better than any disguise could teach.
         known = processor.word_tokenizer.known_scripts

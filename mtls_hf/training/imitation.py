@@ -1,12 +1,9 @@
 """The pre-training task: from a word's patches, predict what the backbone's embeddings give it."""
 
-import copy
-
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from mtls_hf.errors import MTLSError
-from mtls_hf.model.reader_parts import ScaledLinear
 from mtls_hf.modeling_mtls import MTLSPreTrainedModel
 from mtls_hf.training.losses import distribution_loss, spatial_loss
 
@@ -19,25 +16,13 @@ class Imitation(nn.Module):
         self.config = model.config
         if not self.config.use_glyphs:
             raise MTLSError("this model has no glyph reader, so there is nothing to pre-train. Choose another preset.")
-        self.reader = model.base_model.embeddings.reader
-        if self.config.read_sentences:
-            return
-        # The model's own layers, less the blend: it stays at zero, and DDP would wait for its gradient.
-        self.reader = copy.copy(self.reader)
-        self.reader._modules, self.reader._buffers = self.reader._modules.copy(), self.reader._buffers.copy()
-        self.reader.blend = None
-        # The compact reader's E_h. Only the distribution loss reads it, so it is not part of the saved model.
-        self.to_hidden = ScaledLinear(self.reader.pooled_size, self.config.hidden_size, self.reader.rate_scale)
-        self.to_hidden.reset_parameters()
+        self.reader = model.base_model.embeddings.reader.pretrained_part()
+        self.to_hidden = self.reader.hidden_head()
 
     def read(self, patches: Tensor, counts: Tensor, sentence_of_word: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The paper's `E_h` and `E_g`."""
-        if self.config.read_sentences != (sentence_of_word is not None):
-            raise MTLSError("the `paper` preset learns from TeacherSentences, and the others from TeacherWords.")
-        if self.config.read_sentences:
-            return self.reader.encode(patches, counts, sentence_of_word)
-        pooled = self.reader.pool(patches, counts)
-        return self.to_hidden(pooled), self.reader.generate(pooled)
+        features, generated = self.reader.encode(patches, counts, sentence_of_word)
+        return self.to_hidden(features), generated
 
     def forward(
         self,
@@ -49,8 +34,7 @@ class Imitation(nn.Module):
     ) -> Tensor:
         config = self.config
         hidden, generated = (vectors.float() for vectors in self.read(patches, counts, sentence_of_word))
-        if not config.read_sentences:
-            teacher = teacher / self.reader.spread  # so that the same loss weights suit every backbone
+        teacher = teacher / self.reader.spread  # so that the same loss weights suit every backbone
         contrast = config.spatial_loss_temperature, config.spatial_loss_omits_positive
         loss: Tensor = (
             config.distribution_loss_weight * distribution_loss(hidden, teacher)

@@ -33,12 +33,6 @@ SECONDS_BETWEEN_SAVED_STATES = 120
 Batch = dict[str, Any]
 
 
-def check_counts(**counts: float | None) -> None:
-    for name, count in counts.items():
-        if count is not None and not 0 < count < math.inf:
-            raise MTLSError(f"{name} must be a number above 0, not {count}.")
-
-
 def seed_torch(*numbers: int) -> None:
     torch.manual_seed(int(np.random.SeedSequence([number % 2**64 for number in numbers]).generate_state(1)[0]))
 

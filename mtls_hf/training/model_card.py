@@ -40,10 +40,10 @@ def _public_name(source: PathLike) -> str:
     return str(source) if is_on_hub else PureWindowsPath(source).name  # which parts at either kind of slash
 
 
-def earlier_training(model: PathLike) -> list[dict[str, Any]]:
+def earlier_training(model: PathLike, **hub_options: Any) -> list[dict[str, Any]]:
     """The data that a saved model has learned from, oldest first, for the record of a run that continues it."""
     try:
-        record = json.loads(read_side_file(model, RECORD_FILE) or "{}")
+        record = json.loads(read_side_file(model, RECORD_FILE, **hub_options) or "{}")
         last = [record["train"] | {"adapted": record.get("adapted")}] if record.get("train") else []
         return [
             {

@@ -4,6 +4,7 @@ import logging
 import shutil
 from collections.abc import Callable
 from contextlib import nullcontext
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,22 +18,23 @@ from mtls_hf.configuration_mtls import MTLSConfig
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.inference.checkpoints import PathLike
 from mtls_hf.inference.plain_text import read_sentences
-from mtls_hf.model.backbones import load_backbone
-from mtls_hf.model.reader_parts import reset_own_weights
+from mtls_hf.model.backbones import Backbone
 from mtls_hf.model.ready_readers import cached_reader_path, load_ready_reader, reader_key, serialise_reader
+from mtls_hf.model.scaled import reset_own_weights
 from mtls_hf.modeling_mtls import MTLSModel, MTLSPreTrainedModel
 from mtls_hf.tokenization_mtls import MTLSTokenizer
 from mtls_hf.training.hardware import describe_hardware, make_accelerator
 from mtls_hf.training.imitation import Imitation
-from mtls_hf.training.loop import Job, check_counts, seed_torch, train
-from mtls_hf.training.recipes import Recipe, check_length_is_given, pretraining_recipe
+from mtls_hf.training.loop import Job, seed_torch, train
+from mtls_hf.training.plan import check_counts
+from mtls_hf.training.recipes import Recipe, method_for
 from mtls_hf.training.run_folder import RunFolder, fingerprint, identify, replace_file
 from mtls_hf.training.teachers import TeacherSentences, TeacherWords
 
 logger = logging.getLogger(__name__)
 
 Teacher = TeacherWords | TeacherSentences
-Text = list[list[str]]  # sentences of words
+Lessons = list[Any]  # what a teacher takes of a text
 _SCORED_BATCHES = 4
 
 
@@ -50,16 +52,19 @@ def pretrain(
     """Writes a complete `MTLSModel` and its processor to `output`, and returns the run's record.
 
     `text` is a plain text file whose words join the vocabulary's. The `paper` preset learns from its sentences alone.
-    Other keywords are `ablation` and fields of `MTLSConfig`.
+    Other keywords are `ablation`, fields of `MTLSConfig`, and Hub options such as `revision`.
     """
     check_counts(max_steps=max_steps, batch_size=batch_size)
-    accelerator, config = make_accelerator(), MTLSConfig.from_backbone(backbone, preset, **settings)
+    source = Backbone.of(backbone, settings)
+    accelerator, config = make_accelerator(), MTLSConfig.from_backbone(source, preset, **settings)
     if not config.use_pretraining:
         raise MTLSError("these settings leave pre-training out. Give them to `finetune --backbone` instead.")
-    check_length_is_given(config, accelerator, max_steps)
-    processor = MTLSTokenizer.from_backbone(backbone, preset, **settings)
-    sentences = read_text(text, config, processor)
-    run = fingerprint("pretrain", identify(backbone), preset, sentences, max_steps, batch_size, seed, settings)
+    method = method_for(config)
+    method.check_length_is_given(accelerator.device.type, max_steps)
+    processor = MTLSTokenizer.from_config(config, source)
+    lessons = read_text(text, config, processor)
+    origin = identify(backbone), source.hub_options.get("revision")
+    run = fingerprint("pretrain", origin, preset, lessons, max_steps, batch_size, seed, settings)
     folder = RunFolder(output, run, accelerator.is_main_process)
     if record := folder.finished_record():
         logger.info("This run has already finished.")
@@ -67,16 +72,17 @@ def pretrain(
 
     with folder:
         seed_torch(seed)
-        model = MTLSModel.from_backbone(backbone, preset, ready_reader=False, **settings)
-        teacher = _make_teacher(config, backbone, processor, sentences)
-        recipe = pretraining_recipe(config, len(teacher), max_steps, batch_size)
+        model = MTLSModel.from_backbone(source, ready_reader=False, config=config)
+        teacher = method.teacher(source, processor, lessons)
+        recipe = method.pretraining_recipe(len(teacher), max_steps, batch_size)
 
-        def save_model() -> None:
-            folder.publish(lambda staging: (model.save_pretrained(staging), processor.save_pretrained(staging)))
+        def save(staging: Path) -> None:
+            model.save_pretrained(staging)
+            processor.save_pretrained(staging)
 
-        record = _train_reader(model, teacher, recipe, seed, folder, accelerator, save_model)
+        record = _train_reader(model, teacher, recipe, seed, folder, accelerator, lambda: folder.publish(save))
         # Only a reader made the standard way may stand in for the standard one.
-        is_standard = not sentences and seed == 0 and recipe == pretraining_recipe(config, len(teacher), None, None)
+        is_standard = not lessons and seed == 0 and recipe == method.pretraining_recipe(len(teacher), None, None)
         if is_standard and isinstance(teacher, TeacherWords) and accelerator.is_main_process:
             key = reader_key(model.config, teacher.table)
             try:
@@ -88,39 +94,35 @@ def pretrain(
     return record
 
 
-def read_text(text: PathLike | None, config: MTLSConfig, processor: MTLSTokenizer) -> Text:
-    """A plain text file's sentences. The compact reader needs only the distinct words, which then stand as one."""
+def read_text(text: PathLike | None, config: MTLSConfig, processor: MTLSTokenizer) -> Lessons:
+    teacher = method_for(config).teacher
     if text is None:
-        if config.read_sentences and config.use_pretraining:
+        if teacher.needs_text and config.use_pretraining:
             raise MTLSError("this reader is pre-trained on sentences. Give English text with --text.")
         return []
     if not (config.use_glyphs and config.use_pretraining):
         raise MTLSError("--text is for pre-training the reader, which these settings leave out.")
-    sentences = read_sentences(text, processor.splitter)
-    if config.read_sentences:
-        return list(sentences)
-    return [list(dict.fromkeys(word for words in sentences for word in words))]
-
-
-def _make_teacher(config: MTLSConfig, backbone: PathLike, processor: MTLSTokenizer, sentences: Text) -> Teacher:
-    if config.read_sentences:
-        return TeacherSentences(backbone, processor, sentences)
-    return TeacherWords(backbone, processor, (word for words in sentences for word in words))
+    return teacher.lessons(read_sentences(text, processor.splitter))
 
 
 def ensure_pretrained_reader(
     model: MTLSPreTrainedModel,
-    backbone: PathLike,
+    backbone: Backbone,
     processor: MTLSTokenizer,
-    sentences: Text,
+    lessons: Lessons,
     accelerator: Accelerator,
-    max_steps: int | None = None,
-    batch_size: int | None = None,
+    max_steps: int | None,
+    batch_size: int | None,
 ) -> None:
-    """Gives `model` the shipped or cached reader for this text, after training and caching it if there is none."""
-    reader = model.base_model.embeddings.reader
-    key = reader_key(model.config, load_backbone(backbone, {}).get_input_embeddings().weight)
-    key = fingerprint(key, sentences, max_steps, batch_size) if sentences or max_steps or batch_size else key
+    """Gives `model` the shipped or cached reader for this text, after training and caching it if there is none.
+
+    `max_steps` and `batch_size` are those of fine-tuning. They bound a method that has no short schedule.
+    """
+    reader, method = model.base_model.embeddings.reader, method_for(model.config)
+    if method.has_short_schedule:
+        max_steps = batch_size = None
+    key = reader_key(model.config, backbone.load_model().get_input_embeddings().weight)
+    key = fingerprint(key, lessons, max_steps, batch_size) if lessons or max_steps or batch_size else key
     if load_ready_reader(reader, key):
         return
     try:
@@ -131,8 +133,8 @@ def ensure_pretrained_reader(
                 return
             logger.info("Pre-training a reader for this backbone. It is cached, so this happens once.")
             with RunFolder(cached_reader_path(key).with_suffix(""), key, accelerator.is_main_process) as folder:
-                teacher = _make_teacher(model.config, backbone, processor, sentences)
-                recipe = pretraining_recipe(model.config, len(teacher), max_steps, batch_size)
+                teacher = method.teacher(backbone, processor, lessons)
+                recipe = method.pretraining_recipe(len(teacher), max_steps, batch_size)
                 _train_reader(model, teacher, recipe, 0, folder, accelerator, save_model=lambda: None)
             if accelerator.is_main_process:
                 _write_to_cache(model, key)
@@ -195,7 +197,7 @@ def _train_reader(
     return {
         "steps": steps,
         "batch_size": recipe.batch_size,
-        "sentences" if model.config.read_sentences else "words": len(teacher),
+        teacher.unit: len(teacher),
         "loss": round(progress.loss, 4),
         "losses": progress.losses,
         "cosine": round(torch.cat(cosines).mean().item(), 4),

@@ -1,4 +1,4 @@
-"""Which sentences each step of fine-tuning sees, and how many steps there are."""
+"""Which sentences each step of fine-tuning sees."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -6,15 +6,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from mtls_hf.data import Sentence
-from mtls_hf.text.entities import are_entity_tags
+from mtls_hf.text.sentence import UNLABELLED, Sentence
 
-EPOCHS = 12
-FEWEST_STEPS = 72  # 12 epochs of a handful of sentences end before the reader has learnt them
-CPU_POSITIONS = 200_000
-CPU_POSITIONS_FOR_ENTITIES = 500_000  # with few layers, which take about as long for these as all do for the above
-GPU_POSITIONS = 5_000_000
-FEW_LAYERS = 4
 LONGEST_EXAMPLE = 256  # in words
 _BATCHES_PER_POOL = 32
 
@@ -29,6 +22,11 @@ def as_examples(sentences: Iterable[Sentence]) -> list[Sentence]:
             for start in range(0, len(sentence.words), size)
         ]
     return examples
+
+
+def labelled_examples(sentences: Iterable[Sentence]) -> list[Sentence]:
+    """Without those that have no label to learn from."""
+    return [example for example in as_examples(sentences) if set(example.tags) != {UNLABELLED}]
 
 
 def sample_words(examples: list[Sentence], words: int) -> list[Sentence]:
@@ -46,13 +44,6 @@ class Schedule:
         self.steps_per_epoch = math.ceil(len(examples) / batch_size)
         self.copies: Callable[[list[Sentence], int], list[Sentence]] | None = None  # added to a step's sentences
         self._epoch = lru_cache(maxsize=1)(self._shuffle)
-
-    def default_steps(self, positions_per_epoch: int, layers: int, on_gpu: bool) -> int:
-        has_entities = are_entity_tags({tag for example in self.examples for tag in example.tags})
-        on_cpu = CPU_POSITIONS_FOR_ENTITIES if has_entities and layers <= FEW_LAYERS else CPU_POSITIONS
-        affordable_epochs = (GPU_POSITIONS if on_gpu else on_cpu) / positions_per_epoch
-        wanted = max(EPOCHS * self.steps_per_epoch, FEWEST_STEPS)
-        return min(wanted, math.ceil(affordable_epochs * self.steps_per_epoch))
 
     def batch(self, step: int) -> list[Sentence]:
         epoch, index = divmod(step, self.steps_per_epoch)

@@ -1,89 +1,110 @@
-"""The model that fine-tuning starts from: its head, which words it draws, and how many layers it keeps."""
+"""What fine-tuning starts from, a backbone or a saved model, and the tagger that a plan makes of it."""
 
-import logging
-from statistics import fmean
+import copy
+from abc import ABC, abstractmethod
 from typing import Any
 
 import torch
+from accelerate import Accelerator
 
-from mtls_hf.data import Sentence
-from mtls_hf.inference.checkpoints import PathLike, is_tagger, load_model
-from mtls_hf.model.reader_parts import ScaledLinear
+from mtls_hf.configuration_mtls import MTLSConfig
+from mtls_hf.errors import MTLSError
+from mtls_hf.inference.checkpoints import PathLike, load_config, load_model, load_processor
+from mtls_hf.inference.tagging import Tagger
+from mtls_hf.model.backbones import Backbone, take_hub_options
+from mtls_hf.model.scaled import reset_own_weights
 from mtls_hf.modeling_mtls import MTLSForTokenClassification
-from mtls_hf.text.entities import are_entity_tags
 from mtls_hf.tokenization_mtls import MTLSTokenizer
-from mtls_hf.training.schedule import FEW_LAYERS
-
-logger = logging.getLogger(__name__)
-
-_LARGEST_SPLIT_SHARE = 2 / 3
+from mtls_hf.training.plan import Options, Plan
+from mtls_hf.training.pretraining import ensure_pretrained_reader, read_text
+from mtls_hf.training.run_folder import identify
 
 
-def from_backbone(
-    backbone: PathLike, preset: str, labels: list[str], settings: dict[str, Any]
-) -> MTLSForTokenClassification:
-    """Its reader is still random."""
-    names = dict(enumerate(labels))
-    return MTLSForTokenClassification.from_backbone(backbone, preset, ready_reader=False, id2label=names, **settings)
+class Start(ABC):
+    """It loads no weights until `build`."""
+
+    config: MTLSConfig
+    processor: MTLSTokenizer
+    hub_options: dict[str, Any]
+
+    @abstractmethod
+    def identity(self) -> list[Any]:
+        """What tells this start from others, for the run's fingerprint."""
+
+    @abstractmethod
+    def build(self, plan: Plan, options: Options, accelerator: Accelerator) -> Tagger: ...
+
+    def _planned_config(self, plan: Plan) -> MTLSConfig:
+        config = copy.deepcopy(self.config)
+        config.keep_layers(plan.layers)
+        config.max_word_pieces, config.strict_entities = plan.max_word_pieces, plan.strict_entities
+        return config
 
 
-def from_checkpoint(path: PathLike, labels: list[str]) -> MTLSForTokenClassification:
-    """A tagger keeps its head if that has all the labels. Otherwise a new head keeps the rows of those that it had."""
-    model = load_model(path).float()
-    config = model.config
-    old_ids = {label: index for index, label in config.id2label.items()} if is_tagger(config) else {}
-    if not old_ids.keys() >= set(labels):
-        head = ScaledLinear(config.hidden_size, len(labels), config.head_rate_scale, model.classifier.std)
-        head.reset_parameters()
-        with torch.no_grad():
-            for row, label in enumerate(labels):
-                if label in old_ids:
-                    head.weight[row] = model.classifier.weight[old_ids[label]]
-                    head.bias[row] = model.classifier.bias[old_ids[label]]
-        model.classifier, model.num_labels, config.id2label = head, len(labels), dict(enumerate(labels))
-    config.label2id = {label: index for index, label in config.id2label.items()}
-    return model
+class BackboneStart(Start):
+    def __init__(self, backbone: PathLike, preset: str, text: PathLike | None, settings: dict[str, Any]) -> None:
+        self.settings = dict(settings)
+        self.backbone = Backbone.of(backbone, self.settings)
+        self.hub_options = self.backbone.hub_options
+        self.config = MTLSConfig.from_backbone(self.backbone, preset, **self.settings)
+        self.processor = MTLSTokenizer.from_config(self.config, self.backbone)
+        self.text = read_text(text, self.config, self.processor)
+
+    def identity(self) -> list[Any]:
+        source = identify(self.backbone.path), self.hub_options.get("revision")
+        return [source, self.config.preset, self.settings, self.text]
+
+    def build(self, plan: Plan, options: Options, accelerator: Accelerator) -> Tagger:
+        config, processor = self._planned_config(plan), self.processor
+        config.set_head(plan.field, plan.labels)
+        if config.max_word_pieces != self.config.max_word_pieces:
+            processor = MTLSTokenizer.from_config(config, self.backbone)
+        model = MTLSForTokenClassification.from_backbone(self.backbone, ready_reader=False, config=config)
+        if config.use_glyphs and config.use_pretraining:
+            bounds = options.max_steps, options.batch_size
+            ensure_pretrained_reader(model, self.backbone, processor, self.text, accelerator, *bounds)
+        return Tagger(model, processor)
 
 
-def draws_split_words(processor: MTLSTokenizer, train: list[Sentence]) -> bool:
-    """Whether a Latin vocabulary splits so many words that it cannot know their language.
-
-    In other scripts one character can be a word. Entities keep their pieces, since many names are the backbone's own.
-    """
-    encoder, labels = processor.word_tokenizer, {tag for sentence in train for tag in sentence.tags}
-    if not encoder.use_glyphs or encoder.known_scripts != {"Latn"} or are_entity_tags(labels):
-        return False
-    is_split = (len(encoder.encode_word(word).ids) > 1 for sentence in train for word in sentence.words)
-    return fmean(is_split) > _LARGEST_SPLIT_SHARE
-
-
-def keep_layers(
-    model: MTLSForTokenClassification, layers: int | None, processor: MTLSTokenizer, train: list[Sentence]
-) -> None:
-    """Unless told, keeps few where the vocabulary covers few words: the upper layers know a language that is not there.
-
-    A trained tagger keeps all of its own, since its head reads the last.
-    """
-    config = model.config
-    may_choose = layers is None and config.use_vocabulary and config.use_glyphs and not is_tagger(config)
-    if may_choose and config.num_hidden_layers > FEW_LAYERS:
-        share = drawn_share(processor, train)
-        layers = default_layers(share, config.num_hidden_layers)
-        if layers < config.num_hidden_layers:
-            logger.info(
-                "%.0f%% of the words are drawn, so the bottom %d layers are kept. --layers %d keeps all.",
-                100 * share,
-                layers,
-                config.num_hidden_layers,
+class ModelStart(Start):
+    def __init__(self, model: PathLike, preset: str | None, text: PathLike | None, settings: dict[str, Any]) -> None:
+        settings = dict(settings)
+        self.path, self.hub_options = model, take_hub_options(settings)
+        self.config = load_config(model, **self.hub_options)
+        if text is not None or settings or preset not in (None, self.config.preset):
+            raise MTLSError(
+                "a saved model keeps its preset, settings and pre-training. To change them, give a backbone."
             )
-    if layers is not None:
-        config.keep_layers(layers)
-        del model.mtls.encoder.layer[layers:]
+        self.processor = load_processor(model, **self.hub_options)
+
+    def identity(self) -> list[Any]:
+        return [identify(self.path), self.hub_options.get("revision")]
+
+    def build(self, plan: Plan, options: Options, accelerator: Accelerator) -> Tagger:
+        """A new head keeps the rows of the labels that the old one had."""
+        model = load_model(self.path, self._planned_config(plan), **self.hub_options).float()
+        old_labels, old = self.config.labels_by_id if self.config.is_tagger else [], model.classifier
+        model.config.set_head(plan.field, plan.labels)
+        if plan.labels != old_labels:
+            model.classifier, model.num_labels = model.config.head.network(model.config), len(plan.labels)
+            reset_own_weights(model.classifier)
+            with torch.no_grad():
+                for row, label in enumerate(plan.labels):
+                    if label in old_labels:
+                        model.classifier.weight[row] = old.weight[old_labels.index(label)]
+                        model.classifier.bias[row] = old.bias[old_labels.index(label)]
+        return Tagger(model, self.processor)
 
 
-def default_layers(share_drawn: float, all_layers: int) -> int:
-    return min(FEW_LAYERS, all_layers) if share_drawn > 0.5 else all_layers
-
-
-def drawn_share(processor: MTLSTokenizer, train: list[Sentence]) -> float:
-    return fmean(not processor.word_tokenizer.is_covered(word) for sentence in train for word in sentence.words)
+def load_start(
+    backbone: PathLike | None,
+    model: PathLike | None,
+    preset: str | None,
+    text: PathLike | None,
+    settings: dict[str, Any],
+) -> Start:
+    if backbone is not None and model is None:
+        return BackboneStart(backbone, preset or "default", text, settings)
+    if model is None or backbone is not None:
+        raise MTLSError("give either a backbone or a model to start from.")
+    return ModelStart(model, preset, text, settings)

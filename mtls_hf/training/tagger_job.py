@@ -1,25 +1,75 @@
-"""The fine-tuning task: labelled batches for each step, and the score on dev."""
+"""Carries out a plan: labelled batches for each step, and the score on dev."""
 
+from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import torch
 from accelerate import Accelerator
 from accelerate.utils import gather_object
 from torch import nn
 
-from mtls_hf.data import Sentence
 from mtls_hf.encode.windows import cut_windows, encode_windows, group_by_length
 from mtls_hf.evaluation.lookup import Lookup
-from mtls_hf.evaluation.scoring import metric_for, percent
+from mtls_hf.heads.base import IGNORED_LABEL
+from mtls_hf.inference.checkpoints import load_model
 from mtls_hf.inference.tagging import Tagger
-from mtls_hf.modeling_mtls import IGNORED_LABEL, MTLSForTokenClassification
-from mtls_hf.tokenization_mtls import MTLSTokenizer
-from mtls_hf.training.loop import Batch
+from mtls_hf.modeling_mtls import MTLSForTokenClassification
+from mtls_hf.text.sentence import UNLABELLED, Sentence
+from mtls_hf.training import loop
+from mtls_hf.training.disguise import Disguiser
+from mtls_hf.training.model_card import describe_budget
+from mtls_hf.training.plan import Plan
+from mtls_hf.training.recipes import is_large_device, method_for
+from mtls_hf.training.run_folder import RunFolder
+from mtls_hf.training.schedule import Schedule, labelled_examples, sample_words
 
+DEV_SAMPLE_WORDS = 4000
 CPU_TRAINING_POSITIONS = 768  # a larger step is accumulated in parts, which bounds its memory
 GPU_TRAINING_POSITIONS = 8192
-_SENTENCE_READER_COST = 4  # its layers see about three patches for each of the backbone's positions
+
+
+def train_tagger(
+    tagger: Tagger, plan: Plan, train: list[Sentence], dev: list[Sentence], folder: RunFolder, accelerator: Accelerator
+) -> dict[str, Any]:
+    """Leaves the best checkpoint in `folder`, and returns its scores and the budget."""
+    schedule = Schedule(labelled_examples(train), plan.batch_size, plan.seed)
+    lookup = Lookup.learn(schedule.examples)
+    if plan.disguised_copies:
+        schedule.copies = Disguiser(tagger.processor, train, plan.field, plan.seed).copies
+    else:
+        lookup.pairs = {}  # they are for `adapt`, whose guesses would only harm a tagger that is not made for transfer
+    dev_sample = sample_words(labelled_examples(dev), DEV_SAMPLE_WORDS)
+
+    job = loop.Job(
+        "fine-tuning",
+        tagger.model,
+        trained_parameters(tagger.model),
+        plan.learning_rate,
+        plan.steps,
+        plan.seed,
+        batches=lambda step: labelled_batches(tagger, schedule.batch(step), accelerator),
+        save_model=lambda: folder.publish(partial(save_tagger, tagger, lookup)),
+        score=(lambda: score_across_processes(tagger, dev_sample, accelerator)) if dev else None,
+    )
+    progress = loop.train(job, folder, accelerator)
+
+    score = baseline = None
+    if dev:
+        if progress.best_step != progress.step:
+            tagger.model.load_state_dict(load_model(folder.path).state_dict())
+        score = score_across_processes(tagger, dev, accelerator)
+        baseline = tagger.head.percent([s.tags for s in dev], [lookup.tag(s.words) for s in dev])
+    return {
+        "metric": tagger.head.metric,
+        "score": score,
+        "baseline": baseline,
+        "best_step": progress.best_step,
+        "learning_rate": plan.learning_rate,
+        "disguised_copies": plan.disguised_copies,
+        **describe_budget(tagger.model.config, schedule, progress, accelerator),
+    }
 
 
 def trained_parameters(model: MTLSForTokenClassification) -> list[nn.Parameter]:
@@ -34,30 +84,26 @@ def save_tagger(tagger: Tagger, lookup: Lookup, folder: Path) -> None:
     lookup.save(folder)
 
 
-def count_positions(processor: MTLSTokenizer, examples: list[Sentence], limit: int) -> int:
-    return sum(window.positions for example in examples for window in cut_windows(processor, example.words, limit))
-
-
-def labelled_batches(tagger: Tagger, examples: list[Sentence], accelerator: Accelerator) -> list[Batch]:
+def labelled_batches(tagger: Tagger, examples: list[Sentence], accelerator: Accelerator) -> list[loop.Batch]:
     """This process's share of a step. Summed over batches and averaged over processes, the loss is the mean a word."""
     config = tagger.model.config
     share = examples[accelerator.process_index :: accelerator.num_processes]
     windows, window_labels = [], []
     # Every process must take part in every step, so one without a share runs an example without its labels.
     for example in share or examples[:1]:
-        labels = (config.label2id[tag] if share else IGNORED_LABEL for tag in example.tags)
-        for window in cut_windows(tagger.processor, example.words, config.position_limit):
+        labels = (config.label2id[tag] if share and tag != UNLABELLED else IGNORED_LABEL for tag in example.tags)
+        for window in cut_windows(tagger.processor.word_tokenizer, example.words, config.position_limit):
             windows.append(window)
             window_labels.append(list(islice(labels, len(window.own))))
 
-    words_per_process = sum(len(example.words) for example in examples) / accelerator.num_processes
+    labelled_words = sum(tag != UNLABELLED for example in examples for tag in example.tags)
     batches = []
-    budget = CPU_TRAINING_POSITIONS if accelerator.device.type == "cpu" else GPU_TRAINING_POSITIONS
-    for group in group_by_length(windows, budget // _SENTENCE_READER_COST if config.read_sentences else budget):
+    budget = GPU_TRAINING_POSITIONS if is_large_device(accelerator.device.type) else CPU_TRAINING_POSITIONS
+    for group in group_by_length(windows, budget // method_for(config).cost):
         inputs, answers = encode_windows(tagger.processor, [windows[index] for index in group])
         label_ids = torch.full(answers.shape, IGNORED_LABEL)
         label_ids[answers] = torch.tensor([label for index in group for label in window_labels[index]])
-        batches.append({**inputs, "labels": label_ids, "num_items_in_batch": words_per_process})
+        batches.append(inputs | {"labels": label_ids, "num_items_in_batch": labelled_words / accelerator.num_processes})
     return batches
 
 
@@ -66,4 +112,4 @@ def score_across_processes(tagger: Tagger, sentences: list[Sentence], accelerato
     share = sentences[accelerator.process_index :: accelerator.num_processes]
     tagged = zip((sentence.tags for sentence in share), tagger.tag([sentence.words for sentence in share]), strict=True)
     gold, predicted = zip(*gather_object(list(tagged)), strict=True)
-    return percent(gold, predicted, metric_for(tagger.labels))
+    return tagger.head.percent(gold, predicted)

@@ -1,20 +1,19 @@
 """What pre-training reads: drawn words, with the backbone's frozen embeddings as their targets."""
 
 import logging
-import os
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from mtls_hf.configuration_mtls import load_backbone_tokenizer
 from mtls_hf.encode.vocabulary import piece_texts
 from mtls_hf.encode.windows import cut_windows
 from mtls_hf.errors import MTLSError
-from mtls_hf.model.backbones import load_backbone
+from mtls_hf.model.backbones import Backbone, BackboneLike
 from mtls_hf.model.word_vectors import pack_words
 from mtls_hf.text.characters import nfc
 from mtls_hf.tokenization_mtls import MTLSTokenizer
@@ -28,9 +27,15 @@ class TeacherWords(Dataset[int]):
     Give `collate` to a `DataLoader` as its `collate_fn`.
     """
 
-    def __init__(self, backbone: str | os.PathLike[str], processor: MTLSTokenizer, words: Iterable[str] = ()) -> None:
-        tokenizer = load_backbone_tokenizer(backbone, {})
-        self.table: Tensor = load_backbone(backbone, {}).get_input_embeddings().weight.detach().clone()
+    unit = "words"
+    needs_text = False
+
+    def __init__(
+        self, backbone: BackboneLike, processor: MTLSTokenizer, words: Iterable[str] = (), **hub_options: Any
+    ) -> None:
+        backbone = Backbone.of(backbone, hub_options)
+        tokenizer = backbone.tokenizer
+        self.table: Tensor = backbone.load_model().get_input_embeddings().weight.detach().clone()
         self.renderer = processor.word_tokenizer.renderer
         given = dict.fromkeys(map(nfc, words))
         candidates = list(dict.fromkeys([*piece_texts(tokenizer).values(), *given]))
@@ -49,6 +54,11 @@ class TeacherWords(Dataset[int]):
                 unspelt,
                 len(given),
             )
+
+    @staticmethod
+    def lessons(sentences: Iterable[list[str]]) -> list[Any]:
+        """What it takes of a text: its distinct words."""
+        return list(dict.fromkeys(word for words in sentences for word in words))
 
     def __len__(self) -> int:
         return len(self.words)
@@ -74,23 +84,31 @@ class TeacherWords(Dataset[int]):
 class TeacherSentences(Dataset[int]):
     """For the `paper` preset. A word's target is the output of the whole embedding module at its first piece."""
 
+    unit = "sentences"
+    needs_text = True
+
     def __init__(
-        self, backbone: str | os.PathLike[str], processor: MTLSTokenizer, sentences: Iterable[Sequence[str]]
+        self, backbone: BackboneLike, processor: MTLSTokenizer, sentences: Iterable[Sequence[str]], **hub_options: Any
     ) -> None:
-        self.embeddings = load_backbone(backbone, {}).embeddings.eval()
+        backbone = Backbone.of(backbone, hub_options)
+        self.embeddings = backbone.load_model().embeddings.eval()
         self.renderer = processor.word_tokenizer.renderer
         self.speller = MTLSTokenizer.from_backbone(backbone, "plain")
-        windows = (w for words in sentences for w in cut_windows(self.speller, words, self.speller.model_max_length))
-        self.sentences = [list(window.words) for window in windows]
+        tokenizer, limit = self.speller.word_tokenizer, self.speller.model_max_length
+        self.sentences = [list(window.words) for words in sentences for window in cut_windows(tokenizer, words, limit)]
         if not self.sentences:
             raise MTLSError("this reader is pre-trained on sentences. Give English text with --text.")
         words = [word for sentence in self.sentences for word in sentence]
-        if unspelt := sum(not self.speller.word_tokenizer.is_covered(word) for word in words):
+        if unspelt := sum(not tokenizer.is_covered(word) for word in words):
             logger.warning(
                 "%d of the text's %d words are unknown to the backbone, so it teaches one vector for them all.",
                 unspelt,
                 len(words),
             )
+
+    @staticmethod
+    def lessons(sentences: Iterable[list[str]]) -> list[Any]:
+        return list(sentences)
 
     def __len__(self) -> int:
         return len(self.sentences)

@@ -5,10 +5,13 @@ from hypothesis import strategies as st
 from seqeval.metrics.sequence_labeling import get_entities
 from transformers import EvalPrediction
 
-from mtls_hf import Sentence, compute_metrics
+from mtls_hf import MTLSConfig, Sentence, compute_metrics
 from mtls_hf.evaluation.lookup import Lookup
-from mtls_hf.evaluation.scoring import measure, metric_for
 from mtls_hf.text.entities import find_entities
+
+
+def head(labels):
+    return MTLSConfig(id2label=dict(enumerate(labels.split()))).head
 
 
 @pytest.mark.parametrize(
@@ -16,7 +19,7 @@ from mtls_hf.text.entities import find_entities
     [("NOUN VERB", "accuracy"), ("O S B D", "accuracy"), ("B-LOC NN", "accuracy"), ("O I-LOC", "f1"), ("O B I", "f1")],
 )
 def test_the_metric_follows_from_the_labels(labels, metric):
-    assert metric_for(labels.split()) == metric
+    assert head(labels).metric == metric
 
 
 @pytest.mark.parametrize(
@@ -29,17 +32,17 @@ def test_the_metric_follows_from_the_labels(labels, metric):
     ],
 )
 def test_every_scheme_scores_by_its_entities(gold):
-    scores = measure([gold.split()], ["B-LOC O O I-PER I-PER".split()], "f1")
+    scores = head("O B-LOC").score([gold.split()], ["B-LOC O O I-PER I-PER".split()])
     assert (scores["precision"], scores["recall"], scores["f1"]) == pytest.approx((1, 2 / 3, 0.8))
 
 
 def test_bmes_is_read_like_bioes():
-    assert measure([["B-LOC", "M-LOC", "E-LOC"]], [["B-LOC", "I-LOC", "I-LOC"]], "f1")["f1"] == 1
+    assert head("O B-LOC").score([["B-LOC", "M-LOC", "E-LOC"]], [["B-LOC", "I-LOC", "I-LOC"]])["f1"] == 1
     assert find_entities(["B-LOC", "M-LOC", "E-LOC"]) == [("LOC", 0, 3)]
 
 
 def test_an_entity_ends_with_its_sentence():
-    assert measure([["B-LOC"], ["I-LOC"]], [["B-LOC"], ["B-LOC"]], "f1")["f1"] == 1
+    assert head("O B-LOC").score([["B-LOC"], ["I-LOC"]], [["B-LOC"], ["B-LOC"]])["f1"] == 1
 
 
 @settings(derandomize=True, deadline=None)

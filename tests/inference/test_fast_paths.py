@@ -1,7 +1,7 @@
 """What makes tagging fast must not change a tag. Speed itself is measured by benchmarks/speed.py."""
 
 import copy
-import json
+import sys
 
 import pytest
 import torch
@@ -52,7 +52,6 @@ def test_a_word_is_read_once_in_inference(model, processor, words_read):
     [
         lambda reader: reader.selective.experts.data.mul_(30),
         lambda reader: reader.load_state_dict({name: -weight for name, weight in reader.state_dict().items()}),
-        lambda reader: reader.spread.fill_(1),
     ],
 )
 def test_a_change_of_weights_empties_the_cache(model, processor, change):
@@ -61,6 +60,16 @@ def test_a_change_of_weights_empties_the_cache(model, processor, change):
     cached, fresh = cached_and_fresh(model, encode(processor, COPTIC))
     assert_close(cached, fresh)
     assert not torch.allclose(cached, before, atol=1e-3)
+
+
+def test_the_spread_applies_to_cached_vectors_too(model, processor, words_read):
+    batch = encode(processor, COPTIC)
+    inputs = batch["input_ids"], batch["patches"], batch["patch_counts"]
+    with torch.no_grad():
+        before = model.embeddings.embed_words(*inputs)
+        model.embeddings.reader.spread.mul_(3)
+        assert_close(model.embeddings.embed_words(*inputs)[0, 1:-1], 3 * before[0, 1:-1])
+    assert words_read == [5]
 
 
 def test_vectors_from_mixed_precision_are_not_reused_in_full_precision(model, processor):
@@ -96,8 +105,19 @@ def test_int8_is_close_to_float_and_the_same_alone_and_in_a_batch(model, process
     assert_close(batched, alone.last_hidden_state[0], rtol=0, atol=0.01)
 
 
-def test_the_commands_take_int8(cli, pos_model, data):
-    arguments = "predict", "--model", pos_model, data / "test.txt"
-    assert cli(*arguments, "--int8")[:2] == cli(*arguments)[:2]
-    scored = cli("evaluate", "--model", pos_model, "--data", data / "test.txt", "--json", "--int8")[1]
-    assert json.loads(scored) == mtls_hf.evaluate(pos_model, data / "test.txt")
+def test_the_commands_run_in_int8_only_when_told(cli, pos_model, data, monkeypatch):
+    calls, forward = [], Int8Encoder.forward
+    monkeypatch.setattr(Int8Encoder, "forward", lambda *args, **kwargs: calls.append(1) or forward(*args, **kwargs))
+    for command in ("predict", data / "test.txt"), ("evaluate", "--data", data / "test.txt"):
+        calls.clear()
+        usual = cli(*command, "--model", pos_model)[:2]
+        assert not calls
+        assert cli(*command, "--model", pos_model, "--int8")[:2] == usual
+        assert calls
+
+
+def test_without_onnx_runtime_int8_gets_a_message(pos_model, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    monkeypatch.delitem(sys.modules, "mtls_hf.inference.int8")
+    with pytest.raises(mtls_hf.MTLSError, match="needs ONNX Runtime"):
+        mtls_hf.Tagger.from_pretrained(pos_model, int8=True)

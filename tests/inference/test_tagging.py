@@ -1,6 +1,8 @@
 """No word is lost and no label shifts, on any way in."""
 
+import copy
 import unicodedata
+from concurrent.futures import ThreadPoolExecutor
 from itertools import count, islice
 
 import pytest
@@ -12,7 +14,7 @@ from support import MIXED, encode, invented_sentences
 from transformers import pipeline
 
 import mtls_hf
-from mtls_hf import MTLSError, MTLSForTokenClassification, Tagger
+from mtls_hf import MTLSError, MTLSForTokenClassification, Tagger, tokenization_mtls
 from mtls_hf.data import TextLine
 from mtls_hf.encode.windows import cut_windows
 from mtls_hf.training.schedule import Schedule, as_examples
@@ -73,14 +75,14 @@ def test_batch_order_batch_size_and_padding_side_change_no_tag(tagger, sentences
 @given(sizes=st.lists(st.integers(1, 16), max_size=80))
 def test_windows_fit_and_answer_for_each_word_once(processor, sizes):
     words = ["q" * size for size in sizes]
-    windows = list(cut_windows(processor, words, 64))
+    windows = list(cut_windows(processor.word_tokenizer, words, 64))
     assert [window.words[index] for window in windows for index in window.own] == words
     for window in windows:
         assert window.positions == len(processor(window.words, is_split_into_words=True)["input_ids"]) <= 64
 
 
 def test_windows_overlap_so_that_every_word_has_context(processor):
-    windows = list(cut_windows(processor, ["ⲡ"] * 200, 64))
+    windows = list(cut_windows(processor.word_tokenizer, ["ⲡ"] * 200, 64))
     assert {window.own.start for window in windows[1:]} == {10}
     assert {len(window.words) - window.own.stop for window in windows[:-1]} == {10}
 
@@ -101,16 +103,12 @@ def test_training_labels_every_word_of_a_long_sentence_once(tagger):
     )
 
 
-def test_an_epoch_holds_every_sentence_once_and_the_length_is_a_formula():
+def test_an_epoch_holds_every_sentence_once():
     sentences = invented_sentences(301, seed=0)
     schedule = Schedule(sentences, batch_size=8, seed=0)
     assert sorted(id(sentence) for step in range(38, 76) for sentence in schedule.batch(step)) == sorted(
         map(id, sentences)
     )
-    assert schedule.default_steps(positions_per_epoch=2000, layers=4, on_gpu=False) == 12 * 38
-    assert schedule.default_steps(positions_per_epoch=400_000, layers=4, on_gpu=False) == 19
-    few = Schedule(sentences[:10], 8, seed=0)
-    assert [few.default_steps(positions, layers=4, on_gpu=False) for positions in (200, 20_000)] == [72, 20]
 
 
 def test_predict_streams(tagger, monkeypatch):
@@ -126,7 +124,42 @@ def test_a_string_is_not_taken_for_a_list_of_words(tagger):
         tagger.tag(["ⲡ", "ⲛⲟⲩⲧⲉ"])
 
 
-@pytest.mark.parametrize(("tag", "layers", "steps"), [("B-LOC", 4, 50), ("B-LOC", 12, 20), ("NOUN", 4, 20)])
-def test_entities_get_more_steps_where_few_layers_make_them_cheap(tag, layers, steps):
-    schedule = Schedule([mtls_hf.Sentence(["a"], [tag])] * 800, 8, seed=0)
-    assert schedule.default_steps(1_000_000, layers, on_gpu=False) == steps
+def test_unlabelled_words_are_context_with_no_loss(tagger):
+    (batch,) = labelled_batches(tagger, [mtls_hf.Sentence(["ⲁ", "ⲃ", "ⲅ"], ["LABEL_7", "", "LABEL_2"])], Accelerator())
+    assert (batch["labels"].tolist(), batch["num_items_in_batch"]) == ([[-100, 7, -100, 2, -100]], 2)
+
+
+@pytest.mark.parametrize("layer", [0, 1, -1, None])
+def test_the_word_encoder_gives_each_words_first_position_at_any_layer(tagger, layer):
+    sentences, expected = [MIXED, [], ["ferry"]], []
+    for words in filter(None, sentences):
+        batch = encode(tagger.processor, words)
+        states = tagger.model(**batch, output_hidden_states=True).hidden_states[-1 if layer is None else layer]
+        expected += [states[0, batch.word_to_tokens(word).start] for word in range(len(words))]
+    torch.testing.assert_close(tagger.encoder.encode(sentences, layer), torch.stack(expected))
+    assert tagger.encoder.encode([MIXED * 50], layer).shape == (350, 32)
+    with pytest.raises(MTLSError, match="no layer 3"):
+        tagger.encoder.encode(sentences, 3)
+
+
+def test_sentences_are_tagged_the_same_in_several_groups(tagger, monkeypatch):
+    sentences = [sentence.words for sentence in invented_sentences(9, seed=0)]
+    together = tagger.tag(sentences)
+    monkeypatch.setattr("mtls_hf.inference.word_encoder._GROUP_WORDS", 8)
+    assert tagger.tag(sentences) == together
+
+
+def test_truncating_in_another_thread_changes_no_tag(tagger, monkeypatch):
+    """The two calls meet where the fault was: after the truncation is set up, and before it is done."""
+    words, as_encoding = ["ⲡ", "xqzxqzxq", "ⲁ"] * 5, tokenization_mtls.as_encoding
+    expected, meanwhile = Tagger(tagger.model, copy.deepcopy(tagger.processor)).tag([words]), []
+
+    def tag_meanwhile(encoded):
+        monkeypatch.setattr(tokenization_mtls, "as_encoding", as_encoding)
+        with ThreadPoolExecutor() as pool:
+            meanwhile.extend(pool.submit(tagger.tag, [words]).result())
+        return as_encoding(encoded)
+
+    monkeypatch.setattr(tokenization_mtls, "as_encoding", tag_meanwhile)
+    truncated = tagger.processor(["ⲡ"] * 9, is_split_into_words=True, truncation=True, max_length=5)
+    assert (meanwhile, len(truncated["input_ids"])) == (expected, 5)

@@ -125,7 +125,7 @@ def test_a_words_vector_depends_on_its_later_patches_and_on_its_sentence(bert):
     reader = MTLSModel.from_backbone(bert, "paper").embeddings.reader
     render = MTLSTokenizer.from_backbone(bert, "paper").word_tokenizer.renderer.render
     vectors = [
-        reader(*pack_words(list(map(render, words))), torch.zeros(len(words)))[0]
+        reader(*pack_words(list(map(render, words))), torch.zeros(len(words)), None)[0]
         for words in (["harbour"], ["harbours"], ["harbour", "wall"])
     ]
     assert not any(torch.allclose(vectors[0], other, atol=1e-6) for other in vectors[1:])

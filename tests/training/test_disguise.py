@@ -5,23 +5,26 @@ from support import english, invented_sentences
 
 import mtls_hf
 from mtls_hf import MTLSTokenizer, Sentence
+from mtls_hf.text.fields import Field, decide_field
 from mtls_hf.training.disguise import SENTENCES_PER_COPY, Disguiser, needs_disguises
 
 NAMED = Sentence(["The", "ferry", "met", "Anna", "'s", "ferry", "in", "1999", "."], list("abcdebfgh"))
 
 
 def copies(processor, sentence, steps=60):
-    disguiser = Disguiser(processor, [sentence, Sentence(["the"], sentence.tags[:1])], seed=0)
+    disguiser = Disguiser(
+        processor, [sentence, Sentence(["the"], sentence.tags[:1])], decide_field(Counter(sentence.tags)), seed=0
+    )
     return [copy for step in range(steps) for copy in disguiser.copies([sentence] * SENTENCES_PER_COPY, step)]
 
 
 def test_only_the_backbones_own_language_is_disguised(bert):
     processor = MTLSTokenizer.from_backbone(bert)
-    assert needs_disguises(processor, english(5))
-    assert not needs_disguises(processor, invented_sentences(5, seed=0))
-    assert not needs_disguises(processor, [Sentence(["kalevala", "laulaa"], ["a", "b"])])
+    assert needs_disguises(processor.word_tokenizer, english(5))
+    assert not needs_disguises(processor.word_tokenizer, invented_sentences(5, seed=0))
+    assert not needs_disguises(processor.word_tokenizer, [Sentence(["kalevala", "laulaa"], ["a", "b"])])
     for preset in ("plain", "glyph"):
-        assert not needs_disguises(MTLSTokenizer.from_backbone(bert, preset), english(5))
+        assert not needs_disguises(MTLSTokenizer.from_backbone(bert, preset).word_tokenizer, english(5))
 
 
 def test_a_copy_keeps_each_tag_with_its_word(processor):
@@ -71,7 +74,7 @@ def test_a_multilingual_vocabulary_gets_copies_only_in_scripts_that_it_lacks(ber
 
 
 def test_copies_depend_on_the_seed_and_the_step_alone(processor):
-    first, second = (Disguiser(processor, [NAMED], seed=3) for _ in range(2))
+    first, second = (Disguiser(processor, [NAMED], Field("xpos", False), seed=3) for _ in range(2))
     first.copies([NAMED] * 8, 0)
     assert first.copies([NAMED] * 8, 1) == second.copies([NAMED] * 8, 1) != second.copies([NAMED] * 8, 2)
 

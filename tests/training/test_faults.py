@@ -13,8 +13,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 from filelock import FileLock
-from safetensors.torch import load_file, save_file
-from support import run_python
+from safetensors.torch import load_file
+from support import refusal, run_python
 
 import mtls_hf
 from mtls_hf import MTLSError
@@ -25,22 +25,15 @@ from mtls_hf.training.run_folder import RunFolder, replace_file
 @pytest.fixture
 def finetune(cli, bert, data, tmp_path):
     def run(*extra, output=tmp_path / "model"):
-        return cli(
-            "finetune", "--backbone", bert, "--train", data / "train.txt", "--output", output, "--max-steps=40", *extra
-        )
+        usual = {"--backbone": bert, "--train": data / "train.txt", "--output": output, "--max-steps": 40}
+        given = {str(argument).partition("=")[0] for argument in extra}
+        return cli("finetune", *(f"{name}={value}" for name, value in usual.items() if name not in given), *extra)
 
     return run
 
 
 def weights(folder):
     return load_file(folder / "model.safetensors")
-
-
-def refusal(result):
-    status, output, messages = result
-    assert (status, output) == (2, "")
-    assert "Traceback" not in messages
-    return messages.splitlines()[-1]
 
 
 def fail_at_step(monkeypatch, number, fail):
@@ -147,7 +140,7 @@ def test_a_reader_is_pretrained_once_and_again_only_if_its_file_is_damaged(
     finetune, bert, tmp_path, monkeypatch, caplog
 ):
     monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(recipes, "PRETRAINING", recipes.PRETRAINING._replace(steps=2))
+    monkeypatch.setattr(recipes, "COMPACT", recipes.COMPACT._replace(pretraining=recipes.Recipe(2, 512, 3e-3)))
     assert "Pre-training a reader" in finetune("--max-steps=1", output=tmp_path / "a")[2]
     assert "Pre-training a reader" not in finetune("--max-steps=1", output=tmp_path / "b")[2]
     mtls_hf.MTLSModel.from_backbone(shutil.copytree(bert, tmp_path / "renamed"), "glyph")
@@ -252,32 +245,6 @@ def test_a_wrong_option_is_refused(finetune, options, message):
 def test_without_a_network_a_backbone_that_is_not_cached_gets_a_message(finetune, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     assert "spelling, your network" in refusal(finetune("--backbone", "bert-base-casd"))
-
-
-@pytest.mark.parametrize(
-    "name",
-    "model.safetensors config.json tokenizer.json tokenizer_config.json fonts.zip splitter.json lookup.json".split(),
-)
-@pytest.mark.parametrize("damage", ["cut off", "missing"])
-def test_a_damaged_checkpoint_gets_one_message(cli, pos_model, data, tmp_path, name, damage):
-    copy = shutil.copytree(pos_model, tmp_path / "copy")
-    if damage == "missing":
-        (copy / name).unlink()
-    else:
-        os.truncate(copy / name, (copy / name).stat().st_size // 2)
-    result = cli("evaluate", "--model", copy, "--data", data / "test.txt", "--json")
-    if (name, damage) == ("lookup.json", "missing"):  # as in a tagger from `Trainer`
-        assert json.loads(result[1])["baseline"] is None
-    else:
-        assert any(word in refusal(result) for word in ("damaged", "no config.json", "needs"))
-
-
-def test_a_checkpoint_that_lacks_a_weight_is_not_filled_with_noise(cli, pos_model, data, tmp_path):
-    copy = shutil.copytree(pos_model, tmp_path / "copy")
-    save_file(
-        {name: value for name, value in weights(pos_model).items() if "gate" not in name}, copy / "model.safetensors"
-    )
-    assert "lacks some of its weights" in refusal(cli("evaluate", "--model", copy, "--data", data / "test.txt"))
 
 
 def test_the_wrong_kind_of_model_or_data_is_named(cli, bert, pos_model, ner_model, data, tmp_path):

@@ -5,12 +5,12 @@ from itertools import product
 
 import pytest
 import torch
-from support import invented_sentences
+from support import encode, invented_sentences
 from transformers import pipeline
 
 import mtls_hf
 from mtls_hf import Sentence, Tagger
-from mtls_hf.heads.decoding import choose_labels, has_strict_entities
+from mtls_hf.heads.schemes import SchemeTally
 
 NOUN = "ⲁⲃⲟⲥ"
 SCHEMES = {  # the labels, and every right way to string them together
@@ -19,11 +19,12 @@ SCHEMES = {  # the labels, and every right way to string them together
     "O B-a I-a E-a S-a B-b E-b": r"(O|S-.|B-(.)(I-\2)*E-\2)*",
     "O B-a I-a L-a U-a": r"(O|U-a|B-a(I-a)*L-a)*",
     "B M E S": r"(S|BM*E)*",
+    "O a_B a_I": r"(O|a_B(a_I)*)*",
 }
 
 
 def strict(labels):
-    return mtls_hf.MTLSConfig(id2label=dict(enumerate(labels)), strict_entities=True)
+    return mtls_hf.MTLSConfig(id2label=dict(enumerate(labels)), strict_entities=True).head
 
 
 @pytest.mark.parametrize("scheme", SCHEMES)
@@ -34,11 +35,11 @@ def test_each_sentence_gets_the_likeliest_of_its_well_formed_taggings(scheme):
         paths = product(range(len(labels)), repeat=len(rows))
         right = [path for path in paths if re.fullmatch(SCHEMES[scheme], "".join(labels[label] for label in path))]
         expected += max(right, key=lambda path, rows=rows: sum(rows[at] for at in enumerate(path)))
-    assert choose_labels(logits, lengths, strict(labels)) == expected != logits.argmax(-1).tolist()
+    assert strict(labels).decode(logits, lengths) == expected != logits.argmax(-1).tolist()
 
 
 def test_a_word_gets_a_tag_where_no_tagging_is_well_formed():
-    assert choose_labels(torch.tensor([[0.0, 1.0]]), [1], strict(["B-a", "E-a"])) == [1]
+    assert strict(["B-a", "E-a"]).decode(torch.tensor([[0.0, 1.0]]), [1]) == [1]
 
 
 @pytest.mark.parametrize(
@@ -52,12 +53,31 @@ def test_a_word_gets_a_tag_where_no_tagging_is_well_formed():
         (["B-a I-a"] * 19 + ["I-b"], "", False),  # b could never be given
         (["B-a I-a O"], "E-a S-a", False),  # a BIOES tagger goes on in IOB2
         (["O O"], "B-a I-a", False),
-        (["B NOUN"], "", False),
+        (["B-a I-a", "? I-a", "? I-a"], "", True),  # an entity may begin on an unlabelled word
     ],
 )
 def test_the_training_tags_say_whether_entities_are_strict(sentences, other_labels, expected):
-    labels = {*" ".join(sentences).split(), *other_labels.split()}
-    assert has_strict_entities(labels, [tags.split() for tags in sentences]) == expected
+    labels = {*" ".join(sentences).split(), *other_labels.split()} - {"?"}
+    scheme = SchemeTally()
+    scheme.add(labels, [[tag.strip("?") for tag in tags.split()] for tags in sentences])
+    assert scheme.is_strict == expected
+
+
+@pytest.mark.parametrize(("opening", "expected"), [("B-LOC", ["B-LOC", "I-LOC"]), ("I-LOC", ["I-LOC", "I-LOC"])])
+def test_training_by_the_stock_recipe_teaches_the_scheme(bert, tmp_path, opening, expected):
+    labels, processor = ["O", "B-LOC", "I-LOC"], mtls_hf.MTLSTokenizer.from_backbone(bert)
+    model = mtls_hf.MTLSForTokenClassification.from_backbone(bert, id2label=dict(enumerate(labels))).train()
+    # Every piece of the last word has a label, as some recipes do it.
+    targets = [-100, 0, labels.index(opening), 2, 0, *[labels.index(opening)] * 2, -100]
+    model(**encode(processor, [NOUN] * 4 + ["xq"]), labels=torch.tensor([targets]))
+    model.save_pretrained(tmp_path)
+    processor.save_pretrained(tmp_path)
+    assert [tag for tag, _ in answers_when_sure_of_inside(tmp_path)] == expected
+
+
+def test_an_unlabelled_word_is_outside_on_both_sides():
+    scores = strict(["O", "B-a"]).score([["B-a", "", "O", "B-a"]], [["B-a", "B-a", "O", "O"]])
+    assert scores == pytest.approx({"accuracy": 2 / 3, "precision": 1, "recall": 0.5, "f1": 2 / 3})
 
 
 def answers_when_sure_of_inside(folder):
@@ -76,8 +96,8 @@ def test_a_tagger_of_iob2_opens_an_entity_with_b(ner_model):
 def test_a_checkpoint_without_the_setting_tags_each_word_alone_as_it_did(ner_model, tmp_path):
     path = shutil.copytree(ner_model, tmp_path / "old") / "config.json"
     config = json.loads(path.read_bytes())
-    del config["strict_entities"]
-    path.write_text(json.dumps(config))
+    del config["strict_entities"], config["heads"]
+    path.write_text(json.dumps(config | {"format_version": 1}))
     assert answers_when_sure_of_inside(path.parent) == [("I-LOC", 1), ("I-LOC", 1)]
 
 

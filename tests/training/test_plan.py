@@ -1,0 +1,150 @@
+import json
+
+import pytest
+from support import ENGLISH, invented_sentences, save_backbone, write_columns
+from transformers import AutoTokenizer, pipeline
+
+import mtls_hf
+from mtls_hf.training.plan import Options, make_plan
+
+SPLIT = ["xqz", "zéx", "qqx", "ferry"]  # the tiny vocabulary has only single letters for the first three
+
+
+@pytest.fixture(scope="module")
+def deep(bert, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("deep")
+    return save_backbone(folder, AutoTokenizer.from_pretrained(bert), "bert", num_hidden_layers=6)
+
+
+def labelled(words, tag="NOUN"):
+    return [mtls_hf.Sentence(words, [tag] * len(words))]
+
+
+def plan(backbone, train, device="cpu", known_scripts=(), **options):
+    tokenizer = mtls_hf.MTLSTokenizer.from_backbone(backbone).word_tokenizer
+    tokenizer.known_scripts |= set(known_scripts)
+    return make_plan(mtls_hf.MTLSConfig.from_backbone(backbone), tokenizer, train, Options(**options), device)
+
+
+@pytest.mark.parametrize(
+    ("sentences", "tag", "options", "steps"),
+    [
+        (10, "NOUN", {}, 72),
+        (80, "NOUN", {}, 120),  # 12 epochs
+        (800, "NOUN", {}, 500),  # 200,000 positions, at 50 a sentence
+        (800, "NOUN", {"device": "mps"}, 500),
+        (800, "NOUN", {"device": "cuda"}, 1200),
+        (1600, "B-LOC", {}, 1250),  # 500,000 positions
+        (1600, "B-LOC", {"layers": 6}, 500),
+        (800, "NOUN", {"epochs": 2, "max_steps": 300}, 200),
+    ],
+)
+def test_the_length_follows_from_the_data_and_the_hardware(deep, sentences, tag, options, steps):
+    assert plan(deep, labelled(["ⲡ"] * 48, tag) * sentences, **options).steps == steps
+
+
+def test_a_dry_run_prints_the_plan_that_the_run_then_follows(cli, deep, data, tmp_path):
+    command = "finetune", "--backbone", deep, "--train", data / "ner-dev.txt", "--output", tmp_path / "a", "--epochs=1"
+    status, output, _ = cli(*command, "--dry-run")
+    assert (status, (tmp_path / "a").exists()) == (0, False)
+    assert "Training 4 layers for 4 steps of 8 sentences" in output
+    assert output in cli(*command)[2]
+    record = json.loads((tmp_path / "a/training.json").read_bytes())
+    assert (record["layers"], record["steps"]) == (4, 4)
+
+
+def test_a_tagger_keeps_its_field_and_scheme_after_sentences_without_entities(ner_model, tmp_path):
+    mtls_hf.finetune(model=ner_model, train=labelled(["ⲡ"], "O"), output=tmp_path, max_steps=1)
+    head = mtls_hf.Tagger.from_pretrained(tmp_path).head
+    assert (head.field.is_entities, head.is_strict, head.labels) == (True, True, ("B-LOC", "I-LOC", "O"))
+
+
+def test_the_field_is_saved_and_holds_only_for_its_labels(bert, tmp_path):
+    # Only the counts show that these are entities: such short tags could be parts of speech.
+    mtls_hf.finetune(backbone=bert, train=[mtls_hf.Sentence(SPLIT, list("OOOP"))], output=tmp_path, max_steps=1)
+    assert mtls_hf.Tagger.from_pretrained(tmp_path).head.metric == "f1"
+    assert mtls_hf.MTLSConfig.from_pretrained(tmp_path, id2label={0: "NOUN", 1: "VERB"}).head.field[:2] == (
+        "upos",
+        False,
+    )
+
+
+def test_all_training_files_are_learned_if_their_tags_are_of_one_kind(bert, data, tmp_path):
+    options = {"backbone": bert, "output": tmp_path, "max_steps": 1}
+    with pytest.raises(mtls_hf.MTLSError, match=r"ner-dev.txt' has another kind of tags"):
+        mtls_hf.finetune(train=[data / "dev.txt", data / "ner-dev.txt"], **options)
+    assert mtls_hf.finetune(train=[data / "dev.txt", data / "test.txt"], **options)["train"]["sentences"] == 65
+
+
+def test_unlabelled_words_are_counted_and_neither_learned_nor_scored(bert, pos_model, tmp_path, caplog):
+    partly = [mtls_hf.Sentence(["ⲁⲃⲟⲥ", "ⲇⲉⲧϥ", "."], ["NOUN", "_", "PUNCT"]), mtls_hf.Sentence(["ⲡ"], ["_"])]
+    file = write_columns(tmp_path / "partly.txt", partly)
+    assert mtls_hf.finetune(backbone=bert, train=file, output=tmp_path / "a", dry_run=True)["labels"] == [
+        "NOUN",
+        "PUNCT",
+    ]
+    assert "2 of the 4 words in the training data are not labelled" in caplog.text
+    for from_text in False, True:
+        result = mtls_hf.evaluate(pos_model, file, from_text=from_text)
+        assert (result["score"], result["words"]) == (100, 2)
+
+
+def test_few_layers_are_kept_only_where_most_words_are_drawn(deep, tmp_path):
+    drawn, english = invented_sentences(8, seed=0), [mtls_hf.Sentence(["The", "ⲁⲃⲟⲥ", "left"], ["ADJ", "NOUN", "VERB"])]
+
+    def layers_kept(name, train, **options):
+        mtls_hf.finetune(train=train, output=tmp_path / name, max_steps=1, **options)
+        return len(mtls_hf.Tagger.from_pretrained(tmp_path / name).model.mtls.encoder.layer)
+
+    assert layers_kept("drawn", drawn, backbone=deep) == 4
+    assert layers_kept("told", drawn, backbone=deep, layers=5) == 5
+    assert layers_kept("plain", drawn, backbone=deep, preset="plain") == 6
+    assert layers_kept("english", english, backbone=deep) == 6
+    assert layers_kept("continued", drawn, model=tmp_path / "english") == 6
+
+
+@pytest.mark.parametrize(
+    ("train", "expected"),
+    [
+        (labelled(SPLIT), True),
+        (labelled(SPLIT, "B-LOC"), False),
+        (labelled([*ENGLISH, *SPLIT]), False),
+        (labelled(SPLIT[1:]), False),
+        (labelled(["ⲁⲃⲟⲥ", "ⲇⲉⲧϥ", "xqz"]), False),
+    ],
+    ids=["most split", "entities", "few split", "two thirds split", "most drawn"],
+)
+def test_split_words_are_drawn_only_where_they_are_over_two_thirds(bert, train, expected):
+    assert (plan(bert, train).max_word_pieces == 1) is expected
+
+
+def test_a_vocabulary_of_several_scripts_keeps_its_single_characters(bert):
+    assert plan(bert, labelled(SPLIT), known_scripts=["Hani"]).max_word_pieces > 1
+
+
+@pytest.mark.parametrize(
+    ("options", "positions", "layers"),
+    [([], 4, 4), (["--max-word-pieces", 3], 10, 6), (["--preset", "plain"], 10, 6)],
+    ids=["default", "told", "plain"],
+)
+def test_a_saved_tagger_draws_the_words_that_its_training_drew(cli, deep, tmp_path, options, positions, layers):
+    train, output = write_columns(tmp_path / "train.txt", labelled(SPLIT)), tmp_path / "tagger"
+    command = ["finetune", "--backbone", deep, "--train", train, "--output", output, "--max-steps", 1, *options]
+    status, _, messages = cli(*command)
+    assert status == 0 and ("splits most of the words" in messages) == (not options)
+    tagger = mtls_hf.Tagger.from_pretrained(output)
+    assert len(tagger.processor(SPLIT, is_split_into_words=True, add_special_tokens=False)["input_ids"]) == positions
+    assert tagger.model.config.num_hidden_layers == layers
+    assert tagger.model.config.max_word_pieces == tagger.processor.word_tokenizer.max_word_pieces
+    assert "already finished" in cli(*command)[2]
+
+
+def test_a_fresh_processor_that_would_keep_the_pieces_is_refused(bert, tmp_path):
+    mtls_hf.finetune(backbone=bert, train=labelled(SPLIT), output=tmp_path, max_steps=1)
+    saved, fresh = mtls_hf.Tagger.from_pretrained(tmp_path), mtls_hf.MTLSTokenizer.from_backbone(bert)
+    with pytest.raises(mtls_hf.MTLSError, match="max_word_pieces=1"):
+        mtls_hf.Tagger(saved.model, fresh)
+    with pytest.raises(mtls_hf.MTLSError, match="max_word_pieces=1"):
+        pipeline("token-classification", model=saved.model, tokenizer=fresh)("xqz")
+    told = mtls_hf.MTLSTokenizer.from_backbone(bert, max_word_pieces=1)
+    assert mtls_hf.Tagger(saved.model, told).logits([SPLIT]).equal(saved.logits([SPLIT]))
