@@ -24,9 +24,9 @@ from typing import Any, NamedTuple
 import transformers
 
 import mtls_hf
-from mtls_hf.data.names import UNIVERSAL_TAGS
 from mtls_hf.encode.windows import count_positions
 from mtls_hf.inference.int8 import Int8Encoder
+from mtls_hf.text.fields import UNIVERSAL_TAGS
 from mtls_hf.training import loop
 from mtls_hf.training.hardware import describe_hardware, make_accelerator
 from mtls_hf.training.recipes import COMPACT

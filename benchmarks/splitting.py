@@ -20,7 +20,7 @@ from mtls_hf.training.splitter import train_splitter
 
 
 def word_f1(splitter: Splitter, sentences: list[Sentence]) -> float:
-    texts = [surface_text(sentence) for sentence in sentences]
+    texts = [surface_text(sentence, bundled_fonts().characters) for sentence in sentences]
     splits = splitter.split_many(texts)
     matches = sum(len(aligned_words(*case)) for case in zip(sentences, texts, splits, strict=True))
     gold_words = sum(len(sentence.words) for sentence in sentences)
@@ -30,7 +30,7 @@ def word_f1(splitter: Splitter, sentences: list[Sentence]) -> float:
 
 def words_a_second(splitter: Splitter, sentences: list[Sentence], batch_size: int) -> float:
     """By processor time, in the fastest of three runs."""
-    texts = [surface_text(sentence) for sentence in sentences]
+    texts = [surface_text(sentence, bundled_fonts().characters) for sentence in sentences]
 
     def split_all() -> None:
         for first in range(0, len(texts), batch_size):

@@ -1,8 +1,9 @@
 """Sentences that remember the text around their tags, so that a file can be written back with only those changed."""
 
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import NamedTuple
 
 from mtls_hf.data.lines import MAX_WORDLESS_LINES, Line
@@ -12,17 +13,25 @@ from mtls_hf.text.sentence import SurfaceToken
 
 MAX_SENTENCE_CHARACTERS = 50_000_000
 
+Columns = dict[str | int, Sequence[str]]  # by name, or else by number from 1; each has a value for every word
+
 
 @dataclass
 class Block:
     """A stretch of a labelled file: one sentence with the lines around it, or only such lines."""
 
     words: list[str]
-    tags: list[str]  # as in the file, and empty for a word that has none
     lines: list[Line] = field(repr=False)  # the line of each word
     characters: int  # the length of the stretch
     write: Callable[[list[str]], str] = field(repr=False)
     surface: list[SurfaceToken] = field(default_factory=list)
+    read_columns: Callable[[], Columns] = field(default=dict, repr=False)  # all but the words and the IDs
+    tag_column: str | int | None = None  # the key of the tags among those, if the file has any
+    is_usual_column: bool = False  # that which a file without names has its tags in
+    first_without_column: int | None = None  # the word whose line ends before the tags
+    comments: list[str] = field(default_factory=list)
+    is_conllu: bool = False
+    pauses: bool = False  # nothing more has come through the pipe yet
 
     def with_tags(self, tags: list[str]) -> str:
         """The stretch exactly as it was, with these tags for its words."""
@@ -31,12 +40,21 @@ class Block:
         return self.write(tags)
 
 
+class Heading(NamedTuple):
+    """What the rows of a file have in common."""
+
+    keys: Mapping[int, str | int]  # of the cells that say something about a word
+    tag_column: int | None
+    is_usual_column: bool = False
+
+
 class WordRow(NamedTuple):
     """A line that holds one word."""
 
     line: Line
+    heading: Heading
+    values: Sequence[str]
     word: str
-    tag: str
     tag_span: tuple[int, int]  # in `line.text`
     spell_tag: Callable[[str], str] = str  # adds the quotes or separators that a new tag needs there
     starts_sentence: bool = False
@@ -44,8 +62,6 @@ class WordRow(NamedTuple):
 
     def with_tag(self, tag: str) -> str:
         line, (start, end) = self.line, self.tag_span
-        if tag == clean_tag(self.tag):
-            return line.raw
         return line.mark + line.text[:start] + self.spell_tag(tag) + line.text[end:] + line.ending
 
 
@@ -54,6 +70,7 @@ class OtherRow(NamedTuple):
 
     line: Line
     ends_sentence: bool = False
+    is_comment: bool = False
 
 
 Row = WordRow | OtherRow
@@ -63,14 +80,24 @@ def clean_tag(tag: str) -> str:
     return unicodedata.normalize("NFC", tag).strip()
 
 
+def wordless_block(text: str) -> Block:
+    return Block([], [], len(text), lambda _: text)
+
+
 def group_rows(rows: Iterable[Row]) -> Iterator[Block]:
     """Gathers the rows of a format with one word a line into sentences."""
     pending: list[Row] = []
     words = characters = 0
     for row in rows:
-        if words and (row.starts_sentence if isinstance(row, WordRow) else row.ends_sentence):
-            yield _block(pending, characters)
+        if isinstance(row, OtherRow) and row.ends_sentence and row.line.pauses:
+            yield _block([*pending, row], characters)  # with its blank line, which the other program waits for
             pending, words, characters = [], 0, 0
+            continue
+        if words and (row.starts_sentence if isinstance(row, WordRow) else row.ends_sentence):
+            # The comments of a sentence come before its first word.
+            cut = 1 + max(index for index, earlier in enumerate(pending) if isinstance(earlier, WordRow))
+            yield _block(pending[:cut], characters)
+            pending, words, characters = pending[cut:], 0, 0
         pending.append(row)
         characters += len(row.line.text) + 1
         if isinstance(row, WordRow):
@@ -92,19 +119,37 @@ def group_rows(rows: Iterable[Row]) -> Iterator[Block]:
 
 
 def _block(rows: list[Row], characters: int) -> Block:
+    word_rows = [row for row in rows if isinstance(row, WordRow)]
+    keys, tag_column, is_usual_column = word_rows[0].heading if word_rows else Heading({}, None)
+
     def write(tags: list[str]) -> str:
         remaining = iter(tags)
         return "".join(row.with_tag(next(remaining)) if isinstance(row, WordRow) else row.line.raw for row in rows)
 
-    word_rows = [row for row in rows if isinstance(row, WordRow)]
+    def read_columns() -> Columns:
+        columns = list(zip_longest(*(row.values for row in word_rows), fillvalue=""))
+        return {key: columns[index] if index < len(columns) else [""] * len(word_rows) for index, key in keys.items()}
+
+    short_rows = (n for n, row in enumerate(word_rows) if tag_column is not None and tag_column >= len(row.values))
     return Block(
         words=[row.word for row in word_rows],
-        tags=[clean_tag(row.tag) for row in word_rows],
         lines=[row.line for row in word_rows],
         characters=characters,
         write=write,
         surface=[row.surface for row in word_rows if row.surface],
+        read_columns=read_columns,
+        tag_column=None if tag_column is None else keys[tag_column],
+        is_usual_column=is_usual_column,
+        first_without_column=next(short_rows, None),
+        comments=[row.line.text for row in rows if isinstance(row, OtherRow) and row.is_comment],
+        pauses=rows[-1].line.pauses,
     )
+
+
+def column_keys(names: Sequence[str] | None, columns: Iterable[int]) -> dict[int, str | int]:
+    """A column's name where it has one of its own, and else its number."""
+    names = [name.strip() for name in names or ()]
+    return {c: names[c] if c < len(names) and names[c] and names.count(names[c]) == 1 else c + 1 for c in columns}
 
 
 def cell_span(cells: list[str], column: int) -> tuple[int, int]:

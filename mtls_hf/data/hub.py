@@ -1,53 +1,75 @@
-"""Datasets of the `datasets` library, from a folder or from the Hub."""
+"""Datasets of the `datasets` library, from a file, from a folder or from the Hub."""
 
+import json
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from mtls_hf.data.json_lines import checked_sentence
-from mtls_hf.data.lines import Source, display_name
-from mtls_hf.data.names import LabelColumn, find_tag_column, find_word_column, listed
-from mtls_hf.errors import MTLSError, quoted
-from mtls_hf.text.sentence import Sentence
+from mtls_hf.data.lines import Line, Source, display_name
+from mtls_hf.data.names import find_word_column, listed
+from mtls_hf.errors import MTLSError, located, quoted
 
 _HUB_NAME = re.compile(r"(?P<name>\w[\w.-]*/\w[\w.-]*)(:(?P<config>[\w.-]+))?", re.ASCII)
 _FILE_EXTENSION = re.compile(r"\.[A-Za-z][A-Za-z0-9]*$")
-_DATA_SUFFIXES = {".arrow", ".parquet", ".json", ".jsonl"}
+_FILE_SUFFIXES = {".arrow", ".parquet"}
+_DATA_SUFFIXES = {*_FILE_SUFFIXES, ".json", ".jsonl"}
 _DEV_SPLITS = ("validation", "dev", "valid", "val")
 
 
 def is_dataset(source: Source) -> bool:
-    """True for a folder, and for an `owner/name` that cannot be a mistyped path."""
+    """True for a folder, for a Parquet or Arrow file, and for an `owner/name` that cannot be a mistyped path."""
     path = Path(source)
     if os.path.exists(source):  # noqa: PTH110 (`Path.exists` raises where it may not look)
-        return path.is_dir()
+        return path.is_dir() or is_dataset_file(source)
     hub_name = _HUB_NAME.fullmatch(os.fspath(source))
     return hub_name is not None and not _FILE_EXTENSION.search(hub_name["name"]) and not path.parent.exists()
 
 
-def read_dataset(source: Source, label_column: LabelColumn, split: str) -> list[Sentence]:
+def is_dataset_file(source: Source) -> bool:
+    return Path(source).suffix.lower() in _FILE_SUFFIXES and os.path.isfile(source)  # noqa: PTH113
+
+
+def dataset_lines(source: Source, split: str) -> Iterator[Line]:
+    """The rows as JSON Lines, with names for class IDs. Columns of pictures, sounds and the like are left out."""
     name = display_name(source)
+    with located(name):
+        dataset = _load_file(source) if is_dataset_file(source) else _pick_split(_load(source), split)
+        if find_word_column(dataset.column_names) is None:
+            raise MTLSError(f"none of the columns {listed(dataset.column_names)} names the words. Call it 'tokens'.")
+
+    from datasets import ClassLabel, Value
+
+    items = {key: getattr(feature, "feature", feature) for key, feature in dataset.features.items()}
+    items = {key: item for key, item in items.items() if isinstance(item, (ClassLabel, Value))}
+    classes = {key: item.names for key, item in items.items() if isinstance(item, ClassLabel)}
+    for number, row in enumerate(dataset.select_columns(list(items)).with_format(None), 1):
+        line = Line(name, number, "", "", "\n", unit="row")
+        for key, names in classes.items():
+            if isinstance(row[key], list):
+                row[key] = [_class_name(names, class_id, line) for class_id in row[key]]
+        yield line._replace(text=json.dumps(row, ensure_ascii=False, default=str))
+
+
+def _class_name(names: list[str], class_id: int | None, line: Line) -> str | None:
+    if class_id is None or class_id < 0:  # -100 is not labelled, and -1 is a hidden label
+        return None
+    if class_id >= len(names):
+        raise line.error(f"class {class_id} has no name: the dataset names only {len(names)}. Correct its features.")
+    return names[class_id]
+
+
+def _load_file(source: Source) -> Any:
+    import datasets
+    import pyarrow.parquet  # `Dataset.from_parquet` would leave a copy in the cache
+
     try:
-        dataset = _pick_split(_load(source), split)
-        word_key, tag_key = _pick_columns(dataset.column_names, label_column)
-    except MTLSError as error:
-        raise MTLSError(f"{name}: {error}") from None
-    class_names = getattr(getattr(dataset.features[tag_key], "feature", None), "names", None)
-    sentences = []
-    for number, row in enumerate(dataset.select_columns([word_key, tag_key]).with_format(None), 1):
-        tags = row[tag_key]
-        if class_names and tags:
-            tags = [class_names[tag] if tag in range(len(class_names)) else None for tag in tags]
-        try:
-            words, tags = checked_sentence(row[word_key], tags)
-            if "" in tags:
-                raise MTLSError(f"{quoted(words[tags.index('')])} has no tag. Is this split unlabelled?")
-        except MTLSError as error:
-            raise MTLSError(f"{name}, row {number}: {error}") from None
-        if words:
-            sentences.append(Sentence(words, tags))
-    return sentences
+        if Path(source).suffix.lower() == ".arrow":
+            return datasets.Dataset.from_file(os.fspath(source))
+        return datasets.Dataset(pyarrow.parquet.read_table(os.fspath(source)))
+    except (OSError, pyarrow.ArrowException) as error:
+        raise MTLSError(f"this file does not load ({quoted(str(error), 400)}). Copy or download it again.") from error
 
 
 def _load(source: Source) -> Any:
@@ -57,7 +79,7 @@ def _load(source: Source) -> Any:
         if not any(_DATA_SUFFIXES.intersection(file.suffixes) for file in files):
             raise MTLSError("this is a folder, and holds no dataset of the `datasets` library. Name a file in it.")
 
-    import datasets  # takes a second, which readers of plain files should not pay
+    import datasets  # takes a second, which plain files should not cost
 
     try:
         if (folder / "state.json").exists() or (folder / "dataset_dict.json").exists():
@@ -83,13 +105,3 @@ def _pick_split(dataset: Any, split: str) -> Any:
         if name in dataset:
             return dataset[name]
     raise MTLSError(f"no split is named {quoted(split)}, only {listed(list(dataset))}.")
-
-
-def _pick_columns(names: list[str], label_column: LabelColumn) -> tuple[str, str]:
-    word_column = find_word_column(names)
-    if word_column is None:
-        raise MTLSError(f"none of the columns {listed(names)} names the words. Call their column 'tokens'.")
-    tag_column = find_tag_column(names, label_column, word_column)
-    if tag_column is None:
-        raise MTLSError(f"no labels: none of the columns {listed(names)} is named like tags. Give --label-column.")
-    return names[word_column], names[tag_column]

@@ -7,11 +7,12 @@ import re
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, nullcontext
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import BinaryIO, NamedTuple, TextIO, cast
 
+from mtls_hf.data.pipes import Pipe
 from mtls_hf.errors import MTLSError
 from mtls_hf.text.limits import MAX_LINE_CHARACTERS, MAX_SENTENCE_WORDS, check_text
 
@@ -20,6 +21,8 @@ Source = str | os.PathLike[str]
 MAX_WORDLESS_LINES = MAX_SENTENCE_WORDS
 LOOK_AHEAD_LINES = 100
 BYTE_ORDER_MARK = "\ufeff"
+METADATA = re.compile(r"#\s*[\w.]+( \w+)? = [^\t]*\s*$")  # such as `# sent_id = 1`
+JSON_ARRAY = re.compile(r'\s*\[\s*(\{\s*("|$)|\]?\s*$)')
 _UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
 
 
@@ -29,6 +32,8 @@ class Line(NamedTuple):
     mark: str  # the byte-order mark, kept so that the file can be written back
     text: str
     ending: str
+    pauses: bool = False  # nothing more has come through the pipe yet
+    unit: str = "line"  # a dataset has rows
 
     @property
     def raw(self) -> str:
@@ -40,7 +45,7 @@ class Line(NamedTuple):
 
     @property
     def location(self) -> str:
-        return f"{self.file}, line {self.number}"
+        return f"{self.file}, {self.unit} {self.number}"
 
     def error(self, problem: object) -> MTLSError:
         return MTLSError(f"{self.location}: {problem}")
@@ -51,12 +56,21 @@ def display_name(source: Source | None) -> str:
     return name if name.isprintable() else repr(name)
 
 
-def open_lines(source: Source | None) -> Iterator[Line]:
-    """Only LF, CRLF and CR end a line. `None` is standard input."""
+def open_lines(source: Source | None, *, notice_pauses: bool = False, is_json: bool = False) -> Iterator[Line]:
+    """Only LF, CRLF and CR end a line. `None` is standard input.
+
+    A JSON array is often one very long line, which comes in pieces.
+    """
     name = display_name(source)
     try:
-        with _open_text(source) as stream:
-            yield from _checked_lines(stream, name)
+        with _open_bytes(source) as binary:
+            pipe = Pipe(binary) if notice_pauses and not binary.seekable() else None
+            # Bytes that are not UTF-8 pass as surrogates, so that the message can name their line.
+            stream = io.TextIOWrapper(cast(BinaryIO, pipe or binary), "utf-8", "surrogateescape", newline="")
+            try:
+                yield from _checked_lines(stream, name, pipe, is_json)
+            finally:
+                stream.detach()  # or it would close standard input
     except (FileNotFoundError, NotADirectoryError):
         raise MTLSError(f"{name}: no such file.") from None
     except IsADirectoryError:
@@ -67,31 +81,30 @@ def open_lines(source: Source | None) -> Iterator[Line]:
         raise MTLSError(f"{name} cannot be read: {error.strerror}.") from None
 
 
-def look_ahead(lines: Iterator[Line], count: int = LOOK_AHEAD_LINES) -> tuple[list[Line], Iterator[Line]]:
-    """The lines up to the `count`th that is not blank, and all the lines again from the start."""
-    head, characters = [], 0
+def look_ahead(
+    lines: Iterator[Line], count: int = LOOK_AHEAD_LINES, characters: int = MAX_LINE_CHARACTERS
+) -> tuple[list[Line], Iterator[Line]]:
+    """The lines up to the `count`th that is not blank or to a pause, and all the lines again from the start."""
+    head, has_content = [], False
     for line in lines:
         head.append(line)
         count -= not line.is_blank
-        characters += len(line.text) + 1
-        if not count or characters > MAX_LINE_CHARACTERS:
+        characters -= len(line.text) + 1
+        has_content = has_content or not (line.is_blank or METADATA.match(line.text))
+        if not count or characters < 0 or (line.pauses and has_content):
             break
     return head, chain(head, lines)
 
 
-@contextmanager
-def _open_text(source: Source | None) -> Iterator[TextIO]:
-    # Bytes that are not UTF-8 pass as surrogates, so that the message can name their line.
+def take_sample(lines: Iterator[Line]) -> tuple[list[Line], Iterator[Line]]:
+    """Like `look_ahead`, but far enough to tell what a column holds: a hundred words may well have no entity."""
+    return look_ahead(lines, 2_000, 300_000)
+
+
+def _open_bytes(source: Source | None) -> AbstractContextManager[io.BufferedIOBase]:
     if source is None:
-        stream = io.TextIOWrapper(sys.stdin.buffer, encoding="utf-8", errors="surrogateescape", newline="")
-        try:
-            yield stream
-        finally:
-            stream.detach()
-    else:
-        opener = gzip.open if Path(source).suffix.lower() == ".gz" else open
-        with opener(source, "rt", encoding="utf-8", errors="surrogateescape", newline="") as file:
-            yield file
+        return nullcontext(cast(io.BufferedIOBase, sys.stdin.buffer))
+    return gzip.open(source) if Path(source).suffix.lower() == ".gz" else Path(source).open("rb")
 
 
 def _raw_lines(stream: TextIO) -> Iterator[str]:
@@ -106,20 +119,25 @@ def _raw_lines(stream: TextIO) -> Iterator[str]:
         raw = stream.readline(limit) if following is None else following
 
 
-def _checked_lines(stream: TextIO, name: str) -> Iterator[Line]:
-    blank_lines = 0
-    for number, raw in enumerate(_raw_lines(stream), 1):
-        mark = BYTE_ORDER_MARK if number == 1 and raw.startswith(BYTE_ORDER_MARK) else ""
+def _checked_lines(stream: TextIO, name: str, pipe: Pipe | None, is_json: bool) -> Iterator[Line]:
+    number, blank_lines, is_array = 1, 0, False
+    for index, raw in enumerate(_raw_lines(stream)):
+        mark = BYTE_ORDER_MARK if index == 0 and raw.startswith(BYTE_ORDER_MARK) else ""
         text = raw.rstrip("\r\n")
-        line = Line(name, number, mark, text[len(mark) :], raw[len(text) :])
+        pauses = pipe is not None and pipe.pauses_after(raw)
+        line = Line(name, number, mark, text[len(mark) :], raw[len(text) :], pauses)
+        if index == 0:
+            is_array = is_json and not line.is_blank and bool(JSON_ARRAY.match(line.text))
         # Latin text in UTF-16 without a byte-order mark is valid UTF-8, with every other byte zero.
-        if _UNDECODED_BYTE.search(text) or (number == 1 and text.count("\0") > max(1, len(text) // 3)):
+        if _UNDECODED_BYTE.search(text) or (index == 0 and text.count("\0") > max(1, len(text) // 3)):
             raise line.error('this is not UTF-8 text. Save the file as UTF-8 (in a spreadsheet, as "CSV UTF-8").')
         try:
-            check_text(line.text)
+            if not is_array:  # whose sentences are checked one by one
+                check_text(line.text)
         except MTLSError as error:
             raise line.error(error) from None
         blank_lines = blank_lines + 1 if line.is_blank else 0
         if blank_lines > MAX_WORDLESS_LINES:
             raise line.error(f"more than {MAX_WORDLESS_LINES:,} blank lines in a row. Remove them.")
         yield line
+        number += bool(line.ending)

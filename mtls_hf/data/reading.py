@@ -1,18 +1,19 @@
 """The three ways in: sentences to learn from, a file to tag, and plain text."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import chain
 
 from mtls_hf.data.blocks import Block
-from mtls_hf.data.formats import guess_format, named_format, read_blocks
-from mtls_hf.data.hub import is_dataset, read_dataset
+from mtls_hf.data.choice import Request
+from mtls_hf.data.formats import named_format, read_blocks, refuse_foreign_format
+from mtls_hf.data.guessing import guess_format
+from mtls_hf.data.hub import dataset_lines, is_dataset, is_dataset_file
+from mtls_hf.data.labelling import label_sentences
 from mtls_hf.data.lines import Line, Source, display_name, open_lines
 from mtls_hf.data.names import LabelColumn, parse_label_column
-from mtls_hf.errors import MTLSError, quoted
-from mtls_hf.text.entities import are_entity_tags
+from mtls_hf.errors import MTLSError
 from mtls_hf.text.fields import Field
 from mtls_hf.text.limits import MAX_LINE_CHARACTERS
 from mtls_hf.text.sentence import Sentence
@@ -26,6 +27,7 @@ _SENTENCE_LIKE_WORDS = 5
 class TextLine:
     text: str  # without the line ending
     location: str  # such as "notes.txt, line 3"
+    pauses: bool = False  # nothing more has come through the pipe yet
 
 
 def read_labelled(
@@ -36,18 +38,24 @@ def read_labelled(
     split: str = "train",
     field: Field | None = None,
 ) -> list[Sentence]:
-    """The sentences of a file, of a `datasets` folder or of a Hub dataset, with a tag for every word.
+    """The sentences of a file, of a `datasets` folder or of a Hub dataset. A word without a tag has `UNLABELLED`.
 
     `field` is the one that a tagger learned. It is the default in a file that has it.
     """
-    label_column = parse_label_column(label_column)
+    name, request = display_name(source), Request(parse_label_column(label_column), field)
     format = named_format(source, format)
     if is_dataset(source):
-        sentences = read_dataset(source, label_column, split)
+        format, lines = "jsonl", dataset_lines(source, split)
     else:
-        sentences = _read_labelled_file(source, format, label_column, field.name if field else None)
+        format, lines = _open(source, format, request)
+    if format == "text":
+        raise MTLSError(
+            f"{name} has no labels: it seems to be plain text. Put a word, a tab and a tag on each line, "
+            "or name the file's format with --format."
+        )
+    sentences = label_sentences(_with_one_word_a_row(read_blocks(lines, format, request)), name, request)
     if not any(word for sentence in sentences for word in sentence.words):
-        raise MTLSError(f"{display_name(source)} holds no words: it is empty, or its column of words is.")
+        raise MTLSError(f"{name} holds no words: it is empty, or its column of words is.")
     if prefix := _shared_prefix([word for sentence in sentences if not sentence.surface for word in sentence.words]):
         for sentence in sentences:
             sentence.words = [word.removeprefix(prefix) for word in sentence.words]
@@ -60,66 +68,46 @@ def read_for_tagging(
     format: str | None = None,
     label_column: LabelColumn = None,
     field: Field | None = None,
+    labels: Collection[str] = (),
 ) -> Iterator[Block | TextLine]:
-    """Streams the blocks of a labelled file, or the lines of plain text. `None` is standard input."""
-    label_column = parse_label_column(label_column)
-    format, lines = named_format(source, format), open_lines(source)
-    if format is None:
-        format, lines = guess_format(lines, label_column, labelled=False)
-    if format == "text":
-        yield from (TextLine(line.text, line.location) for line in lines)
+    """Streams the blocks of a labelled file, or the lines of plain text. `None` is standard input.
+
+    The blocks write `field`, and add it to a file that lacks it. `labels` tell that field's tags from other ones.
+    """
+    request = Request(parse_label_column(label_column), field, is_written=True, labels=labels)
+    format = named_format(source, format)
+    if source is not None and is_dataset_file(source):
+        format, lines = "jsonl", dataset_lines(source, "test")
     else:
-        yield from _without_prefix(read_blocks(lines, format, label_column, field.name if field else None))
-
-
-def _read_labelled_file(
-    source: Source, format: str | None, label_column: LabelColumn, usual_column: LabelColumn
-) -> list[Sentence]:
-    name, lines = display_name(source), open_lines(source)
-    if format is None:
-        format, lines = guess_format(lines, label_column, labelled=True)
+        format, lines = _open(source, format, request)
     if format == "text":
-        raise MTLSError(
-            f"{name} has no labels: it seems to be plain text. Put a word, a tab and a tag on each line, "
-            "or name the file's format with --format."
-        )
-    sentences: list[Sentence] = []
-    untagged, has_labels = None, False
-    first_lines: dict[str, Line] = {}  # of each tag
-    for block in read_blocks(lines, format, label_column, usual_column):
-        has_labels = has_labels or any(tag not in ("", "_") for tag in block.tags)
-        if untagged is None and "" in block.tags:
-            index = block.tags.index("")
-            untagged = block.lines[index].error(f"{quoted(block.words[index])} has no tag. Give every word one.")
-        if untagged and has_labels:
-            raise untagged
-        if not sentences:
-            _check_one_word_a_row(block)
+        yield from (TextLine(line.text, line.location, line.pauses) for line in lines)
+    else:
+        yield from _without_prefix(_with_one_word_a_row(read_blocks(lines, format, request)))
+
+
+def _open(source: Source | None, format: str | None, request: Request) -> tuple[str, Iterator[Line]]:
+    lines = open_lines(source, notice_pauses=request.is_written, is_json=format == "jsonl")
+    if format != "text":
+        lines = refuse_foreign_format(lines)
+    return (format, lines) if format else guess_format(lines, request.column, labelled=not request.is_written)
+
+
+def _with_one_word_a_row(blocks: Iterator[Block]) -> Iterator[Block]:
+    for block in blocks:
+        _check_one_word_a_row(block)
+        yield block
         if block.words:
-            sentences.append(Sentence(block.words, block.tags, block.surface))
-        for tag, line in zip(block.tags, block.lines, strict=True):
-            first_lines.setdefault(tag, line)
-    if sentences and not has_labels:
-        raise MTLSError(f"{name} has no labels: no word has a tag. If they are in another column, give --label-column.")
-    if mistyped := _mistyped_entity_tag(Counter(tag for sentence in sentences for tag in sentence.tags)):
-        raise first_lines[mistyped].error(
-            f"{quoted(mistyped)} is no entity tag such as O or B-LOC, though nearly all other tags are. Correct it."
-        )
-    return sentences
-
-
-def _mistyped_entity_tag(counts: Counter[str]) -> str | None:
-    """One `0` for `O` would otherwise turn entities into parts of speech, scored by accuracy."""
-    others = [tag for tag in counts if not re.fullmatch(r"O|[BIESLUM](-.+)?", tag)]
-    is_rare = sum(counts[tag] for tag in others) <= 0.2 * counts.total()
-    return others[0] if others and is_rare and are_entity_tags(counts.keys() - others) else None
+            break
+    yield from blocks
 
 
 def _check_one_word_a_row(block: Block) -> None:
     """A table with a whole sentence in each row would otherwise read as very long words."""
+    tags = block.read_columns()[block.tag_column] if block.tag_column else [""] * len(block.words)
     sentence_rows = [
         line
-        for word, tag, line in zip(block.words, block.tags, block.lines, strict=True)
+        for word, tag, line in zip(block.words, tags, block.lines, strict=True)
         if word[:1] + word[-1:] == tag[:1] + tag[-1:] == "[]"
         or len(word.split()) == len(tag.split()) > 1
         or len(word.split()) >= _SENTENCE_LIKE_WORDS
@@ -143,11 +131,9 @@ def _without_prefix(blocks: Iterator[Block]) -> Iterator[Block]:
         head.append(block)
         words += block.words
         characters += block.characters
-        ruled_out = block.surface or not all(map(_LANGUAGE_PREFIX.match, block.words))
+        ruled_out = block.surface or (block.pauses and words) or not all(map(_LANGUAGE_PREFIX.match, block.words))
         if ruled_out or len(words) > _PREFIX_LOOK_AHEAD_WORDS or characters > MAX_LINE_CHARACTERS:
             break
-    if first := next((block for block in head if block.words), None):
-        _check_one_word_a_row(first)
     prefix = "" if head and head[-1].surface else _shared_prefix(words)
     for block in chain(head, blocks):
         if prefix:

@@ -11,8 +11,9 @@ from mtls_hf.data.lines import LOOK_AHEAD_LINES, Line
 from mtls_hf.data.names import looks_like_tag
 from mtls_hf.text.limits import MAX_LINE_CHARACTERS
 
-_QUOTED = r' *+"(?:[^"]|"")*+" *+'
+_QUOTED = r' *+"(?:[^"]|"")*+"[ \t]*+'
 _QUOTED_CELL = re.compile(_QUOTED)
+_FORMULA = re.compile("'*[=+@]")  # with any apostrophes, so that a tag that has its own reads back too
 
 
 class Record(NamedTuple):
@@ -32,19 +33,26 @@ class Record(NamedTuple):
 def read_records(lines: Iterator[Line], separator: str) -> Iterator[Record]:
     waiting: deque[Line] = deque()
     while line := (waiting.popleft() if waiting else next(lines, None)):
-        cells = _split(line.text, separator)
+        cells = split_cells(line.text, separator)
         if '"' in line.text and _has_open_quote(cells) and (count := _lines_to_closing_quote(waiting, lines)):
             parts = [line, *islice(waiting, count)]
             text = "".join(part.text + part.ending for part in parts[:-1]) + parts[-1].text
-            if not _has_open_quote(joined := _split(text, separator)):
+            if not _has_open_quote(joined := split_cells(text, separator)):
                 line, cells = line._replace(text=text, ending=parts[-1].ending), joined
                 for _ in range(count):
                     waiting.popleft()
         yield Record(line, cells, _values(cells, separator))
 
 
-def spell_cell(value: str, separator: str, always_quote: bool) -> str:
-    if always_quote or separator in value or (separator != "\t" and '"' in value):
+def read_tag(value: str) -> str:
+    """Undoes the apostrophe of `spell_tag`."""
+    return value[1:] if value.startswith("'") and _FORMULA.match(value) else value
+
+
+def spell_tag(value: str, separator: str, always_quote: bool) -> str:
+    """An apostrophe keeps a spreadsheet from running a tag as a formula."""
+    value = "'" + value if _FORMULA.match(value) else value
+    if always_quote or separator in value or ('"' in value and (separator != "\t" or _QUOTED_CELL.fullmatch(value))):
         return '"' + value.replace('"', '""') + '"'
     return value
 
@@ -52,11 +60,11 @@ def spell_cell(value: str, separator: str, always_quote: bool) -> str:
 @cache
 def _cell_pattern(separator: str) -> re.Pattern[str]:
     # Between tabs, two bare quotes (a word and its lemma) are far likelier than a quoted tab.
-    quoted = _QUOTED.replace('[^"]', '[^"\t]') if separator == "\t" else _QUOTED
+    quoted = _QUOTED.replace('[^"]', '[^"\t]').replace(r"[ \t]", " ") if separator == "\t" else _QUOTED
     return re.compile(f"({quoted}|[^{separator}]*)[{separator}]")
 
 
-def _split(text: str, separator: str) -> list[str]:
+def split_cells(text: str, separator: str) -> list[str]:
     return _cell_pattern(separator).findall(text + separator) if '"' in text else text.split(separator)
 
 
@@ -64,7 +72,7 @@ def _values(cells: list[str], separator: str) -> list[str]:
     values = [cell.strip(" ") or cell for cell in cells]
     quoted = [column for column, cell in enumerate(cells) if '"' in cell and _QUOTED_CELL.fullmatch(cell)]
     for column in quoted:
-        inside = values[column][1:-1]
+        inside = values[column].rstrip(" \t")[1:-1]
         # Most TSV is not quoted, so a lone pair of quotes that no spreadsheet would have added is part of the word.
         if separator != "\t" or len(quoted) > 1 or re.search(r'[",;\s]', inside):
             values[column] = inside.replace('""', '"')

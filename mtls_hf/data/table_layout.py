@@ -4,21 +4,23 @@ import re
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
 
-from mtls_hf.data.lines import Line
+from mtls_hf.data.blocks import Heading, column_keys
+from mtls_hf.data.choice import Request, Samples, choose_named, choose_unnamed, name_new_column, numbered_column
+from mtls_hf.data.column_layout import find_width
+from mtls_hf.data.lines import LOOK_AHEAD_LINES, Line, look_ahead
 from mtls_hf.data.names import (
-    GENERAL_TAG_NAME,
+    NO_TAG,
     LabelColumn,
-    find_tag_column,
     find_word_column,
     is_tag_name,
     is_well_known_tag,
     listed,
     looks_like_tag,
-    numbered_column,
-    plain_name,
 )
-from mtls_hf.data.records import Record, read_records
-from mtls_hf.errors import MTLSError, quoted
+from mtls_hf.data.records import Record, read_records, read_tag
+from mtls_hf.data.remarks import may_be_remark, without_remarks
+from mtls_hf.errors import MTLSError, located, quoted
+from mtls_hf.text.fields import plain_name
 
 SEPARATOR_LINE = re.compile(r'"?sep=([,;\t|])"?[,;\s]*', re.IGNORECASE)
 _MAX_TITLE_ROWS = 20
@@ -37,10 +39,11 @@ class Layout:
     header: Record | None
     width: int
     word_column: int
-    tag_column: int | None
+    heading: Heading
     sentence_column: int | None  # changes, or is filled, where a sentence starts
     counter_column: int | None  # counts the words, from the start again in each sentence
     document_column: int | None = None  # sentence IDs may start again in each document
+    new_name: str = ""  # for the header, if the tags need a column of their own
 
 
 def has_header(head: list[Line], separator: str, label_column: LabelColumn) -> bool:
@@ -48,18 +51,20 @@ def has_header(head: list[Line], separator: str, label_column: LabelColumn) -> b
     return header is not None and header.width > 1
 
 
-def find_layout(head: list[Line], usual_separator: str, label_column: LabelColumn) -> Layout:
-    separator = _find_separator(head, usual_separator, label_column)
-    records = _filled_records(head, separator)
-    if not records:
-        return Layout(separator, None, 1, 0, None, None, None)
-    header = _find_header(records, label_column)
-    try:
-        if header is None:
-            return _layout_by_position(records, separator, label_column)
-        return _layout_by_names(header, records[records.index(header) + 1 :], separator, label_column)
-    except MTLSError as error:
-        raise (header or records[0]).line.error(error) from None
+def find_layout(sample: list[Line], usual_separator: str, request: Request) -> Layout:
+    head = look_ahead(iter(sample))[0]
+    separator = _find_separator(head, usual_separator, request.column)
+    header = _find_header(_filled_records(head, separator), request.column)
+    if header is not None:
+        sample = [line for line in sample if line.number >= header.line.number]
+        rows = [row for row in _filled_records(sample, separator)[1:] if not may_be_remark(row.line)]
+        with located(header.line.location):
+            return _layout_by_names(header, rows, separator, request)
+    rows = _filled_records(without_remarks(sample), separator)
+    if not rows:
+        return Layout(separator, None, 1, 0, Heading({}, None), None, None)
+    with located(rows[0].line.location):
+        return _layout_by_position(rows, separator, request)
 
 
 def _filled_records(head: list[Line], separator: str) -> list[Record]:
@@ -72,7 +77,7 @@ def _find_separator(head: list[Line], usual: str, label_column: LabelColumn) -> 
         return declared[1]
 
     def fit(separator: str) -> tuple[bool, int]:
-        records = _filled_records(head, separator)
+        records = _filled_records(without_remarks(head), separator)
         split = sum(record.width > 1 for record in records)
         return has_header(head, separator, label_column), split if 2 * split > len(records) else 0
 
@@ -107,58 +112,70 @@ def _find_header(records: list[Record], label_column: LabelColumn) -> Record | N
     return None
 
 
-def _layout_by_names(header: Record, rows: list[Record], separator: str, label_column: LabelColumn) -> Layout:
+def _layout_by_names(header: Record, sample: list[Record], separator: str, request: Request) -> Layout:
     names = header.values[: header.width]
     plain = [plain_name(name) for name in names]
     word_column = find_word_column(names)
     if word_column is None:
         raise MTLSError(f"none of {listed(names)} names the words. Call their column 'word'.")
-    # Beside `POS`, a column called just `Tag` or `Label` is the one that the table is about.
-    general = [name for name in plain if GENERAL_TAG_NAME.fullmatch(name)]
-    if label_column is None and len(general) == 1:
-        label_column = general[0]
-    tag_column = find_tag_column(names, label_column, word_column)
-    free = [column for column in range(len(names)) if column not in (word_column, tag_column)]
+    others = [column for column in range(len(names)) if column != word_column]
+    rows = [row for row in sample if row.values[: row.width] != names]
+    tag_column = choose_named(names, _samples(others, rows), word_column, request)
+    free = [column for column in others if column != tag_column]
     sentences = [column for column in free if _SENTENCE_NAME.fullmatch(plain[column])]
+    counters = [column for column in free if _COUNTER_NAME.fullmatch(plain[column])]
     if sentences:
         # Two sentences in a row can have the same text, so an ID is the better guide.
-        sentence_column = min(sentences, key=lambda column: plain[column] == "sentence")
+        roles: tuple[int | None, int | None] = min(sentences, key=lambda column: plain[column] == "sentence"), None
         document = next((column for column in free if _DOCUMENT_NAME.fullmatch(plain[column])), None)
-        return Layout(separator, header, len(names), word_column, tag_column, sentence_column, None, document)
-    identifiers = [column for column in free if _COUNTER_NAME.fullmatch(plain[column])]
-    return Layout(separator, header, len(names), word_column, tag_column, *_identifier_roles(identifiers, rows))
+    else:
+        roles, document = _identifier_roles(counters, sample[:LOOK_AHEAD_LINES]), None
+    keys = column_keys(names, [column for column in others if column not in (*sentences, *counters, document)])
+    new_name = name_new_column(names, request, "tag")
+    return Layout(separator, header, len(names), word_column, Heading(keys, tag_column), *roles, document, new_name)
 
 
-def _layout_by_position(rows: list[Record], separator: str, label_column: LabelColumn) -> Layout:
-    widths = [row.width for row in rows]
-    width = max(widths, key=lambda width: (widths.count(width), width))
-    width = max(width, min(max(widths), 2))
-    filled = [column for column in range(width) if any(row.value(column) for row in rows)]
+def _layout_by_position(sample: list[Record], separator: str, request: Request) -> Layout:
+    width = find_width([row.values[: row.width] for row in sample], request)
+    width = max(width, min(max(row.width for row in sample), 2))
+    filled = [column for column in range(width) if any(row.value(column) for row in sample)]
+    rows = sample[:LOOK_AHEAD_LINES]
 
     def identifies(column: int) -> bool:
         return all(_IDENTIFIER.fullmatch(row.value(column) or "0") for row in rows[1:] or rows)
 
     identifiers = list(takewhile(identifies, filled[:-2][:_MAX_IDENTIFIER_COLUMNS]))
     filled = filled[len(identifiers) :]
-    tag_column = _unnamed_tag_column(filled, rows)
-    word_column = next(column for column in filled if column != tag_column)
-    if label_column is not None:
-        tag_column = numbered_column(label_column, width, word_column)
-    first, *tags = (row.value(tag_column) for row in rows)
+    tag_column = usual = _unnamed_tag_column(filled, rows)
+    word_column = next(column for column in filled if column != usual)
+    samples = _samples([column for column in filled if column != word_column], sample)
+    if request.column is not None:
+        tag_column = usual = numbered_column(request.column, width, word_column)
+    first, *tags = (row.value(usual) for row in rows)
     tags = [tag for tag in tags if any(map(str.isalpha, tag))]
     unlike_the_rest = any(map(str.islower, first)) and tags and all(map(looks_like_tag, tags))
     if first not in tags and not looks_like_tag(first) and (unlike_the_rest or is_tag_name(first)):
         raise MTLSError(f"{quoted(rows[0].line.text)} seems to be a header. Call the columns 'word' and 'tag'.")
-    return Layout(separator, None, width, word_column, tag_column, *_identifier_roles(identifiers, rows))
+    if request.column is None and usual is not None:
+        tag_column = choose_unnamed(samples, usual, request)
+    keys = column_keys(None, {*samples, *([] if tag_column is None else [tag_column])})
+    heading = Heading(keys, tag_column, request.column is None and tag_column == usual)
+    return Layout(separator, None, width, word_column, heading, *_identifier_roles(identifiers, rows))
+
+
+def _samples(columns: list[int], rows: list[Record]) -> Samples:
+    return {column: [read_tag(row.value(column)) for row in rows] for column in columns}
 
 
 def _unnamed_tag_column(columns: list[int], rows: list[Record]) -> int | None:
     """The last column, unless it looks like notes or words and another holds well-known tags."""
     if len(columns) < 2:
         return None
-    if 2 * sum(looks_like_tag(row.value(columns[-1])) for row in rows) < len(rows):
+    last = [row.value(columns[-1]) for row in rows if row.value(columns[-1]) not in NO_TAG]
+    if 2 * sum(map(looks_like_tag, last)) < len(last):
         for column in columns:
-            if len(rows) > 1 and all(is_well_known_tag(row.value(column)) for row in rows):
+            tags = [row.value(column) for row in rows if row.value(column) not in NO_TAG]
+            if len(tags) > 1 and all(map(is_well_known_tag, tags)):
                 return column
     return columns[-1]
 

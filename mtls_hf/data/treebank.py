@@ -1,18 +1,24 @@
-"""CoNLL-U. Lines are split here, since `conllu` neither numbers them nor writes them back as they were."""
+"""CoNLL-U and CoNLL-U Plus. Lines are split here: `conllu` neither numbers them nor writes them back as they were."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from conllu.exceptions import ParseException
-from conllu.parser import DEFAULT_FIELDS, parse_dict_value, parse_id_value
+from conllu.parser import parse_id_value
 
-from mtls_hf.data.blocks import OtherRow, Row, WordRow, cell_span
-from mtls_hf.data.lines import BYTE_ORDER_MARK, Line
-from mtls_hf.data.names import LabelColumn, find_tag_column
-from mtls_hf.errors import MTLSError, quoted
+from mtls_hf.data.blocks import Block, Heading, OtherRow, Row, WordRow, cell_span, group_rows
+from mtls_hf.data.choice import Request
+from mtls_hf.data.lines import BYTE_ORDER_MARK, Line, take_sample
+from mtls_hf.data.misc import attribute_columns, has_space_after, with_attribute
+from mtls_hf.data.treebank_fields import field_to_write
+from mtls_hf.errors import located, quoted
+from mtls_hf.text.fields import CONLLU_COLUMNS
 from mtls_hf.text.sentence import SurfaceToken
 
-_ID, _FORM, _FEATS, _MISC = map(DEFAULT_FIELDS.index, ("id", "form", "feats", "misc"))
-_WIDTH = len(DEFAULT_FIELDS)
+COLUMNS_LINE = re.compile(r"\ufeff?#\s*global\.columns\s*=(.*)")
+
+Identifier = int | tuple[int, str, int]  # a word's, or that of a range or an empty node
 
 
 def is_comment(line: Line) -> bool:
@@ -22,72 +28,135 @@ def is_comment(line: Line) -> bool:
 
 def is_conllu_line(line: Line) -> bool:
     cells = line.text.rstrip().split("\t")
-    return len(cells) == _WIDTH and cells[_ID][:1].isdigit()
+    return len(cells) == len(CONLLU_COLUMNS) and cells[0][:1].isdigit()
 
 
-def conllu_rows(lines: Iterator[Line], label_column: LabelColumn) -> Iterator[Row]:
+def conllu_blocks(lines: Iterator[Line], request: Request) -> Iterator[Block]:
+    """The blocks have all the columns. Which of them holds the tags is left open, unless they are to be written."""
+    sample, lines = take_sample(lines)
+    for block in group_rows(_rows(lines, _Columns(sample, request))):
+        block.is_conllu = True
+        yield block
+
+
+class _Columns:
+    """The columns of one file, and the place of new tags among them."""
+
+    def __init__(self, sample: list[Line], request: Request) -> None:
+        declared = [names for line in sample if (names := _declared_names(line))]
+        self.names = declared[0] if declared else _usual_names(sample)
+        self.form = self.names.index("form")
+        self.id, self.misc = (self.names.index(name) if name in self.names else None for name in ("id", "misc"))
+        self.heading = Heading(dict(enumerate(self.names)), None)
+        self.written = self._field_to_write(sample, request) if request.is_written and sample else ""
+        is_new = bool(self.written) and self.written not in self.names
+        self.is_added = is_new and (self.written in CONLLU_COLUMNS or self.misc is None)
+
+    def is_comment(self, line: Line) -> bool:
+        # Where the words come first, one of them may be `#`.
+        return is_comment(line) and not (self.form == 0 and "\t" in line.text.rstrip())
+
+    def split(self, line: Line) -> list[str]:
+        cells, width = line.text.split("\t"), len(self.names)
+        if len(cells) != width and (len(cells) < width or "".join(cells[width:]).strip()):
+            found = "1 column" if len(cells) == 1 else f"{len(cells)} columns"
+            rule = "CoNLL-U has" if self.names == CONLLU_COLUMNS else "this file has"
+            fix = "Were tabs replaced by spaces?" if len(cells) < width else "Is a tab too many?"
+            raise line.error(f"{found}, but {rule} {width} separated by tabs. {fix} For another format, give --format.")
+        return cells
+
+    def surface(self, cells: list[str], word_count: int) -> SurfaceToken:
+        return SurfaceToken(cells[self.form], word_count, self.misc is None or has_space_after(cells[self.misc]))
+
+    def tag_place(self, cells: list[str]) -> tuple[tuple[int, int], Callable[[str], str]]:
+        if not self.written:
+            return (0, 0), str
+        if self.is_added:
+            end = cell_span(cells, len(self.names) - 1)[1]
+            return (end, end), "\t".__add__
+        if self.written in self.names or self.misc is None:
+            return cell_span(cells, self.names.index(self.written)), str
+        return cell_span(cells, self.misc), partial(with_attribute, cells[self.misc], self.written)
+
+    def widened(self, line: Line, addition: str) -> Line:
+        """A line without a word, with what it needs where a column is added."""
+        return line._replace(text=line.text.rstrip() + addition) if self.is_added else line
+
+    def _field_to_write(self, sample: list[Line], request: Request) -> str:
+        rows = [self.split(line) for line in sample if not line.is_blank and not self.is_comment(line)]
+        values = {name: [row[column] for row in rows] for column, name in enumerate(self.names)}
+        attributes = attribute_columns(values.get("misc", []))
+        with located(sample[0].file):
+            return field_to_write(self.names, values | attributes | values, request)
+
+
+def _rows(lines: Iterator[Line], columns: _Columns) -> Iterator[Row]:
     """Word 1 opens a sentence, so a stray or a missing blank line changes nothing."""
-    tag_column = None
     previous = 0  # the ID of the last word
     range_line: Line | None = None  # of the multiword token whose words are still to come
     range_ids, range_token = range(0), None
     for line in lines:
-        if line.is_blank or is_comment(line):
-            yield OtherRow(line)
+        if line.is_blank:
+            previous = 0 if columns.id is None else previous
+            yield OtherRow(line, ends_sentence=line.pauses)
             continue
-        tag_column = tag_column or _tag_column(line, label_column)
-        cells = _cells(line)
-        identifier = _identifier(line, cells[_ID])
+        if columns.is_comment(line):
+            yield OtherRow(_comment_line(line, columns))
+            continue
+        cells = columns.split(line)
+        identifier = previous + 1 if columns.id is None else _identifier(line, cells[columns.id])
         if isinstance(identifier, tuple):
             first, sign, last = identifier
             if sign == "-":
-                _check_range_is_closed(range_line)
-                range_line, range_ids, range_token = line, range(first, last + 1), _surface(cells, last - first + 1)
-            yield OtherRow(line)
+                _check_range_is_closed(range_line, columns)
+                range_line, range_ids = line, range(first, last + 1)
+                range_token = columns.surface(cells, last - first + 1)
+            yield OtherRow(columns.widened(line, "\t_"))
             continue
         if identifier not in (1, previous + 1):
             raise line.error(f"word {identifier} where word {previous + 1} should be. Is a line missing or repeated?")
         if range_line is None:
-            surface: SurfaceToken | None = _surface(cells, 1)
+            surface: SurfaceToken | None = columns.surface(cells, 1)
         elif range_ids and identifier == range_ids[0]:
             surface, range_token, range_ids = range_token, None, range_ids[1:]
             range_line = range_line if range_ids else None
         else:
-            _check_range_is_closed(range_line)
+            _check_range_is_closed(range_line, columns)
         previous = identifier
-        # To have no features is a label of its own; elsewhere `_` is a missing value.
-        tag = "" if cells[tag_column].strip() == "_" and tag_column not in (_FEATS, _MISC) else cells[tag_column]
-        yield WordRow(line, cells[_FORM], tag, cell_span(cells, tag_column), str, identifier == 1, surface)
-    _check_range_is_closed(range_line)
-
-
-def field_name(label_column: LabelColumn) -> LabelColumn:
-    """CoNLL-U's name for a numbered column."""
-    return DEFAULT_FIELDS[label_column - 1] if isinstance(label_column, int) else label_column
-
-
-def _tag_column(line: Line, label_column: LabelColumn) -> int:
-    try:
-        column = find_tag_column(DEFAULT_FIELDS, label_column or "upos", _FORM)
-    except MTLSError as error:
-        raise line.error(error) from None
-    if not column:
-        raise line.error("column 1 holds the words' numbers. Give --label-column the column of the tags.")
-    return column
-
-
-def _cells(line: Line) -> list[str]:
-    cells = line.text.split("\t")
-    if len(cells) < _WIDTH or "".join(cells[_WIDTH:]).strip():
-        columns = "1 column" if len(cells) == 1 else f"{len(cells)} columns"
-        raise line.error(
-            f"{columns}, but CoNLL-U has {_WIDTH} separated by tabs. Were tabs replaced by spaces? "
-            "For another format, give --format."
+        yield WordRow(
+            line, columns.heading, cells, cells[columns.form], *columns.tag_place(cells), identifier == 1, surface
         )
-    return cells
+    _check_range_is_closed(range_line, columns)
 
 
-def _identifier(line: Line, cell: str) -> int | tuple[int, str, int]:
+def _declared_names(line: Line) -> Sequence[str] | None:
+    declaration = COLUMNS_LINE.match(line.text)
+    if declaration is None:
+        return None
+    names = tuple(name.lower() if name.lower() in CONLLU_COLUMNS else name for name in declaration[1].split())
+    if "form" not in names or len(set(names)) < len(names):
+        raise line.error("global.columns must name each column once, and one of them FORM.")
+    return names
+
+
+def _usual_names(sample: list[Line]) -> Sequence[str]:
+    """Columns that every line has after the tenth go by their numbers."""
+    widths = [line.text.rstrip().count("\t") + 1 for line in sample if not line.is_blank and not is_comment(line)]
+    return (*CONLLU_COLUMNS, *map(str, range(len(CONLLU_COLUMNS) + 1, min(widths, default=0) + 1)))
+
+
+def _comment_line(line: Line, columns: _Columns) -> Line:
+    names = _declared_names(line)
+    if names is None:
+        return line
+    if names != columns.names:
+        raise line.error("these are not the columns that the file began with. Keep such parts in separate files.")
+    return columns.widened(line, " " + "_".join(columns.written.upper().split()))
+
+
+def _identifier(line: Line, cell: str) -> Identifier:
+    if cell.isascii() and cell.isdigit() and len(cell) < 18:
+        return int(cell)
     try:
         identifier = parse_id_value(cell.strip(BYTE_ORDER_MARK + " ")) if len(cell) < 18 else None
     except ParseException:
@@ -97,12 +166,7 @@ def _identifier(line: Line, cell: str) -> int | tuple[int, str, int]:
     return identifier
 
 
-def _surface(cells: list[str], word_count: int) -> SurfaceToken:
-    misc = parse_dict_value(cells[_MISC].strip()) or {}
-    return SurfaceToken(cells[_FORM], word_count, space_after=misc.get("SpaceAfter") != "No")
-
-
-def _check_range_is_closed(range_line: Line | None) -> None:
+def _check_range_is_closed(range_line: Line | None, columns: _Columns) -> None:
     if range_line is not None:
-        identifier = quoted(range_line.text.split("\t")[_ID])
+        identifier = quoted(range_line.text.split("\t")[columns.id or 0])
         raise range_line.error(f"the words of the range {identifier} do not follow it. Add them or correct the range.")

@@ -1,20 +1,18 @@
 """`predict`: tags plain text or a labelled file as a stream."""
 
-import logging
 from collections.abc import Iterable, Iterator
-from itertools import count
 from typing import cast
 
-from mtls_hf.data import Block, TextLine, read_for_tagging
-from mtls_hf.data.formats import OUTPUT_FORMATS, named_format
-from mtls_hf.data.names import LabelColumn
-from mtls_hf.data.surface import format_conllu
+from mtls_hf.data import OUTPUT_FORMATS, Block, TextLine, read_for_tagging
+from mtls_hf.data.conversion import ConlluWriter
+from mtls_hf.data.formats import named_format
+from mtls_hf.data.lines import display_name
+from mtls_hf.data.names import LabelColumn, parse_label_column
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.inference.checkpoints import PathLike
 from mtls_hf.inference.plain_text import split_lines
 from mtls_hf.inference.tagging import Tagger
-
-logger = logging.getLogger(__name__)
+from mtls_hf.text.sentence import check_tag
 
 CHUNK_WORDS = 4000  # tagged together, so that sentences of like length can share a batch
 
@@ -32,61 +30,60 @@ def predict(
 ) -> Iterator[str]:
     """Yields the output a sentence at a time, for a file or for standard input.
 
-    Plain text gives `word<TAB>tag` lines or CoNLL-U. A labelled file comes back with only its tags changed.
+    Plain text gives `word<TAB>tag` lines. A labelled file comes back with only the tagger's field changed or added.
+    With `output_format="conllu"`, both give CoNLL-U.
     """
     if output_format not in OUTPUT_FORMATS:
         raise MTLSError(f"there is no output format {quoted(output_format)}. Choose {' or '.join(OUTPUT_FORMATS)}.")
     tagger = model if isinstance(model, Tagger) else Tagger.from_pretrained(model, int8)
-    if label_column is None and (pretokenized or output_format == "conllu"):
-        format = named_format(file, format) or "text"  # both options say that it is text, even if it has tabs
-    items = read_for_tagging(file, format=format, label_column=label_column, field=tagger.field)
-    sentence_ids = count(1) if output_format == "conllu" else None
-    for number, chunk in enumerate(_chunks(items, chunk_words)):
+    for label in tagger.labels:
+        check_tag(label)
+    if label_column is None and pretokenized:
+        format = named_format(file, format) or "text"  # even if it has tabs
+    items = read_for_tagging(file, format=format, label_column=label_column, field=tagger.field, labels=tagger.labels)
+    writer = None
+    if output_format == "conllu":
+        name = parse_label_column(label_column)
+        field = tagger.field.renamed(name) if isinstance(name, str) else tagger.field
+        writer = ConlluWriter(field.conllu_name, tagger.processor.characters)
+    has_words = False
+    for chunk in _chunks(items, chunk_words):
+        has_words = has_words or any(item.words if isinstance(item, Block) else item.text.strip() for item in chunk)
         if isinstance(chunk[0], Block):
-            if number == 0 and label_column is None:
-                _warn_of_another_column(tagger, cast(list[Block], chunk))
-            yield from _tag_blocks(tagger, cast(list[Block], chunk), as_conllu=sentence_ids is not None)
+            yield from _tag_blocks(tagger, cast(list[Block], chunk), writer)
         else:
-            yield from _tag_lines(tagger, cast(list[TextLine], chunk), pretokenized, sentence_ids)
+            yield from _tag_lines(tagger, cast(list[TextLine], chunk), pretokenized, writer)
+    if not has_words:
+        raise MTLSError(f"{display_name(file)} has no words: it is empty, or holds only blank lines and comments.")
 
 
 def _chunks(items: Iterable[Block | TextLine], chunk_words: int) -> Iterator[list[Block | TextLine]]:
-    """Runs of about this many words. Comments and other columns count a little too, which bounds memory."""
+    """Runs of about this many words, or up to a pause. Comments and other columns count too, which bounds memory."""
     chunk, words = [], 0
     for item in items:
         chunk.append(item)
         words += 1 + (len(item.words) + item.characters // 500 if isinstance(item, Block) else len(item.text) // 6)
-        if words >= chunk_words:
+        if words >= chunk_words or item.pauses:
             yield chunk
             chunk, words = [], 0
     if chunk:
         yield chunk
 
 
-def _warn_of_another_column(tagger: Tagger, blocks: list[Block]) -> None:
-    old_tags = {tag for block in blocks for tag in block.tags} - {"", "_"}
-    if len(old_tags) > 1 and old_tags.isdisjoint(tagger.labels):
-        logger.warning(
-            "The tags that are replaced, such as %s, are of another kind than the model's. To keep them, pick another "
-            "column with --label-column.",
-            quoted(min(old_tags)),
-        )
+def _tag_blocks(tagger: Tagger, blocks: list[Block], writer: ConlluWriter | None) -> Iterator[str]:
+    all_tags = tagger.tag([block.words for block in blocks])
+    if writer is None or blocks[0].is_conllu:
+        yield from map(Block.with_tags, blocks, all_tags)
+    else:
+        writer.place_columns(blocks)
+        yield from filter(None, map(writer.block, blocks, all_tags))
 
 
-def _tag_blocks(tagger: Tagger, blocks: list[Block], as_conllu: bool) -> Iterator[str]:
-    if as_conllu and any(block.words and not block.surface for block in blocks):
-        raise MTLSError("--output-format conllu is for plain text. A labelled file keeps its own format.")
-    for block, tags in zip(blocks, tagger.tag([block.words for block in blocks]), strict=True):
-        yield block.with_tags(tags)
-
-
-def _tag_lines(
-    tagger: Tagger, lines: list[TextLine], pretokenized: bool, sentence_ids: Iterator[int] | None
-) -> Iterator[str]:
+def _tag_lines(tagger: Tagger, lines: list[TextLine], pretokenized: bool, writer: ConlluWriter | None) -> Iterator[str]:
     sentences = list(split_lines(lines, tagger.processor.splitter, pretokenized))
     all_tags = tagger.tag([sentence.words for sentence in sentences])
     for (text, tokens, forms), tags in zip(sentences, all_tags, strict=True):
-        if sentence_ids is None:
+        if writer is None:
             yield "".join(f"{form}\t{tag}\n" for form, tag in zip(forms, tags, strict=True)) + "\n"
         else:
-            yield format_conllu(text, tokens, tags, next(sentence_ids), tagger.labels)
+            yield writer.split_text(text, tokens, tags)

@@ -1,7 +1,7 @@
 """Which field a tagger's labels fill, and whether they are entities. That is decided here, and saved with it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from mtls_hf.text.entities import OUTSIDE, are_entity_tags
@@ -12,6 +12,7 @@ ENTITY_ATTRIBUTE = "NER"
 UNIVERSAL_TAGS = frozenset("ADJ ADP ADV AUX CCONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X".split())
 _EVER_UNIVERSAL = UNIVERSAL_TAGS | {"CONJ", "PRT", ".", "_"}  # with those of earlier versions, and no tag at all
 _MIN_OUTSIDE_SHARE = 0.4  # no part of speech is that common
+_FEATURES = re.compile(r"[A-Za-z][\w\[\]]*=[^|=]+(\|[^|=]+=[^|=]+)*")
 
 # These match a name as `plain_name` spells it.
 ENTITY_NAME = re.compile(r"(gold)?(ner?|(named)?entit(y|ies)|(iob|bio)2?|bioes)((tag|label)s?)?")
@@ -33,6 +34,11 @@ class Field(NamedTuple):
             return self.name
         return ENTITY_ATTRIBUTE if self.is_entities else "upos" if self.is_universal else "xpos"
 
+    def renamed(self, column: str) -> "Field":
+        """The same tags, under a name that the user chose."""
+        name = column.lower() if column.lower() in CONLLU_COLUMNS else column
+        return Field(name, self.is_entities, self.conllu_name == "upos" and _is_vague(name))
+
 
 def decide_field(counts: Mapping[str, int], column: str | int | None = None) -> Field:
     """From how many words have each label, and the column that they came from. Unknown counts are all 0.
@@ -42,12 +48,19 @@ def decide_field(counts: Mapping[str, int], column: str | int | None = None) -> 
     counts = {label: count for label, count in counts.items() if label != UNLABELLED}
     is_entities = are_entity_tags(counts.keys()) or _are_kinds_of_entity(counts)
     is_universal = not is_entities and counts.keys() <= _EVER_UNIVERSAL
+    if are_features(counts.keys() - {"_"}) and (not column or GENERAL_NAME.fullmatch(plain_name(str(column)))):
+        return Field("feats", False)
+    usual = Field(Field("tag", is_entities, is_universal).conllu_name, is_entities)
     if not column:
-        return Field(Field("tag", is_entities, is_universal).conllu_name, is_entities)
+        return usual
     if isinstance(column, int) or column.isdecimal():
         return Field(int(column), is_entities, is_universal)
-    name = column.lower() if column.lower() in CONLLU_COLUMNS else column
-    return Field(name, is_entities, is_universal and _is_vague(name))
+    return usual.renamed(column)
+
+
+def are_features(tags: Collection[str]) -> bool:
+    """Whether they are all like `Case=Nom|Number=Sing`."""
+    return bool(tags) and all(map(_FEATURES.fullmatch, tags))
 
 
 def plain_name(name: str) -> str:

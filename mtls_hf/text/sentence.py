@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from mtls_hf.errors import MTLSError, quoted
+
 UNLABELLED = ""  # the tag of a word that is only context: it has no loss and no score
 
 
@@ -20,5 +22,13 @@ class Sentence:
     tags: list[str]
     # The written form, word for word, from CoNLL-U's range lines and spacing marks. Empty in other formats.
     surface: list[SurfaceToken] = field(default_factory=list)
-    # The name or number of the column that `tags` came from, where the file tells.
+    # The name or number of the column that `tags` came from. None for the usual column of a file without names.
     tags_field: str | int | None = field(default=None, compare=False)
+    # The file's named columns but the words and their IDs, and the attributes of MISC that this sentence has.
+    # Each has a value or `UNLABELLED` for every word.
+    fields: dict[str, list[str]] = field(default_factory=dict, compare=False, repr=False)
+
+
+def check_tag(tag: str) -> None:
+    if "\t" in tag or "".join(tag.splitlines()) != tag:
+        raise MTLSError(f"the tag {quoted(tag)} holds a tab or a line break, so it cannot be written. Rename it.")

@@ -65,11 +65,6 @@ def test_pretokenized_words_may_be_separated_by_tabs(cli, pos_model, tmp_path):
     assert output == f"{NOUN}\tNOUN\n{VERB}\tVERB\n\n{VERB}\tVERB\n{NOUN}\tNOUN\n\n"
 
 
-def test_replacing_tags_of_another_kind_is_pointed_out(cli, pos_model, data):
-    assert "--label-column" in cli("predict", "--model", pos_model, data / "ner-test.txt")[2]
-    assert "--label-column" not in cli("predict", "--model", pos_model, data / "test.txt")[2]
-
-
 def test_a_labelled_file_comes_back_with_only_its_tags_changed(cli, pos_model, tmp_path):
     def treebank(first, second):
         comment = unicodedata.normalize("NFD", "\ufeff# text = é\n")

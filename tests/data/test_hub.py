@@ -3,8 +3,9 @@
 import datasets
 import pytest
 
-from mtls_hf.data import Sentence, read_labelled
+from mtls_hf.data import Sentence, read_for_tagging, read_labelled
 from mtls_hf.errors import MTLSError
+from mtls_hf.text.fields import Field
 
 
 @pytest.fixture(autouse=True)
@@ -32,16 +33,34 @@ def test_a_folder_of_parquet_files_reads(tmp_path):
     assert read_labelled("ner") == [Sentence(["Jos"], ["B-LOC"])]
 
 
+def test_a_parquet_file_reads_and_is_tagged_as_json_lines():
+    dataset(["in", "Jos", "now"], [0, 1, -100], id=[7]).to_parquet("train[1].parquet")
+    assert read_labelled("train[1].parquet") == [Sentence(["in", "Jos", "now"], ["O", "B-LOC", ""])]
+    (block,) = read_for_tagging("train[1].parquet", field=Field("NER", True))
+    assert block.with_tags(["O"] * 3) == '{"tokens": ["in", "Jos", "now"], "ner_tags": ["O", "O", "O"], "id": 7}\n'
+
+
+def test_a_damaged_parquet_file_and_a_faulty_row_are_named(tmp_path):
+    (tmp_path / "cut.parquet").write_bytes(b"PAR1")
+    with pytest.raises(MTLSError, match=r"cut\.parquet: this file does not load"):
+        read_labelled("cut.parquet")
+    dataset(["in", "Jos"], [0]).to_parquet("short.parquet")
+    with pytest.raises(MTLSError, match="row 1: 2 words but 1 tags"):
+        read_labelled("short.parquet")
+
+
 def test_several_tag_columns_need_a_choice():
     dataset(["Jos"], [1], upos=[["PROPN"]]).save_to_disk("both")
     with pytest.raises(MTLSError, match="'ner_tags', 'upos'"):
         read_labelled("both")
     assert read_labelled("both", label_column="UPOS")[0].tags == ["PROPN"]
+    assert read_labelled("both", field=Field("upos", False))[0].tags == ["PROPN"]
+    assert read_labelled("both", field=Field("ner_tags", True))[0].tags == ["B-LOC"]
 
 
 def test_a_hidden_label_is_not_the_last_class():
     dataset(["Jos"], [-1]).save_to_disk("hidden")
-    with pytest.raises(MTLSError, match="row 1: 'Jos' has no tag"):
+    with pytest.raises(MTLSError, match="hidden has no labels"):
         read_labelled("hidden")
 
 

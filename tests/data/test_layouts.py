@@ -4,16 +4,6 @@ import pytest
 
 from mtls_hf import MTLSError
 from mtls_hf.data import TextLine, read_for_tagging, read_labelled
-from mtls_hf.text.fields import Field
-
-
-@pytest.fixture
-def saved(tmp_path):
-    def save(name, text):
-        (tmp_path / name).write_text(text, encoding="utf-8")
-        return tmp_path / name
-
-    return save
 
 
 def retagged(path, **options):
@@ -55,15 +45,24 @@ def test_a_table_of_whole_sentences_is_not_tagged_as_words(saved):
         retagged(saved("a.csv", "id,text\n1,The old ferry left the harbour\n"))
 
 
-@pytest.mark.parametrize(
-    ("name", "text", "usual", "written"),
-    [
-        ("a.csv", "word,pos,tag\nOslo,NNP,B-LOC\n", "pos", "word,pos,tag\nOslo,NEW,B-LOC\n"),
-        ("a.csv", "word,tag\nOslo,NNP\n", "xpos", "word,tag\nOslo,NEW\n"),
-        ("a.txt", "to\tTO\tO\nOslo\tNNP\tB-LOC\n", 2, "to\tNEW\tO\nOslo\tNEW\tB-LOC\n"),
-        ("a.txt", "1\tOslo\t_\tX\tNNP" + "\t_" * 5, "xpos", "1\tOslo\t_\tX\tNEW" + "\t_" * 5),
-        ("a.jsonl", '{"tokens":["a"],"pos":["X"],"ner":["O"]}', "pos", '{"tokens":["a"],"pos":["NEW"],"ner":["O"]}'),
-    ],
-)
-def test_the_column_that_a_tagger_learned_is_the_default_where_a_file_has_it(saved, name, text, usual, written):
-    assert retagged(saved(name, text), field=Field(usual, False)) == written
+@pytest.mark.parametrize("name", ["a.txt", "a.tsv"])
+@pytest.mark.parametrize("inner", ["B-LOC", "O"])
+def test_nested_entities_need_a_choice_of_column(saved, name, inner):
+    path = saved(name, "and\tO\tO\n" * 150 + f"Oslo\tB-ORG\t{inner}\nPort\tI-ORG\tO\n")
+    with pytest.raises(MTLSError, match="line 1: columns 2 and 3 hold entity tags"):
+        read_labelled(path)
+    (sentence,) = read_labelled(path, label_column=2)
+    assert (sentence.tags[-2:], sentence.tags_field) == (["B-ORG", "I-ORG"], 2)
+
+
+@pytest.mark.parametrize("tag", ["B_LOC", "LOC-B", "b-loc", "LOCATION"])
+def test_entity_tags_in_any_spelling_are_recognised_and_kept(saved, tag):
+    path = saved("a.txt", f"Oslo {tag}\nis O\nfar O\n")
+    assert read_labelled(path)[0].tags == [tag, "O", "O"]
+    assert retagged(path) == "Oslo NEW\nis NEW\nfar NEW\n"
+
+
+@pytest.mark.parametrize("tag", ["B_LOC", "LOCATION"])
+def test_a_zero_is_a_slip_in_other_spellings_too(saved, tag):
+    with pytest.raises(MTLSError, match="line 9: '0' is no entity tag"):
+        read_labelled(saved("a.txt", f"to\tO\nOslo\t{tag}\n" * 4 + "now\t0\n"))

@@ -1,6 +1,7 @@
 """CoNLL-U, columns and JSON Lines give the words and tags that their authors meant."""
 
 import gzip
+import json
 
 import pytest
 
@@ -30,6 +31,20 @@ SAMPLES = {
     "numbered.txt": "1\tZoë\tB-PER\n2\tsings\tO\n\n1\tIn\tO\n2\tKano\tB-LOC\n",
     "wikiann.txt": "ha:Zoë\tB-PER\nha:sings\tO\n\nha:In\tO\nha:Kano\tB-LOC\n",
     "eng.train": "-DOCSTART- -X- O\n\nZoë NNP B-PER\nsings  VBZ O\n\n-DOCSTART- -X- O\n\nIn IN O\nKano NNP B-LOC\n",
+    "comments.conll": "# id 1\tlang=ha\nZoë _ _ B-PER\nsings _ _ O\n\n# id 2 lang=ha\nIn _ _ O\nKano _ _ B-LOC\n",
+    "comments.tsv": "#\tsource 1\t[2009]\tx\n1\tZoë\tB-PER\n2\tsings\tO\n\n# id = 2\n1\tIn\tO\n2\tKano\tB-LOC\n",
+    "markup.tsv": '<doc a="1">\n<s>\nZoë\tB-PER\n<g/>\nsings\tO\n</s>\n<s id=2>\nIn\tO\nKano\tB-LOC\n</s>\n</doc>\n',
+    "markup.vrt": "<s>\n<name>\nZoë\tB-PER\n</name>\nsings\tO\n</s>\n<s>\nIn\tO\nKano\tB-LOC\n</s>\n",
+    "quoted.txt": '"Zoë"\t"B-PER"\n"sings"\t"O"\n\n"In"\t"O"\n"Kano"\t"B-LOC"\n',
+    "padded.txt": '"Zoë"\t"B-PER"\t""\n"sings"\t"O"\t""\n""\t""\t""\n"In"\t"O"\t""\n"Kano"\t"B-LOC"\t""\n',
+    "markup.csv": '"<s>",""\n"Zoë","B-PER"\n"sings","O"\n"<s>",""\n"In","O"\n"Kano","B-LOC"\n',
+    "quoted.dat": '"word" "tag"\n"Zoë" "B-PER"\n"sings" "O"\n\n"In" "O"\n"Kano" "B-LOC"\n',
+    "chunks.txt": "Zoë NNP B-NP B-PER\nsings VBZ O O\n\nIn IN B-PP O\nKano NNP B-NP B-LOC\n",
+    "slashes.txt": "Zoë/B-PER sings/O\n\nIn/O Kano/B-LOC\n",
+    "underscores.txt": "Zoë_B-PER sings_O\nIn_O Kano_B-LOC\n",
+    "plus.conllup": "# global.columns = FORM MY:CLASS\nZoë\tB-PER\nsings\tO\n\nIn\tO\nKano\tB-LOC\n",
+    "a.json": json.dumps([{"tokens": words, "tags": tags} for words, tags in EXPECTED], indent=1),
+    "array.txt": json.dumps([{"tokens": words, "tags": tags} for words, tags in EXPECTED]),
     "a.csv": "word,tag\nZoë,B-PER\nsings,O\n\nIn,O\nKano,B-LOC\n",
     "a.jsonl": '{"tokens": ["Zoë", "sings"], "tags": ["B-PER", "O"]}\n{"words":["In","Kano"],"NER":["O","B-LOC"]}\n',
 }
@@ -106,6 +121,27 @@ def test_a_prefix_stays_unless_every_word_has_it(read):
     assert read("a.txt", "ha:a\tO\n" * 2000 + "b\tO\n")[0].words[0] == "ha:a"
 
 
+def test_only_docstart_itself_is_not_a_word(read):
+    assert read("a.txt", "-DOCSTART-\tO\n\n-DOCSTART-x\tO\nb\tO\n")[0].words == ["-DOCSTART-x", "b"]
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "tags"),
+    [
+        ("1/2/CD Hà_Nội/Np //CH", ["1/2", "Hà_Nội", "/"], ["CD", "Np", "CH"]),
+        ("rain/n|coat/n is/bez+ppo", ["rain", "coat", "is"], ["n", "n", "bez+ppo"]),
+        ("New_York_B_LOC is_O big__", ["New_York", "is", "big"], ["B_LOC", "O", ""]),
+    ],
+)
+def test_a_tag_is_joined_to_its_word_by_the_last_separator(read, text, words, tags):
+    assert pairs(read("a.txt", text, format="inline")) == [(words, tags)]
+
+
+def test_a_json_array_may_be_one_line_of_any_length(read):
+    sentences = read("a.json", json.dumps([{"tokens": ["x" * 9000], "tags": ["X"]}] * 250))
+    assert pairs(sentences) == [(["x" * 9000], ["X"])] * 250
+
+
 def test_json_numbers_are_read_as_typed(read):
     assert pairs(read("a.jsonl", '{"tokens": [1.50, "", " "], "ner_tags": [0, 12, 3]}')) == [
         (["1.50", "", " "], ["0", "12", "3"])
@@ -120,11 +156,27 @@ def test_json_numbers_are_read_as_typed(read):
         ("a.txt", "A\tO\nboat\nsank\tO\n", r"a\.txt, line 2: 'boat' has no tag"),
         ("a.txt", "A\tO\nNew York\nsank\tO\n", "line 2: 'New York' has no tag"),
         ("a.txt", "A DT O\nboat NN\nsank VBD O\n", "line 2: .* 2 space-separated columns, but others have 3"),
-        ("a.txt", "A\tO\n\x1b[2J\t\n", r"line 2: '\\x1b\[2J' has no tag"),
+        ("a.txt", "A\tO\n\x1b[2J\nb\tO\n", r"line 2: '\\x1b\[2J' has no tag"),
         ("a.txt", "The boat sank.\nNobody was hurt.\n", "no labels"),
         ("a.txt", "one\ntwo\n", "no labels"),
-        ("a.conllu", conllu("1|a|_", "2|b|_"), "no labels"),
-        ("a.conllu", conllu("1|a|_", "2|b|X"), "line 1: 'a' has no tag"),
+        ("a.conllu", conllu("1|a|_|SpaceAfter=No").replace("x1", "_"), "no labels"),
+        ("a.conllu", conllu("1|a|_|NER=O"), "several fields hold tags: 'xpos', 'NER'"),
+        ("a.conllu", conllu("1|a|X", "2|b|X|_\tstray"), "line 2: 11 columns, but CoNLL-U has 10"),
+        ("a.conllu", "# global.columns = ID UPOS\n1\tX\n", "line 1: .*one of them FORM"),
+        ("a.conllu", "# global.columns = FORM A\na\tX\n# global.columns = A FORM\n", "line 3: these are not the col"),
+        ("a.tsv", "My corpus\t\n\t\na\tX\n\nb\tX\n", "line 1: 'My corpus' seems to be a title"),
+        ("a.txt", "a/DT ferry/NN left now/RB ./.\n", "line 1: 'left' has no tag"),
+        ("a.txt", "a DT O\n\n# O\nb NN O\n", "line 3: .*Is a tag missing"),
+        ("a.txt", "a\tO\n\n#rain\nb\tO\n", "line 3: '#rain' has no tag"),
+        ("a.txt", "a\tO\n<unk>\nb\tO\n", "line 2: '<unk>' has no tag"),
+        ("a.tsv", "#FORMAT=WebAnno TSV 3.2\n\n1-1\t0-1\ta\t_\n", "line 1: this is WebAnno TSV.*CoNLL-U"),
+        ("a.iob2", "#FORMAT=WebAnno TSV 3.2\n\n1-1\t0-1\ta\t_\n", "line 1: this is WebAnno TSV"),
+        ("a.json", '[\n{"tokens": ["a"], "tags": ["X"]},\n{"tokens": ["a"]\n', "line 3: .*not a whole JSON object"),
+        ("a.json", '[{"tokens": ["a"], "tags": ["X"]},', "array does not end"),
+        ("a.json", '[\n{"tokens":\n["a"], "tags": ["X"]},\n{"tokens": ["b"]}]', "line 4: 'b' has no tag"),
+        ("a.jsonl", '{"tokens": ["a"], "tags": ["X\\tY"]}', "line 1: the tag .* holds a tab or a line break"),
+        ("a.jsonl", '{"tokens": ["a"], "tags": ["X\\nY"]}', "line 1: the tag .* holds a tab or a line break"),
+        ("a.csv", "word,tag\na,X\nb,X\tY\n", "line 3: the tag .* holds a tab or a line break"),
         ("a.conllu", conllu("1|a|X").replace("\t", " "), "line 1: 1 column, but CoNLL-U has 10"),
         ("a.conllu", conllu("1|a|X", "3|c|X"), "line 2: word 3 where word 2 should be"),
         ("a.conllu", conllu("1-2|ab|_", "1|a|X", "", "1|c|X"), "line 1: the words of the range '1-2'"),
@@ -132,7 +184,7 @@ def test_json_numbers_are_read_as_typed(read):
         ("a.conllu", conllu("2-Jan|ab|_"), "line 1: '2-Jan' is not a CoNLL-U ID"),
         ("a.iob2", "1\tIn\n2\tKano\n", "line 1: .* Is a tag missing"),
         ("a.jsonl", '\n{"tokens": ["a", "b"], "tags": ["X"]}', "line 2: 2 words but 1 tags"),
-        ("a.jsonl", '{"tokens": ["a", "b"], "tags": ["X", null]}', "line 1: 'b' has no tag"),
+        ("a.jsonl", '{"tokens": ["a"], "tags": ["X"]}\n{"tokens": ["b"]}', "line 2: 'b' has no tag"),
         ("a.jsonl", '{"tokens": "a b", "tags": ["X", "X"]}', "must be a list"),
         ("a.jsonl", '{"tokens": ["a"], "pos_tags": [1], "ner_tags": [2]}', "'pos_tags', 'ner_tags'"),
         ("a.jsonl", '{"tokens": ["\\ud83d"], "tags": ["X"]}', "line 1: .*half of a UTF-16 pair"),

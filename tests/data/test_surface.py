@@ -1,10 +1,15 @@
 import conllu
 import pytest
 
-from mtls_hf.data.names import UNIVERSAL_TAGS
-from mtls_hf.data.surface import format_conllu, surface_text
-from mtls_hf.split.splitter import Token, Word
+from mtls_hf.data import read_for_tagging
+from mtls_hf.data.conversion import ConlluWriter
+from mtls_hf.data.surface import surface_text
+from mtls_hf.render.font_archive import bundled_fonts
+from mtls_hf.text.fields import Field
 from mtls_hf.text.sentence import Sentence, SurfaceToken
+from mtls_hf.text.word_boundaries import Token, Word
+
+CHARACTERS = bundled_fonts().characters
 
 
 def token(start, end, *words):
@@ -13,7 +18,7 @@ def token(start, end, *words):
 
 def test_the_text_follows_range_lines_and_spacing_marks():
     surface = [SurfaceToken("del", 2), SurfaceToken("mar", space_after=False), SurfaceToken(".")]
-    assert surface_text(Sentence(["de", "el", "mar", "."], ["X"] * 4, surface)) == "del mar."
+    assert surface_text(Sentence(["de", "el", "mar", "."], ["X"] * 4, surface), CHARACTERS) == "del mar."
 
 
 @pytest.mark.parametrize(
@@ -21,15 +26,15 @@ def test_the_text_follows_range_lines_and_spacing_marks():
     [(["Hi", ",", "you"], "Hi , you"), (["他", "在", "New", "York", "住", "。"], "他在New York住。"), ([], "")],
 )
 def test_without_spacing_marks_only_unspaced_scripts_are_joined(words, text):
-    assert surface_text(Sentence(words, ["X"] * len(words))) == text
-    assert surface_text(Sentence(words, ["X"] * len(words), [SurfaceToken(word) for word in words])) == text
+    assert surface_text(Sentence(words, ["X"] * len(words)), CHARACTERS) == text
+    assert surface_text(Sentence(words, ["X"] * len(words), [SurfaceToken(word) for word in words]), CHARACTERS) == text
 
 
 def test_conllu_has_text_range_lines_and_spacing_marks():
     tokens = [token(4, 9, "cafe\u0301"), token(10, 13, "de", "el"), token(13, 14, ".")]
-    written = format_conllu("No. cafe\u0301\tdel.", tokens, ["NOUN", "ADP", "DET", "PUNCT"], 2, UNIVERSAL_TAGS)
+    written = ConlluWriter("upos", CHARACTERS).split_text("No. cafe\u0301\tdel.", tokens, "NOUN ADP DET PUNCT".split())
     assert written == (
-        "# sent_id = 2\n"
+        "# sent_id = 1\n"
         "# text = caf\u00e9 del.\n"
         "1\tcaf\u00e9\t_\tNOUN\t_\t_\t_\t_\t_\t_\n"
         "2-3\tdel\t_\t_\t_\t_\t_\t_\t_\tSpaceAfter=No\n"
@@ -41,13 +46,51 @@ def test_conllu_has_text_range_lines_and_spacing_marks():
 
 
 @pytest.mark.parametrize(
-    ("tag", "tag_set", "cells"),
+    ("field", "tag", "cells"),
     [
-        ("B-LOC", ["B-LOC"], ("_", "_", "NER=B-LOC|SpaceAfter=No")),
-        ("proper noun", ["proper noun"], ("_", "proper_noun", "SpaceAfter=No")),
-        ("SYM", ["SYM", "NN"], ("_", "SYM", "SpaceAfter=No")),
+        ("NER", "B-LOC", "_ _ _ _ _ _ _ NER=B-LOC|SpaceAfter=No"),
+        ("xpos", "NNP", "_ _ NNP _ _ _ _ SpaceAfter=No"),
+        ("feats", "Case=Nom|Number=Sing", "_ _ _ Case=Nom|Number=Sing _ _ _ SpaceAfter=No"),
+        ("deprel", "root", "_ _ _ _ _ root _ SpaceAfter=No"),
+        ("My gloss", "a|b", r"_ _ _ _ _ _ _ My_gloss=a\pb|SpaceAfter=No"),
     ],
 )
-def test_the_tag_set_decides_the_column(tag, tag_set, cells):
-    columns = format_conllu("Oslo!", [token(0, 4, "Oslo")], [tag], 1, tag_set).splitlines()[2].split("\t")
-    assert (columns[3], columns[4], columns[9]) == cells
+def test_the_tags_fill_their_field_and_no_other(field, tag, cells):
+    written = ConlluWriter(field, CHARACTERS).split_text("Oslo!", [token(0, 4, "Oslo")], [tag])
+    assert written.splitlines()[2].split("\t")[2:] == cells.split()
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "comments", "cells"),
+    [
+        ("a.txt", "Oslo\tB-LOC\n", "1\n# text = Oslo", "_ NEW _ _ _ _ _ NER=B-LOC"),
+        ("a.txt", "Oslo\tNOUN\n", "1\n# text = Oslo", "_ NEW _ _ _ _ _ _"),
+        ("a.txt", "Oslo/B-LOC\n", "1\n# text = Oslo", "_ NEW _ _ _ _ _ NER=B-LOC"),
+        ("a.iob2", "# sent_id = a\n1\tOslo\tB-LOC\tann\n", "a\n# text = Oslo", "_ NEW _ _ _ _ _ NER=B-LOC|Column4=ann"),
+        (
+            "a.csv",
+            "sent,word,Lemma,xpos,note\n4,Oslo,oslo,NNP,ok\n",
+            "1\n# text = Oslo",
+            "oslo NEW NNP _ _ _ _ note=ok",
+        ),
+        ("a.jsonl", '{"tokens":["Oslo"],"ner_tags":["B-LOC"]}', "1\n# text = Oslo", "_ NEW _ _ _ _ _ NER=B-LOC"),
+    ],
+)
+def test_a_converted_file_keeps_its_other_columns(tmp_path, name, text, comments, cells):
+    (tmp_path / name).write_text(text)
+    format = "inline" if "/" in text else None
+    blocks = list(read_for_tagging(tmp_path / name, format=format, field=Field("upos", False), labels=["NOUN", "X"]))
+    writer = ConlluWriter("upos", CHARACTERS)
+    writer.place_columns(blocks)
+    row = "\t".join(["1", "Oslo", *cells.split()])
+    assert writer.block(blocks[0], ["NEW"]) == f"# sent_id = {comments}\n{row}\n\n"
+
+
+def test_a_converted_file_is_spaced_as_its_text_comment(tmp_path):
+    (tmp_path / "a.iob2").write_text("# text = Oh, go\n1\tOh\tO\n2\t,\tO\n3\tgo\tO\n")
+    (block,) = read_for_tagging(tmp_path / "a.iob2")
+    (sentence,) = conllu.parse(ConlluWriter("upos", CHARACTERS).block(block, ["X"] * 3))
+    assert (sentence.metadata["text"], [word["misc"] for word in sentence]) == (
+        "Oh, go",
+        [{"SpaceAfter": "No"}, None, None],
+    )

@@ -32,6 +32,14 @@ def saved(path, text):
         ("a.txt", "a %\nb %", "B-LOC"),
         ("a.csv", 'sep=;\nTitle "x\nWord;Tag;Note\n"a";"%";"two\nlines"\n;;\n";%;\n', "X"),
         ("a.csv", "word,tag\na,%\nb, %\n", ""),
+        ("a.conll", "# id 1\tlang=de\na _ _ %\nb _ _ %\n\n# id 2\nc _ _ %\n", "O"),
+        ("a.tsv", "<s id=1>\na\t%\n</s>\n", "NN"),
+        ("a.txt", "<s id=1>\na\t%\n</s>\n", "NN"),
+        ("a.txt", '"a"\t"%"\n"b"\t"%"\n', "O"),
+        ("a.txt", "a %\nb %\n", "_"),
+        ("a.txt", "a/%  b/c/% \r\n\r\nd/%", "n"),
+        ("a.txt", "a_% b_%\n", "NN"),
+        ("a.json", '\ufeff[\r\n {"tokens": ["a"],\r\n  "tags": [\r\n"%"]} ,{"tokens":["b"],"tags":["%"]}]\n', "X"),
         ("a.jsonl", '\ufeff{"meta":{"tags":[1.0]},"tokens":["\\u00e9","b"],"tags":[ "%","%" ] }\r\n\r\n', "X"),
     ],
 )
@@ -54,6 +62,15 @@ def test_only_the_tags_change(tmp_path, name, template, old):
 )
 def test_a_missing_key_or_column_is_added(tmp_path, name, text, tag, expected):
     assert retag(saved(tmp_path / name, text), tag) == expected
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.tsv"])
+@pytest.mark.parametrize(("tag", "cell"), [("=1+1", "'=1+1"), ("+V", "'+V"), ("@SUBJ", "'@SUBJ"), ("'=", "''=")])
+def test_a_tag_like_a_formula_stays_text_in_a_spreadsheet(tmp_path, name, tag, cell):
+    written = retag(saved(tmp_path / name, "word\ttag\n=a\t@SUBJ\n"), tag)
+    assert written == f"word\ttag\n=a\t{cell}\n"
+    (sentence,) = read_labelled(saved(tmp_path / name, written))
+    assert (sentence.words, sentence.tags) == (["=a"], [tag])
 
 
 def test_the_label_column_is_the_one_that_changes(tmp_path):
@@ -80,6 +97,10 @@ def test_a_wrong_number_of_tags_is_an_error(tmp_path):
         "An E-mail\nThe B-side\n",
         "\tIndented prose.\n\tMore of it.\n",
         "One\ttab here\n\nand none here\n",
+        "he/she and/or\n",
+        "[1] A note.\n[2] More.\n",
+        "<p>\nSome prose here.\nAnd more.\n</p>\n",
+        "https://example.org/a\nhttps://example.org/b\n",
         "# A heading\nword\u2028tag\n",
     ],
 )

@@ -22,6 +22,7 @@ from mtls_hf.text.fields import decide_field
         ("O B-PER", "upos", "upos", "upos", True),
         ("O B-PER", "name", "name", "name", True),
         ("O B-PER", "NE", "NE", "NE", True),
+        ("Case=Nom _ Case=Acc|Number=Sing", None, "feats", "feats", False),
         ("yo en", "Lang", "Lang", "Lang", False),
     ],
 )

@@ -1,0 +1,117 @@
+"""Writes split text, and the sentences of other formats, as CoNLL-U."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import count
+
+from mtls_hf.data.blocks import Block, clean_tag
+from mtls_hf.data.misc import with_attribute
+from mtls_hf.data.names import NO_TAG, looks_like_tag
+from mtls_hf.data.surface import surface_tokens
+from mtls_hf.text.characters import Characters, nfc
+from mtls_hf.text.fields import CONLLU_COLUMNS, decide_field, plain_name
+from mtls_hf.text.sentence import Sentence, SurfaceToken
+from mtls_hf.text.word_boundaries import Token
+
+_WHITESPACE = re.compile(r"\s+")
+_SENTENCE_ID, _TEXT = (re.compile(rf"#\s*{key}\s*=\s*(.*)") for key in ("sent_id", "text"))
+
+
+class ConlluWriter:
+    """Numbers the sentences, and puts their tags in `field`: a column, or else an attribute of MISC.
+
+    Words and text are in NFC, as the format asks.
+    """
+
+    def __init__(self, field: str, characters: Characters) -> None:
+        self._field = field
+        self._characters, self._sentence_ids = characters, count(1)
+        self._fields_of_columns: dict[str | int, str] = {}
+
+    def split_text(self, text: str, tokens: Sequence[Token], tags: Sequence[str]) -> str:
+        """One sentence of `Splitter.sentences(text)`, with a tag for each word."""
+        surface = [
+            SurfaceToken(text[token.start : token.end], len(token.words), not text[token.end : token.end + 1].strip())
+            for token in tokens
+        ]
+        words = [word.text for token in tokens for word in token.words]
+        return self._sentence([], text[tokens[0].start : tokens[-1].end], surface, words, {self._field: tags})
+
+    def place_columns(self, blocks: Sequence[Block]) -> None:
+        """Finds a field for each column that is new in these blocks, so that none is lost."""
+        counts: dict[str | int, Counter[str]] = {}
+        for block in blocks:
+            for key, cells in block.read_columns().items():
+                if key != block.tag_column and key not in self._fields_of_columns:
+                    counts.setdefault(key, Counter()).update(tag for tag in map(clean_tag, cells) if tag not in NO_TAG)
+        for key, tags in counts.items():
+            if tags:
+                taken = {plain_name(name) for name in ("id", "form", self._field, *self._fields_of_columns.values())}
+                name = decide_field(tags, key if isinstance(key, str) else None).conllu_name
+                is_guess = isinstance(key, int) and name == "xpos"
+                if plain_name(name) in taken or (is_guess and 2 * sum(map(looks_like_tag, tags)) < len(tags)):
+                    name = f"Column{key}" if isinstance(key, int) else f"Column_{key}"
+                self._fields_of_columns[key] = name
+
+    def block(self, block: Block, tags: Sequence[str]) -> str:
+        """A sentence of another format, with its comments and the columns that `place_columns` has seen."""
+        if not block.words:
+            return ""
+        columns = block.read_columns()
+        fields = {name: columns[key] for key, name in self._fields_of_columns.items() if key in columns}
+        text = next((found[1] for found in map(_TEXT.match, block.comments) if found), "")
+        surface = _spaced_as(text, block.words) or surface_tokens(Sentence(block.words, []), self._characters)
+        text = "".join(token.form + " " * token.space_after for token in surface).strip()
+        comments = [comment.strip() for comment in block.comments if not _TEXT.match(comment)]
+        return self._sentence(comments, text, surface, block.words, {**fields, self._field: tags})
+
+    def _sentence(
+        self,
+        comments: list[str],
+        text: str,
+        surface: Sequence[SurfaceToken],
+        words: Sequence[str],
+        fields: Mapping[str, Sequence[str]],
+    ) -> str:
+        sentence_id = f"# sent_id = {next(self._sentence_ids)}"
+        lines = [*comments, *([] if any(map(_SENTENCE_ID.match, comments)) else [sentence_id])]
+        lines.append(f"# text = {_one_line(text)}")
+        start = 0
+        for token in surface:
+            spacing = {} if token.space_after else {"SpaceAfter": "No"}
+            if token.word_count > 1:
+                lines.append(_line(f"{start + 1}-{start + token.word_count}", token.form, spacing))
+                spacing = {}
+            for index in range(start, start + token.word_count):
+                values = {name: column[index] for name, column in fields.items()}
+                lines.append(_line(str(index + 1), words[index], values | spacing))
+            start += token.word_count
+        return "\n".join(lines) + "\n\n"
+
+
+def _spaced_as(text: str, words: Sequence[str]) -> list[SurfaceToken]:
+    """Nothing if the words do not make up the text."""
+    tokens, position = [], 0
+    for word in words:
+        if not text.startswith(word, position):
+            return []
+        position += len(word)
+        space = _WHITESPACE.match(text, position)
+        tokens.append(SurfaceToken(word, space_after=bool(space) or position == len(text)))
+        position = space.end() if space else position
+    return tokens
+
+
+def _line(number: str, form: str, values: Mapping[str, str]) -> str:
+    cells = dict.fromkeys(CONLLU_COLUMNS, "_") | {"id": number, "form": _one_line(form) or "_"}
+    # MISC as a whole comes first, since attributes are added to it.
+    for name, value in sorted(values.items(), key=lambda item: item[0] != "misc"):
+        value = re.sub(r"[\t\r\n]", " ", value.strip())
+        if value not in NO_TAG:
+            cells |= {name: value} if name in cells else {"misc": with_attribute(cells["misc"], name, value)}
+    return "\t".join(cells.values())
+
+
+def _one_line(text: str) -> str:
+    return _WHITESPACE.sub(" ", nfc(text))

@@ -1,0 +1,175 @@
+"""Gives the sentences of a whole file their tags, and refuses tags that cannot be what their author meant."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import NamedTuple
+
+from mtls_hf.data.blocks import Block, Columns, clean_tag
+from mtls_hf.data.choice import Request
+from mtls_hf.data.lines import Line
+from mtls_hf.data.misc import attribute_columns
+from mtls_hf.data.names import NO_TAG
+from mtls_hf.data.treebank_fields import field_to_read
+from mtls_hf.errors import MTLSError, located, quoted
+from mtls_hf.text.entities import are_entity_tags, is_outside, spelling, split_tag
+from mtls_hf.text.fields import ENTITY_NAME, are_features, decide_field, plain_name
+from mtls_hf.text.sentence import UNLABELLED, Sentence, check_tag
+
+_MAX_SLIPS = 0.2  # of the words; more of them are another tag set
+_USUAL_KINDS = re.compile("PER(S|SON)?|LOC(ATION)?|ORG(ANI[SZ]ATION)?|GPE|MISC|NAME|PLACE", re.IGNORECASE)
+
+
+class _Values(dict[str, str]):
+    """What a cell means. Each value is worked out once, and held in memory once."""
+
+    def __init__(self, keeps_underscore: bool) -> None:
+        self.update(dict.fromkeys(NO_TAG, UNLABELLED) | ({"_": "_"} if keeps_underscore else {}))
+
+    def __missing__(self, cell: str) -> str:
+        value = clean_tag(cell)
+        self[cell] = self.get(value, value)
+        return self[cell]
+
+
+class _Place(NamedTuple):
+    first: Line
+    numbers: list[int]  # of each word's line
+
+
+def label_sentences(blocks: Iterable[Block], name: str, request: Request) -> list[Sentence]:
+    sentences: list[Sentence] = []
+    places: list[_Place] = []
+    plain, with_underscore = _Values(False), _Values(True)
+    conllu_columns: list[str] = []
+    lost_tag = title = None
+    for block in blocks:
+        if not block.words:
+            continue
+        if lost_tag is None and (index := block.first_without_column) is not None:
+            lost_tag = block.lines[index].error(f"{quoted(block.words[index])} has no tag. Give it one, or _ for none.")
+        columns = block.read_columns()
+        if block.is_conllu:
+            conllu_columns, columns = list(map(str, columns)), _with_attributes(columns)
+        fields = {
+            key: list(map((with_underscore if _has_underscore_value(key) else plain).__getitem__, cells))
+            for key, cells in columns.items()
+            if isinstance(key, str)
+        }
+        cells = columns[block.tag_column] if block.tag_column else [UNLABELLED] * len(block.words)
+        if not sentences and _may_be_title(block, cells[0]):
+            title = block.lines[0]
+        tags_field = None if block.is_usual_column else block.tag_column
+        tags = list(map(with_underscore.__getitem__, cells))
+        sentences.append(Sentence(block.words, tags, block.surface, tags_field, fields))
+        places.append(_Place(block.lines[0], [line.number for line in block.lines]))
+
+    def locate(tag: str) -> str:
+        sentence, place = next(pair for pair in zip(sentences, places, strict=True) if tag in pair[0].tags)
+        return place.first._replace(number=place.numbers[sentence.tags.index(tag)]).location
+
+    if not sentences:
+        return []
+    if conllu_columns:
+        with located(name):
+            _take_tags_from_field(sentences, conllu_columns, request)
+    counts = _settle_underscores(sentences, request)
+    if lost_tag and counts.keys() - NO_TAG:
+        raise lost_tag
+    # A tagger of features may rightly have given `_` to every word.
+    if counts.keys() <= ({UNLABELLED} if request.field and request.column is None else NO_TAG):
+        raise MTLSError(f"{name} has no labels: no word has a tag. If they are in another column, give --label-column.")
+    if title and not any(UNLABELLED in sentence.tags for sentence in sentences[1:]):
+        raise title.error(f"{quoted(title.text.strip())} seems to be a title. Remove it, or tag it, with _ for none.")
+    _check_tags(counts, sentences[0].tags_field, locate)
+    return sentences
+
+
+def _may_be_title(block: Block, first_tag: str) -> bool:
+    """Without a header to mark where the rows begin, a title looks like a word with an empty cell."""
+    return isinstance(block.tag_column, int) and not first_tag.strip() and " " in block.words[0].strip()
+
+
+def _with_attributes(columns: Columns) -> Columns:
+    attributes = [item for item in attribute_columns(columns.get("misc", ())).items() if item[0] not in columns]
+    return {key: cells for key, cells in (*columns.items(), *attributes) if key not in ("id", "form")}
+
+
+def _has_underscore_value(key: str | int | None) -> bool:
+    """To have no features is a label of its own."""
+    return isinstance(key, str) and key.lower() in ("feats", "misc")
+
+
+def _take_tags_from_field(sentences: list[Sentence], columns: Sequence[str], request: Request) -> None:
+    """By the whole file, since its first sentences may be the unlabelled ones."""
+    values: dict[str, set[str]] = {name: set() for name in columns}
+    for sentence in sentences:
+        for name, cells in sentence.fields.items():
+            values.setdefault(name, set()).update(cells)
+    if chosen := field_to_read(columns, values, request):
+        for sentence in sentences:
+            sentence.tags, sentence.tags_field = list(sentence.fields.get(chosen, sentence.tags)), chosen
+
+
+def _settle_underscores(sentences: list[Sentence], request: Request) -> Counter[str]:
+    """`_` stays a tag only among features. Returns how many words have each tag."""
+    counts = Counter(tag for sentence in sentences for tag in sentence.tags)
+    tags = counts.keys() - NO_TAG
+    is_expected = request.field is not None and _has_underscore_value(request.field.name)
+    if "_" in counts and not (
+        _has_underscore_value(sentences[0].tags_field) or (are_features(tags) if tags else is_expected)
+    ):
+        counts[UNLABELLED] += counts.pop("_")
+        for sentence in sentences:
+            sentence.tags = [UNLABELLED if tag == "_" else tag for tag in sentence.tags]
+    return counts
+
+
+def _check_tags(counts: Counter[str], column: str | int | None, locate: Callable[[str], str]) -> None:
+    labelled = Counter({tag: count for tag, count in counts.items() if tag != UNLABELLED})
+    for tag in labelled:
+        try:
+            check_tag(tag)
+        except MTLSError as error:
+            raise MTLSError(f"{locate(tag)}: {error}") from None
+    if slip := _mistyped_entity_tag(labelled):
+        raise MTLSError(
+            f"{locate(slip)}: {quoted(slip)} is no entity tag such as {_examples(labelled, slip)}, though nearly all "
+            "other tags are. Correct it."
+        )
+    if UNLABELLED in counts and not any(map(is_outside, labelled)) and _are_all_entities(labelled, column):
+        raise MTLSError(
+            f"{locate(UNLABELLED)}: this word has no tag, others have entity tags, and none has O. That is ambiguous: "
+            "is it outside any entity, or not labelled yet? Give O to the words that are outside."
+        )
+
+
+def _mistyped_entity_tag(counts: Counter[str]) -> str | None:
+    """One `0` for `O` would otherwise turn entities into parts of speech, and one `I_LOC` be a class of its own."""
+    styles = {tag: spelling(tag) for tag in counts if not is_outside(tag)}
+    marked = Counter({tag: counts[tag] for tag, style in styles.items() if style and style not in "Bb"})
+    if any(split_tag(tag)[0] in "BI" for tag in marked):
+        by_style: Counter[str | None] = Counter()
+        for tag, count in marked.items():
+            by_style[styles[tag]] += count
+        usual = by_style.most_common(1)[0][0] or ""
+        slips = [tag for tag, style in styles.items() if style not in (usual, "B" if usual.isupper() else "b")]
+    elif are_entity_tags(bare := [tag for tag in counts if tag in ("O", "o") or styles[tag]]):
+        slips = [tag for tag in counts if tag not in bare]
+    else:
+        slips = ["0"] if "0" in counts and "O" in counts and not any(map(str.isdecimal, styles.keys() - {"0"})) else []
+    if counts["O"] and counts["o"]:
+        slips.append(min("o", "O", key=counts.__getitem__))
+    rest = {tag: count for tag, count in counts.items() if tag not in slips}
+    is_rare = sum(counts[tag] for tag in slips) <= _MAX_SLIPS * counts.total()
+    return slips[0] if slips and is_rare and decide_field(rest).is_entities else None
+
+
+def _examples(counts: Counter[str], slip: str) -> str:
+    return " or ".join([tag for tag, _ in counts.most_common(3) if tag != slip][:2])
+
+
+def _are_all_entities(tags: Collection[str], column: str | int | None) -> bool:
+    is_named_so = isinstance(column, str) and bool(ENTITY_NAME.fullmatch(plain_name(column)))
+    has_usual_kinds = 2 * sum(bool(_USUAL_KINDS.fullmatch(tag)) for tag in tags) >= len(tags)
+    return are_entity_tags(tags) or has_usual_kinds or (is_named_so and not any(map(str.isdecimal, tags)))

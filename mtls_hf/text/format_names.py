@@ -1,0 +1,4 @@
+"""The names of the file formats, apart from their parsers so that `--help` need not import those."""
+
+FORMATS: tuple[str, ...] = ("conllu", "iob2", "jsonl", "csv", "tsv", "columns", "inline", "text")
+OUTPUT_FORMATS = ("columns", "conllu")

@@ -1,0 +1,153 @@
+"""What `predict` writes reads back, and a program that waits for it gets it."""
+
+import json
+import os
+import queue
+import sys
+import threading
+import zlib
+from collections import Counter
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import mtls_hf
+from mtls_hf import MTLSError, Tagger, read_labelled
+from mtls_hf.text.fields import decide_field
+
+NOUN, VERB = "ⲁⲃⲟⲥ", "ⲇⲉⲧϥ"
+
+
+class FakeTagger(Tagger):
+    """Has any field at no cost: a word's tag follows from its checksum."""
+
+    labels = field = None
+
+    def __init__(self, processor, labels, column=None):
+        self.processor, self.labels, self.field = processor, labels, decide_field(dict.fromkeys(labels, 0), column)
+
+    def tag(self, sentences):
+        return [[self.labels[zlib.crc32(word.encode()) % len(self.labels)] for word in words] for words in sentences]
+
+
+@pytest.fixture(scope="module")
+def splitting(bert):
+    return mtls_hf.MTLSTokenizer.from_backbone(bert)
+
+
+TAGGERS = [
+    (["NOUN", "VERB", "X"], None),
+    (["NOUN", "VERB"], 2),
+    (["NN", "proper noun", "=", "@V", ","], "tag"),
+    (["NOUN", "nn"], "xpos"),
+    (["Case=Nom|Number=Sing", "_", "Mood=Ind"], "feats"),
+    (["nsubj", "obl:tmod"], "deprel"),
+    (["O", "B-PER", "I-PER"], "ner_tags"),
+    (["O", "PER_B"], "name"),
+    (["O", "PERSON"], None),
+    (["O", "B-LOC"], "upos"),
+    (["a|b", "名"], "My gloss"),
+]
+
+
+def rows(template, before="", between="\n"):
+    def write(sentences):
+        lines = ("".join(template.format(n=n, word=word) for n, word in enumerate(s, 1)) for s in sentences)
+        return before + between.join(lines)
+
+    return write
+
+
+def records(sentences, **tags):
+    return [{"tokens": words, **{key: [tag] * len(words) for key, tag in tags.items()}} for words in sentences]
+
+
+# These hold no tags, so whatever is read back must be the tagger's.
+BARE = {
+    "text.txt": lambda sentences: "\n".join(map(" ".join, sentences)),
+    "bare.conllu": rows("{n}\t{word}" + "\t_" * 8 + "\n"),
+    "bare.conllup": rows("{n}\t{word}\n", "# global.columns = ID FORM\n"),
+    "bare.txt": rows("{word}\t_\n"),
+    "bare.tsv": rows("{word}\n"),
+    "bare.csv": rows("{word}\n", "word\n"),
+    "bare.json": lambda sentences: json.dumps(records(sentences), indent=1),
+}
+LABELLED = {
+    "full.conllu": rows("{n}\t{word}\tl\tADJ\tJJ\tA=b\t0\troot\t_\tSpaceAfter=No|NER=B-ORG\n"),
+    "pos.txt": rows("{word}\tADJ\n"),
+    "ner.iob2": rows("{n}\t{word}\tB-ORG\t-\t-\n"),
+    "ner.tsv": rows("{word}\tJJ\tB-ORG\n"),
+    "both.csv": rows("{word},ADJ,B-ORG\n", "word,pos,tag\n"),
+    "ner.jsonl": lambda sentences: "\n".join(map(json.dumps, records(sentences, tags="B-ORG"))),
+}
+WORDS = st.sampled_from([NOUN, VERB, "Oslo", "ran", "O", "_", "1", "#", "=", "NA", "他", "<s>x", "a/b", "'"])
+
+
+@pytest.mark.parametrize("name", BARE | LABELLED)
+@settings(derandomize=True, database=None, max_examples=30, deadline=None, suppress_health_check=list(HealthCheck))
+@given(
+    sentences=st.lists(st.lists(WORDS, min_size=1, max_size=4), max_size=3),
+    tags=st.sampled_from(TAGGERS),
+    output_format=st.sampled_from(["columns", "conllu"]),
+)
+def test_whatever_predict_writes_reads_back_with_no_option(splitting, tmp_path, name, sentences, tags, output_format):
+    sentences = [[NOUN, "the", "old", "ferry", "left", VERB], *sentences]
+    tagger, path = FakeTagger(splitting, *tags), tmp_path / name
+    path.write_text((BARE | LABELLED)[name](sentences), encoding="utf-8")
+    written = "".join(mtls_hf.predict(tagger, path, pretokenized=name == "text.txt", output_format=output_format))
+    path = tmp_path / ("out.conllu" if output_format == "conllu" else name)
+    path.write_text(written, encoding="utf-8")
+    expected = list(zip(sentences, tagger.tag(sentences), strict=True))
+    for field in [tagger.field, None] if name in BARE else [tagger.field]:  # as `evaluate` and as `finetune` read
+        assert [(sentence.words, sentence.tags) for sentence in read_labelled(path, field=field)] == expected
+
+
+@pytest.mark.parametrize("output_format", ["columns", "conllu"])
+def test_a_tagger_scores_100_on_its_own_output_and_the_other_tags_stay(ner_model, data, tmp_path, output_format):
+    output = tmp_path / "output"
+    output.write_text("".join(mtls_hf.predict(ner_model, data / "test.txt", output_format=output_format)))
+    result = mtls_hf.evaluate(ner_model, output)
+    assert (result["metric"], result["score"]) == ("f1", 100)
+    old = read_labelled(output, field=decide_field(Counter(["NOUN"])))
+    assert [(s.words, s.tags) for s in old] == [(s.words, s.tags) for s in read_labelled(data / "test.txt")]
+
+
+@pytest.mark.parametrize(("name", "text"), [("a.txt", ""), ("a.txt", " \n\n"), ("a.conllu", "# c\n"), ("a.json", "[]")])
+def test_an_input_without_words_gets_a_message(splitting, tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(MTLSError, match=f"{name} has no words"):
+        list(mtls_hf.predict(FakeTagger(splitting, ["X"]), tmp_path / name))
+
+
+def test_a_label_that_would_break_the_output_is_refused(splitting, data):
+    with pytest.raises(MTLSError, match="holds a tab or a line break"):
+        next(mtls_hf.predict(FakeTagger(splitting, ["X", "A\tB"]), data / "test.txt"))
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("go home\n", "go\tX\nhome\tX\n\n"),
+        ("ask NASA\r\n", "ask\tX\nNASA\tX\n\n"),
+        ("# go\n", "#\tX\ngo\tX\n\n"),
+        ('{"tokens": ["a"]}\n', '{"tokens": ["a"], "tags": ["X"]}\n'),
+        ("a\t_\nb\t_\n\n", "a\tX\nb\tX\n\n"),
+        ("1\ta\t_\t_" + "\t_" * 6 + "\n\n", "1\ta\t_\tX" + "\t_" * 6 + "\n\n"),
+    ],
+)
+def test_a_program_that_writes_a_sentence_and_waits_gets_its_answer(splitting, monkeypatch, question, answer):
+    monkeypatch.setattr("mtls_hf.data.pipes._FIRST_PAUSE_SECONDS", 0.01)
+    reading, writing = os.pipe()
+    answers = queue.Queue()
+    with os.fdopen(reading) as stdin:
+        monkeypatch.setattr(sys, "stdin", stdin)
+        thread = threading.Thread(target=lambda: [*map(answers.put, mtls_hf.predict(FakeTagger(splitting, ["X"])))])
+        thread.start()
+        try:
+            for _ in range(2):
+                os.write(writing, question.encode())
+                assert answers.get(timeout=20) == answer
+        finally:
+            os.close(writing)
+            thread.join()
