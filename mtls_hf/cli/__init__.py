@@ -6,15 +6,24 @@ import sys
 from collections.abc import Sequence
 
 from mtls_hf.cli.arguments import build_parser
+from mtls_hf.cli.interrupts import INTERRUPTED, MESSAGE, quiet_interrupts
 from mtls_hf.cli.output import as_text, prepare_streams
 from mtls_hf.errors import MTLSError
 
 USER_ERROR = 2
-INTERRUPTED = 130
 BROKEN_PIPE = 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        with quiet_interrupts():
+            return _run(argv)
+    except KeyboardInterrupt:
+        print(MESSAGE, file=sys.stderr)
+        return INTERRUPTED
+
+
+def _run(argv: Sequence[str] | None) -> int:
     options = vars(build_parser().parse_args(argv))
     command = options.pop("command")
     prepare_streams()
@@ -30,9 +39,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except MTLSError as error:
         print(f"mtls-hf: {as_text(str(error))}", file=sys.stderr)
         return USER_ERROR
-    except KeyboardInterrupt:
-        print("\nmtls-hf: interrupted. A training run resumes when you repeat its command.", file=sys.stderr)
-        return INTERRUPTED
     except BrokenPipeError:  # as under `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return BROKEN_PIPE

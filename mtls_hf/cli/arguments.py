@@ -1,13 +1,26 @@
 """The subcommands and their options. Each option has the name of its keyword in the Python call."""
 
-from argparse import SUPPRESS, ArgumentParser
+from argparse import SUPPRESS, Action, ArgumentError, ArgumentParser, Namespace
+from typing import Any
 
 from mtls_hf.cli import output
-from mtls_hf.data import FORMATS, OUTPUT_FORMATS
 from mtls_hf.presets import ABLATIONS, PRESETS
+from mtls_hf.text.format_names import FORMATS, OUTPUT_FORMATS
 
 _BACKBONE_HELP = "a BERT, RoBERTa or XLM-R: a Hub name or a folder"
 _PRETOKENIZED_HELP = "each line is a sentence, its words separated by whitespace"
+
+
+class _StoreOnce(Action):
+    """`argparse` would keep only the last value of a repeated option."""
+
+    is_given = False
+
+    def __call__(self, parser: ArgumentParser, namespace: Namespace, values: Any, option: str | None = None) -> None:
+        if self.is_given:
+            raise ArgumentError(self, "given twice, but it takes one value")
+        self.is_given = True
+        setattr(namespace, self.dest, values)
 
 
 def build_parser() -> ArgumentParser:
@@ -23,6 +36,7 @@ def build_parser() -> ArgumentParser:
         ("inspect", output.run_inspect, _inspect, "show how a backbone and the renderer see a text"),
     ):
         subcommand = subcommands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
+        subcommand.register("action", None, _StoreOnce)
         subcommand.set_defaults(command=command)
         add_options(subcommand)
     return parser
@@ -46,7 +60,11 @@ def _finetune(parser: ArgumentParser) -> None:
     start.add_argument("--backbone", metavar="NAME", help=_BACKBONE_HELP)
     start.add_argument("--model", metavar="DIR", help="go on from the output of pretrain or finetune")
     parser.add_argument(
-        "--train", metavar="FILE", required=True, help="a labelled file, a datasets folder or a Hub dataset"
+        "--train",
+        metavar="FILE",
+        action="append",
+        required=True,
+        help="a labelled file, a datasets folder or a Hub dataset; repeat it for several",
     )
     parser.add_argument("--dev", metavar="FILE", help="keep the checkpoint that scores best on this")
     parser.add_argument("--preset", choices=list(PRESETS))
@@ -93,7 +111,9 @@ def _predict(parser: ArgumentParser) -> None:
     _tagger_options(parser)
     parser.add_argument("file", metavar="FILE", nargs="?", help="default: standard input")
     parser.add_argument("--pretokenized", action="store_true", help=_PRETOKENIZED_HELP)
-    parser.add_argument("--output-format", choices=OUTPUT_FORMATS, default="columns", help="for plain text")
+    parser.add_argument(
+        "--output-format", choices=OUTPUT_FORMATS, default="columns", help="conllu converts text or a labelled file"
+    )
     _file_options(parser)
 
 
@@ -133,4 +153,6 @@ def _tagger_options(parser: ArgumentParser) -> None:
 
 def _file_options(parser: ArgumentParser) -> None:
     parser.add_argument("--format", choices=FORMATS, help="default: from the file's extension")
-    parser.add_argument("--label-column", metavar="COLUMN", help="the tags' column, by name (such as xpos) or number")
+    parser.add_argument(
+        "--label-column", metavar="COLUMN", help="the tags' column, by name (such as xpos or NER) or number"
+    )

@@ -4,11 +4,14 @@ import io
 import json
 import os
 import re
+import stat
 import sys
+from pathlib import Path
 from typing import Any
 
 import mtls_hf
 from mtls_hf.cli.inspection_report import report
+from mtls_hf.errors import MTLSError
 
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
 _METRIC_NAMES = {"accuracy": "accuracy", "f1": "entity F1"}
@@ -70,13 +73,25 @@ def run_evaluate(as_json: bool, **options: Any) -> None:
 
 def run_predict(file: str | None, **options: Any) -> None:
     file = None if file == "-" else file
-    is_typed = file is None and sys.stdin.isatty()
-    if is_typed:
-        options["format"] = options["format"] or "text"  # guessing it would wait for more lines
+    _check_output_is_not_input(file)
+    if file is None and sys.stdin.isatty():
+        options["format"] = options["format"] or "text"  # a typed line is answered at once, whatever it holds
         options["chunk_words"] = 1
     is_shown = sys.stdout.isatty()
     for text in mtls_hf.predict(file=file, **options):
         sys.stdout.write(as_text(text) if is_shown else text)
+        sys.stdout.flush()  # another program may be waiting for it
+
+
+def _check_output_is_not_input(file: str | None) -> None:
+    """Under `predict f >> f`, the command would read its own output until the disk is full."""
+    try:
+        output = os.fstat(sys.stdout.fileno())
+        source = os.fstat(sys.stdin.fileno()) if file is None else Path(file).stat()
+    except (OSError, ValueError):  # a stream that is no file, or a fault that reading will name
+        return
+    if stat.S_ISREG(output.st_mode) and os.path.samestat(output, source):
+        raise MTLSError(f"{file or 'standard input'} is both the input and the output. Write to another file.")
 
 
 def run_inspect(file: str | None, as_json: bool, **options: Any) -> None:
