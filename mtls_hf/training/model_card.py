@@ -105,8 +105,8 @@ def _disclosure(is_uploaded: bool) -> str:
 - If the splitter has learned anything, `splitter.json` holds a hash of each training word with its rough frequency and
   a number for its usual tag, and hashes of neighbouring words. Anyone can test whether a word, such as a name, was in
   the data, and find the short words by trying them all. Its rules show some endings and whole words in plain text.
-- Digits, and e-mail and web addresses, were replaced by random ones before the splitter learned. That does not hold
-  for what it took over from a model that mtls-hf 0.1 trained.
+- Digits, and e-mail and web addresses, were replaced by random ones before the splitter learned, but for letters that
+  many of them share, such as `www`. That does not hold for what it took over from a model that mtls-hf 0.1 trained.
 - `{TAG_PAIRS_FILE}`, where there is one, counts how often each tag followed each. It holds no words.
 - The weights were trained on the words as they are. Like those of any trained model, they may reveal some of them.\
 {"" if is_uploaded else at_home}"""

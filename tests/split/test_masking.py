@@ -52,6 +52,11 @@ def test_the_saved_file_is_the_same_whatever_the_secret(one, other):
     assert saved_with(one) == saved_with(other)
 
 
+def test_an_address_made_of_common_pieces_is_masked_too():
+    others = [f"Ask ann@{letter * 3}.org or {letter * 3}@acme.org|." for letter in "abcdefghij"]
+    assert not is_in_lexicon(trained(*ORDINARY, *others, "Ask ann@acme.org|.").to_json(), "ann@acme.org")
+
+
 def test_how_numbers_and_addresses_are_cut_is_still_learned():
     splitter = trained(*(f"Send {n}|kg on 0{n % 9}-{n} to u{'abcdefg'[n % 7] * 3}@site.org|." for n in range(10, 70)))
     assert words(splitter, "Send 85kg on 03-99 to ann@home.net.") == "Send 85 kg on 03-99 to ann@home.net .".split()

@@ -40,9 +40,10 @@ def mask(sentences: list[list[Part]], characters: Characters) -> None:
     counts = Counter(run for runs in distinct for run in set(runs))
     hidden: defaultdict[int, set[int]] = defaultdict(set)
     for number, start, end in private:
-        for offset, run in _runs(texts[number][start:end]):
-            if run.isnumeric() or counts[run.lower()] < COMMON:
-                hidden[number].update(range(start + offset, start + offset + len(run)))
+        runs = list(_runs(texts[number][start:end]))
+        rare = [(offset, run) for offset, run in runs if run.isnumeric() or counts[run.lower()] < COMMON]
+        for offset, run in rare or runs:  # common pieces can make a rare address
+            hidden[number].update(range(start + offset, start + offset + len(run)))
 
     public = {c for number, text in enumerate(texts) for i, c in enumerate(text) if i not in hidden.get(number, ())}
     alphabets: defaultdict[str, list[str]] = defaultdict(list)
@@ -64,7 +65,7 @@ def mask(sentences: list[list[Part]], characters: Characters) -> None:
                 part.words, part.is_masked = [part.form], True
 
 
-def is_private(word: str) -> bool:
+def _is_private(word: str) -> bool:
     """Whether it is or holds a number or an address."""
     numerals = (len(list(run)) for is_numeral, run in groupby(word, str.isnumeric) if is_numeral)
     return any(map(str.isdigit, word)) or max(numerals, default=0) >= _NUMERALS or bool(_ADDRESS.search(word))
@@ -72,7 +73,7 @@ def is_private(word: str) -> bool:
 
 def _private_spans(parts: list[Part], text: str, characters: Characters) -> Iterator[tuple[int, int]]:
     for part, start in zip(parts, _starts(parts), strict=False):
-        if any(map(is_private, [part.form, *part.words])):
+        if any(map(_is_private, [part.form, *part.words])):
             yield start, start + len(part.form)
 
     def is_edge(character: str) -> bool:
