@@ -4,13 +4,17 @@ import json
 import random
 from functools import cache
 
+import numpy as np
 import pytest
 from splitting_support import CHARACTERS, sentence, trained, words
 
 from mtls_hf.errors import MTLSError
+from mtls_hf.split.lexicon import Lexicon
 from mtls_hf.split.splitter import Splitter
 from mtls_hf.text.sentence import Sentence
 from mtls_hf.training.splitter import train_splitter
+from mtls_hf.training.splitter.examples import TaggedWord
+from mtls_hf.training.splitter.lexicons import learn_lexicons
 
 
 def language(letters, count, seed, joint="+", space=" "):
@@ -65,6 +69,14 @@ def test_another_script_is_learned_beside_the_first_and_saved_with_it():
     assert share_right(both, coptic(50, 2)) == share_right(known(), coptic(50, 2))
     with pytest.raises(MTLSError, match="damaged"):
         Splitter.from_json(json.dumps(json.loads(saved) | {"further_models": [{}]}), CHARACTERS)
+
+
+def test_sentences_that_it_has_seen_before_are_still_read_without_their_own_words():
+    # Otherwise every word would be known in training, and it would unlearn how to guess at new ones.
+    examples = [[TaggedWord(key, "X", 0, 1) for key in keys] for keys in ([1, 2], [1, 3])]
+    first, _ = learn_lexicons(examples, Lexicon(*np.zeros((3, 0), np.int64), unit_cost=20))
+    again, held_out = learn_lexicons(examples, first)
+    assert [lexicon.keys.tolist() for lexicon in (again, *held_out)] == [[1, 2, 3], [1, 3], [1, 2]]
 
 
 def test_expansions_are_kept_added_and_corrected():

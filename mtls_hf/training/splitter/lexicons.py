@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 from itertools import chain, compress
 
 import numpy as np
@@ -28,8 +29,23 @@ def learn_lexicons(words: list[list[TaggedWord]], known: Lexicon) -> tuple[Lexic
     """
     numbers = _tag_numbers(list(chain(*words)), known)
     folds = np.arange(len(words)) * FOLDS // len(words)
-    held_out = {fold: _extended(known, list(compress(words, folds != fold)), numbers) for fold in set(folds.tolist())}
+    held_out = {
+        fold: _extended(_without(known, compress(words, folds == fold)), compress(words, folds != fold), numbers)
+        for fold in set(folds.tolist())
+    }
     return _extended(known, words, numbers), [held_out[fold] for fold in folds.tolist()]
+
+
+def _counts(lexicon: Lexicon) -> np.ndarray:
+    """The costs give the counts back roughly, as the dearest word was seen about once."""
+    return 2 ** ((lexicon.costs.max(initial=0) - lexicon.costs) / COSTS_PER_BIT)
+
+
+def _without(known: Lexicon, fold: Iterable[list[TaggedWord]]) -> Lexicon:
+    """Leaves out the words that it may know from this fold alone, since the sentences may be ones that it has seen."""
+    in_fold = Counter(word.key for word in chain(*fold))
+    kept = _counts(known).round() > np.array([in_fold[key] for key in known.keys.tolist()])
+    return Lexicon(known.keys[kept], known.costs[kept], known.tags[kept], known.unit_cost)
 
 
 def _tag_numbers(words: list[TaggedWord], known: Lexicon) -> dict[str, int]:
@@ -43,10 +59,8 @@ def _tag_numbers(words: list[TaggedWord], known: Lexicon) -> dict[str, int]:
     return numbers | {tag: min(number, _LAST_TAG_NUMBER) for number, (tag, _) in enumerate(others, first)}
 
 
-def _extended(known: Lexicon, words: list[list[TaggedWord]], tag_numbers: dict[str, int]) -> Lexicon:
-    # The costs give the counts back, as the dearest word was seen about once.
-    known_counts = 2 ** ((known.costs.max(initial=0) - known.costs) / COSTS_PER_BIT)
-    counts: dict[int, float] = dict(zip(known.keys.tolist(), known_counts.tolist(), strict=True))
+def _extended(known: Lexicon, words: Iterable[list[TaggedWord]], tag_numbers: dict[str, int]) -> Lexicon:
+    counts: dict[int, float] = dict(zip(known.keys.tolist(), _counts(known).tolist(), strict=True))
     tags = dict(zip(known.keys.tolist(), known.tags.tolist(), strict=True))
     for (key, tag), count in Counter((word.key, word.tag) for word in chain(*words)).most_common():
         counts[key] = counts.get(key, 0) + count

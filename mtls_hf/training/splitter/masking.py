@@ -6,10 +6,11 @@ is its length, its punctuation, and the script and case of each character.
 
 import random
 import re
+import string
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import accumulate, groupby
+from itertools import accumulate, chain, groupby
 from typing import NamedTuple
 
 from mtls_hf.text.characters import Characters
@@ -45,24 +46,39 @@ def mask(sentences: list[list[Part]], characters: Characters) -> None:
         for offset, run in rare or runs:  # common pieces can make a rare address
             hidden[number].update(range(start + offset, start + offset + len(run)))
 
-    public = {c for number, text in enumerate(texts) for i, c in enumerate(text) if i not in hidden.get(number, ())}
-    alphabets: defaultdict[str, list[str]] = defaultdict(list)
-    for character in sorted(public):
-        alphabets[_kind(character, characters)].append(character)
-    rng = random.Random(0)
-
-    def replacement(character: str) -> str:
-        if character.isdecimal():
-            return chr(ord(character) - int(character) + rng.randrange(10))
-        if character.isascii():
-            return chr(ord("A" if character.isupper() else "a") + rng.randrange(26))
-        return rng.choice(alphabets[_kind(character, characters)] or "x")
-
+    masked = []
     for number, places in hidden.items():
         for part, start in zip(sentences[number], _starts(sentences[number]), strict=False):
-            if not places.isdisjoint(range(start, start + len(part.form))):
-                part.form = "".join(replacement(c) if i in places else c for i, c in enumerate(part.form, start))
-                part.words, part.is_masked = [part.form], True
+            part.is_masked = not places.isdisjoint(range(start, start + len(part.form)))
+            masked += [(part, start, places)] * part.is_masked
+    decoys = _Decoys({part.form for part in chain(*sentences) if not part.is_masked}, characters)
+    for part, start, places in masked:
+        form = list(part.form)
+        for offset, run in _runs(part.form):
+            if not places.isdisjoint(range(start + offset, start + offset + len(run))):
+                form[offset : offset + len(run)] = decoys.like(run)
+        part.form = "".join(form)
+        part.words = [part.form]
+
+
+class _Decoys:
+    """Real addresses are made of words, and the splitter must learn not to cut those out. So decoys are words too."""
+
+    def __init__(self, words: set[str], characters: Characters) -> None:
+        self.characters, self.rng = characters, random.Random(0)
+        self.by_shape: defaultdict[tuple[str, ...], list[str]] = defaultdict(list)
+        for text in sorted(words | {*"".join(words), *string.ascii_letters}):
+            self.by_shape[self._shape(text)].append(text)
+
+    def like(self, run: str) -> str:
+        if run.isdecimal():
+            return "".join(chr(ord(digit) - int(digit) + self.rng.randrange(10)) for digit in run)
+        if words := self.by_shape[self._shape(run)]:
+            return self.rng.choice(words)
+        return "".join(map(self.like, run)) if len(run) > 1 else "x"
+
+    def _shape(self, text: str) -> tuple[str, ...]:
+        return tuple(self.characters.script(character) + self.characters.category(character) for character in text)
 
 
 def _is_private(word: str) -> bool:
@@ -103,7 +119,3 @@ def _runs(text: str) -> Iterator[tuple[int, str]]:
         if name:
             yield start, run
         start += len(run)
-
-
-def _kind(character: str, characters: Characters) -> str:
-    return characters.script(character) + characters.category(character)
