@@ -40,8 +40,9 @@ def train_baseline(system: str, train: list[Sentence]) -> Tag:
 
 def score_from_text(tag: Tag, train: list[Sentence], test: list[Sentence]) -> dict[str, Any]:
     """On the words of the splitter that `finetune` would learn."""
-    texts = list(map(surface_text, test))
-    splits = train_splitter(train, bundled_fonts().characters).split_many(texts)
+    characters = bundled_fonts().characters
+    texts = [surface_text(sentence, characters) for sentence in test]
+    splits = train_splitter(train, characters).split_many(texts)
     predicted = tag([[word.text for token in tokens for word in token.words] for tokens in splits])
     is_right = [
         sentence.tags[theirs] == tags[ours]
