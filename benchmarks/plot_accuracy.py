@@ -4,11 +4,11 @@ import math
 from itertools import product
 
 import matplotlib.pyplot as plt
-from grid import FEW_SENTENCES, NO_ENGLISH, OURS, Cell, few_sentences_cells, read_records, scored_languages
+from grid import CRF, FEW_SENTENCES, LOOKUP, NO_ENGLISH, OURS, Cell, few_sentences_cells, read_records, scored_languages
 from matplotlib.figure import Figure
 from tables import PAGE, PAPER, TASKS, TRAININGS, Records, marked_languages
 
-BLUE, ORANGE, GREEN, GREY = "#0b6e99", "#d9730d", "#448361", "#777777"
+BLUE, ORANGE, GREEN, PURPLE, GREY = "#0b6e99", "#d9730d", "#448361", "#9040b0", "#777777"
 METRICS = {"pos": "accuracy", "ner": "F1"}
 FEW_LABELS_LANGUAGES = {"cop": "Coptic", "kor": "Korean", "tam": "Tamil"}
 FEW_LABELS_SYSTEMS = {
@@ -16,6 +16,7 @@ FEW_LABELS_SYSTEMS = {
     NO_ENGLISH: ("mtls-hf, without English first", BLUE, "s--"),
     "bert": ("plain BERT", ORANGE, "o-"),
     "xlm-r": ("plain XLM-R", GREEN, "o-"),
+    CRF: ("a CRF", PURPLE, "x-"),
 }
 
 
@@ -34,13 +35,15 @@ def results_figure(records: Records) -> Figure:
         for model, style, colour in (("MTLS-B", "o", ORANGE), ("XLM-R", "^", GREEN)):
             scores = [PAPER[f"{task} {setting} {model}"][language] for language in languages]
             axes.plot(names, scores, style, color=colour, label=f"the paper's {model}")
-        floor = values(records, cells, "baseline" if setting == "fine-tune" else "rule")
+        crf, lookup = ([cell._replace(system=system) for cell in cells] for system in (CRF, LOOKUP))
+        axes.plot(names, values(records, crf, "score"), "x", color=PURPLE, label="a CRF")
+        floor = values(records, lookup, "score") if setting == "fine-tune" else values(records, cells, "rule")
         axes.plot(
             names, floor, "_", color="black", markersize=14, label="lookup, or the rule where there are no labels"
         )
         axes.set(title=f"{TASKS[task]}, {TRAININGS[setting]}", ylabel=METRICS[task], ylim=(0, 100))
         axes.tick_params("x", labelsize=8)
-    figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
+    figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False)
     return figure
 
 
@@ -52,12 +55,12 @@ def few_labels_figure(records: Records) -> Figure:
             scores = values(records, few_sentences_cells(system, language), "score")
             if not all(map(math.isnan, scores)):
                 axes.plot(counts, scores, style, color=colour, label=label)
-        cells = few_sentences_cells(OURS, language)
-        floor = values(records, cells[:1], "rule") + values(records, cells[1:], "baseline")
+        floor = values(records, few_sentences_cells(OURS, language)[:1], "rule")
+        floor += values(records, few_sentences_cells(LOOKUP, language)[1:], "score")
         axes.plot(counts, floor, ":", color=GREY, label="lookup (at 0, the rule)")
         axes.set(title=name, xlabel="labelled sentences", ylim=(0, 100))
     panels[0].set_ylabel("POS accuracy")
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False)
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=6, frameon=False)
     return figure
 
 

@@ -8,6 +8,8 @@ from string import ascii_uppercase
 from typing import Any
 
 from grid import (
+    BASELINES,
+    CRF,
     FEW_SENTENCES,
     LANGUAGES,
     OURS,
@@ -64,8 +66,8 @@ def grid_table(records: Records, task: str, setting: str) -> Iterator[str]:
     def column(system: str, key: str) -> list[float | None]:
         return [records.get(Cell(task, setting, system, language), {}).get(key) for language in languages]
 
-    columns = {system: column(system, "score") for system in GRID_SYSTEMS}
-    columns |= {f"{OURS}, new sentences": column(OURS, "score_on_new"), "lookup": column(OURS, "baseline")}
+    columns = {system: column(system, "score") for system in (*GRID_SYSTEMS, *BASELINES)}
+    columns |= {f"{system}, new sentences": column(system, "score_on_new") for system in (OURS, CRF)}
     columns |= {"rule": column(OURS, "rule")}
     columns = {name: values for name, values in columns.items() if any(value is not None for value in values)}
     if not columns:
@@ -108,11 +110,11 @@ def layers_table(records: Records) -> Iterator[str]:
 
 def from_text_table(records: Records) -> Iterator[str]:
     rows = [
-        [cell.language, cell.system, record["word_f1"], record["tag_f1"], record["baseline"]]
+        [cell.language, cell.system, record["word_f1"], record["tag_f1"]]
         for cell, record in records.items()
         if cell.setting == "from-text"
     ]
-    yield from table("From raw text", ["", "system", "word F1", "tag F1", "tag F1 of the lookup"], rows)
+    yield from table("From raw text", ["", "system", "word F1", "tag F1"], rows)
 
 
 def few_sentences_table(records: Records) -> Iterator[str]:
@@ -123,8 +125,6 @@ def few_sentences_table(records: Records) -> Iterator[str]:
     for language, system in pairs:
         found = [records.get(cell, {}) for cell in few_sentences_cells(system, language)]
         rows.append([language, system, *(record.get("score") for record in found)])
-        if system == OURS:
-            rows.append([language, "lookup", *(record.get("baseline") for record in found)])
     yield from table("A few labelled sentences", ["", "system", 0, *FEW_SENTENCES.values()], rows)
 
 
@@ -140,8 +140,9 @@ def presets_table(records: Records) -> Iterator[str]:
                 [system, _steps(run), by_eighth, f"{run['cosine']:.2f}", run["seconds"] / 60, run["hardware"]]
             )
     if rows:
-        ours = [records.get(Cell("pos", "fine-tune", OURS, language), {}) for language in languages]
-        rows.append(["lookup", *(record.get("baseline") for record in ours)])
+        for system in BASELINES:
+            found = [records.get(Cell("pos", "fine-tune", system, language), {}) for language in languages]
+            rows.append([system, *(record.get("score") for record in found)])
         rows.append(["paper's MTLS-B", *(PAPER["pos fine-tune MTLS-B"][language] for language in languages)])
     yield from table("Presets", ["", *languages], rows)
     header = ["pre-training", "steps × sentences", "loss after each eighth", "cosine to teacher", "minutes", "hardware"]
@@ -161,7 +162,8 @@ def ablations_table(records: Records) -> Iterator[str]:
 
 
 def sizes_table(records: Records) -> Iterator[str]:
-    sizes = {cell.system: f"{record['embedding_parameters'] / 1e6:.1f} M" for cell, record in records.items()}
+    networks = {cell.system: record for cell, record in records.items() if cell.system not in BASELINES}
+    sizes = {system: f"{record['embedding_parameters'] / 1e6:.1f} M" for system, record in networks.items()}
     rows = [
         [size, ", ".join(system for system in SYSTEMS if sizes.get(system) == size)]
         for size in sorted({*sizes.values()}, key=lambda size: float(size.split()[0]))
@@ -177,7 +179,7 @@ def budgets_tables(records: Records) -> Iterator[str]:
     runs = {
         cell: record["training"]
         for cell, record in sorted(records.items(), key=lambda entry: (entry[0].task, entry[0].language))
-        if cell.setting in ("fine-tune", "adapted", *FEW_SENTENCES) and cell.seed == 0
+        if cell.setting in ("fine-tune", "adapted", *FEW_SENTENCES) and cell.seed == 0 and cell.system not in BASELINES
     }
     letters = dict(zip(sorted({run["hardware"] for run in runs.values()}), ascii_uppercase, strict=False))
     yield "\n## Budgets\n\nUnder each system stand its layers, its minutes of training and a letter for its hardware:\n"
@@ -196,6 +198,16 @@ def budgets_tables(records: Records) -> Iterator[str]:
         yield from table(None, ["", "steps × sentences", "epochs", *systems], rows)
 
 
+def crf_seconds_table(records: Records) -> Iterator[str]:
+    runs = {cell: record["training"] for cell, record in records.items() if cell[1:3] == ("fine-tune", CRF)}
+    if runs:
+        hardware = " or ".join(sorted({run["hardware"] for run in runs.values()}))
+        yield f"\nThe CRF's seconds of training, on {hardware}:"
+    for task, languages in LANGUAGES.items():
+        if seconds := {cell.language: round(run["seconds"]) for cell, run in runs.items() if cell.task == task}:
+            yield from table(None, ["", *languages], [[task, *map(seconds.get, languages)]])
+
+
 def page(records: Records) -> str:
     lines = [
         "# Results\n",
@@ -208,7 +220,7 @@ def page(records: Records) -> str:
         for setting in TRAININGS:
             lines += grid_table(records, task, setting)
     settings = adapted_table, few_sentences_table, from_text_table, layers_table
-    for section in (*settings, presets_table, ablations_table, sizes_table, budgets_tables):
+    for section in (*settings, presets_table, ablations_table, sizes_table, budgets_tables, crf_seconds_table):
         lines += section(records)
     return "\n".join(lines) + "\n"
 

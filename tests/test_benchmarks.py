@@ -2,6 +2,7 @@ import gzip
 import json
 
 import accuracy
+import baselines
 import grid
 import pytest
 import tables
@@ -52,6 +53,24 @@ def test_a_few_sentences_can_also_train_the_backbone_without_english(run, bert, 
     [(name, record)] = run("--system", grid.NO_ENGLISH, "--setting", "zero-shot", "10-sentences").items()
     assert (record["setting"], record["training"]["train"]["sentences"]) == ("10-sentences", 10)
     assert [path.name for path in (tmp_path / "work").iterdir() if path.is_dir()] == [name]
+
+
+def test_the_crf_learns_endings_that_the_lookup_cannot_and_both_are_scored_on_new_sentences(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(baselines, "current_commit", lambda: "abc")
+    folders = [tmp_path / "data", "--records", tmp_path / "records"]
+    baselines.main([*map(str, folders), "--task", "ner", "--language", "tam", "--setting", "fine-tune", "10-sentences"])
+    records = {path.stem: json.loads(path.read_bytes()) for path in (tmp_path / "records").iterdir()}
+    crf, lookup = (records[f"ner_fine-tune_{system}_tam_0"] for system in grid.BASELINES)
+    assert crf["score_on_new"] > 80
+    assert lookup["score_on_new"] == 0 < lookup["score"]  # nearly every word has a new stem
+    assert records["ner_10-sentences_crf_tam_0"]["training"]["train"]["sentences"] == 10
+
+
+def test_a_baseline_from_text_loses_the_words_that_are_split_wrongly():
+    train = [mtls_hf.Sentence(["We", "left", "."], ["PRON", "VERB", "PUNCT"])]
+    test = [mtls_hf.Sentence(["We", "left", "New York"], ["PRON", "ADJ", "PROPN"])]
+    scores = baselines.score_from_text(baselines.train_baseline(grid.LOOKUP, train), train, test)
+    assert (scores["word_f1"], scores["tag_f1"]) == (57.14, 28.57)  # 2 and 1 right, of 3 gold words and 4 of ours
 
 
 def test_the_rule_tags_by_characters():
