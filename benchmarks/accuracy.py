@@ -2,31 +2,27 @@
 
 python benchmarks/accuracy.py DATA WORK --task pos --language tam cop
 
-A cell that has a record is skipped, and an interrupted training resumes from WORK. Without options it runs the paper's
-whole grid for the default settings, which takes about a day on two cores.
+A cell that has a record is skipped, and an interrupted training resumes from WORK. Without options it trains the
+default on every language of both tasks, which takes several hours on two cores.
 """
 
 import argparse
 import json
 import logging
-import subprocess
+import time
 import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import transformers
-from grid import FEW_SENTENCES, LANGUAGES, NO_ENGLISH, OURS, RECORDS, SETTINGS, SYSTEMS, Cell, cells
+from corpora import current_commit, few_sentences, peak_megabytes, read_split, score_words, split_path
+from grid import DEFAULT, FEW_SENTENCES, LANGUAGES, OURS, RECORDS, SETTINGS, SYSTEMS, Cell, cells, starts_from_english
 
 import mtls_hf
-from mtls_hf.evaluation.lookup import load_lookup
 from mtls_hf.evaluation.taggers import score_from_text
 from mtls_hf.training.plan import Options, make_plan
-from mtls_hf.training.recipes import COMPACT
 from mtls_hf.training.starting_model import BackboneStart
-
-EXTENSIONS = {"pos": "conllu.gz", "ner": "txt.gz"}
 
 
 def tag_by_rule(word: str) -> str:
@@ -35,65 +31,53 @@ def tag_by_rule(word: str) -> str:
     return "PUNCT" if kinds <= {"P", "S"} else "NUM" if kinds <= {"N", "P"} else "NOUN"
 
 
-def current_commit() -> str:
-    describe = ["git", "describe", "--always", "--dirty", "--abbrev=12"]
-    return subprocess.check_output(describe, cwd=Path(mtls_hf.__file__).parent, text=True).strip()
-
-
-def default_steps(train: list[mtls_hf.Sentence], system: str) -> int:
-    """The steps that OURS takes by default on a CPU. Every system gets them on any device, so that cells compare.
+def budget(train: list[mtls_hf.Sentence], system: str) -> dict[str, int]:
+    """The steps that OURS takes by default on a CPU. Every trained backbone gets them on any device, to compare.
 
     Where OURS chooses to draw split words, a plain backbone gets as many positions instead.
     """
+    if "backbone" not in SYSTEMS[system] or "max_steps" in SYSTEMS[system]:
+        return {}
     start = BackboneStart(SYSTEMS[OURS]["backbone"], "default", None, {})
     pieces = start.config.max_word_pieces if SYSTEMS[system].get("preset") == "plain" else None
-    return make_plan(start.config, start.processor.word_tokenizer, train, Options(max_word_pieces=pieces), "cpu").steps
+    plan = make_plan(start.config, start.processor.word_tokenizer, train, Options(max_word_pieces=pieces), "cpu")
+    return {"max_steps": plan.steps, "batch_size": plan.batch_size}
 
 
 class Runner:
     def __init__(self, data: Path, work: Path) -> None:
         self.data, self.work = data, work
 
-    def path(self, task: str, language: str, split: str) -> Path:
-        return self.data / task / language / f"{split}.{EXTENSIONS[task]}"
-
     def once(self, name: str, train: Callable[..., dict[str, Any]], /, **options: Any) -> tuple[Path, dict[str, Any]]:
         """A model's folder and its record, with the commit that trained it. Several cells may share it."""
-        folder, note = self.work / name, self.work / f"{name}.commit"
+        folder, note = self.work / name, self.work / f"{name}.json"
+        started = time.monotonic()
         record = train(output=folder, **options)  # at once if it has finished, and refused if its options have changed
         if not note.exists():
-            note.write_text(current_commit())
-        return folder, {"commit": note.read_text()} | record
+            whole_run = {"all_seconds": round(time.monotonic() - started), "peak_megabytes": peak_megabytes()}
+            note.write_text(json.dumps({"commit": current_commit()} | whole_run))
+        record.pop("baseline", None)  # the lookup has records of its own
+        return folder, json.loads(note.read_bytes()) | record
 
     def tagger(self, cell: Cell) -> tuple[Path, dict[str, Any]]:
         task, setting, system, language, seed = cell
         if setting == "adapted":
             english, _ = self.tagger(cell._replace(setting="zero-shot"))
-            text = [sentence.words for sentence in mtls_hf.read_labelled(self.path(task, language, "train"))]
+            text = [sentence.words for sentence in read_split(self.data, task, language, "train")]
             return self.once(cell.name, mtls_hf.adapt, model=english, text=text, seed=seed)
         if setting in FEW_SENTENCES:
-            train = mtls_hf.read_labelled(self.path(task, language, "train"))
-            order = np.random.default_rng(seed).permutation(len(train))
-            few = [train[index] for index in order[: FEW_SENTENCES[setting]]]
-            budget = {
-                "max_steps": default_steps(few, system),
-                "batch_size": COMPACT.finetuning.batch_size,
-                "seed": seed,
-            }
-            if system == NO_ENGLISH:
-                return self.once(cell.name, mtls_hf.finetune, train=few, **SYSTEMS[system], **budget)
-            english, _ = self.tagger(cell._replace(setting="zero-shot"))
-            return self.once(cell.name, mtls_hf.finetune, train=few, model=english, **budget)
+            few, start = few_sentences(read_split(self.data, task, language, "train"), cell), SYSTEMS[system]
+            if starts_from_english(system):
+                start = {"model": self.tagger(cell._replace(setting="zero-shot"))[0]}
+            return self.once(cell.name, mtls_hf.finetune, train=few, seed=seed, **start, **budget(few, system))
 
         language = "eng" if setting == "zero-shot" else language
-        options, pretraining = dict(SYSTEMS[system]), None
-        if "max_steps" not in options:
-            options["max_steps"] = default_steps(mtls_hf.read_labelled(self.path(task, language, "train")), system)
+        options, pretraining = SYSTEMS[system] | budget(read_split(self.data, task, language, "train"), system), None
         if "pretraining" in options:
             start = {name: options.pop(name) for name in ("backbone", "preset")} | options.pop("pretraining")
-            text = self.path("pos", "eng", "train")
+            text = split_path(self.data, "pos", "eng", "train")
             options["model"], pretraining = self.once(system, mtls_hf.pretrain, text=text, **start)
-        files = {split: self.path(task, language, split) for split in ("train", "dev")}
+        files = {split: split_path(self.data, task, language, split) for split in ("train", "dev")}
         name = Cell(task, "fine-tune", system, language, seed).name
         folder, record = self.once(name, mtls_hf.finetune, seed=seed, **files, **options)
         return folder, record | ({"pretraining": pretraining} if pretraining else {})
@@ -101,25 +85,21 @@ class Runner:
     def run(self, cell: Cell) -> dict[str, Any]:
         folder, training = self.tagger(cell)
         tagger = mtls_hf.Tagger.from_pretrained(folder, int8=cell.setting == "int8")
-        test, lookup = mtls_hf.read_labelled(self.path(cell.task, cell.language, "test")), load_lookup(folder)
+        test = read_split(self.data, cell.task, cell.language, "test")
         if cell.setting == "from-text":
-            scores = score_from_text(tagger, test, lookup)
+            scores = score_from_text(tagger, test, lookup=None)
+            del scores["baseline"]
         else:
-            gold, metric = [sentence.tags for sentence in test], tagger.head.metric
-            predicted = tagger.tag([sentence.words for sentence in test])
-            scores = {"metric": metric, "score": tagger.head.percent(gold, predicted), "words": sum(map(len, gold))}
-            if cell.setting not in ("zero-shot", "adapted"):
-                scores["baseline"] = tagger.head.percent(gold, [lookup.tag(sentence.words) for sentence in test])
+            train = (
+                read_split(self.data, cell.task, cell.language, "train") if cell[:2] == ("ner", "fine-tune") else None
+            )
+            scores = score_words(tagger.tag, test, tagger.head, train)
             if cell.task == "pos":
-                scores["rule"] = tagger.head.percent(
-                    gold, [list(map(tag_by_rule, sentence.words)) for sentence in test]
-                )
-            elif cell.setting == "fine-tune":
-                seen = {tuple(s.words) for s in mtls_hf.read_labelled(self.path(cell.task, cell.language, "train"))}
-                if new := [index for index, sentence in enumerate(test) if tuple(sentence.words) not in seen]:
-                    scores["score_on_new"] = tagger.head.percent([gold[i] for i in new], [predicted[i] for i in new])
+                by_rule = [list(map(tag_by_rule, sentence.words)) for sentence in test]
+                scores["rule"] = tagger.head.percent([sentence.tags for sentence in test], by_rule)
         size = sum(parameter.numel() for parameter in tagger.model.mtls.embeddings.parameters())
         about = {"commit": current_commit(), "settings": SYSTEMS[cell.system], "embedding_parameters": size}
+        about["megabytes"] = round(sum(file.stat().st_size for file in folder.iterdir()) / 1e6)
         return cell._asdict() | scores | about | {"training": training}
 
 
@@ -128,8 +108,8 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("data", type=Path, help="holds <task>/<language>/{train,dev,test}.*")
     parser.add_argument("work", type=Path, help="for the trained models")
     parser.add_argument("--task", nargs="+", choices=list(LANGUAGES), default=list(LANGUAGES))
-    parser.add_argument("--setting", nargs="+", choices=SETTINGS, default=["fine-tune", "zero-shot"])
-    parser.add_argument("--system", nargs="+", choices=list(SYSTEMS), default=[OURS])
+    parser.add_argument("--setting", nargs="+", choices=SETTINGS, default=["fine-tune"])
+    parser.add_argument("--system", nargs="+", choices=list(SYSTEMS), default=[DEFAULT])
     parser.add_argument("--language", nargs="+", choices=sorted({*LANGUAGES["pos"], *LANGUAGES["ner"]}))
     parser.add_argument("--seed", nargs="+", type=int, default=[0])
     parser.add_argument("--records", type=Path, default=RECORDS)

@@ -1,6 +1,8 @@
 """What every system of the accuracy benchmark shares: the splits, the samples of a few sentences, and the scoring."""
 
+import resource
 import subprocess
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -18,6 +20,11 @@ EXTENSIONS = {"pos": "conllu.gz", "ner": "txt.gz"}
 def current_commit() -> str:
     describe = ["git", "describe", "--always", "--dirty", "--abbrev=12"]
     return subprocess.check_output(describe, cwd=Path(mtls_hf.__file__).parent, text=True).strip()
+
+
+def peak_megabytes() -> int:
+    """Of this process so far."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def split_path(data: Path, task: str, language: str, split: str) -> Path:

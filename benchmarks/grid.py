@@ -6,23 +6,27 @@ from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mtls_hf.presets import ABLATIONS
-
 RECORDS = Path(__file__).parent / "results" / "accuracy"
 LANGUAGES = {
     "pos": "ara eus zho cop eng est ell hin jpn kor mlt fas tam tur vie".split(),
     "ner": "ara bul zho ces eng fra ell jpn kor fas rus tam tur urd vie".split(),
 }
-FEW_SENTENCES = {"10-sentences": 10, "50-sentences": 50, "200-sentences": 200}  # after English, but for NO_ENGLISH
+FEW_SENTENCES = {"10-sentences": 10, "50-sentences": 50, "200-sentences": 200}  # see `starts_from_english`
 SETTINGS = ("fine-tune", "zero-shot", "adapted", "int8", "from-text", *FEW_SENTENCES)
 
+DEFAULT, FAST = "default", "fast"
 OURS, NO_ENGLISH = "mtls-b", "mtls-b-no-english"
 CRF, LOOKUP = BASELINES = ("crf", "lookup")  # baselines.py runs them
 _BERT = {"backbone": "bert-base-cased"}
 _PAPER = _BERT | {"preset": "paper"}
 _SHORT = _BERT | {"layers": 4, "max_steps": 300}
-# Options of `finetune`. A system without `max_steps` gets the steps that OURS takes by default on a CPU.
+READER_ABLATIONS = ("no-pretraining", "no-selective", "no-distribution-loss", "no-spatial-loss", "symbolic-only")
+INPUT_ABLATIONS = ("no-glyphs", "no-spelling")
+# Options of `finetune`. A system with a backbone and no `max_steps` gets the steps that OURS takes by default on a CPU.
 SYSTEMS: dict[str, dict[str, Any]] = {
+    DEFAULT: {},
+    FAST: {"fast": True},
+    **{f"{FAST}-{ablation}": {"fast": True, "ablation": ablation} for ablation in INPUT_ABLATIONS},
     OURS: _BERT,
     NO_ENGLISH: _BERT,
     "mtls-r": {"backbone": "roberta-base"},
@@ -36,7 +40,7 @@ SYSTEMS: dict[str, dict[str, Any]] = {
     "mbert": {"backbone": "bert-base-multilingual-cased", "preset": "plain"},
     "xlm-r": {"backbone": "xlm-roberta-base", "preset": "plain"},
     "no-ablation": _SHORT,
-    **{ablation: _SHORT | {"ablation": ablation} for ablation in ABLATIONS},
+    **{ablation: _SHORT | {"ablation": ablation} for ablation in READER_ABLATIONS},
 }
 
 
@@ -55,6 +59,11 @@ class Cell(NamedTuple):
 def scored_languages(task: str, setting: str) -> list[str]:
     is_transfer = setting in ("zero-shot", "adapted", *FEW_SENTENCES)
     return [language for language in LANGUAGES[task] if not (is_transfer and language == "eng")]
+
+
+def starts_from_english(system: str) -> bool:
+    """Whether a few sentences go on from its English tagger."""
+    return "backbone" in SYSTEMS[system] and system != NO_ENGLISH
 
 
 def few_sentences_cells(system: str, language: str) -> list[Cell]:

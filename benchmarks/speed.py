@@ -10,7 +10,6 @@ import copy
 import json
 import multiprocessing
 import os
-import resource
 import statistics
 import sys
 import time
@@ -21,11 +20,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import corpora
 import transformers
 
 import mtls_hf
 from mtls_hf.encode.windows import count_positions
-from mtls_hf.inference.int8 import Int8Encoder
+from mtls_hf.inference.int8 import run_in_int8
 from mtls_hf.text.fields import UNIVERSAL_TAGS
 from mtls_hf.training import loop
 from mtls_hf.training.hardware import describe_hardware, make_accelerator
@@ -70,7 +70,7 @@ def load(name: str) -> mtls_hf.Tagger:
     labels = dict(enumerate(sorted(UNIVERSAL_TAGS)))
     model = mtls_hf.MTLSForTokenClassification.from_backbone(backbone, preset, layers, id2label=labels)
     if int8:
-        model.mtls.encoder = Int8Encoder(model.mtls.encoder)
+        run_in_int8(model.mtls.encoder)
     tagger = mtls_hf.Tagger(model, mtls_hf.MTLSTokenizer.from_backbone(backbone, preset))
     tagger.tag([["warm", "up"] * 20] * 4)
     return tagger
@@ -165,7 +165,7 @@ def peak_megabytes(name: str, sentences: list[mtls_hf.Sentence], steps: int) -> 
         make_trainer(name, Schedule(sentences, COMPACT.finetuning.batch_size, seed=0))(range(steps))
     else:
         load(name).tag([sentence.words for sentence in sentences])
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // (2**20 if sys.platform == "darwin" else 2**10)
+    return corpora.peak_megabytes()
 
 
 def in_fresh_process(*arguments: Any) -> int:

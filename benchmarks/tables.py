@@ -10,9 +10,13 @@ from typing import Any
 from grid import (
     BASELINES,
     CRF,
+    DEFAULT,
+    FAST,
     FEW_SENTENCES,
+    INPUT_ABLATIONS,
     LANGUAGES,
     OURS,
+    READER_ABLATIONS,
     RECORDS,
     SYSTEMS,
     Cell,
@@ -21,16 +25,15 @@ from grid import (
     scored_languages,
 )
 
-from mtls_hf.presets import ABLATIONS
-
 PAGE = Path(__file__).parent.parent / "docs" / "results.md"
 PAPER = json.loads((RECORDS.parent / "paper.json").read_bytes())
 TASKS = {"pos": "Parts of speech", "ner": "Named entities"}
 TRAININGS = {"fine-tune": "fine-tuned", "zero-shot": "trained on English only"}
 LAYER_SYSTEMS = (OURS, "mtls-b-6-layers", "mtls-b-12-layers")
-ABLATION_SYSTEMS = ("no-ablation", *ABLATIONS)
+ABLATION_SYSTEMS = ("no-ablation", *READER_ABLATIONS)
 PRESET_SYSTEMS = (OURS, "glyph", "paper")
-VARIANTS = (*LAYER_SYSTEMS[1:], *PRESET_SYSTEMS[1:], *ABLATION_SYSTEMS)
+INPUT_SYSTEMS = (FAST, *(f"{FAST}-{ablation}" for ablation in INPUT_ABLATIONS))
+VARIANTS = (*INPUT_SYSTEMS[1:], *LAYER_SYSTEMS[1:], *PRESET_SYSTEMS[1:], *ABLATION_SYSTEMS)
 GRID_SYSTEMS = [system for system in SYSTEMS if system not in VARIANTS]
 HEADLINE_LANGUAGES = {  # those of the paper's tables 1 and 2
     "pos": "ara zho cop eng kor tam vie".split(),
@@ -67,7 +70,7 @@ def grid_table(records: Records, task: str, setting: str) -> Iterator[str]:
         return [records.get(Cell(task, setting, system, language), {}).get(key) for language in languages]
 
     columns = {system: column(system, "score") for system in (*GRID_SYSTEMS, *BASELINES)}
-    columns |= {f"{system}, new sentences": column(system, "score_on_new") for system in (OURS, CRF)}
+    columns |= {f"{system}, new sentences": column(system, "score_on_new") for system in (DEFAULT, FAST, OURS, CRF)}
     columns |= {"rule": column(OURS, "rule")}
     columns = {name: values for name, values in columns.items() if any(value is not None for value in values)}
     if not columns:

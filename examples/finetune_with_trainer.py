@@ -21,7 +21,7 @@ parser.add_argument("--max-steps", type=int, default=600)
 options = parser.parse_args()
 
 train, dev = mtls_hf.read_labelled(options.train), mtls_hf.read_labelled(options.dev)
-labels = sorted({tag for sentence in train + dev for tag in sentence.tags})
+labels = sorted({tag for sentence in train + dev for tag in sentence.tags if tag})  # "" is not labelled
 
 set_seed(0)
 model = mtls_hf.MTLSForTokenClassification.from_backbone(
@@ -36,7 +36,7 @@ def encode(example: dict[str, list[str]]) -> BatchEncoding:
     encoded = processor(example["tokens"], is_split_into_words=True)
     word_ids = encoded.word_ids()
     encoded["labels"] = [
-        -100 if word is None or word == previous else model.config.label2id[example["tags"][word]]
+        -100 if word is None or word == previous else model.config.label2id.get(example["tags"][word], -100)
         for word, previous in zip(word_ids, [None, *word_ids], strict=False)
     ]
     return encoded

@@ -9,7 +9,8 @@ from mtls_hf.encode.vocabulary import special_token_ids, vocabulary_digest
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.heads.base import Head
 from mtls_hf.heads.kinds import head_record, make_head, recorded_field
-from mtls_hf.model.backbones import Backbone, BackboneLike
+from mtls_hf.model.backbones import BackboneLike
+from mtls_hf.model.light_backbones import open_backbone
 from mtls_hf.model.readers import reader_class
 from mtls_hf.model.settings import ModelSettings
 from mtls_hf.pipeline_mtls import register_pipeline
@@ -44,8 +45,8 @@ class MTLSConfig(ModelSettings):
                 f"this checkpoint has format version {self.format_version!r}, but this mtls-hf reads versions up to "
                 f"{FORMAT_VERSION}. Upgrade mtls-hf."
             )
-        if not (self.use_vocabulary or self.use_glyphs):
-            raise MTLSError("use_vocabulary and use_glyphs are both off, which leaves nothing to read words with.")
+        if not (self.use_vocabulary or self.use_glyphs or self.use_spelling):
+            raise MTLSError("use_vocabulary, use_glyphs and use_spelling are all off, so nothing would read the words.")
         super().__post_init__(**kwargs)
         reader_class(self).check_settings(self)
         if self.format_version == 1:  # there, a tagger was strict only if it said so
@@ -80,7 +81,7 @@ class MTLSConfig(ModelSettings):
         self.heads = [head_record(make_head(field, labels))]
 
     def keep_layers(self, layers: int) -> None:
-        if not 1 <= layers <= self.num_hidden_layers:
+        if not min(1, self.num_hidden_layers) <= layers <= self.num_hidden_layers:
             raise MTLSError(f"cannot keep {layers} layers: the backbone has {self.num_hidden_layers}.")
         self.num_hidden_layers = layers
         for name in self.architecture.layer_lists:
@@ -106,9 +107,11 @@ class MTLSConfig(ModelSettings):
 
     @classmethod
     def from_backbone(
-        cls, backbone: BackboneLike, preset: str = "default", layers: int | None = None, **settings: Any
+        cls, backbone: BackboneLike | None, preset: str = "default", layers: int | None = None, **settings: Any
     ) -> Self:
         """The config for an encoder on the Hub or in a folder. `layers` keeps the bottom ones only.
+
+        With the preset `frozen` or `fast`, `backbone` may be `None`.
 
         Other keywords are `ablation`, fields of this config or of the backbone's, or Hub options such as `token`.
         """
@@ -118,7 +121,7 @@ class MTLSConfig(ModelSettings):
             raise MTLSError(f"there is no ablation {quoted(str(ablation))}. Choose one of {', '.join(ABLATIONS)}.")
         if ablation and preset == "plain":
             raise MTLSError("the preset plain has no reader, so there is nothing to leave out.")
-        backbone = Backbone.of(backbone, settings)
+        backbone = open_backbone(backbone, settings)
         text_config = backbone.load_config()
         own = {"num_labels", "attn_implementation", "output_attentions", *cls.__dataclass_fields__}
         for name in settings.keys() - own:
@@ -127,6 +130,12 @@ class MTLSConfig(ModelSettings):
             setattr(text_config, name, settings.pop(name))
 
         values = PRESETS[preset] | ABLATIONS.get(ablation, {}) | settings
+        if not text_config.num_hidden_layers:
+            if not values.get("freeze_backbone"):
+                raise MTLSError(f"the preset {preset} needs a backbone. Only frozen and fast do without one.")
+            values["use_vocabulary"] = False
+        elif preset == "fast":
+            raise MTLSError("the preset fast takes no backbone. For a frozen one, choose the preset frozen.")
         config = cls(
             text_config=text_config, backbone_name=backbone.name_on_hub, preset=preset, ablation=ablation, **values
         )

@@ -19,13 +19,16 @@ from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.heads.base import IGNORED_LABEL
 from mtls_hf.heads.schemes import SchemeTally
 from mtls_hf.model.architectures import ARCHITECTURES
-from mtls_hf.model.backbones import Backbone, BackboneLike, for_any_file
+from mtls_hf.model.backbones import BackboneLike, for_any_file
+from mtls_hf.model.context import Context
+from mtls_hf.model.light_backbones import open_backbone
 from mtls_hf.model.reader_parts import Reader
 from mtls_hf.model.ready_readers import load_ready_reader, reader_key
 from mtls_hf.model.scaled import RateScaled, ScaledLinear, reset_own_weights
 from mtls_hf.model.soundness import find_damage
 from mtls_hf.model.sss_embedding import SSSEmbedding
 from mtls_hf.model.stand_in import StandIn
+from mtls_hf.model.word_layout import WordLayout
 from mtls_hf.text.sentence import UNLABELLED
 
 logger = logging.getLogger(__name__)
@@ -74,16 +77,19 @@ class MTLSPreTrainedModel(PreTrainedModel):
         return find_damage(self, self.get_input_embeddings().weight)
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> None:
+        if self.config.freeze_backbone:  # until it is trained further, half precision holds it exactly
+            weights = kwargs.get("state_dict") or self.state_dict()
+            kwargs["state_dict"] = {name: _halved_if_exact(weight) for name, weight in weights.items()}
         super().save_pretrained(save_directory, *args, **kwargs)
         # `safetensors` writes files that only their owner may read.
         if (config := Path(save_directory, "config.json")).exists():
-            for weights in Path(save_directory).glob("model*.safetensors"):
-                shutil.copymode(config, weights)
+            for file in Path(save_directory).glob("model*.safetensors"):
+                shutil.copymode(config, file)
 
     @classmethod
     def from_backbone(
         cls,
-        backbone: BackboneLike,
+        backbone: BackboneLike | None,
         preset: str = "default",
         layers: int | None = None,
         ready_reader: bool = True,
@@ -96,7 +102,7 @@ class MTLSPreTrainedModel(PreTrainedModel):
         `config`. It also takes `dtype`, and a `device_map` of one device.
         With `ready_reader=False` the reader starts from random weights, for pre-training.
         """
-        backbone, device = Backbone.of(backbone, settings), settings.pop("device_map", None)
+        backbone, device = open_backbone(backbone, settings), settings.pop("device_map", None)
         dtype = settings.pop("dtype", settings.pop("torch_dtype", None))
         if config is None:
             config = MTLSConfig.from_backbone(backbone, preset, layers, **settings)
@@ -129,6 +135,10 @@ class MTLSPreTrainedModel(PreTrainedModel):
         return model.to(device.get("") if isinstance(device, dict) else device).eval()
 
 
+def _halved_if_exact(weight: Tensor) -> Tensor:
+    return half if weight.dtype == torch.float32 and torch.equal((half := weight.half()).float(), weight) else weight
+
+
 class MTLSModel(MTLSPreTrainedModel, StandIn):
     """Stands in for the whole backbone, whose own `forward` gets the words' vectors as `inputs_embeds`."""
 
@@ -140,10 +150,13 @@ class MTLSModel(MTLSPreTrainedModel, StandIn):
 
     def __init__(self, config: MTLSConfig, add_pooling_layer: bool = True) -> None:
         super().__init__(config)
-        pooling = {"add_pooling_layer": add_pooling_layer} if config.architecture.pooling else {}
+        pooling = (
+            {"add_pooling_layer": add_pooling_layer and not config.has_context} if config.architecture.pooling else {}
+        )
         backbone = AutoModel.from_config(config.text_config, **pooling)
         backbone.embeddings = SSSEmbedding(config, backbone)
         self.stand_in_for(backbone)
+        self.context = Context(config) if config.has_context else None
         PreTrainedModel.post_init(self)
 
     def get_input_embeddings(self) -> nn.Module:
@@ -162,30 +175,74 @@ class MTLSModel(MTLSPreTrainedModel, StandIn):
         inputs_embeds: Tensor | None = None,
         patches: Tensor | None = None,  # uint8 [batch, patches, 256], each row's words end to end
         patch_counts: Tensor | None = None,  # [batch, length]: how many belong to the word that starts here
+        piece_counts: Tensor | None = None,  # [batch, length]: how many positions the word that starts here has
+        spelling: Tensor | None = None,  # [batch, words, hashes], each row's words end to end
         processor_settings: Tensor | None = None,  # [batch, settings]
+        backbone_states: Tensor | None = None,  # from `frozen_states`, which spares running the backbone again
         **kwargs: Any,
     ) -> BaseModelOutputWithPooling:
+        """With a context, `last_hidden_state` is its output, and `hidden_states` are still the backbone's."""
         if processor_settings is not None:
             check_same_settings(self.config, processor_settings.flatten(0, -2)[0].tolist())
-        if inputs_embeds is None and input_ids is not None:
-            inputs_embeds = self.embeddings.embed_words(input_ids, patches, patch_counts)
-        elif inputs_embeds is None or input_ids is not None:
+        if (input_ids is None) == (inputs_embeds is None):
             raise MTLSError("pass exactly one of `input_ids` and `inputs_embeds`.")
+        wanted = {
+            name: getattr(self.config, name) if kwargs.get(name) is None else kwargs[name]
+            for name in ("output_hidden_states", "output_attentions")
+        }
+        placing = attention_mask, token_type_ids, position_ids
+        if self.context is None:
+            if input_ids is not None:
+                inputs_embeds = self.embeddings.embed_words(input_ids, patches, patch_counts)
+            return self._run_backbone(inputs_embeds, *placing, **wanted)
+
+        if input_ids is None or piece_counts is None or spelling is None:
+            raise MTLSError("this model needs `input_ids`, `piece_counts` and `spelling`. Call it as model(**batch).")
+        layout, glyphs = WordLayout(piece_counts), self.embeddings.read(input_ids, patches, patch_counts)
+        outputs = BaseModelOutputWithPooling()
+        if self.config.num_hidden_layers and backbone_states is None:
+            embedded = self.embeddings.combine(input_ids, glyphs)
+            outputs = self._run_backbone(embedded, *placing, **wanted | {"output_hidden_states": True})
+            backbone_states = self._word_states(outputs.hidden_states, layout)
+        hashes = spelling.flatten(0, -2)
+        vectors = self.context(
+            layout, None if glyphs is None else glyphs.at(layout.starts), hashes[hashes[:, 0] > 0], backbone_states
+        )
+        hidden_states = outputs.hidden_states if wanted["output_hidden_states"] else None
+        return BaseModelOutputWithPooling(layout.spread(vectors), None, hidden_states, outputs.attentions)
+
+    def frozen_states(self, input_ids: Tensor, attention_mask: Tensor, piece_counts: Tensor) -> Tensor:
+        """[words, features]: all that the context takes of a frozen backbone."""
+        outputs = self._run_backbone(
+            self.embeddings.combine(input_ids, None), attention_mask, output_hidden_states=True
+        )
+        return self._word_states(outputs.hidden_states, WordLayout(piece_counts))
+
+    def _word_states(self, hidden_states: tuple[Tensor, ...], layout: WordLayout) -> Tensor:
+        groups = [torch.stack([hidden_states[layer] for layer in group]).mean(0) for group in self.config.layer_groups]
+        return layout.pool(torch.cat(groups, dim=-1))
+
+    def _run_backbone(
+        self,
+        inputs_embeds: Any,
+        attention_mask: Tensor | None,
+        token_type_ids: Tensor | None = None,
+        position_ids: Tensor | None = None,
+        **wanted: Any,
+    ) -> BaseModelOutputWithPooling:
         if attention_mask is None:
             attention_mask = torch.ones(inputs_embeds.shape[:2], dtype=torch.long, device=inputs_embeds.device)
-        wanted = ("output_hidden_states", "output_attentions")
         outputs = self.original(
             inputs_embeds=inputs_embeds,
             attention_mask=attention_mask,
             position_ids=self._positions(attention_mask) if position_ids is None else position_ids,
             return_dict=True,
-            **{name: getattr(self.config, name) if kwargs.get(name) is None else kwargs[name] for name in wanted},
+            **wanted,
             **({} if token_type_ids is None else {"token_type_ids": token_type_ids}),
         )
-        pooled = None
-        if outputs.get("pooler_output") is not None:  # again, since the backbone's own knows no left padding
-            first = _first_position(outputs.last_hidden_state, attention_mask)
-            pooled = self.config.architecture.pooling and self.config.architecture.pooling(self.original, first)
+        pooled, pooling = None, self.config.architecture.pooling
+        if pooling and outputs.pooler_output is not None:  # again, since the backbone's own knows no left padding
+            pooled = pooling(self.original, _first_position(outputs.last_hidden_state, attention_mask))
         return BaseModelOutputWithPooling(outputs.last_hidden_state, pooled, outputs.hidden_states, outputs.attentions)
 
     def _positions(self, attention_mask: Tensor) -> Tensor:
@@ -231,21 +288,27 @@ class MTLSForTokenClassification(MTLSPreTrainedModel):
         patches: Tensor | None = None,
         patch_counts: Tensor | None = None,
         num_items_in_batch: Tensor | int | None = None,  # from `Trainer`: the labels in all accumulated batches
+        piece_counts: Tensor | None = None,
+        spelling: Tensor | None = None,
         processor_settings: Tensor | None = None,
         **kwargs: Any,
     ) -> TokenClassifierOutput:
         inputs = input_ids, attention_mask, token_type_ids, position_ids, inputs_embeds, patches, patch_counts
-        outputs = self.mtls(*inputs, processor_settings, return_dict=True, **kwargs)
+        outputs = self.mtls(*inputs, piece_counts, spelling, processor_settings, return_dict=True, **kwargs)
         logits = self.classifier(self.dropout(outputs.last_hidden_state))
         loss = None
         if labels is not None:
-            total = self.config.head.loss(logits.flatten(0, 1), labels.flatten())
+            # A context gives all of a word's pieces one vector, so only the first can have a label.
+            is_used = (
+                piece_counts > 0 if self.config.has_context and piece_counts is not None else labels != IGNORED_LABEL
+            )
+            total = self.config.head.loss(logits[is_used], labels[is_used], is_used.sum(1).tolist(), self.config)
             count = (labels != IGNORED_LABEL).sum() if num_items_in_batch is None else num_items_in_batch
             loss = total / torch.as_tensor(count, device=total.device).clamp(min=1e-3)  # no labels gives 0, not NaN
-            self._learn_scheme(labels, patch_counts)
+            self._learn_scheme(labels, piece_counts)
         return TokenClassifierOutput(loss, logits, outputs.hidden_states, outputs.attentions)
 
-    def _learn_scheme(self, labels: Tensor, patch_counts: Tensor | None) -> None:
+    def _learn_scheme(self, labels: Tensor, piece_counts: Tensor | None) -> None:
         """IOB1 and IOB2 can have the same labels, so only the training data tells which a `Trainer` is teaching."""
         head, scheme = self.config.head, self._scheme
         if scheme is None or not (self.training and head.field.is_entities):
@@ -254,7 +317,7 @@ class MTLSForTokenClassification(MTLSPreTrainedModel):
             self._scheme = None  # the caller has set it since
             return
         # Some recipes label a word's later pieces too.
-        is_word = patch_counts > 0 if patch_counts is not None and patch_counts.any() else labels != IGNORED_LABEL
+        is_word = labels != IGNORED_LABEL if piece_counts is None else piece_counts > 0
         names = dict(enumerate(head.labels))
         rows = (row[mask].tolist() for row, mask in zip(labels.cpu(), is_word.cpu(), strict=True))
         scheme.add(head.labels, ([names.get(label, UNLABELLED) for label in row] for row in rows))
@@ -270,7 +333,7 @@ class MTLSForSequenceClassification(MTLSPreTrainedModel):
         self.num_labels = config.num_labels
         self.mtls = MTLSModel(config)
         self.dropout = nn.Dropout(config.head_dropout)
-        self.classifier = ScaledLinear(config.hidden_size, config.num_labels, config.head_rate_scale, std=0.02)
+        self.classifier = ScaledLinear(config.output_size, config.num_labels, config.head_rate_scale, std=0.02)
         self.post_init()
 
     @can_return_tuple
@@ -284,11 +347,13 @@ class MTLSForSequenceClassification(MTLSPreTrainedModel):
         labels: Tensor | None = None,
         patches: Tensor | None = None,
         patch_counts: Tensor | None = None,
+        piece_counts: Tensor | None = None,
+        spelling: Tensor | None = None,
         processor_settings: Tensor | None = None,
         **kwargs: Any,
     ) -> SequenceClassifierOutput:
         inputs = input_ids, attention_mask, token_type_ids, position_ids, inputs_embeds, patches, patch_counts
-        outputs = self.mtls(*inputs, processor_settings, return_dict=True, **kwargs)
+        outputs = self.mtls(*inputs, piece_counts, spelling, processor_settings, return_dict=True, **kwargs)
         pooled = outputs.pooler_output
         if pooled is None:
             pooled = _first_position(outputs.last_hidden_state, attention_mask)

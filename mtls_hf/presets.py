@@ -2,8 +2,23 @@
 
 from typing import Any
 
+_FROZEN = {
+    "freeze_backbone": True,
+    "use_pretraining": False,  # the reader feeds no backbone, so it has nothing to imitate
+    "use_spelling": True,
+    "context_layers": 2,
+    "reader_width": 96,
+    "reader_intermediate_size": 256,
+    "spatial_layers": 2,
+    "reader_rate_scale": 50.0,
+    "head_rate_scale": 50.0,
+    "label_smoothing": 0.03,
+    "use_scheme_loss": True,
+}
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
+    "frozen": _FROZEN,
+    "fast": _FROZEN | {"reader_width": 64, "reader_intermediate_size": 128, "word_width": 128, "context_width": 96},
     "glyph": {"use_vocabulary": False},
     "paper": {
         "use_vocabulary": False,
@@ -22,5 +37,7 @@ ABLATIONS: dict[str, dict[str, Any]] = {
     "no-selective": {"num_experts": 0},
     "no-distribution-loss": {"distribution_loss_weight": 0.0},
     "no-spatial-loss": {"spatial_loss_weight": 0.0, "squared_error_weight": 0.0},  # all that teaches E_g
+    "no-glyphs": {"use_glyphs": False},
+    "no-spelling": {"use_spelling": False},
     "symbolic-only": {"symbolic_only": True},
 }

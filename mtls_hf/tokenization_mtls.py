@@ -13,19 +13,22 @@ from transformers.tokenization_utils_base import PaddingStrategy, TruncationStra
 
 from mtls_hf.configuration_mtls import MTLSConfig
 from mtls_hf.encode.rows import (
+    WORD_ARRAYS,
+    WORD_COUNTS,
     as_encoding,
     as_samples,
-    drawn_patches,
-    gather_patches,
+    gather_words,
     make_finisher,
+    pad_arrays,
     pad_counts,
-    pad_patches,
+    without_padding,
 )
 from mtls_hf.encode.settings import SHARED_SETTINGS, check_same_settings
 from mtls_hf.encode.vocabulary import build_backend, known_scripts, special_token_ids
 from mtls_hf.encode.words import EncodedWord, WordTokenizer
 from mtls_hf.errors import MTLSError
 from mtls_hf.model.backbones import Backbone, BackboneLike
+from mtls_hf.model.light_backbones import open_backbone
 from mtls_hf.remote_code import flatten_code
 from mtls_hf.render.font_archive import FontArchive, bundled_fonts
 from mtls_hf.render.patches import Renderer
@@ -39,7 +42,7 @@ _OUTPUT_OPTIONS = ("token_type_ids", "attention_mask", "special_tokens_mask", "o
 
 
 class MTLSTokenizer(TokenizersBackend):
-    """Returns `patches`, `patch_counts` and `processor_settings` beside the usual outputs. Threads may share one."""
+    """Returns each word's patches and spelling beside the usual outputs. Threads may share one."""
 
     vocab_files_names: ClassVar = {
         "tokenizer_file": "tokenizer.json",
@@ -68,7 +71,8 @@ class MTLSTokenizer(TokenizersBackend):
                 )
             fonts = FontArchive(Path(fonts_file).read_bytes())
         renderer = (StripRenderer if kwargs.get("draw_strips") else Renderer)(fonts, kwargs["max_word_patches"])
-        check_specimen(renderer, kwargs.setdefault("specimen", draw_specimen(renderer)))
+        if "specimen" in kwargs:  # checkpoints of format 1 have none
+            check_specimen(Renderer(fonts, kwargs["max_word_patches"]), kwargs["specimen"])
         super().__init__(**kwargs | {"processor_class": "MTLSTokenizer"})  # how AutoProcessor finds this class
         self.shared_settings = [int(kwargs.get(name, 0)) for name in SHARED_SETTINGS]
         self.word_tokenizer = WordTokenizer(
@@ -79,6 +83,7 @@ class MTLSTokenizer(TokenizersBackend):
             kwargs["max_word_pieces"],
             kwargs["use_vocabulary"],
             kwargs["use_glyphs"],
+            kwargs.get("freeze_backbone", False),
         )
         self.characters = fonts.characters
         self.splitter = Splitter(fonts.characters)
@@ -86,7 +91,7 @@ class MTLSTokenizer(TokenizersBackend):
             self.splitter = Splitter.from_json(Path(splitter_file).read_text(encoding="utf-8"), fonts.characters)
 
     @classmethod
-    def from_backbone(cls, backbone: BackboneLike, preset: str = "default", **settings: Any) -> Self:
+    def from_backbone(cls, backbone: BackboneLike | None, preset: str = "default", **settings: Any) -> Self:
         """The processor for `from_backbone` of a model class with the same arguments.
 
         It also takes `padding_side`, `truncation_side` and `model_max_length`.
@@ -96,7 +101,7 @@ class MTLSTokenizer(TokenizersBackend):
             for name in ("padding_side", "truncation_side", "model_max_length")
             if name in settings
         }
-        backbone = Backbone.of(backbone, settings)
+        backbone = open_backbone(backbone, settings)
         return cls.from_config(MTLSConfig.from_backbone(backbone, preset, **settings), backbone, **own)
 
     @classmethod
@@ -107,7 +112,8 @@ class MTLSTokenizer(TokenizersBackend):
             fonts=fonts,
             tokenizer_object=build_backend(source, config.use_vocabulary),
             known_scripts=known_scripts(source, fonts.characters) if config.use_vocabulary else [],
-            model_input_names=[*source.model_input_names, "patches", "patch_counts"],
+            model_input_names=[*source.model_input_names, *WORD_ARRAYS, *WORD_COUNTS, "processor_settings"],
+            specimen=draw_specimen(Renderer(fonts, config.max_word_patches)),
             split_special_tokens=True,  # the text "[SEP]" is text
             **{role: getattr(source, role) for role in special_token_ids(source)},
             **{name: getattr(config, name) for name in SHARED_SETTINGS},
@@ -190,11 +196,11 @@ class MTLSTokenizer(TokenizersBackend):
         }
         data: dict[str, Any] = {"input_ids": []}
         for index, row in rows:
-            patches, counts = gather_patches(row, encoded_samples[index])
+            words = gather_words(row, encoded_samples[index])
             if padding_strategy != PaddingStrategy.DO_NOT_PAD:
                 row.pad(length, **padding)
             fields = {key: values[0] for key, values in self._convert_encoding(row, **options)[0].items()}
-            fields |= {"patches": patches, "patch_counts": pad_counts(counts, len(row), padding["direction"])}
+            fields |= words | {name: pad_counts(words[name], len(row), padding["direction"]) for name in WORD_COUNTS}
             fields["processor_settings"] = self.shared_settings.copy()
             if return_overflowing_tokens:
                 fields["overflow_to_sample_mapping"] = index
@@ -203,7 +209,9 @@ class MTLSTokenizer(TokenizersBackend):
                 data.setdefault(key, []).append(value)
 
         if rows and (padding_strategy != PaddingStrategy.DO_NOT_PAD or return_tensors):
-            data["patches"] = pad_patches(data["patches"], self._patch_capacity(length, padding_strategy))
+            data |= {
+                name: pad_arrays(data[name], self._capacity(name, length, padding_strategy)) for name in WORD_ARRAYS
+            }
         if not (is_batched or return_tensors or return_overflowing_tokens):
             data = {key: values if key == "length" else values[0] for key, values in data.items()}
         elif return_tensors == "pt" and rows and padding_strategy != PaddingStrategy.DO_NOT_PAD:
@@ -236,7 +244,7 @@ class MTLSTokenizer(TokenizersBackend):
             columns = dict(encoded_inputs)
         else:
             columns = {key: [example[key] for example in encoded_inputs] for key in next(iter(encoded_inputs), {})}
-        patches = columns.pop("patches", None)
+        arrays = {name: columns.pop(name) for name in WORD_ARRAYS if name in columns}
         batch = super().pad(
             columns,
             padding,
@@ -247,24 +255,25 @@ class MTLSTokenizer(TokenizersBackend):
             return_tensors,
             verbose,
         )
-        if patches is None or not len(batch["input_ids"]):
+        if not arrays or not len(batch["input_ids"]):
             return batch
         strategy = self._get_padding_truncation_strategies(padding=padding, max_length=max_length, verbose=False)[0]
         is_batched = np.ndim(batch["input_ids"][0]) > 0
-        capacity = self._patch_capacity(len(batch["input_ids"][0] if is_batched else batch["input_ids"]), strategy)
-        padded = pad_patches([drawn_patches(row) for row in (patches if is_batched else [patches])], capacity)
-        padded = padded if is_batched else padded[0]
-        batch["patches"] = torch.from_numpy(padded) if torch.is_tensor(batch["input_ids"]) else padded
+        positions = len(batch["input_ids"][0] if is_batched else batch["input_ids"])
+        for name, rows in arrays.items():
+            rows = [without_padding(row, name) for row in (rows if is_batched else [rows])]
+            padded = pad_arrays(rows, self._capacity(name, positions, strategy))
+            padded = padded if is_batched else padded[0]
+            batch[name] = torch.from_numpy(padded) if torch.is_tensor(batch["input_ids"]) else padded
         return batch
 
     def _pad(self, encoded_inputs: dict[str, Any], *, padding_side: str | None = None, **kwargs: Any) -> dict[str, Any]:
         padded = super()._pad(encoded_inputs, padding_side=padding_side, **kwargs)
-        if "patch_counts" in padded:
-            side = padding_side or self.padding_side
-            padded["patch_counts"] = pad_counts(list(padded["patch_counts"]), len(padded["input_ids"]), side)
+        for name in padded.keys() & WORD_COUNTS:
+            padded[name] = pad_counts(list(padded[name]), len(padded["input_ids"]), padding_side or self.padding_side)
         return padded
 
-    def _patch_capacity(self, positions: int, strategy: PaddingStrategy) -> int:
-        """Fixed-length padding promises one shape for all batches, so it makes room for the longest words."""
-        is_fixed = strategy == PaddingStrategy.MAX_LENGTH and self.word_tokenizer.use_glyphs
-        return positions * self.word_tokenizer.renderer.max_word_patches if is_fixed else 1
+    def _capacity(self, name: str, positions: int, strategy: PaddingStrategy) -> int:
+        """Fixed-length padding promises one shape for all batches, so it makes room for the most and longest words."""
+        patches = self.word_tokenizer.renderer.max_word_patches * self.word_tokenizer.use_glyphs
+        return max(1, positions * (patches if name == "patches" else 1) * (strategy == PaddingStrategy.MAX_LENGTH))

@@ -12,7 +12,7 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")  # the models are tiny, so more th
 
 import pytest  # noqa: E402
 import torch  # noqa: E402
-from support import invented_sentences, save_bert, save_roberta, write_columns  # noqa: E402
+from support import SMALL_CONTEXT, invented_sentences, save_bert, save_roberta, write_columns  # noqa: E402
 
 import mtls_hf  # noqa: E402
 from mtls_hf.cli import main  # noqa: E402
@@ -70,6 +70,24 @@ def pos_model(bert, data, tmp_path_factory):
 @pytest.fixture(scope="session")
 def ner_model(bert, data, tmp_path_factory):
     return _trained(bert, data / "ner-train.txt", data / "ner-dev.txt", tmp_path_factory.mktemp("ner"))
+
+
+@pytest.fixture(scope="session")
+def fast_model(data, tmp_path_factory):
+    output = tmp_path_factory.mktemp("fast")
+    mtls_hf.finetune(
+        train=data / "train.txt", dev=data / "dev.txt", output=output, fast=True, epochs=4, **SMALL_CONTEXT
+    )
+    return output
+
+
+@pytest.fixture(scope="session")
+def frozen_model(bert, data, tmp_path_factory):
+    output, files = tmp_path_factory.mktemp("frozen"), {"train": data / "ner-train.txt", "dev": data / "ner-dev.txt"}
+    mtls_hf.finetune(
+        backbone=bert, preset="frozen", output=output, epochs=6, learning_rate=2e-4, **files, **SMALL_CONTEXT
+    )
+    return output
 
 
 @pytest.fixture

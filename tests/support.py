@@ -19,6 +19,7 @@ bread , warm milk , dry socks , two blankets and very clear directions to his co
 COPTIC = ["ⲡ", "ⲛⲟⲩⲧⲉ", "ⲁ", "ϥ", "ⲥⲱⲧⲙ"]
 MIXED = ["The", "ⲛⲟⲩⲧⲉ", "harbours", "தமிழ்", ",", "廣東話", "ferry"]
 TINY = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
+SMALL_CONTEXT = {"spelling_rows": 1024, "word_width": 32, "context_width": 24, "reader_width": 16}
 
 _LETTERS = "ⲁⲃⲅⲇⲉⲍⲏⲑⲓⲕⲗⲙⲝⲟⲡⲣ"
 _ENDINGS = {"NOUN": "ⲟⲥ", "VERB": "ⲧϥ", "ADJ": "ⲱⲛ"}

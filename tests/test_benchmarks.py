@@ -20,7 +20,7 @@ def run(bert, tmp_path, monkeypatch):
             (folder / f"{split}.txt.gz").write_bytes(gzip.compress(plain.read_bytes()))
     monkeypatch.setitem(grid.SYSTEMS, grid.OURS, {"backbone": str(bert)})
     monkeypatch.setitem(grid.SYSTEMS, "bert", {"backbone": str(bert), "preset": "plain"})
-    monkeypatch.setattr("mtls_hf.training.plan.FEWEST_STEPS", 1)
+    monkeypatch.setattr("mtls_hf.training.budgets.FEWEST_STEPS", 1)
     monkeypatch.setattr(accuracy, "current_commit", lambda: "abc")  # the tests may run outside a clone
 
     def run(*options):
@@ -45,7 +45,7 @@ def test_a_baseline_gets_the_same_budget_and_a_recorded_cell_is_not_run_again(ru
         assert records[model.name][key] == expected
 
     monkeypatch.delattr(accuracy.Runner, "run")
-    assert run() == records
+    assert run("--system", "mtls-b") == records
 
 
 def test_a_few_sentences_can_also_train_the_backbone_without_english(run, bert, tmp_path, monkeypatch):

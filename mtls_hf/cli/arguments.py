@@ -7,7 +7,8 @@ from mtls_hf.cli import output
 from mtls_hf.presets import ABLATIONS, PRESETS
 from mtls_hf.text.format_names import FORMATS, OUTPUT_FORMATS
 
-_BACKBONE_HELP = "a BERT, RoBERTa or XLM-R: a Hub name or a folder"
+_BACKBONE_HELP = "an encoder such as BERT or XLM-R: a Hub name or a folder"
+_FAST_HELP = "a small tagger without a backbone: quick, and nothing to download"
 _PRETOKENIZED_HELP = "each line is a sentence, its words separated by whitespace"
 
 
@@ -24,7 +25,7 @@ class _StoreOnce(Action):
 
 
 def build_parser() -> ArgumentParser:
-    parser = ArgumentParser("mtls-hf", description="Lets an English BERT or RoBERTa tag words in any writing system.")
+    parser = ArgumentParser("mtls-hf", description="Tags parts of speech and names in any writing system.")
     subcommands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, command, add_options, purpose in (
         ("demo", output.run_demo, _demo, "train on real Cantonese, beside the plain backbone"),
@@ -44,9 +45,10 @@ def build_parser() -> ArgumentParser:
 
 def _demo(parser: ArgumentParser) -> None:
     parser.add_argument("--output", metavar="DIR", help="keep the two taggers here")
-    parser.add_argument("--backbone", metavar="NAME", default="bert-base-cased", help=_BACKBONE_HELP)
-    parser.add_argument("--layers", metavar="N", type=int, default=SUPPRESS, help="keep the bottom N layers")
-    parser.add_argument("--max-steps", metavar="N", type=int, default=SUPPRESS)
+    parser.add_argument("--backbone", metavar="NAME", help="train this one with and without MTLS")
+    parser.add_argument("--fast", action="store_true", help=_FAST_HELP)
+    parser.add_argument("--layers", metavar="N", type=int, default=SUPPRESS, help="of the backbone that is trained")
+    parser.add_argument("--max-steps", metavar="N", type=int, default=SUPPRESS, help="likewise")
 
 
 def _pretrain(parser: ArgumentParser) -> None:
@@ -56,8 +58,9 @@ def _pretrain(parser: ArgumentParser) -> None:
 
 
 def _finetune(parser: ArgumentParser) -> None:
-    start = parser.add_mutually_exclusive_group(required=True)
-    start.add_argument("--backbone", metavar="NAME", help=_BACKBONE_HELP)
+    start = parser.add_mutually_exclusive_group()
+    start.add_argument("--fast", action="store_true", help=_FAST_HELP)
+    start.add_argument("--backbone", metavar="NAME", help=f"train {_BACKBONE_HELP}; default: a frozen XLM-R, or none")
     start.add_argument("--model", metavar="DIR", help="go on from the output of pretrain or finetune")
     parser.add_argument(
         "--train",
@@ -69,12 +72,8 @@ def _finetune(parser: ArgumentParser) -> None:
     parser.add_argument("--dev", metavar="FILE", help="keep the checkpoint that scores best on this")
     parser.add_argument("--preset", choices=list(PRESETS))
     _training_options(parser)
-    parser.add_argument(
-        "--epochs", metavar="N", type=float, help="default: 12, or 200,000 positions on a CPU if that is less"
-    )
-    parser.add_argument(
-        "--layers", metavar="N", type=int, help="keep the bottom N layers; default: all, or 4 if most words are drawn"
-    )
+    parser.add_argument("--epochs", metavar="N", type=float, help="default: by the size of the data")
+    parser.add_argument("--layers", metavar="N", type=int, help="keep the bottom N layers of the backbone")
     parser.add_argument(
         "--max-word-pieces",
         metavar="N",

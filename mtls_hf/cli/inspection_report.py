@@ -20,7 +20,10 @@ def report(result: dict[str, Any]) -> Iterator[str]:
         )
     drawn = sum(row["words"] * row["drawn_percent"] for row in result["scripts"].values()) / result["words"]
     advice = "The backbone can spell nearly all of it." if drawn < _FEW_DRAWN_PERCENT else "MTLS should help."
-    yield f"\nThe vocabulary does not cover {drawn:.1f}% of the text. {advice}"
+    if result["advice"]:
+        yield f"\nWhat `finetune` would choose: {result['advice']['reason']}"
+    else:
+        yield f"\nThe vocabulary does not cover {drawn:.1f}% of the text. {advice}"
     yield _missing_line(result["missing_characters"])
 
     shown = result["shown"]

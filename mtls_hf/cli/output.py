@@ -53,7 +53,11 @@ def run_finetune(**options: Any) -> None:
         return
     _print_once(f"Saved to {options['output']}: step {record['best_step']:,} of {record['steps']:,}.")
     if record["score"] is not None:
-        _print_once(_score_line(f"Dev {_METRIC_NAMES[record['metric']]}", record))
+        _print_once(
+            _score_line(
+                f"{'Held-back' if record.get('held_back') else 'Dev'} {_METRIC_NAMES[record['metric']]}", record
+            )
+        )
 
 
 def run_adapt(**options: Any) -> None:
@@ -108,11 +112,8 @@ def run_demo(**options: Any) -> None:
         for name, run in (("MTLS ", ours), ("plain", plain)):
             tagged = zip(sentence.words, run["examples"][index], sentence.tags, strict=True)
             print(name, *(f"{word}/{tag}{'*' * (tag != right)}" for word, tag, right in tagged))
-    print(
-        f"\nAccuracy on {ours['words']:,} test words, after {ours['steps']} steps of {ours['batch_size']} sentences "
-        f"from {ours['train']['words']:,} training words,\nwith {result['layers']} layers of {result['backbone']} on "
-        f"{ours['hardware']}:\n"
-    )
-    print(f"  MTLS               {ours['score']:6.2f}  ({ours['seconds']} s)")
-    print(f"  plain backbone     {plain['score']:6.2f}  ({plain['seconds']} s)")
+    print(f"\nAccuracy on {ours['words']:,} test words, from {ours['train']['words']:,} training words,")
+    print(f"on {ours['hardware']}. The plain backbone is {result['layers']} layers of {result['backbone']}.\n")
+    for name, run in (("MTLS", ours), ("plain backbone", plain)):
+        print(f"  {name:<19}{run['score']:6.2f}  ({run['steps']:,} steps in {run['seconds']} s)")
     print(f"  most frequent tag  {ours['baseline']:6.2f}")

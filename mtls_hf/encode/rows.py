@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,14 @@ from tokenizers import Encoding, Tokenizer, models
 
 from mtls_hf.encode.words import EncodedWord
 from mtls_hf.errors import MTLSError
-from mtls_hf.render.patches import PATCH_PIXELS, Pixels
+from mtls_hf.render.patches import PATCH_PIXELS
+from mtls_hf.text.spelling import HASHES_PER_WORD
 
 Text = str | Sequence[str]
+
+# A row's words lie end to end in these, with their type and width. An item of zeros is padding.
+WORD_ARRAYS = {"patches": ("u1", PATCH_PIXELS), "spelling": ("<i4", HASHES_PER_WORD)}
+WORD_COUNTS = ("patch_counts", "piece_counts")  # a number at each word's first position, and 0 elsewhere
 
 
 def as_samples(text: Any, text_pair: Any, is_split_into_words: bool) -> tuple[bool, list[Sequence[Text]]]:
@@ -59,24 +65,35 @@ def make_finisher(backend: Tokenizer, truncation: dict[str, Any] | None) -> Any:
     return finisher
 
 
-def gather_patches(row: Encoding, sequences: list[list[EncodedWord]]) -> tuple[Pixels, list[int]]:
-    """The patches of the words that are in this row, and their number at each word's first position."""
-    chunks, previous = [], None
-    for sequence, word in zip(row.sequence_ids, row.word_ids, strict=True):
-        chunks.append(b"" if word is None or (sequence, word) == previous else sequences[sequence or 0][word].patches)
-        previous = sequence, word
-    patches = np.frombuffer(bytearray().join(chunks), np.uint8).reshape(-1, PATCH_PIXELS)
-    return patches, [len(chunk) // PATCH_PIXELS for chunk in chunks]
+def gather_words(row: Encoding, sequences: list[list[EncodedWord]]) -> dict[str, Any]:
+    """The `WORD_ARRAYS` and `WORD_COUNTS` of the words that are in this row."""
+    words: list[EncodedWord] = []
+    patch_counts, piece_counts = [0] * len(row), [0] * len(row)
+    previous, start = None, 0
+    for position, key in enumerate(zip(row.sequence_ids, row.word_ids, strict=True)):
+        sequence, word = key
+        if word is not None:
+            if key != previous:
+                words.append(sequences[sequence or 0][word])
+                start, patch_counts[position] = position, len(words[-1].patches) // PATCH_PIXELS
+            piece_counts[start] += 1
+        previous = key
+    arrays = {
+        name: np.frombuffer(bytearray().join(map(attrgetter(name), words)), dtype).reshape(-1, width)
+        for name, (dtype, width) in WORD_ARRAYS.items()
+    }
+    return arrays | {"patch_counts": patch_counts, "piece_counts": piece_counts}
 
 
-def drawn_patches(row: Any) -> Pixels:
-    """A row as `datasets` or a collator hands it back, less any earlier padding."""
-    patches = np.asarray(row, np.uint8).reshape(-1, PATCH_PIXELS)
-    return patches[patches.any(1)]
+def without_padding(row: Any, name: str) -> np.ndarray:
+    """One of the `WORD_ARRAYS` as `datasets` or a collator hands it back, less any earlier padding."""
+    dtype, width = WORD_ARRAYS[name]
+    items = np.asarray(row, dtype).reshape(-1, width)
+    return items[items.any(1)]
 
 
-def pad_patches(rows: Sequence[Pixels], at_least: int) -> Pixels:
-    padded = np.zeros((len(rows), max(at_least, *map(len, rows)), PATCH_PIXELS), np.uint8)
+def pad_arrays(rows: Sequence[np.ndarray], at_least: int) -> np.ndarray:
+    padded = np.zeros((len(rows), max(at_least, *map(len, rows)), rows[0].shape[1]), rows[0].dtype)
     for target, row in zip(padded, rows, strict=True):
         target[: len(row)] = row
     return padded

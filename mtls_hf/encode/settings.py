@@ -9,6 +9,7 @@ SHARED_SETTINGS = (
     "use_vocabulary",
     "use_glyphs",
     "draw_strips",
+    "freeze_backbone",
     "vocabulary_digest",
     "max_word_pieces",
     "max_word_patches",

@@ -54,12 +54,12 @@ def encode_windows(processor: Any, windows: Sequence[Window]) -> tuple[dict[str,
         return_tensors="pt",
         verbose=False,
     )
-    answers = []
-    for row, window in enumerate(windows):
-        word_ids = batch.word_ids(row)
-        pairs = zip(word_ids, [None, *word_ids], strict=False)
-        answers.append([word is not None and word != previous and word in window.own for word, previous in pairs])
-    return dict(batch), torch.tensor(answers)
+    is_start = batch["piece_counts"] > 0
+    word_numbers, own = (
+        is_start.cumsum(1) - 1,
+        torch.tensor([(window.own.start, window.own.stop) for window in windows]),
+    )
+    return dict(batch), is_start & (word_numbers >= own[:, :1]) & (word_numbers < own[:, 1:])
 
 
 def group_by_length(windows: Sequence[Window], position_budget: int) -> Iterator[list[int]]:

@@ -10,10 +10,12 @@ from tokenizers import Encoding, Tokenizer
 from mtls_hf.render.patches import Renderer
 from mtls_hf.text.characters import nfc
 from mtls_hf.text.limits import check_word
+from mtls_hf.text.spelling import spelling_hashes
 from mtls_hf.text.word_boundaries import Word
 
 _CACHED_WORDS = 50_000  # about 100 MB when full
 _LONGEST_CACHED_WORD = 100
+_LONE_SPACE = "\N{LOWER ONE EIGHTH BLOCK}"
 
 
 class EncodedWord(NamedTuple):
@@ -23,6 +25,7 @@ class EncodedWord(NamedTuple):
     tokens: tuple[str, ...]
     offsets: tuple[tuple[int, int], ...]
     patches: bytes
+    spelling: bytes
 
 
 @dataclass
@@ -34,6 +37,7 @@ class WordTokenizer:
     max_word_pieces: int
     use_vocabulary: bool
     use_glyphs: bool
+    freeze_backbone: bool
     _cache: dict[str, EncodedWord] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -58,7 +62,9 @@ class WordTokenizer:
         if (encoded := self._cache.get(word)) is None:
             check_word(word)
             patches = self.renderer.render(word) if self.use_glyphs else b""
-            encoded = self._as_pieces(word, patches) or self._as_glyph(0, len(word), patches)
+            # The unknown piece is the only one that stock code prints from the original text.
+            pieces = self._pieces(word) or ((self._unknown_id,), (self.unknown_token,), ((0, len(word)),))
+            encoded = EncodedWord(*pieces, patches, spelling_hashes(word, self._characters))
             if len(self._cache) >= _CACHED_WORDS:
                 self.forget()
             if len(word) <= _LONGEST_CACHED_WORD:
@@ -69,13 +75,16 @@ class WordTokenizer:
         return self.encode_word(word).ids[0] != self._unknown_id
 
     def encode_text(self, text: str, words: Iterable[Word]) -> list[EncodedWord]:
-        """Covered stretches go to the backbone's tokenizer whole, so they get exactly its pieces."""
+        """Covered stretches go to the backbone's tokenizer whole, so they get exactly its pieces.
+
+        A frozen backbone gets each word as in training instead.
+        """
         encoded: list[EncodedWord] = []
         done = 0
         for word in words:
-            if self.use_glyphs and not self.is_covered(word.text):
+            if self.freeze_backbone or (self.use_glyphs and not self.is_covered(word.text)):
                 encoded += self._encode_stretch(text[done : word.start].rstrip(), done)
-                encoded.append(self._as_glyph(word.start, word.end, self.encode_word(word.text).patches))
+                encoded.append(_placed(self.encode_word(word.text), word))
                 done = word.end
         return [*encoded, *self._encode_stretch(text[done:], done)]
 
@@ -87,25 +96,25 @@ class WordTokenizer:
         for _, group in groupby(pieces, key=lambda piece: piece[0]):
             _, ids, tokens, spans = zip(*group, strict=True)
             written = stretch[spans[0][0] : spans[-1][1]]
-            patches = self.encode_word(written).patches if written.strip() else b""
-            yield EncodedWord(ids, tokens, tuple((start + offset, end + offset) for start, end in spans), patches)
+            word = self.encode_word(written)
+            spans = tuple((start + offset, end + offset) for start, end in spans)
+            yield EncodedWord(ids, tokens, spans, word.patches if written.strip() else b"", word.spelling)
 
-    def _as_glyph(self, start: int, end: int, patches: bytes) -> EncodedWord:
-        # The unknown piece is the only one that stock code prints from the original text.
-        return EncodedWord((self._unknown_id,), (self.unknown_token,), ((start, end),), patches)
-
-    def _as_pieces(self, word: str, patches: bytes) -> EncodedWord | None:
+    def _pieces(self, word: str) -> tuple[tuple[int, ...], tuple[str, ...], tuple[tuple[int, int], ...]] | None:
         """Nothing, if the vocabulary does not cover the word."""
         if not self.use_vocabulary or not word.strip():
             return None
         is_known = self._characters.letter_scripts(nfc(word)) <= self.known_scripts or nfc(word) in self._added_words
-        if self.use_glyphs and not is_known:
+        may_refuse = self.use_glyphs or self.freeze_backbone  # the plain backbone takes whatever it can spell
+        if may_refuse and not is_known:
             return None
         encoding, offsets = self._tokenize(word, prefix=" ")  # RoBERTa marks a word's start by its space
-        ids, most = encoding.ids, self.max_word_pieces
-        if not ids or (self.use_glyphs and (len(ids) > most or self._unknown_id in ids)):
+        # XLM-R spends a position on the space before most Han characters and signs, which no real text has.
+        first = int(self.freeze_backbone and len(encoding) > 1 and encoding.tokens[0] == _LONE_SPACE)
+        ids, kept = encoding.ids[first:], slice(first, first + self.max_word_pieces)
+        if not ids or (may_refuse and (len(ids) > self.max_word_pieces or self._unknown_id in ids)):
             return None
-        return EncodedWord(tuple(ids[:most]), tuple(encoding.tokens[:most]), tuple(offsets[:most]), patches)
+        return tuple(encoding.ids[kept]), tuple(encoding.tokens[kept]), tuple(offsets[kept])
 
     def _tokenize(self, text: str, prefix: str = "") -> tuple[Encoding, list[tuple[int, int]]]:
         """The backbone's pieces of the text's NFC form, and their offsets into the text as given."""
@@ -118,3 +127,10 @@ class WordTokenizer:
             start = end - len(normal[max(0, start - shift) : end].lstrip(" "))
             offsets.append((original[start], original[end]))
         return encoding, offsets
+
+
+def _placed(encoded: EncodedWord, word: Word) -> EncodedWord:
+    """With offsets into the text. An expanded word has no letters of its own there, so its pieces share its span."""
+    if word.end - word.start != len(word.text):
+        return encoded._replace(offsets=((word.start, word.end),) * len(encoded.ids))
+    return encoded._replace(offsets=tuple((word.start + start, word.start + end) for start, end in encoded.offsets))

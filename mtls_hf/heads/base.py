@@ -30,7 +30,7 @@ class Head(ABC):
     def network(self, settings: ModelSettings) -> nn.Module: ...
 
     @abstractmethod
-    def loss(self, scores: Tensor, targets: Tensor) -> Tensor:
+    def loss(self, scores: Tensor, targets: Tensor, lengths: Sequence[int], settings: ModelSettings) -> Tensor:
         """The sum over the words whose target is not `IGNORED_LABEL`."""
 
     @abstractmethod

@@ -5,11 +5,14 @@ from collections.abc import Sequence
 from torch import Tensor
 
 from mtls_hf.heads.base import Tags
-from mtls_hf.heads.schemes import best_path
+from mtls_hf.heads.schemes import best_path, scheme_loss
 from mtls_hf.heads.tags import TagHead
+from mtls_hf.model.settings import ModelSettings
 from mtls_hf.text.entities import OUTSIDE, find_entities
 from mtls_hf.text.fields import Field
 from mtls_hf.text.sentence import UNLABELLED
+
+_WORD_LOSS_WEIGHT = 0.25  # enough that a word's own probabilities still mean something
 
 
 class EntityHead(TagHead):
@@ -18,6 +21,12 @@ class EntityHead(TagHead):
     def __init__(self, field: Field, labels: Sequence[str], is_strict: bool) -> None:
         super().__init__(field, labels)
         self.is_strict = is_strict
+
+    def loss(self, scores: Tensor, targets: Tensor, lengths: Sequence[int], settings: ModelSettings) -> Tensor:
+        by_word = super().loss(scores, targets, lengths, settings)
+        if not (self.is_strict and settings.use_scheme_loss and len(scores)):
+            return by_word
+        return _WORD_LOSS_WEIGHT * by_word + scheme_loss(scores, targets, lengths, self.labels)
 
     def decode(self, scores: Tensor, lengths: Sequence[int]) -> list[int]:
         if not self.is_strict:

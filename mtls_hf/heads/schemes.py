@@ -1,4 +1,4 @@
-"""Which entity tags may follow which, and whether training data keeps to that."""
+"""Which entity tags may follow which: whether data keeps to that, and the loss and decoding that do."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -6,11 +6,17 @@ from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
+from mtls_hf.heads.base import IGNORED_LABEL
 from mtls_hf.text.entities import OUTSIDE, find_entities, split_tag
 from mtls_hf.text.sentence import UNLABELLED
 
 _FEWEST_WELL_FORMED = 0.9  # of each kind's entities. Real files have slips, and IOB1 or IO has almost none that fit.
+_TRAINING_PENALTY = -10.0  # mild, since training data has slips
 _PENALTY = -1e9  # finite, since some label sets have no right answer for a sentence of one word
 
 
@@ -80,3 +86,28 @@ def best_path(logits: np.ndarray, labels: tuple[str, ...]) -> list[int]:
     for source in reversed(sources):
         path.append(int(source[path[-1]]))
     return path[::-1]
+
+
+def scheme_loss(logits: Tensor, targets: Tensor, lengths: Sequence[int], labels: tuple[str, ...]) -> Tensor:
+    """The negative log-probability of the targets among all well-formed taggings, summed over the sentences.
+
+    A word without a target may have any tag. This is the loss of a CRF whose transitions are the scheme's rules.
+    """
+    chances = logits.float().softmax(-1).clamp(min=1e-20)
+    fits = F.one_hot(targets.clamp(min=0), len(labels)).bool() | (targets == IGNORED_LABEL)[:, None]
+    sizes = [length for length in lengths if length]
+    # The forward algorithm runs once, on all taggings and on the fitting ones: [steps, 2, sentences, labels].
+    steps = pad_sequence(list(torch.stack([chances, chances * fits], dim=1).split(sizes)), padding_value=1).transpose(
+        1, 2
+    )
+    moves = chances.new_tensor(_penalties(labels)).clamp(min=_TRAINING_PENALTY).exp()
+    with torch.autocast(logits.device.type, enabled=False):
+        shares, totals, reaching = [], [], moves[-1, :-1]
+        for step in steps.unbind():
+            weights = reaching * step
+            totals.append(weights.sum(-1, keepdim=True))
+            shares.append(weights / totals[-1])
+            reaching = shares[-1] @ moves[:-1, :-1]
+        logs = torch.stack(totals).squeeze(-1).log().cumsum(0) + (torch.stack(shares) @ moves[:-1, -1]).log()
+    everything, fitting = logs[[size - 1 for size in sizes], :, range(len(sizes))].unbind(1)
+    return (everything - fitting).sum()

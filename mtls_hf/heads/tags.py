@@ -15,10 +15,16 @@ class TagHead(Head):
     kind, metric = "tags", "accuracy"
 
     def network(self, settings: ModelSettings) -> nn.Module:
-        return ScaledLinear(settings.hidden_size, len(self.labels), settings.head_rate_scale, std=0.02)
+        return ScaledLinear(settings.output_size, len(self.labels), settings.head_rate_scale, std=0.02)
 
-    def loss(self, scores: Tensor, targets: Tensor) -> Tensor:
-        return F.cross_entropy(scores.float(), targets, ignore_index=IGNORED_LABEL, reduction="sum")
+    def loss(self, scores: Tensor, targets: Tensor, lengths: Sequence[int], settings: ModelSettings) -> Tensor:
+        return F.cross_entropy(
+            scores.float(),
+            targets,
+            ignore_index=IGNORED_LABEL,
+            reduction="sum",
+            label_smoothing=settings.label_smoothing,
+        )
 
     def decode(self, scores: Tensor, lengths: Sequence[int]) -> list[int]:
         return scores.argmax(-1).tolist()

@@ -1,13 +1,14 @@
 """`inspect`: how a backbone and the renderer see a text, which tells whether it needs MTLS at all."""
 
 from collections import Counter, defaultdict
-from itertools import count
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import Any
 
 from mtls_hf.configuration_mtls import MTLSConfig
 from mtls_hf.data.names import LabelColumn
 from mtls_hf.errors import MTLSError, quoted
+from mtls_hf.inference.backbone_choice import choose_backbone
 from mtls_hf.inference.checkpoints import PathLike, load_config, load_model, load_processor
 from mtls_hf.inference.neighbours import describe_readings
 from mtls_hf.inference.plain_text import read_sentences
@@ -20,6 +21,7 @@ from mtls_hf.tokenization_mtls import MTLSTokenizer
 PICTURE = "patches.png"
 SHOWN_WORDS = 20
 MOST_SHOWN_WORDS = 1000
+_ADVICE_SENTENCES = 50_000  # which bounds the memory
 _IDENTITY = ("model_type", "hidden_size", "vocab_size")
 
 
@@ -35,6 +37,7 @@ def inspect(
 ) -> dict[str, Any]:
     """Reads plain text or a labelled file, and returns `scripts`, `missing_characters`, `shown` and `picture`.
 
+    With neither `backbone` nor `model`, `advice` has the backbone that `finetune` would pick, and the reason.
     `shown` has the most frequent `words` words, drawn ones first, and with `model` their neighbours and experts.
     The picture has a row for each. It never replaces a file: a number is added to its name instead.
     """
@@ -42,9 +45,14 @@ def inspect(
         raise MTLSError(f"words must be from 1 to {MOST_SHOWN_WORDS:,}, not {words}.")
     if picture is not None and Path(picture).suffix.lower() != ".png":
         raise MTLSError(f"the picture is a PNG file, so its name {quoted(str(picture), 200)} must end in .png.")
+    is_advice_wanted = backbone is None and model is None
     processor, speller, backbone = _load_processors(backbone, model)
     sentences = read_sentences(file, processor.splitter, format, label_column=label_column)
-    counts = Counter(nfc(word) for sentence in sentences for word in sentence)
+    first = list(islice(sentences, _ADVICE_SENTENCES))
+    choice = choose_backbone(first) if is_advice_wanted else None
+    if choice and choice.backbone:
+        processor = speller = MTLSTokenizer.from_backbone(choice.backbone, "frozen")
+    counts = Counter(nfc(word) for sentence in chain(first, sentences) for word in sentence)
 
     tokenizer, scripts = speller.word_tokenizer, {word: _script(word, processor) for word in counts}
     ranked = sorted(counts, key=lambda word: (scripts[word] == NO_SCRIPT, tokenizer.is_covered(word), -counts[word]))
@@ -65,6 +73,7 @@ def inspect(
             for script in sorted(by_script, key=lambda script: -by_script[script].total())
         },
         "missing_characters": _missing_characters(counts, processor),
+        "advice": choice and {"backbone": choice.backbone, "reason": choice.reason},
         "shown": shown,
         "picture": None if picture is None else str(_save_picture(processor, ranked[:words], Path(picture))),
     }
@@ -75,9 +84,7 @@ def _load_processors(
 ) -> tuple[MTLSTokenizer, MTLSTokenizer, PathLike | None]:
     """The one that draws, one with the backbone's vocabulary, and the backbone unless the model holds all of it."""
     if model is None:
-        if backbone is None:
-            raise MTLSError("give a backbone or a model to inspect with.")
-        processor = MTLSTokenizer.from_backbone(backbone)
+        processor = MTLSTokenizer.from_backbone(backbone, "fast" if backbone is None else "default")
         return processor, processor, backbone
     config, processor = load_config(model), load_processor(model)
     if not config.use_glyphs:
@@ -87,7 +94,7 @@ def _load_processors(
         names = {given.backbone_name, config.backbone_name} - {None}
         if len(names) > 1 or any(getattr(given.text_config, n) != getattr(config.text_config, n) for n in _IDENTITY):
             raise MTLSError("the model was built on another backbone. Name that one, or leave --backbone out.")
-    if config.use_vocabulary:
+    if config.use_vocabulary or config.freeze_backbone:
         return processor, processor, None
     if (backbone := backbone or config.backbone_name) is None:
         raise MTLSError("this model stores no vocabulary. Give the backbone that it was built on with --backbone.")

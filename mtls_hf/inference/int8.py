@@ -10,7 +10,6 @@ import onnxruntime
 import torch
 from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
-from transformers.modeling_outputs import BaseModelOutputWithPastAndCrossAttentions
 
 from mtls_hf.errors import MTLSError, quoted
 
@@ -74,38 +73,34 @@ class _Graph:
         return self.add_and_normalise(expanded, hidden, layer.output)
 
 
-class Int8Encoder(nn.Module):
-    """Stands in for a float32 `encoder`, for inference only."""
+def run_in_int8(encoder: Any) -> None:
+    """Changes a float32 `encoder` in place, for inference only. Each layer stays a module, for `hidden_states`."""
+    if encoder.config.hidden_act != "gelu":
+        raise MTLSError(f"int8 needs a backbone with GELU, and this one has {quoted(str(encoder.config.hidden_act))}.")
+    for layer in encoder.layer:
+        layer.forward = Int8Layer(layer, encoder.config.hidden_size)
+        layer._modules.clear()  # which frees the float weights
 
-    def __init__(self, encoder: Any) -> None:
-        super().__init__()
-        if encoder.config.hidden_act != "gelu":
-            raise MTLSError(
-                f"int8 needs a backbone with GELU, and this one has {quoted(str(encoder.config.hidden_act))}."
-            )
-        graph, hidden = _Graph(), "embedded"
-        for layer in encoder.layer:
-            hidden = graph.layer(hidden, layer)
-        shape = ["batch", "length", encoder.config.hidden_size]
+
+class Int8Layer:
+    def __init__(self, layer: Any, width: int) -> None:
+        graph, shape = _Graph(), ["batch", "length", width]
+        outputs = [helper.make_tensor_value_info(graph.layer("hidden", layer), TensorProto.FLOAT, shape)]
         inputs = [
-            helper.make_tensor_value_info("embedded", TensorProto.FLOAT, shape),
+            helper.make_tensor_value_info("hidden", TensorProto.FLOAT, shape),
             helper.make_tensor_value_info("mask", TensorProto.INT32, shape[:2]),
         ]
-        outputs = [helper.make_tensor_value_info(hidden, TensorProto.FLOAT, shape)]
         model = helper.make_model(
-            helper.make_graph(graph.nodes, "encoder", inputs, outputs, graph.constants),
+            helper.make_graph(graph.nodes, "layer", inputs, outputs, graph.constants),
             opset_imports=[helper.make_opsetid("", 21), helper.make_opsetid(_FUSED, 1)],
             ir_version=10,
         )
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = torch.get_num_threads()
-        options.add_session_config_entry("session.force_spinning_stop", "1")  # the reader needs the cores in between
+        options.add_session_config_entry("session.force_spinning_stop", "1")  # the next layer needs the cores
         self.session = onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
 
-    def forward(
-        self, embedded: Tensor, attention_mask: Tensor | None, **_: Any
-    ) -> BaseModelOutputWithPastAndCrossAttentions:
+    def __call__(self, hidden: Tensor, attention_mask: Tensor | None = None, *others: Any, **named: Any) -> Tensor:
         """The mask is SDPA's: true where a position may be seen, [batch, 1, length, length], or none."""
-        mask = torch.ones(embedded.shape[:2]) if attention_mask is None else attention_mask[:, 0, 0]
-        (hidden,) = self.session.run(None, {"embedded": embedded.numpy(), "mask": mask.int().numpy()})
-        return BaseModelOutputWithPastAndCrossAttentions(last_hidden_state=torch.from_numpy(hidden))
+        mask = torch.ones(hidden.shape[:2]) if attention_mask is None else attention_mask[:, 0, 0]
+        return torch.from_numpy(self.session.run(None, {"hidden": hidden.numpy(), "mask": mask.int().numpy()})[0])

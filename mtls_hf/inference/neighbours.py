@@ -16,14 +16,15 @@ def describe_readings(
     encoder: WordEncoder, speller: MTLSTokenizer, table: Tensor, words: list[str]
 ) -> list[dict[str, Any]]:
     """For each word, `nearest` with cosines, and `experts` for each patch. `table` embeds the pieces of `speller`."""
-    vocabulary = _whole_words(speller)
     vectors, experts = encoder.read_alone(words)
-    cosines = F.normalize(vectors.float(), dim=-1) @ F.normalize(table[list(vocabulary)].float(), dim=-1).T
-    texts, best = list(vocabulary.values()), cosines.topk(min(NEIGHBOURS, len(vocabulary)))
-    return [
-        {"nearest": {texts[i]: round(c, 2) for i, c in zip(indices, values, strict=True)}, "experts": chosen.tolist()}
-        for indices, values, chosen in zip(best.indices.tolist(), best.values.tolist(), experts, strict=True)
-    ]
+    readings: list[dict[str, Any]] = [{"experts": chosen.tolist()} for chosen in experts]
+    if not encoder.model.config.freeze_backbone:  # or the reader's vectors have nothing to do with the vocabulary's
+        vocabulary = _whole_words(speller)
+        cosines = F.normalize(vectors.float(), dim=-1) @ F.normalize(table[list(vocabulary)].float(), dim=-1).T
+        texts, best = list(vocabulary.values()), cosines.topk(min(NEIGHBOURS, len(vocabulary)))
+        for reading, indices, values in zip(readings, best.indices.tolist(), best.values.tolist(), strict=True):
+            reading["nearest"] = {texts[index]: round(value, 2) for index, value in zip(indices, values, strict=True)}
+    return readings
 
 
 def _whole_words(speller: MTLSTokenizer) -> dict[int, str]:

@@ -9,7 +9,7 @@ from torch import Tensor
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.heads.base import Head
 from mtls_hf.inference.checkpoints import PathLike, load_config, load_model, load_processor
-from mtls_hf.inference.word_encoder import Sentences, WordEncoder, in_groups
+from mtls_hf.inference.word_encoder import Sentences, StateSource, WordEncoder, in_groups
 from mtls_hf.modeling_mtls import MTLSForTokenClassification
 from mtls_hf.text.fields import Field
 from mtls_hf.tokenization_mtls import MTLSTokenizer
@@ -21,6 +21,7 @@ class Tagger:
     def __init__(self, model: MTLSForTokenClassification, processor: MTLSTokenizer) -> None:
         processor.check_fits(model.config)
         self.model, self.processor = model, processor
+        self.stored: StateSource | None = None  # set while it is trained
 
     @classmethod
     def from_pretrained(cls, path: PathLike, int8: bool = False, **hub_options: Any) -> Self:
@@ -32,14 +33,14 @@ class Tagger:
             raise MTLSError(f"{quoted(str(path), 200)} is not a tagger. Train one from it with `finetune --model`.")
         model = load_model(path, config, **hub_options)
         if int8:
-            _run_in_int8(model)
+            _use_int8(model)
         else:
             model.to(torch.accelerator.current_accelerator(check_available=True) or "cpu")
         return cls(model, load_processor(path, **hub_options))
 
     @property
     def encoder(self) -> WordEncoder:
-        return WordEncoder(self.model.mtls, self.processor)
+        return WordEncoder(self.model.mtls, self.processor, self.stored)
 
     @property
     def head(self) -> Head:
@@ -69,13 +70,15 @@ class Tagger:
         return torch.cat([self.model.classifier(rows).float().cpu() for rows in vectors])
 
 
-def _run_in_int8(model: MTLSForTokenClassification) -> None:
+def _use_int8(model: MTLSForTokenClassification) -> None:
+    if not model.config.num_hidden_layers:
+        return  # all that it has is small
     if not model.config.architecture.has_bert_layers:
         raise MTLSError(f"int8 needs layers like BERT's, and this backbone is {model.config.text_config.model_type}.")
     try:
-        from mtls_hf.inference.int8 import Int8Encoder  # ONNX Runtime is slow to import
+        from mtls_hf.inference.int8 import run_in_int8  # ONNX Runtime is slow to import
     except ModuleNotFoundError as error:
         raise MTLSError(
             "int8 needs ONNX Runtime. If it exists for your Python: pip install onnx onnxruntime"
         ) from error
-    model.mtls.encoder = Int8Encoder(model.float().mtls.encoder)
+    run_in_int8(model.float().mtls.encoder)

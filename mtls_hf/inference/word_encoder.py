@@ -1,12 +1,12 @@
 """Sentences in, one vector for each word out. Heads never see windows, batches or pieces."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
 import torch
 from torch import Tensor
 
-from mtls_hf.encode.windows import cut_windows, encode_windows, group_by_length
+from mtls_hf.encode.windows import Window, cut_windows, encode_windows, group_by_length
 from mtls_hf.errors import MTLSError
 from mtls_hf.model.attention import without_cudnn_attention
 from mtls_hf.model.word_vectors import pack_words
@@ -18,12 +18,24 @@ GPU_BATCH_POSITIONS = 16_384
 _GROUP_WORDS = 20_000  # encoded together, which bounds the memory that their vectors take
 
 Sentences = Sequence[Sequence[str]]
+StateSource = Callable[[Sequence[Window]], Tensor | None]  # gives a frozen backbone's states, if it has them
+
+
+def batch_positions_on(device: torch.device) -> int:
+    return CPU_BATCH_POSITIONS if device.type == "cpu" else GPU_BATCH_POSITIONS
 
 
 class WordEncoder:
-    def __init__(self, model: MTLSModel, processor: MTLSTokenizer) -> None:
+    def __init__(self, model: MTLSModel, processor: MTLSTokenizer, stored: StateSource | None = None) -> None:
         processor.check_fits(model.config)
-        self.model, self.processor = model, processor
+        self.model, self.processor, self.stored = model, processor, stored
+
+    def inputs(self, windows: Sequence[Window]) -> tuple[dict[str, Tensor], Tensor]:
+        """The model's inputs, and a mask of the positions that the windows answer for."""
+        inputs, answers = encode_windows(self.processor, windows)
+        if self.stored and (states := self.stored(windows)) is not None:
+            inputs["backbone_states"] = states
+        return inputs, answers
 
     def encode(self, sentences: Sentences, layer: int | None = None, batch_positions: int | None = None) -> Tensor:
         """[words, width] on the model's device, with the sentences end to end. They may have any length.
@@ -33,22 +45,24 @@ class WordEncoder:
         config, device = self.model.config, self.model.device
         if any(isinstance(words, str) for words in sentences):
             raise MTLSError("give a list of sentences, each a list of words. For raw text use `pipeline`.")
-        if layer is not None and abs(layer + 0.5) > config.num_hidden_layers + 1:
+        if layer is not None and (not config.num_hidden_layers or abs(layer + 0.5) > config.num_hidden_layers + 1):
             raise MTLSError(f"there is no layer {layer}: the model has {config.num_hidden_layers}.")
         tokenizer = self.processor.word_tokenizer
         windows = [window for words in sentences for window in cut_windows(tokenizer, words, config.position_limit)]
-        budget = batch_positions or (CPU_BATCH_POSITIONS if device.type == "cpu" else GPU_BATCH_POSITIONS)
+        budget = batch_positions or batch_positions_on(device)
         answered: dict[int, Tensor] = {}
         self.model.eval()
         for group in group_by_length(windows, budget):
-            inputs, answers = encode_windows(self.processor, [windows[index] for index in group])
+            inputs, answers = self.inputs([windows[index] for index in group])
             inputs = {name: tensor.to(device) for name, tensor in inputs.items()}
             with torch.no_grad(), without_cudnn_attention():
                 outputs = self.model(**inputs, output_hidden_states=layer is not None, return_dict=True)
             vectors = outputs.last_hidden_state if layer is None else outputs.hidden_states[layer]
             answered.update(zip(group, vectors[answers.to(device)].split(answers.sum(1).tolist()), strict=True))
         if not windows:
-            return torch.empty(0, config.hidden_size, device=device, dtype=self.model.dtype)
+            return torch.empty(
+                0, config.output_size if layer is None else config.hidden_size, device=device, dtype=self.model.dtype
+            )
         return torch.cat([answered[index] for index in range(len(windows))])
 
     def read_alone(self, words: Sequence[str]) -> tuple[Tensor, list[Tensor]]:

@@ -81,15 +81,15 @@ class GlyphReader(Reader):
         self.pooled_size = config.reader_width * (1 if config.symbolic_only else 3)
         inner_size = self.pooled_size if config.symbolic_only else config.reader_intermediate_size
         self.expand = None if config.symbolic_only else ScaledLinear(self.pooled_size, inner_size, self.rate_scale)
-        self.project = ScaledLinear(inner_size, config.embedding_size, self.rate_scale)
-        self.blend = Blend(config) if config.use_vocabulary else None
+        self.project = ScaledLinear(inner_size, config.reader_output_size, self.rate_scale)
+        self.blend = Blend(config) if config.use_vocabulary and not config.freeze_backbone else None
         # The standard deviation of the backbone's embedding table, which differs fivefold between backbones.
         self.register_buffer("spread", torch.empty(()))
         self.cache = VectorCache()
 
     @staticmethod
     def usual_sizes(config: ModelSettings) -> dict[str, int]:
-        width = config.embedding_size  # a small backbone gets a small reader
+        width = config.reader_output_size  # a small backbone gets a small reader
         return {"reader_width": min(ModelSettings.reader_width, width), "reader_intermediate_size": 2 * width}
 
     def set_spread(self, spread: float) -> None:
@@ -122,7 +122,7 @@ class GlyphReader(Reader):
         pooled = self.pool(patches, counts)
         return pooled, self.generate(pooled)
 
-    def forward(self, patches: Tensor, counts: Tensor, sentences: Tensor, is_covered: Tensor) -> Tensor:
+    def forward(self, patches: Tensor, counts: Tensor, sentences: Tensor) -> Tensor:
         words, which = distinct_words(patches, counts)
         weights = list(self.parameters())  # a DataParallel replica has none, so it cannot tell when they change
         self._warn_if_frozen()
@@ -130,7 +130,10 @@ class GlyphReader(Reader):
             vectors = self._read(words)
         else:
             vectors = self.cache.get(words, self._read, weights)
-        glyphs = (vectors * self.spread).index_select(0, which)
+        return vectors.index_select(0, which)
+
+    def feed(self, generated: Tensor, is_covered: Tensor) -> Tensor:
+        glyphs = generated * self.spread
         return glyphs if self.blend is None else torch.where(is_covered[:, None], self.blend(glyphs), glyphs)
 
     def _read(self, words: list[bytes]) -> Tensor:

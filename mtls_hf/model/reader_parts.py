@@ -95,9 +95,13 @@ class Reader(nn.Module):
         """`E_g` for each word without its context."""
         return self.encode(patches, counts, torch.arange(len(counts), device=counts.device))[1]
 
-    def forward(self, patches: Tensor, counts: Tensor, sentences: Tensor, is_covered: Tensor) -> Tensor:
-        """What each word adds to its first position."""
+    def forward(self, patches: Tensor, counts: Tensor, sentences: Tensor) -> Tensor:
+        """`E_g` for each word."""
         raise NotImplementedError
+
+    def feed(self, generated: Tensor, is_covered: Tensor) -> Tensor:
+        """What each word adds to its first position in the backbone's input."""
+        return generated
 
     def _symbols(self, patches: Tensor) -> Tensor:
         return self.symbolic(patches.to(self.symbolic.weight.dtype) / INK)

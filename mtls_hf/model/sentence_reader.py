@@ -127,8 +127,10 @@ class SentenceReader(Reader):
 
     @staticmethod
     def check_settings(config: ModelSettings) -> None:
-        if config.use_vocabulary:
-            raise MTLSError("read_sentences replaces the whole embedding, so use_vocabulary must be off.")
+        if config.use_vocabulary or config.freeze_backbone:
+            raise MTLSError(
+                "read_sentences replaces the whole embedding, so it takes no vocabulary or frozen backbone."
+            )
 
     def encode(self, patches: Tensor, counts: Tensor, sentences: Tensor | None) -> tuple[Tensor, Tensor]:
         if sentences is None:
@@ -141,6 +143,6 @@ class SentenceReader(Reader):
         first_patches = counts.cumsum(0) - counts
         return hidden.index_select(0, first_patches), generated.index_select(0, first_patches)
 
-    def forward(self, patches: Tensor, counts: Tensor, sentences: Tensor, is_covered: Tensor) -> Tensor:
+    def forward(self, patches: Tensor, counts: Tensor, sentences: Tensor) -> Tensor:
         self._warn_if_frozen()
         return self.encode(patches, counts, sentences)[1]

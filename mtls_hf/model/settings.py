@@ -37,9 +37,25 @@ class ModelSettings(PreTrainedConfig):
     reader_intermediate_size: int = 1536
     reader_dropout: float = 0.1
 
+    # A frozen backbone gets a word's pieces and nothing from the reader, so `finetune` runs it once and stores that.
+    freeze_backbone: bool = False
+    use_spelling: bool = False  # hashes of a word and its ends
+    use_word_pairs: bool = False  # with the spelling, hashes of a word and each neighbour
+    spelling_rows: int = 65_536
+    spelling_width: int = 32
+    word_width: int = 256  # of the sum of a word's glyphs, spelling and backbone states
+    context_layers: int = 0  # of the BiLSTM over those sums
+    context_width: int = 160  # each way
+    context_dropout: float = 0.3
+
+    label_smoothing: float = 0.0
+    use_scheme_loss: bool = False  # strict entities are also learned as whole sentences
+
     # Weights are stored divided by these, so under Adam they learn this many times as fast as the backbone's.
     reader_rate_scale: float = 25.0
     blend_rate_scale: float = 160.0
+    context_rate_scale: float = 50.0
+    spelling_rate_scale: float = 200.0
     head_rate_scale: float = 16.0
 
     # Pre-training. A weight of 0 leaves that loss out.
@@ -75,6 +91,30 @@ class ModelSettings(PreTrainedConfig):
         return getattr(self.text_config, "embedding_size", self.hidden_size)
 
     @property
+    def has_context(self) -> bool:
+        """Whether heads read the way round the backbone, and not the backbone's last layer."""
+        return self.freeze_backbone or self.use_spelling or self.context_layers > 0
+
+    @property
+    def reader_output_size(self) -> int:
+        return self.word_width if self.freeze_backbone else self.embedding_size
+
+    @property
+    def output_size(self) -> int:
+        """The width of `last_hidden_state`."""
+        if not self.has_context:
+            return self.hidden_size
+        return 2 * self.context_width if self.context_layers else self.word_width
+
+    @property
+    def layer_groups(self) -> list[range]:
+        """The context gets the mean of each of these ranges of `hidden_states`."""
+        last = self.num_hidden_layers
+        if not self.freeze_backbone:
+            return [range(last, last + 1)]
+        return [range(last // 2, last // 2 + 1), range(max(1, last - 2), last + 1)]
+
+    @property
     def first_position(self) -> int:
         return self.pad_token_id + 1 if self.architecture.counts_from_padding else 0
 
@@ -84,6 +124,8 @@ class ModelSettings(PreTrainedConfig):
 
     @property
     def head_dropout(self) -> float:
-        """As in the backbone's own token classifier."""
+        """Without a context, as in the backbone's own token classifier."""
+        if self.has_context:
+            return self.context_dropout
         rates = (getattr(self.text_config, name, None) for name in self.architecture.head_dropouts)
         return next(rate for rate in rates if rate is not None)

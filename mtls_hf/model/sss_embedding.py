@@ -1,6 +1,6 @@
 """The SSS embedding, which takes the place of the backbone's `embeddings`."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -12,6 +12,18 @@ from mtls_hf.model.settings import ModelSettings
 from mtls_hf.model.stand_in import StandIn
 
 
+class Glyphs(NamedTuple):
+    vectors: Tensor  # the reader's, for each drawn word
+    starts: Tensor  # each one's first position in the flattened batch
+
+    def at(self, starts: Tensor) -> Tensor:
+        """For the words that start there. Raw text can have words of spaces, which are not drawn and get zeros."""
+        if len(starts) == len(self.starts):
+            return self.vectors
+        empty = self.vectors.new_zeros(len(starts), self.vectors.shape[1])
+        return empty.index_copy(0, torch.searchsorted(starts, self.starts), self.vectors)
+
+
 class SSSEmbedding(StandIn):
     """`embed_words` gives pieces and glyph vectors, and `forward` adds the backbone's own positions, types and norm."""
 
@@ -19,6 +31,8 @@ class SSSEmbedding(StandIn):
         super().__init__()
         self.stand_in_for(backbone.embeddings)
         self.glyph_token_id, self.width = settings.glyph_token_id, settings.embedding_size
+        self.glyph_width = settings.reader_output_size
+        self.feeds_glyphs = not settings.freeze_backbone
         self._table_name = self._name_of(backbone.get_input_embeddings())
         self._dropout_name = self._name_of(next(child for child in self.children() if isinstance(child, nn.Dropout)))
         self.reader: Any = reader_class(settings)(settings) if settings.use_glyphs else None
@@ -30,25 +44,34 @@ class SSSEmbedding(StandIn):
     def table(self) -> Any:
         return self.get_submodule(self._table_name)
 
+    def read(self, input_ids: Tensor, patches: Tensor | None, patch_counts: Tensor | None) -> Glyphs | None:
+        if self.reader is None:
+            return None
+        patches, counts, starts = _drawn_words(input_ids, patches, patch_counts)
+        if not len(starts):
+            return Glyphs(self.table.weight.new_empty(0, self.glyph_width), starts)
+        return Glyphs(self.reader(patches, counts, starts // input_ids.shape[1]), starts)
+
     def embed_words(self, input_ids: Tensor, patches: Tensor | None, patch_counts: Tensor | None) -> Tensor:
         """What `inputs_embeds` takes: one vector a position.
 
         Where the reader `gives_positions`, they have one more feature, which is 1 for the vectors that it made.
         """
+        return self.combine(input_ids, self.read(input_ids, patches, patch_counts))
+
+    def combine(self, input_ids: Tensor, glyphs: Glyphs | None) -> Tensor:
         if (input_ids >= self.table.num_embeddings).any():
             raise MTLSError(
                 "the processor has pieces that this model lacks. Use the one that was made or saved with it, and after "
                 "`add_tokens` call `resize_token_embeddings`."
             )
         vectors = self.table(input_ids)
-        if self.reader is None:
+        if glyphs is None or not self.feeds_glyphs:
             return vectors
-        patches, counts, starts = _drawn_words(input_ids, patches, patch_counts)
-        if not len(starts):
-            return vectors
+        starts = glyphs.starts
         is_covered = input_ids.flatten()[starts] != self.glyph_token_id
         first_pieces = vectors.flatten(0, 1).index_select(0, starts) * is_covered[:, None]
-        words = first_pieces + self.reader(patches, counts, starts // input_ids.shape[1], is_covered)
+        words = first_pieces + self.reader.feed(glyphs.vectors, is_covered)
         if self.reader.gives_positions:
             vectors, words = F.pad(vectors, (0, 1)), F.pad(words, (0, 1), value=1)
         return vectors.flatten(0, 1).index_copy(0, starts, words.to(vectors.dtype)).view_as(vectors)

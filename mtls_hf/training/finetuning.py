@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 from mtls_hf.data.names import LabelColumn, parse_label_column
 from mtls_hf.data.reading import read_labelled
@@ -14,7 +14,7 @@ from mtls_hf.evaluation.taggers import check_labels_fit, count_tags, report_unla
 from mtls_hf.heads.kinds import make_head
 from mtls_hf.inference.checkpoints import PathLike
 from mtls_hf.text.fields import decide_field
-from mtls_hf.text.sentence import Sentence
+from mtls_hf.text.sentence import Sentence, check_tag
 from mtls_hf.tokenization_mtls import MTLSTokenizer
 from mtls_hf.training.hardware import make_accelerator
 from mtls_hf.training.loop import seed_torch
@@ -22,8 +22,10 @@ from mtls_hf.training.model_card import describe_data, earlier_training, write_m
 from mtls_hf.training.plan import Options, make_plan
 from mtls_hf.training.publishing import create_repository, upload
 from mtls_hf.training.run_folder import RunFolder, fingerprint
+from mtls_hf.training.schedule import hold_back, labelled_examples
+from mtls_hf.training.self_training import text_digest
 from mtls_hf.training.splitter import train_splitter
-from mtls_hf.training.starting_model import load_start
+from mtls_hf.training.starting_model import BackboneStart, ModelStart, Start, picked_start
 from mtls_hf.training.tagger_job import train_tagger
 
 logger = logging.getLogger(__name__)
@@ -39,6 +41,7 @@ def finetune(
     model: PathLike | None = None,
     dev: Labelled | None = None,
     preset: str | None = None,
+    fast: bool = False,
     text: PathLike | None = None,
     layers: int | None = None,
     max_steps: int | None = None,
@@ -56,7 +59,8 @@ def finetune(
 ) -> dict[str, Any]:
     """Writes a tagger, its processor and a model card to `output`, and returns the run's record.
 
-    The arguments are the command's options. `train` and `dev` are a path, a list of paths, or sentences. Other keywords
+    The arguments are the command's options. Without `backbone` or `model`, it picks a backbone or none.
+    `train` and `dev` are a path, a list of paths, or sentences. Other keywords
     are Hub options such as `revision` and, for `backbone`, `ablation` and fields of `MTLSConfig`.
     The same call resumes an interrupted run, and only returns the record of a finished one.
     With `dry_run`, nothing is trained or written, and the plan is returned.
@@ -65,31 +69,46 @@ def finetune(
         layers=layers,
         max_word_pieces=settings.get("max_word_pieces"),
         strict_entities=settings.get("strict_entities"),
+        use_word_pairs=settings.get("use_word_pairs"),
         label_column=parse_label_column(label_column),
         max_steps=max_steps,
         epochs=epochs,
         batch_size=batch_size,
         learning_rate=learning_rate,
+        has_dev=dev is not None,
+        has_text=text is not None,
         disguise=disguise,
         seed=seed,
     )
     if public and not push_to_hub:
         raise MTLSError("--public has no effect without --push-to-hub.")
-    start, accelerator = load_start(backbone, model, preset, text, settings), make_accelerator()
-    read = partial(_read, format=format, label_column=label_column)
-    train_sentences = read(train, "train", field=start.config.head.field if start.config.is_tagger else None)
+    if sum((backbone is not None, model is not None, fast)) > 1 or (fast and preset not in (None, "fast")):
+        raise MTLSError("give at most one of a backbone, a model to go on from, and --fast, which is its own preset.")
+    accelerator, read = make_accelerator(), partial(_read, format=format, label_column=label_column)
+    start: Start | None = None
+    if model is not None:
+        start = ModelStart(model, preset, text, settings)
+    elif backbone is not None:
+        start = BackboneStart(backbone, preset or "default", text, settings)
+    train_sentences = read(train, "train", field=start.config.head.field if start and start.config.is_tagger else None)
     report_unlabelled(train_sentences, "the training data")
+    reasons = []
+    if start is None:
+        start, reason = picked_start(train_sentences, "fast" if fast else preset or "frozen", text, settings)
+        reasons.append(reason)
     plan = make_plan(start.config, start.processor.word_tokenizer, train_sentences, options, accelerator.device.type)
     dev_sentences = read(dev, "validation", field=plan.field) if dev is not None else []
     if dev_sentences:
         check_labels_fit(make_head(plan.field, plan.labels), dev_sentences, "the dev data")
     data: dict[str, Any] = {"train": describe_data(train, train_sentences), "dev": describe_data(dev, dev_sentences)}
     data["earlier"] = earlier_training(model, **start.hub_options) if model is not None else []
+    digest = text_digest(text) if text is not None and plan.learns_from_text else None
+    description = "\n".join([*reasons, plan.describe()])
     if dry_run:
-        return plan.as_dict() | {"description": plan.describe()}
-    logger.info("%s", plan.describe())
+        return plan.as_dict() | {"backbone": start.config.backbone_name, "description": description}
+    logger.info("%s", description)
 
-    run = fingerprint("finetune", start.identity(), plan.as_dict(), train_sentences, dev_sentences)
+    run = fingerprint("finetune", start.identity(), plan.as_dict(), train_sentences, dev_sentences, digest)
     folder = RunFolder(output, run, accelerator.is_main_process)
     record = folder.finished_record()
     with folder if record is None else nullcontext():
@@ -98,7 +117,9 @@ def finetune(
             seed_torch(seed)
             tagger = start.build(plan, options, accelerator)
             _teach_splitter(tagger.processor, train_sentences)
-            record = train_tagger(tagger, plan, train_sentences, dev_sentences, folder, accelerator) | data
+            examples, held_back = hold_back(labelled_examples(train_sentences), plan.held_back_words)
+            record = train_tagger(tagger, plan, examples, dev_sentences or held_back, text, folder, accelerator) | data
+            record |= {"dev": describe_data(None, held_back), "held_back": True} if held_back else {}
             folder.publish(partial(write_model_card, config=tagger.model.config, record=record))
             folder.finish(record)
         else:
@@ -125,7 +146,9 @@ def _read(data: Labelled, split: str, **options: Any) -> list[Sentence]:
         return _read_files(items, split, options)
     if not items or not all(isinstance(item, Sentence) and 0 < len(item.words) == len(item.tags) for item in items):
         raise MTLSError(f"the {split} data must be sentences that have words, and one tag for each word.")
-    return cast(list[Sentence], items)
+    for tag in count_tags(items):
+        check_tag(tag)
+    return items
 
 
 def _read_files(paths: list[PathLike], split: str, options: dict[str, Any]) -> list[Sentence]:

@@ -29,6 +29,8 @@ MAX_GRADIENT_NORM = 1.0
 CHECKPOINTS = 8  # a run scores dev and saves its model at this many evenly spaced steps
 FEWEST_STEPS_BETWEEN_CHECKPOINTS = 10
 SECONDS_BETWEEN_SAVED_STATES = 120
+PATIENCE = 3  # checkpoints without a better dev score, after which a run has converged
+COOL_DOWN_SHARE = 0.1  # of the planned steps, in which the rate of a converged run falls to zero
 
 Batch = dict[str, Any]
 
@@ -54,6 +56,8 @@ class Job:
     batches: Callable[[int], list[Batch]]  # this process's batches for a step; their losses add up
     save_model: Callable[[], None]
     score: Callable[[], float] | None = None  # on dev; higher is better
+    fewest_steps: int | None = None  # if set, it ends early once it has converged, but not before this
+    betas: tuple[float, float] = (0.9, 0.999)
 
 
 @dataclass
@@ -64,6 +68,25 @@ class Progress:
     best_step: int = 0
     best_score: float | None = None
     seconds: float = 0.0
+    stale_checkpoints: int = 0
+    converged_step: int | None = None
+
+    def last_step(self, job: Job) -> int:
+        if self.converged_step is None:
+            return job.steps
+        return min(job.steps, self.converged_step + math.ceil(COOL_DOWN_SHARE * job.steps))
+
+    def rate_share(self, job: Job) -> float:
+        if self.converged_step is None:
+            return learning_rate_share(self.step, job.steps)
+        last = self.last_step(job)
+        return learning_rate_share(self.converged_step, job.steps) * (last - self.step) / (last - self.converged_step)
+
+
+def progress_bar(name: str, total: int, done: int, unit: str, is_shown: bool) -> tqdm:
+    bar = tqdm(desc=name, total=total, initial=done, unit=unit, disable=not is_shown)
+    bar.mininterval = 0.2 if getattr(bar, "fp", None) and bar.fp.isatty() else 20  # spare log files
+    return bar
 
 
 def train(job: Job, folder: RunFolder, accelerator: Accelerator) -> Progress:
@@ -74,20 +97,22 @@ def train(job: Job, folder: RunFolder, accelerator: Accelerator) -> Progress:
     last_saved = time.monotonic()
     started = last_saved - progress.seconds
 
-    bar = tqdm(desc=job.name, total=job.steps, initial=progress.step, unit="step", disable=not folder.is_writer)
-    bar.mininterval = 0.2 if getattr(bar, "fp", None) and bar.fp.isatty() else 20  # spare log files
-    with bar:
-        while progress.step < job.steps:
+    with progress_bar(job.name, job.steps, progress.step, "step", folder.is_writer) as bar:
+        while progress.step < progress.last_step(job):
+            for group in optimizer.param_groups:
+                group["lr"] = job.learning_rate * progress.rate_share(job)
             loss = take_step(job, progress.step, module, optimizer, accelerator)
             progress.loss = loss if math.isnan(progress.loss) else 0.9 * progress.loss + 0.1 * loss
             progress.step += 1
-            is_checkpoint = progress.step % interval == 0 or progress.step == job.steps
+            is_checkpoint = progress.step % interval == 0 or progress.step == progress.last_step(job)
             if is_checkpoint:
                 progress.losses.append(round(progress.loss, 4))
                 _keep_if_best(job, progress)
+                _notice_convergence(job, progress)
+                bar.total = progress.last_step(job)
             progress.seconds = time.monotonic() - started
             is_due = is_checkpoint or time.monotonic() - last_saved > SECONDS_BETWEEN_SAVED_STATES
-            if is_due and progress.step < job.steps:
+            if is_due and progress.step < progress.last_step(job):
                 folder.save_state(_state(job, progress, optimizer, accelerator))
                 last_saved = time.monotonic()
             best = {} if progress.best_score is None else {"best dev": f"{progress.best_score:.1f}"}
@@ -112,17 +137,17 @@ def prepare(job: Job, accelerator: Accelerator) -> tuple[nn.Module, Any]:
         {"params": [parameter for parameter in job.parameters if parameter.ndim > 1], "weight_decay": WEIGHT_DECAY},
         {"params": [parameter for parameter in job.parameters if parameter.ndim <= 1], "weight_decay": 0.0},
     ]
-    module, optimizer = accelerator.prepare(job.module, torch.optim.AdamW(groups, job.learning_rate, fused=True))
+    module, optimizer = accelerator.prepare(
+        job.module, torch.optim.AdamW(groups, job.learning_rate, job.betas, fused=True)
+    )
     return module, optimizer
 
 
 def take_step(job: Job, step: int, module: nn.Module, optimizer: Any, accelerator: Accelerator) -> float:
     seed_torch(job.seed, step, accelerator.process_index)
-    for group in optimizer.param_groups:
-        group["lr"] = job.learning_rate * learning_rate_share(step, job.steps)
+    batches = job.batches(step)  # which may use the model
     module.train()
     total = torch.zeros((), device=accelerator.device)
-    batches = job.batches(step)
     for batch in batches:
         with nullcontext() if batch is batches[-1] else accelerator.no_sync(module), without_cudnn_attention():
             with torch.autocast("cpu", enabled=trains_in_cpu_bf16(accelerator)):
@@ -152,9 +177,17 @@ def _keep_if_best(job: Job, progress: Progress) -> None:
         raise _diverged(progress.step - 1)
     job.module.eval()
     score = job.score() if job.score else None
-    if score is None or progress.best_score is None or score >= progress.best_score:
+    is_better = score is None or progress.best_score is None or score > progress.best_score
+    progress.stale_checkpoints = 0 if is_better else progress.stale_checkpoints + 1
+    if is_better or score == progress.best_score:
         progress.best_step, progress.best_score = progress.step, score
         job.save_model()
+
+
+def _notice_convergence(job: Job, progress: Progress) -> None:
+    may_end = job.fewest_steps is not None and progress.step >= job.fewest_steps
+    if may_end and progress.converged_step is None and progress.stale_checkpoints >= PATIENCE:
+        progress.converged_step = progress.step
 
 
 def _state(job: Job, progress: Progress, optimizer: Any, accelerator: Accelerator) -> dict[str, Any]:

@@ -108,7 +108,8 @@ def _disclosure(is_uploaded: bool) -> str:
 - Digits, and e-mail and web addresses, were replaced by random ones before the splitter learned, but for letters that
   many of them share, such as `www`. That does not hold for what it took over from a model that mtls-hf 0.1 trained.
 - `{TAG_PAIRS_FILE}`, where there is one, counts how often each tag followed each. It holds no words.
-- The weights were trained on the words as they are. Like those of any trained model, they may reveal some of them.\
+- The weights were trained on the words as they are. Like those of any trained model, they may reveal some of them.
+  A model with a spelling table shows whether a guessed word was in the data, but for its digits and addresses.\
 {"" if is_uploaded else at_home}"""
 
 
@@ -116,14 +117,18 @@ def model_card(config: MTLSConfig, record: dict[str, Any], repository: str | Non
     metadata = ModelCardData(
         base_model=config.backbone_name, library_name="transformers", pipeline_tag="token-classification", tags=["mtls"]
     )
-    backbone = _as_text(config.backbone_name or f"a local {config.text_config.model_type} model")
+    name = _as_text(config.backbone_name or f"a local {config.text_config.model_type} model")
+    layers = config.num_hidden_layers
+    title = f"on {name}" if layers else "without a backbone"
+    backbone = f"{name}, {layers} {'frozen ' * config.freeze_backbone}layers" if layers else "none"
+    dev_name = "Held-back training data" if record.get("held_back") else "Dev data"
     scores = "No dev data was given, so the model has no score."
     if record["dev"]:
         scores = (
-            f"| Dev data | Metric | This model | Most frequent tag of each word |\n|---|---|---|---|\n"
+            f"| {dev_name} | Metric | This model | Most frequent tag of each word |\n|---|---|---|---|\n"
             f"| {_data_line(record['dev'])} | {record['metric']} "
             f"| {record['score']:.2f} | {record['baseline']:.2f} |\n\n"
-            "The dev data also chose the checkpoint, so expect a little less on new text."
+            "That data also chose the checkpoint, so expect a little less on new text."
         )
     ablation = f", ablation {_as_text(config.ablation)}" if config.ablation else ""
     needs = " ".join(f'"{requirement}"' for requirement in REMOTE_CODE_NEEDS)
@@ -131,12 +136,12 @@ def model_card(config: MTLSConfig, record: dict[str, Any], repository: str | Non
 {metadata.to_yaml()}
 ---
 
-# An MTLS tagger on {backbone}
+# An MTLS tagger {title}
 
-It tags words in any script: those that the backbone's vocabulary does not cover are drawn, and read from their pixels.
+It tags words in any script, since it draws them and reads their pixels.
 It was trained with mtls-hf, which implements "MTLS: Making Texts into Linguistic Symbols" (Fei et al.).
 
-- Backbone: {backbone}, {config.num_hidden_layers} layers, preset {_as_text(config.preset)}{ablation}
+- Backbone: {backbone}, preset {_as_text(config.preset)}{ablation}
 - Labels: {", ".join(map(_as_text, config.labels_by_id))}
 {_training_lines(record)}
 - Budget: {record["steps"]:,} steps of {record["batch_size"]} sentences ({record["epochs"]} epochs), \

@@ -14,17 +14,16 @@ from mtls_hf.evaluation.taggers import count_tags
 from mtls_hf.heads.schemes import SchemeTally
 from mtls_hf.text.fields import Field, decide_field
 from mtls_hf.text.sentence import Sentence
+from mtls_hf.training.budgets import frozen_recipe, tuned_recipe, words_to_hold_back
 from mtls_hf.training.disguise import needs_disguises
 from mtls_hf.training.recipes import is_large_device, method_for
-from mtls_hf.training.schedule import labelled_examples
+from mtls_hf.training.schedule import hold_back, labelled_examples
 
-EPOCHS = 12
-FEWEST_STEPS = 72  # 12 epochs of a handful of sentences end before the reader has learnt them
-CPU_POSITIONS = 200_000
-CPU_POSITIONS_FOR_ENTITIES = 500_000  # with few layers, which take about as long for these as all do for the above
-GPU_POSITIONS = 5_000_000
 FEW_LAYERS = 4
+FROZEN_LAYERS = 8  # the upper ones are made for guessing hidden words, and tell less of a word's grammar
+_FROZEN_WORK = 8_000_000  # positions times layers, which two cores run in about 17 minutes
 _LARGEST_SPLIT_SHARE = 2 / 3
+_DRAWN_SHARE_FOR_PRETRAINING = 0.05
 
 
 @dataclass(frozen=True)
@@ -34,11 +33,14 @@ class Options:
     layers: int | None = None
     max_word_pieces: int | None = None
     strict_entities: bool | None = None
+    use_word_pairs: bool | None = None
     label_column: LabelColumn = None
     max_steps: int | None = None
     epochs: float | None = None
     batch_size: int | None = None
     learning_rate: float | None = None
+    has_dev: bool = False
+    has_text: bool = False
     disguise: bool = True
     seed: int = 0
 
@@ -52,22 +54,31 @@ class Plan:
     field: Field
     labels: list[str]
     strict_entities: bool
+    use_word_pairs: bool
     max_word_pieces: int
     layers: int
+    is_frozen: bool
+    pretrains_reader: bool  # if none is ready
+    held_back_words: int  # to judge checkpoints by, where there is no dev data
     steps: int
     epochs: float
+    ends_when_converged: bool
     batch_size: int
     learning_rate: float
     disguised_copies: bool
+    learns_from_text: bool
     seed: int
     reasons: list[str]  # for the choices that a user would not expect, each with the option that overrules it
 
     def describe(self) -> str:
         kind = "entity tags" if self.field.is_entities else "labels"
         task = f"Learning the field {self.field.name!r}, with {len(self.labels)} {kind}: {listed(self.labels)}."
+        network = f"{self.layers} layers"
+        if self.is_frozen:
+            network = "the reader and the context" + f" over {self.layers} frozen layers" * bool(self.layers)
         budget = (
-            f"Training {self.layers} layers for {self.steps:,} steps of {self.batch_size} sentences, "
-            f"{self.epochs:.1f} epochs, at a learning rate of {self.learning_rate:g}."
+            f"Training {network} for {'up to ' * self.ends_when_converged}{self.steps:,} steps of {self.batch_size} "
+            f"sentences, {self.epochs:.1f} epochs, at a learning rate of {self.learning_rate:g}."
         )
         return "\n".join([task, *self.reasons, budget])
 
@@ -87,60 +98,95 @@ def make_plan(
     """`config` and `tokenizer` are those of the backbone or model to start from. `device` is a type, such as `cpu`."""
     method, reasons = method_for(config), []
     is_new = not config.architectures  # straight from a backbone
-    pretrains = is_new and config.use_pretraining  # for --max-steps too, which --epochs cannot stand in for
+    pretrains = (
+        is_new and config.use_glyphs and config.use_pretraining
+    )  # for --max-steps too, which --epochs cannot stand in for
     method.check_length_is_given(device, options.max_steps, None if pretrains else options.epochs)
     field, labels, is_strict = _choose_head(config, train, options)
-    if all(map(str.isdecimal, labels)):
+    if len(labels) == 1:
+        reasons.append(
+            "With one label there is nothing to learn. Is it the right column? --label-column picks another."
+        )
+    elif all(map(str.isdecimal, labels)):
         reasons.append("The labels are numbers, so they are scored by accuracy. For entity F1, give names like B-LOC.")
 
-    if is_new and options.max_word_pieces is None and not field.is_entities and _splits_most_words(tokenizer, train):
+    may_draw = is_new and options.max_word_pieces is None and not (field.is_entities or config.freeze_backbone)
+    if may_draw and _splits_most_words(tokenizer, train):
         reasons.append(
             "The vocabulary splits most of the words, so those are drawn. "
             f"--max-word-pieces {tokenizer.max_word_pieces} keeps their pieces."
         )
         tokenizer = replace(tokenizer, max_word_pieces=1)
 
-    layers = options.layers or config.num_hidden_layers
-    if layers > config.num_hidden_layers:
-        raise MTLSError(f"cannot keep {layers} layers: the backbone has {config.num_hidden_layers}.")
-    # A trained tagger keeps all of its layers, since its head reads the last.
-    may_cut = options.layers is None and config.use_vocabulary and config.use_glyphs and not config.is_tagger
-    if may_cut and layers > FEW_LAYERS and (share := _drawn_share(tokenizer, train)) > 0.5:
-        reasons.append(
-            f"{share:.0%} of the words are drawn, so the bottom {FEW_LAYERS} layers are kept. "
-            f"--layers {layers} keeps all."
-        )
-        layers = FEW_LAYERS
+    is_left_to_plan = not (options.max_steps or options.epochs)
+    ends_when_converged = config.freeze_backbone and is_left_to_plan
+    held_back_words = words_to_hold_back(train) if ends_when_converged and is_new and not options.has_dev else 0
+    examples, held_back = hold_back(labelled_examples(train), held_back_words)
+    if held_back:
+        reasons.append(f"{len(held_back)} sentences are held back to judge by. --dev or --epochs trains on all.")
 
-    examples, batch_size = labelled_examples(train), options.batch_size or method.finetuning.batch_size
-    epoch = math.ceil(len(examples) / batch_size)
+    positions = count_positions(tokenizer, (example.words for example in examples), config.position_limit)
+    drawn_share = fmean(not tokenizer.is_covered(word) for sentence in train for word in sentence.words)
+    layers = _choose_layers(config, options, drawn_share, positions, device, reasons)
+    if config.freeze_backbone:
+        usual = frozen_recipe(method, examples, options.batch_size, config.is_tagger)
+    else:
+        usual = tuned_recipe(
+            method, examples, options.batch_size, positions, field.is_entities and layers <= FEW_LAYERS, device
+        )
+    epoch = math.ceil(len(examples) / usual.batch_size)
     asked = [count for count in (options.max_steps, options.epochs and math.ceil(options.epochs * epoch)) if count]
-    steps = int(min(asked)) if asked else method.finetuning.steps
-    if steps is None:
-        positions = count_positions(tokenizer, (example.words for example in examples), config.position_limit)
-        affordable = math.ceil(_position_budget(field, layers, device) / positions * epoch)
-        steps = min(max(EPOCHS * epoch, FEWEST_STEPS), affordable)
+    steps = int(min(asked or [usual.steps or 1]))
     if steps < epoch:
         reasons.append(
             "The run is less than one epoch, so some sentences are never seen. --epochs 1 would use them all."
         )
 
-    if disguises := options.disguise and needs_disguises(tokenizer, train):
+    if disguises := options.disguise and not config.freeze_backbone and needs_disguises(tokenizer, train):
         reasons.append("Disguised copies let the tagger guess in other languages too. --no-disguise leaves them out.")
+    wants_pairs = is_new and field.is_entities and options.use_word_pairs is None  # parts of speech gain nothing
     return Plan(
         field=field,
         labels=labels,
         strict_entities=is_strict,
+        use_word_pairs=config.use_word_pairs or (wants_pairs and config.use_spelling),
         max_word_pieces=tokenizer.max_word_pieces,
         layers=layers,
+        is_frozen=config.freeze_backbone,
+        pretrains_reader=pretrains and (disguises or drawn_share > _DRAWN_SHARE_FOR_PRETRAINING),
+        held_back_words=held_back_words,
         steps=steps,
         epochs=round(steps / epoch, 2),
-        batch_size=batch_size,
-        learning_rate=options.learning_rate or method.finetuning.learning_rate,
+        ends_when_converged=ends_when_converged and (options.has_dev or bool(held_back)),
+        batch_size=usual.batch_size,
+        learning_rate=options.learning_rate or usual.learning_rate,
         disguised_copies=disguises,
+        learns_from_text=options.has_text and config.freeze_backbone,
         seed=options.seed,
         reasons=reasons,
     )
+
+
+def _choose_layers(
+    config: MTLSConfig, options: Options, drawn_share: float, positions: int, device: str, reasons: list[str]
+) -> int:
+    has = config.num_hidden_layers
+    if options.layers and options.layers > has:
+        raise MTLSError(f"cannot keep {options.layers} layers: the backbone has {has}.")
+    if options.layers or config.is_tagger:  # whose head reads the last
+        return options.layers or has
+    if config.freeze_backbone:
+        affordable = FROZEN_LAYERS if is_large_device(device) else max(FEW_LAYERS, _FROZEN_WORK // positions)
+        if affordable < min(has, FROZEN_LAYERS):
+            reasons.append(f"With so many words, {affordable} layers are run. --layers {FROZEN_LAYERS} takes longer.")
+        return min(has, FROZEN_LAYERS, affordable)
+    if config.use_vocabulary and config.use_glyphs and has > FEW_LAYERS and drawn_share > 0.5:
+        reasons.append(
+            f"{drawn_share:.0%} of the words are drawn, so the bottom {FEW_LAYERS} layers are kept. "
+            f"--layers {has} keeps all."
+        )
+        return FEW_LAYERS
+    return has
 
 
 def _choose_head(config: MTLSConfig, train: list[Sentence], options: Options) -> tuple[Field, list[str], bool]:
@@ -167,13 +213,3 @@ def _splits_most_words(tokenizer: WordTokenizer, train: list[Sentence]) -> bool:
         return False
     is_split = (len(tokenizer.encode_word(word).ids) > 1 for sentence in train for word in sentence.words)
     return fmean(is_split) > _LARGEST_SPLIT_SHARE
-
-
-def _drawn_share(tokenizer: WordTokenizer, train: list[Sentence]) -> float:
-    return fmean(not tokenizer.is_covered(word) for sentence in train for word in sentence.words)
-
-
-def _position_budget(field: Field, layers: int, device: str) -> int:
-    if is_large_device(device):
-        return GPU_POSITIONS
-    return CPU_POSITIONS_FOR_ENTITIES if field.is_entities and layers <= FEW_LAYERS else CPU_POSITIONS

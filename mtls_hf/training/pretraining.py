@@ -113,8 +113,9 @@ def ensure_pretrained_reader(
     accelerator: Accelerator,
     max_steps: int | None,
     batch_size: int | None,
+    may_train: bool,
 ) -> None:
-    """Gives `model` the shipped or cached reader for this text, after training and caching it if there is none.
+    """Gives `model` the shipped or cached reader for this text. If there is none, it may train and cache one.
 
     `max_steps` and `batch_size` are those of fine-tuning. They bound a method that has no short schedule.
     """
@@ -123,7 +124,7 @@ def ensure_pretrained_reader(
         max_steps = batch_size = None
     key = reader_key(model.config, backbone.load_model().get_input_embeddings().weight)
     key = fingerprint(key, lessons, max_steps, batch_size) if lessons or max_steps or batch_size else key
-    if load_ready_reader(reader, key):
+    if load_ready_reader(reader, key) or not may_train:
         return
     try:
         with _cache_lock(key) if accelerator.is_main_process else nullcontext():

@@ -74,6 +74,7 @@ class RunFolder:
         self._is_new = not self.path.exists()
         self._work = self.path / UNFINISHED_FOLDER
         self._state = self._work / "state.pt"
+        self.scratch = self._work / "scratch"  # for large files that a resumed run should find
         self._owner = self._work / "run"
         self._lock = FileLock(self._work / "lock", timeout=0)
 
@@ -126,7 +127,7 @@ class RunFolder:
                 self.path.rmdir()
 
     def _has_progress(self) -> bool:
-        return self._owner.exists() and (self._state.exists() or bool(_contents(self.path)))
+        return self._owner.exists() and (self._state.exists() or self.scratch.exists() or bool(_contents(self.path)))
 
     def load_state(self) -> dict[str, Any] | None:
         if not self._state.exists():

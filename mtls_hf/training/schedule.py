@@ -10,6 +10,7 @@ from mtls_hf.text.sentence import UNLABELLED, Sentence
 
 LONGEST_EXAMPLE = 256  # in words
 _BATCHES_PER_POOL = 32
+_LENGTH_JITTER = 1.3  # so that a sentence meets others than those of its own length
 
 
 def as_examples(sentences: Iterable[Sentence]) -> list[Sentence]:
@@ -36,11 +37,20 @@ def sample_words(examples: list[Sentence], words: int) -> list[Sentence]:
     return [examples[index] for index in sorted(order[:enough])]
 
 
+def hold_back(examples: list[Sentence], words: int) -> tuple[list[Sentence], list[Sentence]]:
+    """The others, and a random sample of about this many words."""
+    sample = sample_words(examples, words) if words else []
+    held = {tuple(example.words) for example in sample}  # with their repeats, which would give the answers away
+    rest = [example for example in examples if tuple(example.words) not in held]
+    return (rest, sample) if 2 * len(rest) > len(examples) else (examples, [])
+
+
 class Schedule:
     """Batches depend on the seed and the word counts alone, so every backbone and preset gets the same ones."""
 
-    def __init__(self, examples: list[Sentence], batch_size: int, seed: int) -> None:
-        self.examples, self.batch_size, self.seed = examples, batch_size, seed
+    def __init__(self, examples: list[Sentence], batch_size: int, seed: int, even_words: bool = False) -> None:
+        """With `even_words`, `batch_size` is a mean, and every step has about as many words."""
+        self.examples, self.batch_size, self.seed, self.even_words = examples, batch_size, seed, even_words
         self.steps_per_epoch = math.ceil(len(examples) / batch_size)
         self.copies: Callable[[list[Sentence], int], list[Sentence]] | None = None  # added to a step's sentences
         self._epoch = lru_cache(maxsize=1)(self._shuffle)
@@ -52,9 +62,22 @@ class Schedule:
 
     def _shuffle(self, epoch: int) -> list[list[int]]:
         random = np.random.default_rng([self.seed % 2**64, epoch])
+        batches = self._even_batches(random) if self.even_words else self._pooled_batches(random)
+        return [batches[index] for index in random.permutation(len(batches))]
+
+    def _pooled_batches(self, random: np.random.Generator) -> list[list[int]]:
         order, pool_size = random.permutation(len(self.examples)).tolist(), self.batch_size * _BATCHES_PER_POOL
         batches = []
         for pool_start in range(0, len(order), pool_size):
             pool = sorted(order[pool_start : pool_start + pool_size], key=lambda index: len(self.examples[index].words))
             batches += [pool[start : start + self.batch_size] for start in range(0, len(pool), self.batch_size)]
-        return [batches[index] for index in random.permutation(len(batches))]
+        return batches
+
+    def _even_batches(self, random: np.random.Generator) -> list[list[int]]:
+        lengths = np.array([len(example.words) for example in self.examples])
+        order = np.argsort(lengths * random.uniform(1, _LENGTH_JITTER, len(lengths)))
+        numbers = np.arange(1, self.steps_per_epoch)
+        cuts = np.searchsorted(lengths[order].cumsum(), numbers * lengths.sum() / self.steps_per_epoch) + 1
+        # No batch is empty, even where one sentence has the words of several.
+        spare = np.minimum(np.maximum.accumulate(cuts - numbers), len(order) - self.steps_per_epoch)
+        return [batch.tolist() for batch in np.split(order, numbers + spare)]

@@ -9,11 +9,14 @@ from accelerate import Accelerator
 
 from mtls_hf.configuration_mtls import MTLSConfig
 from mtls_hf.errors import MTLSError
+from mtls_hf.inference.backbone_choice import choose_backbone
 from mtls_hf.inference.checkpoints import PathLike, load_config, load_model, load_processor
 from mtls_hf.inference.tagging import Tagger
-from mtls_hf.model.backbones import Backbone, take_hub_options
+from mtls_hf.model.backbones import Backbone, BackboneLike, take_hub_options
+from mtls_hf.model.light_backbones import TrimmedBackbone, open_backbone
 from mtls_hf.model.scaled import reset_own_weights
 from mtls_hf.modeling_mtls import MTLSForTokenClassification
+from mtls_hf.text.sentence import Sentence
 from mtls_hf.tokenization_mtls import MTLSTokenizer
 from mtls_hf.training.plan import Options, Plan
 from mtls_hf.training.pretraining import ensure_pretrained_reader, read_text
@@ -38,20 +41,23 @@ class Start(ABC):
         config = copy.deepcopy(self.config)
         config.keep_layers(plan.layers)
         config.max_word_pieces, config.strict_entities = plan.max_word_pieces, plan.strict_entities
+        config.use_word_pairs = plan.use_word_pairs
         return config
 
 
 class BackboneStart(Start):
-    def __init__(self, backbone: PathLike, preset: str, text: PathLike | None, settings: dict[str, Any]) -> None:
+    def __init__(
+        self, backbone: BackboneLike | None, preset: str, text: PathLike | None, settings: dict[str, Any]
+    ) -> None:
         self.settings = dict(settings)
-        self.backbone = Backbone.of(backbone, self.settings)
+        self.backbone = open_backbone(backbone, self.settings)
         self.hub_options = self.backbone.hub_options
         self.config = MTLSConfig.from_backbone(self.backbone, preset, **self.settings)
         self.processor = MTLSTokenizer.from_config(self.config, self.backbone)
-        self.text = read_text(text, self.config, self.processor)
+        self.text = [] if self.config.freeze_backbone else read_text(text, self.config, self.processor)
 
     def identity(self) -> list[Any]:
-        source = identify(self.backbone.path), self.hub_options.get("revision")
+        source = identify(self.backbone.path or None), self.hub_options.get("revision")
         return [source, self.config.preset, self.settings, self.text]
 
     def build(self, plan: Plan, options: Options, accelerator: Accelerator) -> Tagger:
@@ -62,7 +68,8 @@ class BackboneStart(Start):
         model = MTLSForTokenClassification.from_backbone(self.backbone, ready_reader=False, config=config)
         if config.use_glyphs and config.use_pretraining:
             bounds = options.max_steps, options.batch_size
-            ensure_pretrained_reader(model, self.backbone, processor, self.text, accelerator, *bounds)
+            may_train = plan.pretrains_reader or bool(self.text)
+            ensure_pretrained_reader(model, self.backbone, processor, self.text, accelerator, *bounds, may_train)
         return Tagger(model, processor)
 
 
@@ -71,7 +78,11 @@ class ModelStart(Start):
         settings = dict(settings)
         self.path, self.hub_options = model, take_hub_options(settings)
         self.config = load_config(model, **self.hub_options)
-        if text is not None or settings or preset not in (None, self.config.preset):
+        if (
+            (text is not None and not self.config.freeze_backbone)
+            or settings
+            or preset not in (None, self.config.preset)
+        ):
             raise MTLSError(
                 "a saved model keeps its preset, settings and pre-training. To change them, give a backbone."
             )
@@ -96,15 +107,17 @@ class ModelStart(Start):
         return Tagger(model, self.processor)
 
 
-def load_start(
-    backbone: PathLike | None,
-    model: PathLike | None,
-    preset: str | None,
-    text: PathLike | None,
-    settings: dict[str, Any],
-) -> Start:
-    if backbone is not None and model is None:
-        return BackboneStart(backbone, preset or "default", text, settings)
-    if model is None or backbone is not None:
-        raise MTLSError("give either a backbone or a model to start from.")
-    return ModelStart(model, preset, text, settings)
+def picked_start(
+    train: list[Sentence], preset: str, text: PathLike | None, settings: dict[str, Any]
+) -> tuple[BackboneStart, str]:
+    """With the backbone that knows the training text, or with none, and the reason for that."""
+    settings = dict(settings)
+    hub_options = take_hub_options(settings)
+    if preset == "fast":
+        return BackboneStart(None, preset, text, settings), "No backbone is used, for speed."
+    if preset != "frozen":
+        raise MTLSError(f"the preset {preset} trains a backbone of your choice. Name one with --backbone.")
+    choice, backbone = choose_backbone([sentence.words for sentence in train], **hub_options), None
+    if choice.backbone:
+        backbone = TrimmedBackbone(Backbone(choice.backbone, **hub_options), set(choice.scripts))
+    return BackboneStart(backbone, preset, text, settings), choice.reason

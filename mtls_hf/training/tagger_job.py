@@ -10,10 +10,10 @@ from accelerate import Accelerator
 from accelerate.utils import gather_object
 from torch import nn
 
-from mtls_hf.encode.windows import cut_windows, encode_windows, group_by_length
+from mtls_hf.encode.windows import cut_windows, group_by_length
 from mtls_hf.evaluation.lookup import Lookup
 from mtls_hf.heads.base import IGNORED_LABEL
-from mtls_hf.inference.checkpoints import load_model
+from mtls_hf.inference.checkpoints import PathLike, load_model
 from mtls_hf.inference.tagging import Tagger
 from mtls_hf.modeling_mtls import MTLSForTokenClassification
 from mtls_hf.text.sentence import UNLABELLED, Sentence
@@ -24,23 +24,40 @@ from mtls_hf.training.plan import Plan
 from mtls_hf.training.recipes import is_large_device, method_for
 from mtls_hf.training.run_folder import RunFolder
 from mtls_hf.training.schedule import Schedule, labelled_examples, sample_words
+from mtls_hf.training.self_training import SelfTraining
+from mtls_hf.training.stored_states import StoredStates
 
 DEV_SAMPLE_WORDS = 4000
 CPU_TRAINING_POSITIONS = 768  # a larger step is accumulated in parts, which bounds its memory
 GPU_TRAINING_POSITIONS = 8192
+FROZEN_TRAINING_POSITIONS = 32_768
+FROZEN_BETAS = 0.9, 0.98  # most rows of the spelling table get a gradient only now and then
 
 
 def train_tagger(
-    tagger: Tagger, plan: Plan, train: list[Sentence], dev: list[Sentence], folder: RunFolder, accelerator: Accelerator
+    tagger: Tagger,
+    plan: Plan,
+    train: list[Sentence],
+    dev: list[Sentence],
+    text: PathLike | None,
+    folder: RunFolder,
+    accelerator: Accelerator,
 ) -> dict[str, Any]:
     """Leaves the best checkpoint in `folder`, and returns its scores and the budget."""
-    schedule = Schedule(labelled_examples(train), plan.batch_size, plan.seed)
+    schedule = Schedule(labelled_examples(train), plan.batch_size, plan.seed, even_words=plan.is_frozen)
     lookup = Lookup.learn(schedule.examples)
     if plan.disguised_copies:
         schedule.copies = Disguiser(tagger.processor, train, plan.field, plan.seed).copies
     else:
         lookup.pairs = {}  # they are for `adapt`, whose guesses would only harm a tagger that is not made for transfer
     dev_sample = sample_words(labelled_examples(dev), DEV_SAMPLE_WORDS)
+    sentences: list[list[str]] = [example.words for example in (*schedule.examples, *dev_sample)]
+    if text is not None and plan.learns_from_text:
+        self_training = SelfTraining(tagger, text, plan.steps, plan.seed)
+        schedule.copies = self_training.guesses
+        sentences += self_training.sentences
+    if plan.is_frozen and plan.layers:
+        tagger.stored = StoredStates(tagger.encoder, sentences, folder.scratch, accelerator)
 
     job = loop.Job(
         "fine-tuning",
@@ -52,6 +69,8 @@ def train_tagger(
         batches=lambda step: labelled_batches(tagger, schedule.batch(step), accelerator),
         save_model=lambda: folder.publish(partial(save_tagger, tagger, lookup)),
         score=(lambda: score_across_processes(tagger, dev_sample, accelerator)) if dev else None,
+        fewest_steps=max(schedule.steps_per_epoch, plan.steps // 2) if plan.ends_when_converged else None,
+        betas=FROZEN_BETAS if plan.is_frozen else loop.Job.betas,
     )
     progress = loop.train(job, folder, accelerator)
 
@@ -65,6 +84,7 @@ def train_tagger(
         "metric": tagger.head.metric,
         "score": score,
         "baseline": baseline,
+        "converged": progress.converged_step is not None,
         "best_step": progress.best_step,
         "learning_rate": plan.learning_rate,
         "disguised_copies": plan.disguised_copies,
@@ -74,6 +94,9 @@ def train_tagger(
 
 def trained_parameters(model: MTLSForTokenClassification) -> list[nn.Parameter]:
     """With a reader, the vocabulary table stays frozen: the blend adapts covered words, in less time and memory."""
+    if model.config.freeze_backbone:
+        own = filter(None, (model.mtls.embeddings.reader, model.mtls.context, model.classifier))
+        return [parameter for part in own for parameter in part.parameters()]
     frozen = model.get_input_embeddings().weight if model.config.use_glyphs else None
     return [parameter for parameter in model.parameters() if parameter is not frozen]
 
@@ -99,8 +122,12 @@ def labelled_batches(tagger: Tagger, examples: list[Sentence], accelerator: Acce
     labelled_words = sum(tag != UNLABELLED for example in examples for tag in example.tags)
     batches = []
     budget = GPU_TRAINING_POSITIONS if is_large_device(accelerator.device.type) else CPU_TRAINING_POSITIONS
-    for group in group_by_length(windows, budget // method_for(config).cost):
-        inputs, answers = encode_windows(tagger.processor, [windows[index] for index in group])
+    # Without backbone layers to run, a step is small, and its padding costs less than a second pass would.
+    groups = group_by_length(
+        windows, FROZEN_TRAINING_POSITIONS if config.freeze_backbone else budget // method_for(config).cost
+    )
+    for group in groups:
+        inputs, answers = tagger.encoder.inputs([windows[index] for index in group])
         label_ids = torch.full(answers.shape, IGNORED_LABEL)
         label_ids[answers] = torch.tensor([label for index in group for label in window_labels[index]])
         batches.append(inputs | {"labels": label_ids, "num_items_in_batch": labelled_words / accelerator.num_processes})

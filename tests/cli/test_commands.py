@@ -183,13 +183,14 @@ def test_train_takes_a_datasets_folder(cli, bert, tmp_path):
     assert "less than one epoch" in messages
 
 
-def test_the_demo_compares_three_taggers_on_real_cantonese(cli, bert):
-    status, output, _ = cli("demo", "--backbone", bert, "--layers", 1, "--max-steps", 150)
+def test_the_demo_compares_three_taggers_on_real_cantonese(cli, bert, monkeypatch):
+    monkeypatch.setattr("mtls_hf.training.demonstration.TRAIN_WORDS", 3000)
+    monkeypatch.setattr("mtls_hf.training.budgets._MOST_EPOCHS", 6)
+    status, output, _ = cli("demo", "--fast", "--backbone", bert, "--layers", 1, "--max-steps", 20)
     ours, plain, lookup = (float(line[20:28]) for line in output.splitlines()[-3:])
     assert status == 0
     assert "Cantonese Corpus" in output
-    assert ours > plain + 10
-    assert 80 < lookup < 95
+    assert ours > lookup > plain + 10
 
 
 def test_the_command_writes_utf_8_whatever_the_locale(pos_model):

@@ -10,7 +10,7 @@ from transformers import pipeline
 
 import mtls_hf
 from mtls_hf import Sentence, Tagger
-from mtls_hf.heads.schemes import SchemeTally
+from mtls_hf.heads.schemes import SchemeTally, scheme_loss
 
 NOUN = "ⲁⲃⲟⲥ"
 SCHEMES = {  # the labels, and every right way to string them together
@@ -36,6 +36,22 @@ def test_each_sentence_gets_the_likeliest_of_its_well_formed_taggings(scheme):
         right = [path for path in paths if re.fullmatch(SCHEMES[scheme], "".join(labels[label] for label in path))]
         expected += max(right, key=lambda path, rows=rows: sum(rows[at] for at in enumerate(path)))
     assert strict(labels).decode(logits, lengths) == expected != logits.argmax(-1).tolist()
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_the_scheme_loss_is_the_share_of_the_well_formed_taggings_that_fit_the_targets(scheme):
+    labels, lengths, expected, targets = scheme.split(), [3, 0, 1, 4], 0, []
+    logits = torch.randn(sum(lengths), len(labels))
+    for rows in filter(len, logits.split(lengths)):
+        paths = product(range(len(labels)), repeat=len(rows))
+        right = [path for path in paths if re.fullmatch(SCHEMES[scheme], "".join(labels[label] for label in path))]
+        weights = {path: sum(rows[at] for at in enumerate(path)).exp() for path in right}
+        targets += [*right[-1][:1], *[-100] * (len(rows) > 1), *right[-1][2:]]  # the second word is not labelled
+        fitting = [path for path in right if (path[:1], path[2:]) == (right[-1][:1], right[-1][2:])]
+        expected -= (sum(map(weights.get, fitting)) / sum(weights.values())).log()
+    assert scheme_loss(logits, torch.tensor(targets), lengths, tuple(labels)).item() == pytest.approx(
+        expected.item(), abs=0.01
+    )
 
 
 def test_a_word_gets_a_tag_where_no_tagging_is_well_formed():

@@ -11,7 +11,7 @@ from torch.testing import assert_close
 import mtls_hf
 from mtls_hf import MTLSModel
 from mtls_hf.encode.windows import Window, group_by_length
-from mtls_hf.inference.int8 import Int8Encoder
+from mtls_hf.inference.int8 import Int8Layer, run_in_int8
 from mtls_hf.model import word_vectors
 
 
@@ -98,7 +98,7 @@ def test_int8_is_close_to_float_and_the_same_alone_and_in_a_batch(model, process
         for weight in model.encoder.parameters():
             weight.add_(0.1 * torch.randn_like(weight))  # so that the layers, biases included, do something
         expected = model(**encode(processor, COPTIC)).last_hidden_state[0]
-        model.encoder = Int8Encoder(model.encoder)
+        run_in_int8(model.encoder)
         alone, batch = model(**encode(processor, COPTIC)), encode(processor, COPTIC, MIXED, padding_side=side)
         assert_close(alone.last_hidden_state[0], expected, rtol=0, atol=0.08)
         batched = model(**batch).last_hidden_state[0, batch["attention_mask"][0].bool()]
@@ -106,8 +106,8 @@ def test_int8_is_close_to_float_and_the_same_alone_and_in_a_batch(model, process
 
 
 def test_the_commands_run_in_int8_only_when_told(cli, pos_model, data, monkeypatch):
-    calls, forward = [], Int8Encoder.forward
-    monkeypatch.setattr(Int8Encoder, "forward", lambda *args, **kwargs: calls.append(1) or forward(*args, **kwargs))
+    calls, forward = [], Int8Layer.__call__
+    monkeypatch.setattr(Int8Layer, "__call__", lambda *args, **kwargs: calls.append(1) or forward(*args, **kwargs))
     for command in ("predict", data / "test.txt"), ("evaluate", "--data", data / "test.txt"):
         calls.clear()
         usual = cli(*command, "--model", pos_model)[:2]

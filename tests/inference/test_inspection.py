@@ -87,8 +87,17 @@ def test_a_mistake_gets_a_message(bert, text, cli, options, cause):
     assert (status, cause in message) == (2, True)
 
 
-def test_an_empty_text_and_a_missing_backbone_get_messages(bert, text, cli):
-    assert "give a backbone or a model" in cli("inspect", text)[2]
+def test_without_a_backbone_it_gives_the_advice_that_finetune_follows(text, cli):
+    text.write_text("ⲛⲟⲩⲧⲉ ⲡ .\n", encoding="utf-8")
+    assert "XLM-R lacks the script" in cli("inspect", text)[1]
+
+
+def test_a_model_without_a_backbone_shows_its_experts(fast_model, text):
+    shown = mtls_hf.inspect(text, model=fast_model)["shown"][0]
+    assert (shown["word"], len(shown["experts"]), "nearest" in shown) == ("ferry", 5, False)
+
+
+def test_an_empty_text_gets_a_message(bert, text, cli):
     text.write_text("\n")
     assert "has no words" in cli("inspect", "--backbone", bert, text)[2]
 

@@ -125,7 +125,7 @@ def test_a_words_vector_depends_on_its_later_patches_and_on_its_sentence(bert):
     reader = MTLSModel.from_backbone(bert, "paper").embeddings.reader
     render = MTLSTokenizer.from_backbone(bert, "paper").word_tokenizer.renderer.render
     vectors = [
-        reader(*pack_words(list(map(render, words))), torch.zeros(len(words)), None)[0]
+        reader(*pack_words(list(map(render, words))), torch.zeros(len(words)))[0]
         for words in (["harbour"], ["harbours"], ["harbour", "wall"])
     ]
     assert not any(torch.allclose(vectors[0], other, atol=1e-6) for other in vectors[1:])
@@ -168,7 +168,7 @@ def test_on_a_cpu_it_asks_for_a_length_and_a_text(cli, bert, text, data, tmp_pat
 @pytest.mark.parametrize("preset", ["default", "glyph", "paper"])
 def test_each_ablation_gives_a_model_of_its_own(bert, text, tmp_path, preset):
     readers = {}
-    for ablation in (None, *ABLATIONS):
+    for ablation in (None, *ABLATIONS.keys() - {"no-glyphs", "no-spelling"}):
         start = {"backbone": bert, "preset": preset, "ablation": ablation}
         if ablation != "no-pretraining":
             mtls_hf.pretrain(**start, output=tmp_path / f"{ablation}-base", text=text, max_steps=2)

@@ -1,12 +1,20 @@
-"""These download from the Hub: three models, and the tokenizers of three more."""
+"""These download from the Hub: four models, and the tokenizers of two more."""
+
+import codecs
 
 import pytest
 import torch
+from safetensors.torch import load_file
 from support import ENGLISH, encode, invented_sentences, save_backbone, write_columns
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 import mtls_hf
 from mtls_hf import MTLSModel, MTLSTokenizer
+from mtls_hf.encode.vocabulary import known_scripts
+from mtls_hf.inference import backbone_choice
+from mtls_hf.model.backbones import Backbone
+from mtls_hf.model.light_backbones import TrimmedBackbone
+from mtls_hf.render.font_archive import bundled_fonts
 
 TEXT = " ".join(ENGLISH[:20]) + " Naïve résumés cost $1,234.50; they're overpriced."
 
@@ -66,3 +74,34 @@ def test_a_tiny_real_backbone_learns_to_tag_a_script_that_it_cannot_read(tmp_pat
     ours, plain = (mtls_hf.evaluate(tmp_path / name, test) for name in ("ours", "plain"))
     assert ours["score"] > 95
     assert max(ours["baseline"], plain["score"]) < 60
+
+
+def test_xlm_r_is_picked_for_a_language_that_it_knows_and_not_for_its_letters_alone(monkeypatch):
+    monkeypatch.setattr(backbone_choice, "_HIDDEN_WORDS", 15)
+    english = [sentence.split() for sentence in " ".join(ENGLISH).split(" . ")]
+    cipher = [[codecs.encode(word, "rot13") for word in words] for words in english]
+    choices = map(backbone_choice.choose_backbone, (english, cipher))
+    assert [choice[:2] for choice in choices] == [("xlm-roberta-base", ["Latn"]), (None, [])]
+
+
+def test_a_trimmed_backbone_gives_the_same_states_in_its_scripts_and_is_saved_at_half_the_size(tmp_path):
+    tokenizer = AutoTokenizer.from_pretrained(backbone_choice.MULTILINGUAL)
+    assert set(known_scripts(tokenizer, bundled_fonts().characters)) == backbone_choice.MULTILINGUAL_SCRIPTS
+    whole = Backbone(save_backbone(tmp_path / "whole", tokenizer, "xlm-roberta", type_vocab_size=1))
+    trimmed = TrimmedBackbone(whole, {"Latn", "Taml"})
+    model, processor = (kind.from_backbone(trimmed, "frozen") for kind in (MTLSModel, MTLSTokenizer))
+    assert len(processor) < 0.6 * len(tokenizer)
+    assert processor.convert_ids_to_tokens(processor("Москва")["input_ids"]) == ["<s>", "<unk>", "</s>"]
+
+    text = "தமிழ்நாடு ﬁne ferry"
+    theirs = whole.load_model()(**tokenizer(text, return_tensors="pt")).last_hidden_state
+    ours = model.original(
+        inputs_embeds=model.get_input_embeddings()(trimmed.tokenizer(text, return_tensors="pt").input_ids)
+    )
+    torch.testing.assert_close(ours.last_hidden_state, theirs, rtol=0, atol=0.01)
+
+    model.save_pretrained(tmp_path / "saved")
+    assert load_file(tmp_path / "saved/model.safetensors")["embeddings.word_embeddings.weight"].dtype == torch.float16
+    torch.testing.assert_close(
+        MTLSModel.from_pretrained(tmp_path / "saved").state_dict(), model.state_dict(), rtol=0, atol=0
+    )

@@ -89,6 +89,34 @@ def test_unlabelled_words_are_counted_and_neither_learned_nor_scored(bert, pos_m
         assert (result["score"], result["words"]) == (100, 2)
 
 
+def frozen_plan(backbone, train, **options):
+    config, processor = (kind.from_backbone(backbone, "frozen") for kind in (mtls_hf.MTLSConfig, mtls_hf.MTLSTokenizer))
+    return make_plan(config, processor.word_tokenizer, train, Options(**options), "cpu")
+
+
+def test_sentences_are_held_back_only_where_there_are_enough_and_no_dev_data():
+    many = invented_sentences(1000, seed=0)
+    plans = frozen_plan(None, many), frozen_plan(None, many[:999]), frozen_plan(None, many, has_dev=True)
+    assert [(plan.held_back_words > 0, plan.ends_when_converged) for plan in plans] == [
+        (True, True),
+        (False, False),
+        (False, True),
+    ]
+
+
+def test_a_large_corpus_gets_fewer_frozen_layers_and_still_a_whole_pass(deep, monkeypatch):
+    monkeypatch.setattr("mtls_hf.training.plan._FROZEN_WORK", 5 * 5000)
+    monkeypatch.setattr("mtls_hf.training.budgets._MOST_WORDS", 100)
+    small, large = (frozen_plan(deep, labelled(["ⲡ"] * 3) * count, has_dev=True) for count in (10, 1000))
+    assert (small.layers, large.layers) == (6, 5)
+    assert large.epochs >= 1
+
+
+def test_a_reader_is_pretrained_only_for_a_run_that_draws_words(bert):
+    covered = labelled(["xq", *ENGLISH[:1]]) * 2
+    assert [plan(bert, train).pretrains_reader for train in (covered, invented_sentences(2, 0))] == [False, True]
+
+
 def test_few_layers_are_kept_only_where_most_words_are_drawn(deep, tmp_path):
     drawn, english = invented_sentences(8, seed=0), [mtls_hf.Sentence(["The", "ⲁⲃⲟⲥ", "left"], ["ADJ", "NOUN", "VERB"])]
 

@@ -1,0 +1,105 @@
+"""The way round the backbone: a word's glyphs and spelling join what the backbone made of it, in a small BiLSTM."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from transformers import initialization
+
+from mtls_hf.model.scaled import RateScaled, ScaledLinear
+from mtls_hf.model.settings import ModelSettings
+from mtls_hf.model.word_layout import WordLayout
+from mtls_hf.text.spelling import HASHES_PER_WORD
+
+_HASH_DROPOUT = 0.4
+_INPUT_DROPOUT = 0.2  # of a whole input for a word, so that each must learn to do without the others
+
+
+def _drop_whole(vectors: Tensor, rate: float, is_training: bool) -> Tensor:
+    return vectors * F.dropout(vectors.new_ones(*vectors.shape[:-1], 1), rate) if is_training and rate else vectors
+
+
+class SpellingEmbedding(RateScaled):
+    def __init__(self, settings: ModelSettings) -> None:
+        super().__init__(settings.spelling_rate_scale)
+        self.table = nn.Parameter(torch.empty(settings.spelling_rows, settings.spelling_width))
+        self.use_word_pairs = settings.use_word_pairs
+        width = (HASHES_PER_WORD + 2 * self.use_word_pairs) * settings.spelling_width
+        self.project = ScaledLinear(width, settings.word_width, settings.context_rate_scale)
+        self.hash_dropout = _HASH_DROPOUT * bool(settings.context_dropout)
+
+    def reset_parameters(self) -> None:
+        initialization.normal_(self.table, std=0.05 / self.rate_scale)  # small, since an unseen word's rows stay so
+
+    def forward(self, hashes: Tensor, layout: WordLayout) -> Tensor:  # [words, hashes] -> [words, word_width]
+        if self.use_word_pairs:
+            word = hashes[:, 0].long()
+            before, after = word.roll(1) * (layout.from_start > 0), word.roll(-1) * (layout.from_end > 0)
+            pairs = [before * 1_000_003 + word * 31 + 1, after * 999_983 + word * 37 + 2]  # part of the saved format
+            hashes = torch.cat([hashes, torch.stack(pairs, dim=1)], dim=1)
+        rows = F.embedding(hashes % len(self.table), self.table) * self.rate_scale
+        return self.project(_drop_whole(rows, self.hash_dropout, self.training).flatten(1))
+
+
+class OneWayLSTM(RateScaled):
+    # Not an nn.LSTM, which cannot take a rate scale.
+
+    def __init__(self, inputs: int, settings: ModelSettings) -> None:
+        super().__init__(settings.context_rate_scale)
+        self.width = settings.context_width
+        self.from_input = nn.Parameter(torch.empty(4 * self.width, inputs))
+        self.from_state = nn.Parameter(torch.empty(4 * self.width, self.width))
+        self.bias = nn.Parameter(torch.empty(4 * self.width))
+
+    def reset_parameters(self) -> None:
+        bound = self.width**-0.5 / self.rate_scale
+        for weight in self.parameters():
+            initialization.uniform_(weight, -bound, bound)
+
+    def forward(self, words: Tensor, layout: WordLayout, order: Tensor) -> Tensor:
+        """Reads each row's words in this `order`. Padding comes last, so it changes nothing."""
+        rows, steps = len(layout.lengths), max(1, int(layout.lengths.max()))
+        places = order * rows + layout.rows
+        padded = words.new_zeros(steps * rows, words.shape[1]).index_copy(0, places, words).unflatten(0, (steps, rows))
+        weights = [weight * self.rate_scale for weight in (self.from_input, self.from_state, self.bias)]
+        weights.append(torch.zeros_like(self.bias))  # the kernel takes two biases
+        start = (self.bias.new_zeros(1, rows, self.width),) * 2
+        with torch.autocast(words.device.type, enabled=False):  # few CPUs have its kernel in half precision
+            padded = padded.to(self.bias.dtype)
+            states = torch.lstm(padded, start, weights, True, 1, 0.0, torch.is_grad_enabled(), False, False)[0]
+        return states.flatten(0, 1).index_select(0, places)
+
+
+class Context(nn.Module):
+    """All that lies between the backbone and the heads, so that an adapter can save it as one module."""
+
+    def __init__(self, settings: ModelSettings) -> None:
+        super().__init__()
+        width, scale = settings.word_width, settings.context_rate_scale
+        self.glyphs: nn.Module = nn.Identity()
+        if settings.use_glyphs and settings.reader_output_size != width:
+            self.glyphs = ScaledLinear(settings.reader_output_size, width, scale)
+        self.spelling = SpellingEmbedding(settings) if settings.use_spelling else None
+        states = len(settings.layer_groups) * settings.hidden_size
+        self.backbone = ScaledLinear(states, width, scale) if settings.num_hidden_layers else None
+        inputs = [settings.output_size if layer else width for layer in range(settings.context_layers)]
+        self.forwards = nn.ModuleList(OneWayLSTM(size, settings) for size in inputs)
+        self.backwards = nn.ModuleList(OneWayLSTM(size, settings) for size in inputs)
+        self.skip = ScaledLinear(width, settings.output_size, scale) if inputs else nn.Identity()
+        self.dropout = nn.Dropout(settings.context_dropout)
+        self.input_dropout = _INPUT_DROPOUT * bool(settings.context_dropout)
+
+    def forward(self, layout: WordLayout, glyphs: Tensor | None, hashes: Tensor, states: Tensor | None) -> Tensor:
+        """From [words, …] of each input to [words, output_size]."""
+        parts = [] if glyphs is None else [self.glyphs(glyphs)]
+        if self.spelling is not None:
+            parts.append(self.spelling(hashes, layout))
+        if self.backbone is not None:
+            parts.append(self.backbone(states))
+        words = torch.stack([_drop_whole(part, self.input_dropout, self.training) for part in parts]).sum(0)
+        hidden = self.dropout(F.layer_norm(words, words.shape[-1:]))
+        total = self.skip(hidden)
+        for forwards, backwards in zip(self.forwards, self.backwards, strict=True):
+            both = forwards(hidden, layout, layout.from_start), backwards(hidden, layout, layout.from_end)
+            total = total + torch.cat(both, dim=-1)
+            hidden = self.dropout(total)
+        return total

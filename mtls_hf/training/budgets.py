@@ -1,0 +1,47 @@
+"""How long fine-tuning runs by default. It depends on the data alone, so that a run can be repeated exactly."""
+
+import math
+
+from mtls_hf.text.sentence import Sentence
+from mtls_hf.training.recipes import Method, Recipe, is_large_device
+
+EPOCHS = 12
+FEWEST_STEPS = 72  # 12 epochs of a handful of sentences end before the reader has learnt them
+CPU_POSITIONS = 200_000
+CPU_POSITIONS_FOR_ENTITIES = 500_000  # with few layers, which take about as long for these as all do for the above
+GPU_POSITIONS = 5_000_000
+
+_SMALL_TREEBANK_WORDS, _ITS_EPOCHS, _ITS_STEP_WORDS = 6000, 20, 120  # from which other sizes are scaled
+_MOST_EPOCHS, _MOST_WORDS = 40, 4_000_000
+_STEP_WORDS = 60, 600
+_FURTHER_RATE_SHARE = 1 / 3  # for a tagger that is trained already
+
+_FEWEST_SENTENCES_TO_SPARE, _HELD_BACK_SHARE, _MOST_HELD_BACK_WORDS = 1000, 0.04, 4000
+
+
+def tuned_recipe(
+    method: Method, examples: list[Sentence], batch_size: int | None, positions: int, is_cheap_ner: bool, device: str
+) -> Recipe:
+    """For a backbone that is trained too. `positions` are those of an epoch."""
+    usual = method.finetuning._replace(batch_size=batch_size or method.finetuning.batch_size)
+    epoch = math.ceil(len(examples) / usual.batch_size)
+    budget = GPU_POSITIONS if is_large_device(device) else CPU_POSITIONS_FOR_ENTITIES if is_cheap_ner else CPU_POSITIONS
+    by_size = min(max(EPOCHS * epoch, FEWEST_STEPS), math.ceil(budget / positions * epoch))
+    return usual._replace(steps=usual.steps or by_size)
+
+
+def frozen_recipe(method: Method, examples: list[Sentence], batch_size: int | None, is_trained: bool) -> Recipe:
+    """More data takes fewer epochs of larger steps, but always one whole pass."""
+    words = sum(len(example.words) for example in examples)
+    size = words / _SMALL_TREEBANK_WORDS
+    step_words = min(max(_ITS_STEP_WORDS * size**0.5, _STEP_WORDS[0]), _STEP_WORDS[1])
+    batch_size = batch_size or max(1, round(step_words * len(examples) / words))
+    epochs = max(1, min(round(_ITS_EPOCHS / size**0.25), _MOST_EPOCHS, _MOST_WORDS // words))
+    steps = max(epochs * math.ceil(len(examples) / batch_size), FEWEST_STEPS)
+    return Recipe(steps, batch_size, method.finetuning.learning_rate * (_FURTHER_RATE_SHARE if is_trained else 1))
+
+
+def words_to_hold_back(train: list[Sentence]) -> int:
+    if len(train) < _FEWEST_SENTENCES_TO_SPARE:
+        return 0
+    return min(round(_HELD_BACK_SHARE * sum(len(sentence.words) for sentence in train)), _MOST_HELD_BACK_WORDS)

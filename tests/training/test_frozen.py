@@ -1,0 +1,120 @@
+"""Training without backbone layers, or over frozen ones."""
+
+import json
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from safetensors.torch import load_file
+from support import MIXED, SMALL_CONTEXT, invented_sentences, refusal
+
+import mtls_hf
+from mtls_hf import MTLSModel, Sentence, Tagger
+from mtls_hf.training import loop
+from mtls_hf.training.schedule import Schedule, hold_back
+
+
+def weights(folder):
+    return load_file(folder / "model.safetensors")
+
+
+def test_both_learn_far_more_than_the_lookup(fast_model, frozen_model, data):
+    for model, file in (fast_model, "test.txt"), (frozen_model, "ner-test.txt"):
+        result = mtls_hf.evaluate(model, data / file)
+        assert result["score"] > 90 > result["baseline"] + 20
+
+
+def test_the_backbone_stays_as_it_was_and_stored_states_score_as_fresh_ones(frozen_model, bert, data):
+    trained = Tagger.from_pretrained(frozen_model).model.mtls
+    torch.testing.assert_close(trained.encoder.state_dict(), MTLSModel.from_backbone(bert).encoder.state_dict())
+    record = json.loads((frozen_model / "training.json").read_bytes())
+    assert record["score"] == mtls_hf.evaluate(frozen_model, data / "ner-dev.txt")["score"]
+    assert not (frozen_model / ".unfinished").exists()
+
+
+def test_int8_gives_a_frozen_model_nearly_the_same_logits(frozen_model):
+    exact, rounded = (Tagger.from_pretrained(frozen_model, int8).logits([MIXED]) for int8 in (False, True))
+    assert 0 < (exact - rounded).abs().max() < 0.1
+
+
+def test_a_script_that_xlm_r_lacks_needs_no_backbone_and_no_network(cli, data, tmp_path, monkeypatch):
+    monkeypatch.setattr("mtls_hf.model.backbones.Backbone.load_config", lambda _: pytest.fail("it fetched a backbone"))
+    status, output, _ = cli("finetune", "--train", data / "dev.txt", "--output", tmp_path, "--dry-run")
+    assert (status, "lacks the script" in output) == (0, True)
+
+
+def test_without_a_network_it_says_how_to_go_on(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("mtls_hf.inference.backbone_choice.MULTILINGUAL", "nobody/not-cached")
+    (tmp_path / "a.txt").write_text("old\tADJ\nferry\tNOUN\n")
+    result = cli("finetune", "--train", tmp_path / "a.txt", "--output", tmp_path / "model")
+    assert "--fast" in refusal(result)
+    assert "1.1 GB" in result[2]
+
+
+def test_a_run_that_has_converged_cools_down_and_resumes_exactly(bert, tmp_path, monkeypatch):
+    """It is stopped once while the backbone runs, and once while it cools down."""
+    train = [
+        Sentence([*s.words, word], [*s.tags, "X"]) for s, word in zip(invented_sentences(49, 0), MIXED * 7, strict=True)
+    ]
+    options = {"backbone": bert, "preset": "frozen", "train": train, "dev": train[:3], **SMALL_CONTEXT}
+    monkeypatch.setattr("mtls_hf.inference.word_encoder.CPU_BATCH_POSITIONS", 100)
+    monkeypatch.setattr("mtls_hf.training.budgets._MOST_EPOCHS", 20)
+    monkeypatch.setattr(loop, "SECONDS_BETWEEN_SAVED_STATES", 0)
+    record = mtls_hf.finetune(output=tmp_path / "unbroken", **options)
+    assert record["converged"]
+    assert record["steps"] < mtls_hf.finetune(output=tmp_path, dry_run=True, **options)["steps"]
+
+    def stop_at(owner, name, number):
+        original, calls = getattr(owner, name), iter(range(number))
+
+        def counted(*arguments):
+            if next(calls, None) is None:
+                raise KeyboardInterrupt
+            return original(*arguments)
+
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(owner, name, counted)
+            mtls_hf.finetune(output=tmp_path / "broken", **options)
+
+    stop_at(MTLSModel, "frozen_states", 2)
+    (states,) = (tmp_path / "broken/.unfinished/scratch").iterdir()
+    states.write_bytes(states.read_bytes() + b"cut off")
+    stop_at(loop, "take_step", record["steps"] - 3)
+    monkeypatch.delattr(MTLSModel, "frozen_states")
+    assert mtls_hf.finetune(output=tmp_path / "broken", **options)["steps"] == record["steps"]
+    torch.testing.assert_close(weights(tmp_path / "broken"), weights(tmp_path / "unbroken"), rtol=0, atol=0)
+
+
+def test_plain_text_teaches_words_that_have_no_labels(tmp_path):
+    """The text shows new words only after the two markers, which is all that tells their tags."""
+    markers, stems = {"NOUN": "ⲡ", "VERB": "ⲁϥ"}, [word[:-2] for s in invented_sentences(9, 0) for word in s.words[:-1]]
+    tagged = [(stem, list(markers)[index % 2]) for index, stem in enumerate(dict.fromkeys(stems))]
+    train = [Sentence([markers[tag], stem], ["DET", tag]) for stem, tag in tagged[8:]]
+    (tmp_path / "text.txt").write_text("".join(f"{markers[tag]} {stem}\n" for stem, tag in tagged[:8]))
+    options = {"fast": True, "max_steps": 150, "learning_rate": 2e-4, "batch_size": 8, **SMALL_CONTEXT}
+    mtls_hf.finetune(train=train, text=tmp_path / "text.txt", output=tmp_path / "model", **options)
+    alone = Tagger.from_pretrained(tmp_path / "model").logits([[stem] for stem, _ in tagged[:8]])
+    assert (alone[:, 1] > alone[:, 2]).tolist() == [tag == "NOUN" for _, tag in tagged[:8]]
+
+
+def test_a_frozen_tagger_goes_on_learning(fast_model, tmp_path):
+    mtls_hf.finetune(model=fast_model, train=[Sentence(["ⲁⲃⲟⲥ", "."], ["VERB", "PUNCT"])], output=tmp_path)
+    assert Tagger.from_pretrained(tmp_path).tag([["ⲁⲃⲟⲥ", "."]]) == [["VERB", "PUNCT"]]
+
+
+def test_held_back_sentences_and_their_repeats_are_not_trained_on():
+    rest, held = hold_back(invented_sentences(50, seed=0) * 2, words=30)
+    assert 30 <= sum(len(sentence.words) for sentence in held) < 40
+    assert {tuple(s.words) for s in rest} == {tuple(s.words) for s in invented_sentences(50, 0) if s not in held}
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(lengths=st.lists(st.integers(1, 200), min_size=1, max_size=30), size=st.integers(1, 9))
+def test_even_batches_hold_every_sentence_once_and_none_is_empty(lengths, size):
+    sentences = [Sentence(["a"] * length, ["X"] * length) for length in lengths]
+    schedule = Schedule(sentences, size, seed=0, even_words=True)
+    batches = [schedule.batch(step) for step in range(schedule.steps_per_epoch)]
+    assert all(batches)
+    assert sorted(id(sentence) for batch in batches for sentence in batch) == sorted(map(id, sentences))
