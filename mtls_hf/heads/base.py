@@ -41,5 +41,9 @@ class Head(ABC):
     def score(self, gold: Tags, predicted: Tags) -> dict[str, float]:
         """Figures from 0 to 1, over the words that have a gold label."""
 
+    @abstractmethod
+    def count_items(self, gold: Tags) -> int:
+        """How many things the metric judges."""
+
     def percent(self, gold: Tags, predicted: Tags) -> float:
         return round(100 * self.score(gold, predicted)[self.metric], 2)

@@ -46,3 +46,6 @@ class EntityHead(TagHead):
             "recall": matches / max(1, wanted),
             "f1": 2 * matches / max(1, wanted + found),
         }
+
+    def count_items(self, gold: Tags) -> int:
+        return sum(len(find_entities(tags)) for tags in gold)

@@ -33,3 +33,6 @@ class TagHead(Head):
         pairs = (pair for tags in zip(gold, predicted, strict=True) for pair in zip(*tags, strict=True))
         matches = [right == tag for right, tag in pairs if right != UNLABELLED]
         return {"accuracy": sum(matches) / max(1, len(matches))}
+
+    def count_items(self, gold: Tags) -> int:
+        return sum(tag != UNLABELLED for tags in gold for tag in tags)

@@ -25,7 +25,6 @@ logger = logging.getLogger(__name__)
 
 WARM_UP_SHARE = 0.1
 WEIGHT_DECAY = 0.05
-MAX_GRADIENT_NORM = 1.0
 CHECKPOINTS = 8  # a run scores dev and saves its model at this many evenly spaced steps
 FEWEST_STEPS_BETWEEN_CHECKPOINTS = 10
 SECONDS_BETWEEN_SAVED_STATES = 120
@@ -57,6 +56,8 @@ class Job:
     save_model: Callable[[], None]
     score: Callable[[], float] | None = None  # on dev; higher is better
     fewest_steps: int | None = None  # if set, it ends early once it has converged, but not before this
+    score_items: int | None = None  # if set, a later checkpoint wins unless it is worse beyond chance on so many
+    max_gradient_norm: float = 1.0
     betas: tuple[float, float] = (0.9, 0.999)
 
 
@@ -155,7 +156,7 @@ def take_step(job: Job, step: int, module: nn.Module, optimizer: Any, accelerato
             loss = getattr(output, "loss", output)
             accelerator.backward(loss)
         total += loss.detach()
-    norm = accelerator.clip_grad_norm_(job.parameters, MAX_GRADIENT_NORM)
+    norm = accelerator.clip_grad_norm_(job.parameters, job.max_gradient_norm)
     mean_loss: float = accelerator.reduce(total, "mean").item()
     # Under fp16 an infinite gradient is routine: the scaler skips that step.
     if not math.isfinite(mean_loss) or (accelerator.scaler is None and not norm.isfinite()):
@@ -179,9 +180,16 @@ def _keep_if_best(job: Job, progress: Progress) -> None:
     score = job.score() if job.score else None
     is_better = score is None or progress.best_score is None or score > progress.best_score
     progress.stale_checkpoints = 0 if is_better else progress.stale_checkpoints + 1
-    if is_better or score == progress.best_score:
-        progress.best_step, progress.best_score = progress.step, score
+    if is_better:
+        progress.best_score = score
+    if score is None or progress.best_score is None or score >= progress.best_score - _chance(job, score):
+        progress.best_step = progress.step
         job.save_model()
+
+
+def _chance(job: Job, percent: float) -> float:
+    """A score's standard error. The rate is lowest at the end, so the last checkpoint is usually the best."""
+    return math.sqrt(percent * (100 - percent) / job.score_items) if job.score_items else 0.0
 
 
 def _notice_convergence(job: Job, progress: Progress) -> None:

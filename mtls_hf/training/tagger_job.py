@@ -28,6 +28,7 @@ from mtls_hf.training.self_training import SelfTraining
 from mtls_hf.training.stored_states import StoredStates
 
 DEV_SAMPLE_WORDS = 4000
+FROZEN_DEV_SAMPLE_WORDS = 12_000  # which cost little to score again
 CPU_TRAINING_POSITIONS = 768  # a larger step is accumulated in parts, which bounds its memory
 GPU_TRAINING_POSITIONS = 8192
 FROZEN_TRAINING_POSITIONS = 32_768
@@ -50,7 +51,7 @@ def train_tagger(
         schedule.copies = Disguiser(tagger.processor, train, plan.field, plan.seed).copies
     else:
         lookup.pairs = {}  # they are for `adapt`, whose guesses would only harm a tagger that is not made for transfer
-    dev_sample = sample_words(labelled_examples(dev), DEV_SAMPLE_WORDS)
+    dev_sample = sample_words(labelled_examples(dev), FROZEN_DEV_SAMPLE_WORDS if plan.is_frozen else DEV_SAMPLE_WORDS)
     sentences: list[list[str]] = [example.words for example in (*schedule.examples, *dev_sample)]
     if text is not None and plan.learns_from_text:
         self_training = SelfTraining(tagger, text, plan.steps, plan.seed)
@@ -70,8 +71,11 @@ def train_tagger(
         save_model=lambda: folder.publish(partial(save_tagger, tagger, lookup)),
         score=(lambda: score_across_processes(tagger, dev_sample, accelerator)) if dev else None,
         fewest_steps=max(schedule.steps_per_epoch, plan.steps // 2) if plan.ends_when_converged else None,
-        betas=FROZEN_BETAS if plan.is_frozen else loop.Job.betas,
     )
+    if plan.is_frozen:
+        job.score_items = tagger.head.count_items([example.tags for example in dev_sample])
+        job.max_gradient_norm = tagger.model.config.context_rate_scale  # which is 1 for the weights as they act
+        job.betas = FROZEN_BETAS
     progress = loop.train(job, folder, accelerator)
 
     score = baseline = None

@@ -87,6 +87,16 @@ def test_a_run_that_has_converged_cools_down_and_resumes_exactly(bert, tmp_path,
     torch.testing.assert_close(weights(tmp_path / "broken"), weights(tmp_path / "unbroken"), rtol=0, atol=0)
 
 
+@pytest.mark.parametrize(("last_score", "kept_step"), [(89, 20), (80, 10)])
+def test_the_last_checkpoint_is_kept_unless_it_is_worse_beyond_chance(
+    data, tmp_path, monkeypatch, last_score, kept_step
+):
+    scores = iter([90, last_score, 0])  # on 140 words, the standard error is about 3
+    monkeypatch.setattr("mtls_hf.training.tagger_job.score_across_processes", lambda *_: next(scores))
+    files = {"train": data / "dev.txt", "dev": data / "dev.txt", "output": tmp_path}
+    assert mtls_hf.finetune(fast=True, max_steps=20, **files, **SMALL_CONTEXT)["best_step"] == kept_step
+
+
 def test_plain_text_teaches_words_that_have_no_labels(tmp_path):
     """The text shows new words only after the two markers, which is all that tells their tags."""
     markers, stems = {"NOUN": "ⲡ", "VERB": "ⲁϥ"}, [word[:-2] for s in invented_sentences(9, 0) for word in s.words[:-1]]
