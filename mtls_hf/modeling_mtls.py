@@ -202,7 +202,8 @@ class MTLSModel(MTLSPreTrainedModel, StandIn):
         outputs = BaseModelOutputWithPooling()
         if self.config.num_hidden_layers and backbone_states is None:
             embedded = self.embeddings.combine(input_ids, glyphs)
-            outputs = self._run_backbone(embedded, *placing, **wanted | {"output_hidden_states": True})
+            attentions = wanted["output_attentions"]
+            outputs = self._run_backbone(embedded, *placing, output_hidden_states=True, output_attentions=attentions)
             backbone_states = self._word_states(outputs.hidden_states, layout)
         hashes = spelling.flatten(0, -2)
         vectors = self.context(

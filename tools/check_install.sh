@@ -22,5 +22,8 @@ for package in wheel/*.whl "git+file://$checkout"; do
     test ! -e "$HF_ASSETS_CACHE/mtls_hf"
     grep -q "SIL OPEN FONT LICENSE" tagger/FONT_LICENSES.txt
     diff <(echo 'ⲡ ⲛⲟⲩⲧⲉ' | environment/bin/mtls-hf predict --model tagger) <(head -3 train.txt)
+    rm -rf tagger
+    environment/bin/mtls-hf finetune --fast --train train.txt --output tagger
+    diff <(echo 'ⲡ ⲛⲟⲩⲧⲉ' | environment/bin/mtls-hf predict --model tagger) <(head -3 train.txt)
     echo "ok: $package"
 done

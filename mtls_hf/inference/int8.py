@@ -84,7 +84,8 @@ def run_in_int8(encoder: Any) -> None:
 
 class Int8Layer:
     def __init__(self, layer: Any, width: int) -> None:
-        graph, shape = _Graph(), ["batch", "length", width]
+        graph = _Graph()
+        shape: list[str | int] = ["batch", "length", width]
         outputs = [helper.make_tensor_value_info(graph.layer("hidden", layer), TensorProto.FLOAT, shape)]
         inputs = [
             helper.make_tensor_value_info("hidden", TensorProto.FLOAT, shape),
