@@ -164,8 +164,28 @@ def ablations_table(records: Records) -> Iterator[str]:
     yield from table("Ablations", ["mean (each seed)", *languages], rows)
 
 
+def inputs_table(records: Records) -> Iterator[str]:
+    cases = sorted({cell._replace(system=FAST) for cell in records if cell.system in INPUT_SYSTEMS[1:]})
+    rows = [
+        [f"{case.language}, {case.setting}"]
+        + [records.get(case._replace(system=system), {}).get("score") for system in INPUT_SYSTEMS]
+        for case in cases
+    ]
+    yield from table("Glyphs and spelling", ["", *INPUT_SYSTEMS], rows)
+
+
+def costs_table(records: Records) -> Iterator[str]:
+    rows = []
+    for cell, record in sorted(records.items()):
+        if cell.setting == "fine-tune" and cell.system in (DEFAULT, FAST):
+            minutes, memory = record["training"]["all_seconds"] / 60, record["training"]["peak_megabytes"] / 1000
+            rows.append([f"{cell.task} {cell.language}", cell.system, minutes, memory, record["megabytes"]])
+    yield from table("Whole runs on one core", ["", "system", "minutes", "peak memory, GB", "checkpoint, MB"], rows)
+
+
 def sizes_table(records: Records) -> Iterator[str]:
-    networks = {cell.system: record for cell, record in records.items() if cell.system not in BASELINES}
+    left_out = (*BASELINES, DEFAULT, *INPUT_SYSTEMS)  # the last are sized by their whole checkpoints
+    networks = {cell.system: record for cell, record in records.items() if cell.system not in left_out}
     sizes = {system: f"{record['embedding_parameters'] / 1e6:.1f} M" for system, record in networks.items()}
     rows = [
         [size, ", ".join(system for system in SYSTEMS if sizes.get(system) == size)]
@@ -223,7 +243,8 @@ def page(records: Records) -> str:
         for setting in TRAININGS:
             lines += grid_table(records, task, setting)
     settings = adapted_table, few_sentences_table, from_text_table, layers_table
-    for section in (*settings, presets_table, ablations_table, sizes_table, budgets_tables, crf_seconds_table):
+    parts = inputs_table, presets_table, ablations_table
+    for section in (*settings, *parts, costs_table, sizes_table, budgets_tables, crf_seconds_table):
         lines += section(records)
     return "\n".join(lines) + "\n"
 

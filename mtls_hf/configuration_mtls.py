@@ -18,10 +18,6 @@ from mtls_hf.presets import ABLATIONS, PRESETS
 from mtls_hf.remote_code import flatten_code
 from mtls_hf.text.fields import Field
 
-# Here, because as remote code this is the only module that `pipeline` imports before it picks its class. A
-# `custom_pipelines` entry would miss the alias "ner", and would demand trust_remote_code of the package's users.
-register_pipeline()
-
 FORMAT_VERSION = 2
 
 
@@ -40,6 +36,9 @@ class MTLSConfig(ModelSettings):
     strict_entities: bool | None = None
 
     def __post_init__(self, **kwargs: Any) -> None:
+        # Here, because `pipeline` picks its class right after it has made the config. A `custom_pipelines` entry
+        # would miss the alias "ner", and would demand trust_remote_code of the package's users.
+        register_pipeline()
         if self.format_version not in range(1, FORMAT_VERSION + 1):
             raise MTLSError(
                 f"this checkpoint has format version {self.format_version!r}, but this mtls-hf reads versions up to "
@@ -49,8 +48,9 @@ class MTLSConfig(ModelSettings):
             raise MTLSError("use_vocabulary, use_glyphs and use_spelling are all off, so nothing would read the words.")
         super().__post_init__(**kwargs)
         reader_class(self).check_settings(self)
-        if self.format_version == 1:  # there, a tagger was strict only if it said so
-            self.strict_entities = self.strict_entities or (False if self.is_tagger else None)
+        if self.format_version == 1:  # there, an entity tagger was strict only if it said so
+            has_entities = self.is_tagger and self.head.field.is_entities
+            self.strict_entities = self.strict_entities or (False if has_entities else None)
         self.format_version = FORMAT_VERSION
         # What remote code needs to load a checkpoint where this package is not installed.
         self.auto_map = {

@@ -147,6 +147,7 @@ class MTLSModel(MTLSPreTrainedModel, StandIn):
     embeddings: SSSEmbedding
     device: torch.device
     dtype: torch.dtype
+    gradient_checkpointing = False  # so that `Trainer` may ask for it where no layer has any
 
     def __init__(self, config: MTLSConfig, add_pooling_layer: bool = True) -> None:
         super().__init__(config)

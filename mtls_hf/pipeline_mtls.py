@@ -1,5 +1,6 @@
 """`pipeline("token-classification")` for MTLS models: one answer a word, for a text of any length."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, islice
 from typing import Any
@@ -23,6 +24,10 @@ class MTLSTokenClassificationPipeline(TokenClassificationPipeline):
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         if "model" in kwargs and kwargs["model"].config.model_type != "mtls":
             return TokenClassificationPipeline(*args, **kwargs)
+        if "model" in kwargs:  # as remote code, each checkpoint brings its own version
+            package = type(kwargs["model"].config).__module__.rpartition(".")[0]
+            if package != __package__ and (own := sys.modules.get(f"{package}.pipeline_mtls")):
+                return own.MTLSTokenClassificationPipeline(*args, **kwargs)
         return super().__new__(cls)
 
     def __call__(self, inputs: Any, **kwargs: Any) -> Any:

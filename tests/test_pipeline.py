@@ -132,3 +132,8 @@ def test_the_evaluator_of_evaluate_gives_our_score(request, data, name, file, me
         metric=mtls_hf.tagging_metric(),
     )
     assert 100 * scores[metric] == pytest.approx(mtls_hf.evaluate(folder, data / file)["score"], abs=0.01)
+
+
+def test_the_installed_package_wins_over_a_checkpoints_own_code(pos_model):
+    tagger = pipeline("ner", model=str(pos_model), trust_remote_code=True)
+    assert {type(part).__module__.split(".")[0] for part in (tagger, tagger.model, tagger.tokenizer)} == {"mtls_hf"}

@@ -22,7 +22,7 @@ def report(result: dict[str, Any]) -> Iterator[str]:
     advice = "The backbone can spell nearly all of it." if drawn < _FEW_DRAWN_PERCENT else "MTLS should help."
     if result["advice"]:
         yield f"\nWhat `finetune` would choose: {result['advice']['reason']}"
-    else:
+    elif result["has_backbone"]:
         yield f"\nThe vocabulary does not cover {drawn:.1f}% of the text. {advice}"
     yield _missing_line(result["missing_characters"])
 

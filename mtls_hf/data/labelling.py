@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from mtls_hf.data.blocks import Block, Columns, clean_tag
@@ -109,6 +110,14 @@ def _take_tags_from_field(sentences: list[Sentence], columns: Sequence[str], req
     if chosen := field_to_read(columns, values, request):
         for sentence in sentences:
             sentence.tags, sentence.tags_field = list(sentence.fields.get(chosen, sentence.tags)), chosen
+
+
+def with_unlabelled_marks(sentences: list[Sentence]) -> list[Sentence]:
+    """Copies of sentences from a program, in which `_` and `-100` mean what they do in a file."""
+    marks = NO_TAG - {"_"}
+    copies = [replace(one, tags=[UNLABELLED if tag in marks else tag for tag in one.tags]) for one in sentences]
+    _settle_underscores(copies, Request())
+    return copies
 
 
 def _settle_underscores(sentences: list[Sentence], request: Request) -> Counter[str]:

@@ -11,7 +11,7 @@ from mtls_hf.text.fields import CONLLU_COLUMNS, ENTITY_NAME, Field, plain_name
 Values = Mapping[str, Collection[str]]  # of the columns, in the file's order, and then of the attributes
 
 _NEVER_TAGS = re.compile("id|form|misc|spaces?(after|before|intoken)|l?translit|tokenrange|(start|end)char")
-_SELDOM_TAGS = frozenset({"lemma", "head", "deps"})
+_SELDOM_TAGS = re.compile(r"lemma|head|deps|Column\d+")  # the last are the unnamed extras of a converted file
 
 
 def field_to_write(columns: Sequence[str], values: Values, request: Request) -> str:
@@ -49,7 +49,7 @@ def field_to_read(columns: Sequence[str], values: Values, request: Request) -> s
             filled = [name for name in filled if sort_of(values[name]) is Sort.ENTITIES] or filled
     if "upos" in filled:
         return "upos"
-    likely = [name for name in filled if name not in _SELDOM_TAGS] or filled
+    likely = [name for name in filled if not _SELDOM_TAGS.fullmatch(name)] or filled
     if len(likely) > 1:
         raise MTLSError(f"several fields hold tags: {listed(likely)}. Pick one with --label-column.")
     return likely[0] if likely else None

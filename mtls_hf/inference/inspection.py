@@ -22,7 +22,7 @@ PICTURE = "patches.png"
 SHOWN_WORDS = 20
 MOST_SHOWN_WORDS = 1000
 _ADVICE_SENTENCES = 50_000  # which bounds the memory
-_IDENTITY = ("model_type", "hidden_size", "vocab_size")
+_IDENTITY = ("model_type", "hidden_size")
 
 
 def inspect(
@@ -74,6 +74,7 @@ def inspect(
         },
         "missing_characters": _missing_characters(counts, processor),
         "advice": choice and {"backbone": choice.backbone, "reason": choice.reason},
+        "has_backbone": backbone is not None or (model is not None and load_config(model).num_hidden_layers > 0),
         "shown": shown,
         "picture": None if picture is None else str(_save_picture(processor, ranked[:words], Path(picture))),
     }
@@ -92,7 +93,8 @@ def _load_processors(
     if backbone is not None:
         given = MTLSConfig.from_backbone(backbone, config.preset)
         names = {given.backbone_name, config.backbone_name} - {None}
-        if len(names) > 1 or any(getattr(given.text_config, n) != getattr(config.text_config, n) for n in _IDENTITY):
+        same = _IDENTITY if config.freeze_backbone else (*_IDENTITY, "vocab_size")  # a frozen one may be trimmed
+        if len(names) > 1 or any(getattr(given.text_config, n) != getattr(config.text_config, n) for n in same):
             raise MTLSError("the model was built on another backbone. Name that one, or leave --backbone out.")
     if config.use_vocabulary or config.freeze_backbone:
         return processor, processor, None

@@ -5,8 +5,10 @@ import os
 from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import partial
+from pathlib import Path
 from typing import Any
 
+from mtls_hf.data.labelling import with_unlabelled_marks
 from mtls_hf.data.names import LabelColumn, parse_label_column
 from mtls_hf.data.reading import read_labelled
 from mtls_hf.errors import MTLSError, quoted
@@ -21,7 +23,7 @@ from mtls_hf.training.loop import seed_torch
 from mtls_hf.training.model_card import describe_data, earlier_training, write_model_card
 from mtls_hf.training.plan import Options, make_plan
 from mtls_hf.training.publishing import create_repository, upload
-from mtls_hf.training.run_folder import RunFolder, fingerprint
+from mtls_hf.training.run_folder import RECORD_FILE, RunFolder, fingerprint
 from mtls_hf.training.schedule import hold_back, labelled_examples
 from mtls_hf.training.self_training import text_digest
 from mtls_hf.training.splitter import train_splitter
@@ -94,6 +96,8 @@ def finetune(
     report_unlabelled(train_sentences, "the training data")
     reasons = []
     if start is None:
+        if not dry_run and accelerator.is_main_process and not Path(output, RECORD_FILE).exists():
+            RunFolder(output, "").check_is_not_foreign()  # before the download
         start, reason = picked_start(train_sentences, "fast" if fast else preset or "frozen", text, settings)
         reasons.append(reason)
     plan = make_plan(start.config, start.processor.word_tokenizer, train_sentences, options, accelerator.device.type)
@@ -146,6 +150,7 @@ def _read(data: Labelled, split: str, **options: Any) -> list[Sentence]:
         return _read_files(items, split, options)
     if not items or not all(isinstance(item, Sentence) and 0 < len(item.words) == len(item.tags) for item in items):
         raise MTLSError(f"the {split} data must be sentences that have words, and one tag for each word.")
+    items = with_unlabelled_marks(items)
     for tag in count_tags(items):
         check_tag(tag)
     return items

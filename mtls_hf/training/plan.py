@@ -197,6 +197,10 @@ def _choose_head(config: MTLSConfig, train: list[Sentence], options: Options) ->
     if config.is_tagger and counts.keys() <= set(config.labels_by_id):
         old, labels, was_strict = config.head.field, config.labels_by_id, bool(config.strict_entities)
         field = field._replace(is_entities=old.is_entities) if options.label_column else old
+    elif config.is_tagger and not options.label_column:
+        has_old_labels = 2 * sum(counts[label] for label in config.labels_by_id) > counts.total()
+        if has_old_labels and (config.head.field.is_entities or not field.is_entities):
+            field = config.head.field  # a few new labels make no new task
     if options.strict_entities is not None or not field.is_entities:
         return field, labels, bool(options.strict_entities)
     scheme = SchemeTally()

@@ -96,13 +96,16 @@ class RunFolder:
                     pass
                 shutil.rmtree(self._work)
 
+    def check_is_not_foreign(self) -> None:
+        if self.path.is_dir() and not self._owner.exists() and _contents(self.path):
+            raise MTLSError(f"the output folder {self._name} already holds something else. Choose a new folder.")
+
     def __enter__(self) -> Self:
         if not self.is_writer:
             return self
         self._clear_after_kill()
         try:
-            if self.path.exists() and not self._owner.exists() and _contents(self.path):
-                raise MTLSError(f"the output folder {self._name} already holds something else. Choose a new folder.")
+            self.check_is_not_foreign()
             self._work.mkdir(parents=True, exist_ok=True)
             self._lock.acquire()
             if self._has_progress() and self._owner.read_text() != self.run:

@@ -40,8 +40,8 @@ class Start(ABC):
     def _planned_config(self, plan: Plan) -> MTLSConfig:
         config = copy.deepcopy(self.config)
         config.keep_layers(plan.layers)
-        config.max_word_pieces, config.strict_entities = plan.max_word_pieces, plan.strict_entities
-        config.use_word_pairs = plan.use_word_pairs
+        config.max_word_pieces, config.use_word_pairs = plan.max_word_pieces, plan.use_word_pairs
+        config.strict_entities = plan.strict_entities if plan.field.is_entities else None
         return config
 
 

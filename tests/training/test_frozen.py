@@ -7,10 +7,11 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from safetensors.torch import load_file
-from support import MIXED, SMALL_CONTEXT, invented_sentences, refusal
+from support import ENGLISH, MIXED, SMALL_CONTEXT, invented_sentences, refusal
 
 import mtls_hf
 from mtls_hf import MTLSModel, Sentence, Tagger
+from mtls_hf.inference.backbone_choice import Choice
 from mtls_hf.training import loop
 from mtls_hf.training.schedule import Schedule, hold_back
 
@@ -104,9 +105,15 @@ def test_plain_text_teaches_words_that_have_no_labels(tmp_path):
     train = [Sentence([markers[tag], stem], ["DET", tag]) for stem, tag in tagged[8:]]
     (tmp_path / "text.txt").write_text("".join(f"{markers[tag]} {stem}\n" for stem, tag in tagged[:8]))
     options = {"fast": True, "max_steps": 150, "learning_rate": 2e-4, "batch_size": 8, **SMALL_CONTEXT}
-    mtls_hf.finetune(train=train, text=tmp_path / "text.txt", output=tmp_path / "model", **options)
-    alone = Tagger.from_pretrained(tmp_path / "model").logits([[stem] for stem, _ in tagged[:8]])
-    assert (alone[:, 1] > alone[:, 2]).tolist() == [tag == "NOUN" for _, tag in tagged[:8]]
+
+    def margins(name, text):
+        """For the right tag of each new word, seen without its marker."""
+        mtls_hf.finetune(train=train, text=text, output=tmp_path / name, **options)
+        alone = Tagger.from_pretrained(tmp_path / name).logits([[stem] for stem, _ in tagged[:8]])
+        return (alone[:, 1] - alone[:, 2]) * torch.tensor([1 if tag == "NOUN" else -1 for _, tag in tagged[:8]])
+
+    # Not all eight, since an early wrong guess is learnt as firmly as a right one.
+    assert (margins("with", tmp_path / "text.txt") > 2.5).sum() >= 6 > 2 >= (margins("without", None) > 2.5).sum()
 
 
 def test_a_frozen_tagger_goes_on_learning(fast_model, tmp_path):
@@ -128,3 +135,41 @@ def test_even_batches_hold_every_sentence_once_and_none_is_empty(lengths, size):
     batches = [schedule.batch(step) for step in range(schedule.steps_per_epoch)]
     assert all(batches)
     assert sorted(id(sentence) for batch in batches for sentence in batch) == sorted(map(id, sentences))
+
+
+def test_a_picked_backbone_is_trimmed_frozen_and_can_be_inspected(bert, tmp_path, monkeypatch):
+    choice = Choice(str(bert), ["Latn"], "It knows the language.")
+    monkeypatch.setattr("mtls_hf.training.starting_model.choose_backbone", lambda _: choice)
+    train = [Sentence(ENGLISH[:4], ["A", "B", "A", "B"])]
+    mtls_hf.finetune(train=train, output=tmp_path / "model", max_steps=2, **SMALL_CONTEXT)
+    tagger = Tagger.from_pretrained(tmp_path / "model")
+    assert (tagger.model.config.freeze_backbone, tagger.model.config.num_hidden_layers) == (True, 2)
+    assert len(tagger.tag([MIXED])[0]) == len(MIXED)
+    (tmp_path / "a.txt").write_text("old ferry")
+    assert mtls_hf.inspect(tmp_path / "a.txt", model=tmp_path / "model", backbone=bert, picture=None)["words"] == 2
+
+
+def test_a_full_folder_is_refused_before_any_download(cli, data, monkeypatch):
+    monkeypatch.setattr("mtls_hf.training.starting_model.choose_backbone", lambda _: pytest.fail("it went on"))
+    assert "already holds" in refusal(cli("finetune", "--train", data / "dev.txt", "--output", data))
+
+
+def test_trainer_may_ask_for_gradient_checkpointing_without_layers(fast_model):
+    model = Tagger.from_pretrained(fast_model).model
+    model.gradient_checkpointing_enable()
+    assert model.is_gradient_checkpointing
+
+
+def test_a_new_label_keeps_the_taggers_field(tmp_path):
+    first = [Sentence(MIXED[:3], ["N", "V", "N"], tags_field="xpos")]
+    mtls_hf.finetune(train=first, output=tmp_path / "old", fast=True, max_steps=1, **SMALL_CONTEXT)
+    more = [Sentence(MIXED[:3], ["N", "V", "NEW"])]
+    plan = mtls_hf.finetune(model=tmp_path / "old", train=more, output=tmp_path / "new", dry_run=True)
+    assert (plan["field"]["name"], plan["labels"]) == ("xpos", ["N", "NEW", "V"])
+    assert Tagger.from_pretrained(tmp_path / "old").model.config.strict_entities is None
+
+
+def test_sentences_from_python_leave_words_unlabelled_as_files_do(tmp_path):
+    train = [Sentence(MIXED[:4], ["N", "_", "-100", "V"])]
+    assert mtls_hf.finetune(train=train, output=tmp_path, fast=True, dry_run=True)["labels"] == ["N", "V"]
+    assert train[0].tags == ["N", "_", "-100", "V"]
