@@ -70,7 +70,8 @@ def choose_unnamed(samples: Samples, usual: int, request: Request, *, may_be_nes
         sorts = {column: sort_of(samples[column]) for column in (usual, *sorted(samples, reverse=True))}
         if isinstance(field.name, int) and field.name - 1 in sorts and _may_hold(sorts[field.name - 1], field, request):
             own = samples[field.name - 1]
-            if not request.is_written or _is_placeholder(own) or _are_replaceable(own, request.labels):
+            shares_labels = not _count(own).keys().isdisjoint(request.labels)
+            if not request.is_written or shares_labels or _is_placeholder(own) or _are_replaceable(own, request.labels):
                 return field.name - 1
         if request.is_written and sorts[usual] is Sort.NOTHING:
             return usual

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from safetensors.torch import load_file
 from support import ENGLISH, MIXED, SMALL_CONTEXT, invented_sentences, refusal
+from transformers import XLMRobertaConfig, XLMRobertaModel, XLMRobertaTokenizer
 
 import mtls_hf
 from mtls_hf import MTLSModel, Sentence, Tagger
@@ -137,16 +138,21 @@ def test_even_batches_hold_every_sentence_once_and_none_is_empty(lengths, size):
     assert sorted(id(sentence) for batch in batches for sentence in batch) == sorted(map(id, sentences))
 
 
-def test_a_picked_backbone_is_trimmed_frozen_and_can_be_inspected(bert, tmp_path, monkeypatch):
-    choice = Choice(str(bert), ["Latn"], "It knows the language.")
+def test_a_picked_backbone_is_trimmed_frozen_and_can_be_inspected(tmp_path, monkeypatch):
+    pieces, whole = ["<s>", "<pad>", "</s>", "<unk>", "▁", "▁old", "▁ferry", "▁кот", "<mask>"], tmp_path / "whole"
+    XLMRobertaTokenizer(vocab=[(piece, -1.0) for piece in pieces]).save_pretrained(whole)
+    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2, "num_hidden_layers": 2}
+    XLMRobertaModel(XLMRobertaConfig(vocab_size=len(pieces), **sizes)).save_pretrained(whole)
+    choice = Choice(str(whole), ["Latn"], "It knows the language.")
     monkeypatch.setattr("mtls_hf.training.starting_model.choose_backbone", lambda _: choice)
     train = [Sentence(ENGLISH[:4], ["A", "B", "A", "B"])]
     mtls_hf.finetune(train=train, output=tmp_path / "model", max_steps=2, **SMALL_CONTEXT)
     tagger = Tagger.from_pretrained(tmp_path / "model")
-    assert (tagger.model.config.freeze_backbone, tagger.model.config.num_hidden_layers) == (True, 2)
+    assert tagger.model.config.freeze_backbone
+    assert tagger.processor.get_vocab().keys() == {*pieces} - {"▁кот"}
     assert len(tagger.tag([MIXED])[0]) == len(MIXED)
     (tmp_path / "a.txt").write_text("old ferry")
-    assert mtls_hf.inspect(tmp_path / "a.txt", model=tmp_path / "model", backbone=bert, picture=None)["words"] == 2
+    assert mtls_hf.inspect(tmp_path / "a.txt", model=tmp_path / "model", backbone=whole, picture=None)["words"] == 2
 
 
 def test_a_full_folder_is_refused_before_any_download(cli, data, monkeypatch):
