@@ -17,7 +17,19 @@ from typing import Any
 
 import transformers
 from corpora import current_commit, few_sentences, peak_megabytes, read_split, score_words, split_path
-from grid import DEFAULT, FEW_SENTENCES, LANGUAGES, OURS, RECORDS, SETTINGS, SYSTEMS, Cell, cells, starts_from_english
+from grid import (
+    BACKBONE,
+    DEFAULT,
+    FEW_SENTENCES,
+    LANGUAGES,
+    OURS,
+    RECORDS,
+    SETTINGS,
+    SYSTEMS,
+    Cell,
+    cells,
+    starts_from_english,
+)
 
 import mtls_hf
 from mtls_hf.evaluation.taggers import score_from_text
@@ -36,11 +48,12 @@ def budget(train: list[mtls_hf.Sentence], system: str) -> dict[str, int]:
 
     Where OURS chooses to draw split words, a plain backbone gets as many positions instead.
     """
-    if "backbone" not in SYSTEMS[system] or "max_steps" in SYSTEMS[system]:
+    if system == BACKBONE or "backbone" not in SYSTEMS[system] or "max_steps" in SYSTEMS[system]:
         return {}
     start = BackboneStart(SYSTEMS[OURS]["backbone"], "default", None, {})
     pieces = start.config.max_word_pieces if SYSTEMS[system].get("preset") == "plain" else None
-    plan = make_plan(start.config, start.processor.word_tokenizer, train, Options(max_word_pieces=pieces), "cpu")
+    options = Options(max_word_pieces=pieces, context_layers=0)
+    plan = make_plan(start.config, start.processor.word_tokenizer, train, options, "cpu")
     return {"max_steps": plan.steps, "batch_size": plan.batch_size}
 
 
@@ -51,10 +64,11 @@ class Runner:
     def once(self, name: str, train: Callable[..., dict[str, Any]], /, **options: Any) -> tuple[Path, dict[str, Any]]:
         """A model's folder and its record, with the commit that trained it. Several cells may share it."""
         folder, note = self.work / name, self.work / f"{name}.json"
-        started = time.monotonic()
+        started, processor_started = time.monotonic(), time.process_time()
         record = train(output=folder, **options)  # at once if it has finished, and refused if its options have changed
         if not note.exists():
             whole_run = {"all_seconds": round(time.monotonic() - started), "peak_megabytes": peak_megabytes()}
+            whole_run["processor_seconds"] = round(time.process_time() - processor_started)
             note.write_text(json.dumps({"commit": current_commit()} | whole_run))
         record.pop("baseline", None)  # the lookup has records of its own
         return folder, json.loads(note.read_bytes()) | record

@@ -44,7 +44,9 @@ def score_words(
     tag: Callable[[list[list[str]]], list[list[str]]], test: list[Sentence], head: Head, train: list[Sentence] | None
 ) -> dict[str, Any]:
     """With `train`, also the score on the test sentences that are not in it."""
-    gold, predicted = [sentence.tags for sentence in test], tag([sentence.words for sentence in test])
+    distinct = list(dict.fromkeys(tuple(sentence.words) for sentence in test))
+    tags_of = dict(zip(distinct, tag(list(map(list, distinct))), strict=True))
+    gold, predicted = [sentence.tags for sentence in test], [tags_of[tuple(sentence.words)] for sentence in test]
     scores = {"metric": head.metric, "score": head.percent(gold, predicted), "words": sum(map(len, gold))}
     seen = {tuple(sentence.words) for sentence in train or ()}
     if train and (new := [index for index, sentence in enumerate(test) if tuple(sentence.words) not in seen]):

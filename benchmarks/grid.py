@@ -14,23 +14,25 @@ LANGUAGES = {
 FEW_SENTENCES = {"10-sentences": 10, "50-sentences": 50, "200-sentences": 200}  # see `starts_from_english`
 SETTINGS = ("fine-tune", "zero-shot", "adapted", "int8", "from-text", *FEW_SENTENCES)
 
-DEFAULT, FAST = "default", "fast"
+DEFAULT, FAST, BACKBONE = "default", "fast", "backbone"
 OURS, NO_ENGLISH = "mtls-b", "mtls-b-no-english"
 CRF, LOOKUP = BASELINES = ("crf", "lookup")  # baselines.py runs them
-_BERT = {"backbone": "bert-base-cased"}
+_ALONE = {"context_layers": 0}
+_BERT = {"backbone": "bert-base-cased"} | _ALONE
 _PAPER = _BERT | {"preset": "paper"}
 _SHORT = _BERT | {"layers": 4, "max_steps": 300}
 READER_ABLATIONS = ("no-pretraining", "no-selective", "no-distribution-loss", "no-spatial-loss", "symbolic-only")
 INPUT_ABLATIONS = ("no-glyphs", "no-spelling")
-# Options of `finetune`. A system with a backbone and no `max_steps` gets the steps that OURS takes by default on a CPU.
+# Options of `finetune`. With a backbone and no `max_steps`, all but BACKBONE get the steps that OURS takes on a CPU.
 SYSTEMS: dict[str, dict[str, Any]] = {
     DEFAULT: {},
     FAST: {"fast": True},
     **{f"{FAST}-{ablation}": {"fast": True, "ablation": ablation} for ablation in INPUT_ABLATIONS},
+    BACKBONE: {"backbone": "bert-base-cased"},
     OURS: _BERT,
     NO_ENGLISH: _BERT,
-    "mtls-r": {"backbone": "roberta-base"},
-    "mtls-x": {"backbone": "xlm-roberta-base"},
+    "mtls-r": {"backbone": "roberta-base"} | _ALONE,
+    "mtls-x": {"backbone": "xlm-roberta-base"} | _ALONE,
     "mtls-b-6-layers": _BERT | {"layers": 6},
     "mtls-b-12-layers": _BERT | {"layers": 12},
     "glyph": _BERT | {"preset": "glyph"},
@@ -63,7 +65,7 @@ def scored_languages(task: str, setting: str) -> list[str]:
 
 def starts_from_english(system: str) -> bool:
     """Whether a few sentences go on from its English tagger."""
-    return "backbone" in SYSTEMS[system] and system != NO_ENGLISH
+    return "backbone" in SYSTEMS[system] and system not in (NO_ENGLISH, BACKBONE)
 
 
 def few_sentences_cells(system: str, language: str) -> list[Cell]:

@@ -18,7 +18,7 @@ from mtls_hf.presets import ABLATIONS, PRESETS
 from mtls_hf.remote_code import flatten_code
 from mtls_hf.text.fields import Field
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class MTLSConfig(ModelSettings):

@@ -180,6 +180,7 @@ class MTLSModel(MTLSPreTrainedModel, StandIn):
         spelling: Tensor | None = None,  # [batch, words, hashes], each row's words end to end
         processor_settings: Tensor | None = None,  # [batch, settings]
         backbone_states: Tensor | None = None,  # from `frozen_states`, which spares running the backbone again
+        spelling_only: bool = False,  # runs neither the reader nor the backbone, for a first stage of training
         **kwargs: Any,
     ) -> BaseModelOutputWithPooling:
         """With a context, `last_hidden_state` is its output, and `hidden_states` are still the backbone's."""
@@ -199,9 +200,9 @@ class MTLSModel(MTLSPreTrainedModel, StandIn):
 
         if input_ids is None or piece_counts is None or spelling is None:
             raise MTLSError("this model needs `input_ids`, `piece_counts` and `spelling`. Call it as model(**batch).")
-        layout, glyphs = WordLayout(piece_counts), self.embeddings.read(input_ids, patches, patch_counts)
-        outputs = BaseModelOutputWithPooling()
-        if self.config.num_hidden_layers and backbone_states is None:
+        layout, outputs = WordLayout(piece_counts), BaseModelOutputWithPooling()
+        glyphs = None if spelling_only else self.embeddings.read(input_ids, patches, patch_counts)
+        if self.config.num_hidden_layers and backbone_states is None and not spelling_only:
             embedded = self.embeddings.combine(input_ids, glyphs)
             attentions = wanted["output_attentions"]
             outputs = self._run_backbone(embedded, *placing, output_hidden_states=True, output_attentions=attentions)
@@ -222,7 +223,7 @@ class MTLSModel(MTLSPreTrainedModel, StandIn):
 
     def _word_states(self, hidden_states: tuple[Tensor, ...], layout: WordLayout) -> Tensor:
         groups = [torch.stack([hidden_states[layer] for layer in group]).mean(0) for group in self.config.layer_groups]
-        return layout.pool(torch.cat(groups, dim=-1))
+        return (layout.ends if self.config.use_end_pieces else layout.pool)(torch.cat(groups, dim=-1))
 
     def _run_backbone(
         self,

@@ -2,23 +2,29 @@
 
 from typing import Any
 
-_FROZEN = {
-    "freeze_backbone": True,
-    "use_pretraining": False,  # the reader feeds no backbone, so it has nothing to imitate
+_SMALL = {"word_width": 128, "context_width": 96}
+_CONTEXT = {
     "use_spelling": True,
     "context_layers": 2,
-    "reader_width": 96,
-    "reader_intermediate_size": 256,
-    "spatial_layers": 2,
-    "reader_rate_scale": 50.0,
     "head_rate_scale": 50.0,
     "label_smoothing": 0.03,
     "use_scheme_loss": True,
 }
+ADDED_CONTEXT = _CONTEXT | _SMALL  # what `finetune` gives to a backbone that it trains on a text that is foreign to it
+TABLE_FOR_PAIRS = {"spelling_rows": 196_608, "spelling_width": 16}  # pairs of words are many, and would collide
+_FROZEN = _CONTEXT | {
+    "freeze_backbone": True,
+    "use_pretraining": False,  # the reader feeds no backbone, so it has nothing to imitate
+    "use_end_pieces": True,
+    "reader_width": 96,
+    "reader_intermediate_size": 256,
+    "spatial_layers": 2,
+    "reader_rate_scale": 50.0,
+}
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
     "frozen": _FROZEN,
-    "fast": _FROZEN | {"reader_width": 64, "reader_intermediate_size": 128, "word_width": 128, "context_width": 96},
+    "fast": _FROZEN | _SMALL | {"reader_width": 64, "reader_intermediate_size": 128},
     "glyph": {"use_vocabulary": False},
     "paper": {
         "use_vocabulary": False,

@@ -85,6 +85,14 @@ def _finetune(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--no-disguise", dest="disguise", action="store_false", help="train on English without disguised copies"
     )
+    parser.add_argument(
+        "--no-context",
+        dest="context_layers",
+        action="store_const",
+        const=0,
+        default=SUPPRESS,
+        help="with --backbone: tag from its last layer alone, without spelling and a recurrent network",
+    )
     _file_options(parser)
     parser.add_argument("--dry-run", action="store_true", help="print the plan of the run, and stop")
     parser.add_argument("--push-to-hub", metavar="REPO", help="upload the tagger; a new repository is private")

@@ -3,6 +3,8 @@
 The graph is written out here because that takes a second, where exporting and converting a model takes a minute.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -80,6 +82,17 @@ def run_in_int8(encoder: Any) -> None:
     for layer in encoder.layer:
         layer.forward = Int8Layer(layer, encoder.config.hidden_size)
         layer._modules.clear()  # which frees the float weights
+
+
+@contextmanager
+def briefly_in_int8(encoder: Any) -> Iterator[None]:
+    for layer in encoder.layer:
+        layer.forward = Int8Layer(layer, encoder.config.hidden_size)
+    try:
+        yield
+    finally:
+        for layer in encoder.layer:
+            del layer.forward
 
 
 class Int8Layer:

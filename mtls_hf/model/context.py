@@ -79,8 +79,7 @@ class Context(nn.Module):
         if settings.use_glyphs and settings.reader_output_size != width:
             self.glyphs = ScaledLinear(settings.reader_output_size, width, scale)
         self.spelling = SpellingEmbedding(settings) if settings.use_spelling else None
-        states = len(settings.layer_groups) * settings.hidden_size
-        self.backbone = ScaledLinear(states, width, scale) if settings.num_hidden_layers else None
+        self.backbone = ScaledLinear(settings.word_state_size, width, scale) if settings.num_hidden_layers else None
         inputs = [settings.output_size if layer else width for layer in range(settings.context_layers)]
         self.forwards = nn.ModuleList(OneWayLSTM(size, settings) for size in inputs)
         self.backwards = nn.ModuleList(OneWayLSTM(size, settings) for size in inputs)
@@ -88,12 +87,19 @@ class Context(nn.Module):
         self.dropout = nn.Dropout(settings.context_dropout)
         self.input_dropout = _INPUT_DROPOUT * bool(settings.context_dropout)
 
+    def leave_to_spelling(self) -> list[nn.Parameter]:
+        """Zeroes what the glyphs and the backbone add, so that they can join later, and returns the other weights."""
+        joining = [weight for part in (self.glyphs, self.backbone) if part is not None for weight in part.parameters()]
+        for weight in joining:
+            nn.init.zeros_(weight)
+        return [weight for weight in self.parameters() if all(weight is not other for other in joining)]
+
     def forward(self, layout: WordLayout, glyphs: Tensor | None, hashes: Tensor, states: Tensor | None) -> Tensor:
         """From [words, …] of each input to [words, output_size]."""
         parts = [] if glyphs is None else [self.glyphs(glyphs)]
         if self.spelling is not None:
             parts.append(self.spelling(hashes, layout))
-        if self.backbone is not None:
+        if self.backbone is not None and states is not None:
             parts.append(self.backbone(states))
         words = torch.stack([_drop_whole(part, self.input_dropout, self.training) for part in parts]).sum(0)
         hidden = self.dropout(F.layer_norm(words, words.shape[-1:]))

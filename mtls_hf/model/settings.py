@@ -39,6 +39,7 @@ class ModelSettings(PreTrainedConfig):
 
     # A frozen backbone gets a word's pieces and nothing from the reader, so `finetune` runs it once and stores that.
     freeze_backbone: bool = False
+    use_end_pieces: bool = False  # the context gets a word's first and last piece, and not the mean of its pieces
     use_spelling: bool = False  # hashes of a word and its ends
     use_word_pairs: bool = False  # with the spelling, hashes of a word and each neighbour
     spelling_rows: int = 65_536
@@ -112,7 +113,14 @@ class ModelSettings(PreTrainedConfig):
         last = self.num_hidden_layers
         if not self.freeze_backbone:
             return [range(last, last + 1)]
+        if self.use_end_pieces:
+            return [range(max(1, last // 2), last + 1)]
         return [range(last // 2, last // 2 + 1), range(max(1, last - 2), last + 1)]
+
+    @property
+    def word_state_size(self) -> int:
+        """Of what the context takes of the backbone for a word."""
+        return len(self.layer_groups) * (1 + self.use_end_pieces) * self.hidden_size
 
     @property
     def first_position(self) -> int:

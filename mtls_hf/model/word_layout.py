@@ -25,6 +25,11 @@ class WordLayout:
         """The mean of each word's pieces."""
         return _means(states.flatten(0, 1).index_select(0, self._pieces), self._word_of_piece, self.sizes)
 
+    def ends(self, states: Tensor) -> Tensor:  # [batch, length, width] -> [words, 2 × width]
+        """Each word's first piece beside its last, which is often the ending that tells its grammar."""
+        pieces = torch.stack([self.starts, self.starts + self.sizes - 1], dim=1)
+        return states.flatten(0, 1)[pieces].flatten(1)
+
     def spread(self, words: Tensor) -> Tensor:  # [words, width] -> [batch, length, width]
         """Each word's vector at all of its positions. Any other position, such as `[CLS]`, gets its row's mean."""
         source = len(self) + torch.arange(self.shape.numel(), device=words.device) // self.shape[1]

@@ -9,6 +9,7 @@ EPOCHS = 12
 FEWEST_STEPS = 72  # 12 epochs of a handful of sentences end before the reader has learnt them
 CPU_POSITIONS = 200_000
 CPU_POSITIONS_FOR_ENTITIES = 500_000  # with few layers, which take about as long for these as all do for the above
+CPU_POSITIONS_AFTER_CONTEXT = 80_000  # which has learnt most of what there is to learn
 GPU_POSITIONS = 5_000_000
 
 _SMALL_TREEBANK_WORDS, _ITS_EPOCHS, _ITS_STEP_WORDS = 6000, 20, 120  # from which other sizes are scaled
@@ -19,14 +20,19 @@ _FURTHER_RATE_SHARE = 1 / 3  # for a tagger that is trained already
 _FEWEST_SENTENCES_TO_SPARE, _HELD_BACK_SHARE, _MOST_HELD_BACK_WORDS = 1000, 0.04, 4000
 
 
-def tuned_recipe(
-    method: Method, examples: list[Sentence], batch_size: int | None, positions: int, is_cheap_ner: bool, device: str
-) -> Recipe:
-    """For a backbone that is trained too. `positions` are those of an epoch."""
+def position_budget(device: str, is_cheap_ner: bool, has_trained_context: bool) -> int:
+    if is_large_device(device):
+        return GPU_POSITIONS
+    if has_trained_context:
+        return CPU_POSITIONS_AFTER_CONTEXT
+    return CPU_POSITIONS_FOR_ENTITIES if is_cheap_ner else CPU_POSITIONS
+
+
+def tuned_recipe(method: Method, examples: list[Sentence], batch_size: int | None, affordable_epochs: float) -> Recipe:
+    """For a backbone that is trained too."""
     usual = method.finetuning._replace(batch_size=batch_size or method.finetuning.batch_size)
     epoch = math.ceil(len(examples) / usual.batch_size)
-    budget = GPU_POSITIONS if is_large_device(device) else CPU_POSITIONS_FOR_ENTITIES if is_cheap_ner else CPU_POSITIONS
-    by_size = min(max(EPOCHS * epoch, FEWEST_STEPS), math.ceil(budget / positions * epoch))
+    by_size = min(max(EPOCHS * epoch, FEWEST_STEPS), math.ceil(affordable_epochs * epoch))
     return usual._replace(steps=usual.steps or by_size)
 
 

@@ -72,6 +72,7 @@ def finetune(
         max_word_pieces=settings.get("max_word_pieces"),
         strict_entities=settings.get("strict_entities"),
         use_word_pairs=settings.get("use_word_pairs"),
+        context_layers=settings.get("context_layers"),
         label_column=parse_label_column(label_column),
         max_steps=max_steps,
         epochs=epochs,

@@ -30,6 +30,7 @@ FEWEST_STEPS_BETWEEN_CHECKPOINTS = 10
 SECONDS_BETWEEN_SAVED_STATES = 120
 PATIENCE = 3  # checkpoints without a better dev score, after which a run has converged
 COOL_DOWN_SHARE = 0.1  # of the planned steps, in which the rate of a converged run falls to zero
+TRAINED_RATE_SHARE = 0.2  # for the weights that a first stage has trained
 
 Batch = dict[str, Any]
 
@@ -59,6 +60,7 @@ class Job:
     score_items: int | None = None  # if set, a later checkpoint wins unless it is worse beyond chance on so many
     max_gradient_norm: float = 1.0
     betas: tuple[float, float] = (0.9, 0.999)
+    earlier: "Job | None" = None  # a first stage for some of the parameters, whose result is kept if it stays the best
 
 
 @dataclass
@@ -92,8 +94,13 @@ def progress_bar(name: str, total: int, done: int, unit: str, is_shown: bool) ->
 
 def train(job: Job, folder: RunFolder, accelerator: Accelerator) -> Progress:
     """A step's batches and dropout depend only on its number and the seed, so a resumed run equals an unbroken one."""
+    state, progress = folder.load_state(), Progress()
+    if job.earlier and (state is None or state["job"] != job.name):
+        state, progress.seconds = None, train(job.earlier, folder, accelerator).seconds
+        _keep_if_best(job, progress)
     module, optimizer = prepare(job, accelerator)
-    progress = _resume(job, folder, optimizer, accelerator)
+    if state is not None:
+        progress, state = _resume(job, state, optimizer, accelerator), None  # which frees a copy of the weights
     interval = max(FEWEST_STEPS_BETWEEN_CHECKPOINTS, math.ceil(job.steps / CHECKPOINTS))
     last_saved = time.monotonic()
     started = last_saved - progress.seconds
@@ -101,7 +108,7 @@ def train(job: Job, folder: RunFolder, accelerator: Accelerator) -> Progress:
     with progress_bar(job.name, job.steps, progress.step, "step", folder.is_writer) as bar:
         while progress.step < progress.last_step(job):
             for group in optimizer.param_groups:
-                group["lr"] = job.learning_rate * progress.rate_share(job)
+                group["lr"] = job.learning_rate * progress.rate_share(job) * group["rate_share"]
             loss = take_step(job, progress.step, module, optimizer, accelerator)
             progress.loss = loss if math.isnan(progress.loss) else 0.9 * progress.loss + 0.1 * loss
             progress.step += 1
@@ -134,10 +141,12 @@ def prepare(job: Job, accelerator: Accelerator) -> tuple[nn.Module, Any]:
     for parameter in job.parameters:
         parameter.requires_grad_(True)
     job.module.to(accelerator.device)
-    groups = [
-        {"params": [parameter for parameter in job.parameters if parameter.ndim > 1], "weight_decay": WEIGHT_DECAY},
-        {"params": [parameter for parameter in job.parameters if parameter.ndim <= 1], "weight_decay": 0.0},
-    ]
+    trained = set(job.earlier.parameters if job.earlier else ())
+    kinds: dict[tuple[float, float], list[nn.Parameter]] = {}
+    for parameter in job.parameters:
+        kind = WEIGHT_DECAY * (parameter.ndim > 1), TRAINED_RATE_SHARE if parameter in trained else 1
+        kinds.setdefault(kind, []).append(parameter)
+    groups = [{"params": them, "weight_decay": decay, "rate_share": share} for (decay, share), them in kinds.items()]
     module, optimizer = accelerator.prepare(
         job.module, torch.optim.AdamW(groups, job.learning_rate, job.betas, fused=True)
     )
@@ -200,6 +209,7 @@ def _notice_convergence(job: Job, progress: Progress) -> None:
 
 def _state(job: Job, progress: Progress, optimizer: Any, accelerator: Accelerator) -> dict[str, Any]:
     return {
+        "job": job.name,
         "progress": vars(progress),
         "weights": [parameter.detach() for parameter in job.parameters],
         "optimizer": optimizer.state_dict(),
@@ -207,9 +217,7 @@ def _state(job: Job, progress: Progress, optimizer: Any, accelerator: Accelerato
     }
 
 
-def _resume(job: Job, folder: RunFolder, optimizer: Any, accelerator: Accelerator) -> Progress:
-    if (state := folder.load_state()) is None:
-        return Progress()
+def _resume(job: Job, state: dict[str, Any], optimizer: Any, accelerator: Accelerator) -> Progress:
     with torch.no_grad():
         for parameter, saved in zip(job.parameters, state["weights"], strict=True):
             parameter.copy_(saved)

@@ -14,14 +14,14 @@ from mtls_hf.evaluation.taggers import count_tags
 from mtls_hf.heads.schemes import SchemeTally
 from mtls_hf.text.fields import Field, decide_field
 from mtls_hf.text.sentence import Sentence
-from mtls_hf.training.budgets import frozen_recipe, tuned_recipe, words_to_hold_back
+from mtls_hf.training.budgets import frozen_recipe, position_budget, tuned_recipe, words_to_hold_back
 from mtls_hf.training.disguise import needs_disguises
-from mtls_hf.training.recipes import is_large_device, method_for
+from mtls_hf.training.recipes import Recipe, is_large_device, method_for
 from mtls_hf.training.schedule import hold_back, labelled_examples
 
 FEW_LAYERS = 4
 FROZEN_LAYERS = 8  # the upper ones are made for guessing hidden words, and tell less of a word's grammar
-_FROZEN_WORK = 8_000_000  # positions times layers, which two cores run in about 17 minutes
+_FROZEN_WORK = 12_000_000  # positions times layers, which two cores run in about 12 minutes
 _LARGEST_SPLIT_SHARE = 2 / 3
 _DRAWN_SHARE_FOR_PRETRAINING = 0.05
 
@@ -34,6 +34,7 @@ class Options:
     max_word_pieces: int | None = None
     strict_entities: bool | None = None
     use_word_pairs: bool | None = None
+    context_layers: int | None = None
     label_column: LabelColumn = None
     max_steps: int | None = None
     epochs: float | None = None
@@ -58,6 +59,9 @@ class Plan:
     max_word_pieces: int
     layers: int
     is_frozen: bool
+    adds_context: bool  # to a backbone that is trained
+    spelling_steps: int  # in which that context learns alone at first
+    spelling_batch_size: int
     pretrains_reader: bool  # if none is ready
     held_back_words: int  # to judge checkpoints by, where there is no dev data
     steps: int
@@ -76,11 +80,14 @@ class Plan:
         network = f"{self.layers} layers"
         if self.is_frozen:
             network = "the reader and the context" + f" over {self.layers} frozen layers" * bool(self.layers)
+        first = [f"Training the context on spelling alone for {self.spelling_steps:,} steps."] * bool(
+            self.spelling_steps
+        )
         budget = (
             f"Training {network} for {'up to ' * self.ends_when_converged}{self.steps:,} steps of {self.batch_size} "
             f"sentences, {self.epochs:.1f} epochs, at a learning rate of {self.learning_rate:g}."
         )
-        return "\n".join([task, *self.reasons, budget])
+        return "\n".join([task, *self.reasons, *first, budget])
 
     def as_dict(self) -> dict[str, Any]:
         return vars(self) | {"field": self.field._asdict()}
@@ -110,6 +117,7 @@ def make_plan(
     elif all(map(str.isdecimal, labels)):
         reasons.append("The labels are numbers, so they are scored by accuracy. For entity F1, give names like B-LOC.")
 
+    is_own_language = needs_disguises(tokenizer, train)
     may_draw = is_new and options.max_word_pieces is None and not (field.is_entities or config.freeze_backbone)
     if may_draw and _splits_most_words(tokenizer, train):
         reasons.append(
@@ -128,31 +136,40 @@ def make_plan(
     positions = count_positions(tokenizer, (example.words for example in examples), config.position_limit)
     drawn_share = fmean(not tokenizer.is_covered(word) for sentence in train for word in sentence.words)
     layers = _choose_layers(config, options, drawn_share, positions, device, reasons)
+    may_add = is_new and config.preset == "default" and not config.has_context and options.context_layers is None
+    if adds_context := may_add and not is_own_language and _is_foreign(tokenizer, drawn_share):
+        reasons.append("The backbone does not know this text, so it gets a small context. --no-context leaves it out.")
+    has_spelling = config.use_spelling or (adds_context and config.ablation != "no-spelling")
+    spelling_steps = spelling_batch_size = 0
+    if adds_context and has_spelling:
+        first = frozen_recipe(method, examples, None, is_trained=False)
+        spelling_steps = min(first.steps or 1, _bounded_steps(first, len(examples), options))
+        spelling_batch_size = first.batch_size
     if config.freeze_backbone:
         usual = frozen_recipe(method, examples, options.batch_size, config.is_tagger)
     else:
-        usual = tuned_recipe(
-            method, examples, options.batch_size, positions, field.is_entities and layers <= FEW_LAYERS, device
-        )
-    epoch = math.ceil(len(examples) / usual.batch_size)
-    asked = [count for count in (options.max_steps, options.epochs and math.ceil(options.epochs * epoch)) if count]
-    steps = int(min(asked or [usual.steps or 1]))
-    if steps < epoch:
+        budget = position_budget(device, field.is_entities and layers <= FEW_LAYERS, bool(spelling_steps))
+        usual = tuned_recipe(method, examples, options.batch_size, budget / positions)
+    epoch, steps = math.ceil(len(examples) / usual.batch_size), _bounded_steps(usual, len(examples), options)
+    if steps < epoch and spelling_steps * spelling_batch_size < len(examples):
         reasons.append(
             "The run is less than one epoch, so some sentences are never seen. --epochs 1 would use them all."
         )
 
-    if disguises := options.disguise and not config.freeze_backbone and needs_disguises(tokenizer, train):
+    if disguises := options.disguise and not config.freeze_backbone and is_own_language:
         reasons.append("Disguised copies let the tagger guess in other languages too. --no-disguise leaves them out.")
     wants_pairs = is_new and field.is_entities and options.use_word_pairs is None  # parts of speech gain nothing
     return Plan(
         field=field,
         labels=labels,
         strict_entities=is_strict,
-        use_word_pairs=config.use_word_pairs or (wants_pairs and config.use_spelling),
+        use_word_pairs=config.use_word_pairs or (wants_pairs and has_spelling),
         max_word_pieces=tokenizer.max_word_pieces,
         layers=layers,
         is_frozen=config.freeze_backbone,
+        adds_context=adds_context,
+        spelling_steps=spelling_steps,
+        spelling_batch_size=spelling_batch_size,
         pretrains_reader=pretrains and (disguises or drawn_share > _DRAWN_SHARE_FOR_PRETRAINING),
         held_back_words=held_back_words,
         steps=steps,
@@ -165,6 +182,17 @@ def make_plan(
         seed=options.seed,
         reasons=reasons,
     )
+
+
+def _bounded_steps(recipe: Recipe, examples: int, options: Options) -> int:
+    epoch = math.ceil(examples / recipe.batch_size)
+    asked = [count for count in (options.max_steps, options.epochs and math.ceil(options.epochs * epoch)) if count]
+    return int(min(asked or [recipe.steps or 1]))
+
+
+def _is_foreign(tokenizer: WordTokenizer, drawn_share: float) -> bool:
+    """A multilingual backbone that covers the text stays alone: spelling would mislead it in other languages."""
+    return tokenizer.use_glyphs and (len(tokenizer.known_scripts) == 1 or drawn_share > 0.5)
 
 
 def _choose_layers(

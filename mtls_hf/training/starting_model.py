@@ -16,6 +16,7 @@ from mtls_hf.model.backbones import Backbone, BackboneLike, take_hub_options
 from mtls_hf.model.light_backbones import TrimmedBackbone, open_backbone
 from mtls_hf.model.scaled import reset_own_weights
 from mtls_hf.modeling_mtls import MTLSForTokenClassification
+from mtls_hf.presets import ABLATIONS, ADDED_CONTEXT, TABLE_FOR_PAIRS
 from mtls_hf.text.sentence import Sentence
 from mtls_hf.tokenization_mtls import MTLSTokenizer
 from mtls_hf.training.plan import Options, Plan
@@ -62,6 +63,9 @@ class BackboneStart(Start):
 
     def build(self, plan: Plan, options: Options, accelerator: Accelerator) -> Tagger:
         config, processor = self._planned_config(plan), self.processor
+        planned = (ADDED_CONTEXT if plan.adds_context else {}) | (TABLE_FOR_PAIRS if plan.use_word_pairs else {})
+        chosen = ABLATIONS.get(config.ablation or "", {}) | self.settings
+        config.update({name: value for name, value in planned.items() if name not in chosen})
         config.set_head(plan.field, plan.labels)
         if config.max_word_pieces != self.config.max_word_pieces:
             processor = MTLSTokenizer.from_config(config, self.backbone)

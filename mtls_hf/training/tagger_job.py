@@ -52,13 +52,15 @@ def train_tagger(
     else:
         lookup.pairs = {}  # they are for `adapt`, whose guesses would only harm a tagger that is not made for transfer
     dev_sample = sample_words(labelled_examples(dev), FROZEN_DEV_SAMPLE_WORDS if plan.is_frozen else DEV_SAMPLE_WORDS)
-    sentences: list[list[str]] = [example.words for example in (*schedule.examples, *dev_sample)]
+    sentences: list[list[str]] = [example.words for example in schedule.examples]
     if text is not None and plan.learns_from_text:
         self_training = SelfTraining(tagger, text, plan.steps, plan.seed)
         schedule.copies = self_training.guesses
         sentences += self_training.sentences
     if plan.is_frozen and plan.layers:
-        tagger.stored = StoredStates(tagger.encoder, sentences, folder.scratch, accelerator)
+        tagger.stored = stored = StoredStates(tagger.encoder, folder.scratch, accelerator)
+        stored.add("dev", [example.words for example in dev_sample])  # exactly, so that its score is the saved model's
+        stored.add("training", sentences, may_round=True)
 
     job = loop.Job(
         "fine-tuning",
@@ -74,8 +76,9 @@ def train_tagger(
     )
     if plan.is_frozen:
         job.score_items = tagger.head.count_items([example.tags for example in dev_sample])
-        job.max_gradient_norm = tagger.model.config.context_rate_scale  # which is 1 for the weights as they act
-        job.betas = FROZEN_BETAS
+        _suit_to_context(job, tagger)
+    if plan.spelling_steps:
+        job.earlier = _spelling_job(tagger, plan, schedule.examples, accelerator)
     progress = loop.train(job, folder, accelerator)
 
     score = baseline = None
@@ -92,8 +95,33 @@ def train_tagger(
         "best_step": progress.best_step,
         "learning_rate": plan.learning_rate,
         "disguised_copies": plan.disguised_copies,
+        "spelling_steps": plan.spelling_steps,
         **describe_budget(tagger.model.config, schedule, progress, accelerator),
     }
+
+
+def _suit_to_context(job: loop.Job, tagger: Tagger) -> None:
+    job.max_gradient_norm = tagger.model.config.context_rate_scale  # which is 1 for the weights as they act
+    job.betas = FROZEN_BETAS
+
+
+def _spelling_job(tagger: Tagger, plan: Plan, examples: list[Sentence], accelerator: Accelerator) -> loop.Job:
+    """Trains the context on spelling alone, at which it can afford many epochs before the backbone joins."""
+    schedule = Schedule(examples, plan.spelling_batch_size, plan.seed, even_words=True)
+    context = tagger.model.mtls.context
+    assert context is not None
+    job = loop.Job(
+        "learning the spelling",
+        tagger.model,
+        [*context.leave_to_spelling(), *tagger.model.classifier.parameters()],
+        plan.learning_rate,
+        plan.spelling_steps,
+        plan.seed,
+        batches=lambda step: labelled_batches(tagger, schedule.batch(step), accelerator, spelling_only=True),
+        save_model=lambda: None,
+    )
+    _suit_to_context(job, tagger)
+    return job
 
 
 def trained_parameters(model: MTLSForTokenClassification) -> list[nn.Parameter]:
@@ -111,7 +139,9 @@ def save_tagger(tagger: Tagger, lookup: Lookup, folder: Path) -> None:
     lookup.save(folder)
 
 
-def labelled_batches(tagger: Tagger, examples: list[Sentence], accelerator: Accelerator) -> list[loop.Batch]:
+def labelled_batches(
+    tagger: Tagger, examples: list[Sentence], accelerator: Accelerator, spelling_only: bool = False
+) -> list[loop.Batch]:
     """This process's share of a step. Summed over batches and averaged over processes, the loss is the mean a word."""
     config = tagger.model.config
     share = examples[accelerator.process_index :: accelerator.num_processes]
@@ -128,13 +158,15 @@ def labelled_batches(tagger: Tagger, examples: list[Sentence], accelerator: Acce
     budget = GPU_TRAINING_POSITIONS if is_large_device(accelerator.device.type) else CPU_TRAINING_POSITIONS
     # Without backbone layers to run, a step is small, and its padding costs less than a second pass would.
     groups = group_by_length(
-        windows, FROZEN_TRAINING_POSITIONS if config.freeze_backbone else budget // method_for(config).cost
+        windows,
+        FROZEN_TRAINING_POSITIONS if config.freeze_backbone or spelling_only else budget // method_for(config).cost,
     )
     for group in groups:
         inputs, answers = tagger.encoder.inputs([windows[index] for index in group])
         label_ids = torch.full(answers.shape, IGNORED_LABEL)
         label_ids[answers] = torch.tensor([label for index in group for label in window_labels[index]])
-        batches.append(inputs | {"labels": label_ids, "num_items_in_batch": labelled_words / accelerator.num_processes})
+        count = labelled_words / accelerator.num_processes
+        batches.append(inputs | {"labels": label_ids, "num_items_in_batch": count, "spelling_only": spelling_only})
     return batches
 
 
