@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import transformers
-from corpora import current_commit, few_sentences, peak_megabytes, read_split, score_words, split_path
+from corpora import current_commit, few_sentences, peak_megabytes, read_split, score_varied, score_words, split_path
 from grid import (
     BACKBONE,
     DEFAULT,
@@ -103,6 +103,8 @@ class Runner:
         if cell.setting == "from-text":
             scores = score_from_text(tagger, test, lookup=None)
             del scores["baseline"]
+        elif cell.setting == "varied":
+            scores = score_varied(tagger.tag, test, tagger.head)
         else:
             train = (
                 read_split(self.data, cell.task, cell.language, "train") if cell[:2] == ("ner", "fine-tune") else None

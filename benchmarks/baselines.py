@@ -15,12 +15,12 @@ from typing import Any
 
 import crf
 import torch
-from corpora import current_commit, few_sentences, read_split, score_words
+from corpora import current_commit, few_sentences, read_split, score_varied, score_words
 from grid import BASELINES, CRF, FEW_SENTENCES, LANGUAGES, RECORDS, Cell, cells
 
-from mtls_hf.data.surface import surface_text
-from mtls_hf.evaluation.conll2018 import aligned_words
+from mtls_hf.evaluation.fields import Comparison
 from mtls_hf.evaluation.lookup import Lookup
+from mtls_hf.evaluation.running_text import split_anew
 from mtls_hf.evaluation.taggers import count_tags
 from mtls_hf.heads.kinds import make_head
 from mtls_hf.render.font_archive import bundled_fonts
@@ -39,19 +39,11 @@ def train_baseline(system: str, train: list[Sentence]) -> Tag:
 
 
 def score_from_text(tag: Tag, train: list[Sentence], test: list[Sentence]) -> dict[str, Any]:
-    """On the words of the splitter that `finetune` would learn."""
-    characters = bundled_fonts().characters
-    texts = [surface_text(sentence, characters) for sentence in test]
-    splits = train_splitter(train, characters).split_many(texts)
-    predicted = tag([[word.text for token in tokens for word in token.words] for tokens in splits])
-    is_right = [
-        sentence.tags[theirs] == tags[ours]
-        for sentence, text, tokens, tags in zip(test, texts, splits, predicted, strict=True)
-        for theirs, ours in aligned_words(sentence, text, tokens)
-    ]
-    words = sum(len(sentence.words) for sentence in test)
-    word_f1, tag_f1 = (round(200 * n / (words + sum(map(len, predicted))), 2) for n in (len(is_right), sum(is_right)))
-    return {"metric": "f1", "score": tag_f1, "words": words, "word_f1": word_f1, "tag_f1": tag_f1}
+    """On the sentences and words of the splitter that `finetune` would learn."""
+    split = split_anew(train_splitter(train, bundled_fonts().characters), test)
+    predicted = list(map(Sentence, split.sentences, tag(split.sentences)))
+    tag_f1, words = Comparison(test, predicted, split.pairs).tag_f1(), sum(len(sentence.words) for sentence in test)
+    return {"metric": "f1", "score": tag_f1, "words": words, "word_f1": split.word_f1, "tag_f1": tag_f1}
 
 
 def run(data: Path, cell: Cell) -> dict[str, Any]:
@@ -70,6 +62,8 @@ def run(data: Path, cell: Cell) -> dict[str, Any]:
         training["score"] = head.percent([s.tags for s in dev], tag([s.words for s in dev]))
     if cell.setting == "from-text":
         scores = score_from_text(tag, train, read("test"))
+    elif cell.setting == "varied":
+        scores = score_varied(tag, read("test"), head)
     else:
         scores = score_words(tag, read("test"), head, train if cell[:2] == ("ner", "fine-tune") else None)
     about = {"commit": current_commit(), "settings": crf.SETTINGS if cell.system == CRF else {}}
@@ -81,7 +75,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("data", type=Path, help="holds <task>/<language>/{train,dev,test}.*")
     parser.add_argument("--task", nargs="+", choices=list(LANGUAGES), default=list(LANGUAGES))
     parser.add_argument(
-        "--setting", nargs="+", choices=["fine-tune", "from-text", *FEW_SENTENCES], default=["fine-tune"]
+        "--setting", nargs="+", choices=["fine-tune", "from-text", "varied", *FEW_SENTENCES], default=["fine-tune"]
     )
     parser.add_argument("--system", nargs="+", choices=BASELINES, default=BASELINES)
     parser.add_argument("--language", nargs="+", choices=sorted({*LANGUAGES["pos"], *LANGUAGES["ner"]}))

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from grid import FEW_SENTENCES, Cell
+from variations import VARIATIONS, varied
 
 import mtls_hf
 from mtls_hf.heads.base import Head
@@ -52,3 +53,9 @@ def score_words(
     if train and (new := [index for index, sentence in enumerate(test) if tuple(sentence.words) not in seen]):
         scores["score_on_new"] = head.percent([gold[i] for i in new], [predicted[i] for i in new])
     return scores
+
+
+def score_varied(tag: Callable[[list[list[str]]], list[list[str]]], test: list[Sentence], head: Head) -> dict[str, Any]:
+    words, gold = [sentence.words for sentence in test], [sentence.tags for sentence in test]
+    scores = {name: head.percent(gold, tag(varied(words, name))) for name in VARIATIONS}
+    return {"metric": head.metric, "score": head.percent(gold, tag(words)), "varied": scores}

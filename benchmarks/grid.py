@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 RECORDS = Path(__file__).parent / "results" / "accuracy"
+TREEBANK_RECORDS = RECORDS.with_name("treebanks")
 LANGUAGES = {
     "pos": "ara eus zho cop eng est ell hin jpn kor mlt fas tam tur vie".split(),
     "ner": "ara bul zho ces eng fra ell jpn kor fas rus tam tur urd vie".split(),
 }
 FEW_SENTENCES = {"10-sentences": 10, "50-sentences": 50, "200-sentences": 200}  # see `starts_from_english`
-SETTINGS = ("fine-tune", "zero-shot", "adapted", "int8", "from-text", *FEW_SENTENCES)
+SETTINGS = ("fine-tune", "zero-shot", "adapted", "int8", "from-text", "varied", *FEW_SENTENCES)
 
 DEFAULT, FAST, BACKBONE = "default", "fast", "backbone"
 OURS, NO_ENGLISH = "mtls-b", "mtls-b-no-english"

@@ -4,7 +4,19 @@ import math
 from itertools import product
 
 import matplotlib.pyplot as plt
-from grid import CRF, FEW_SENTENCES, LOOKUP, NO_ENGLISH, OURS, Cell, few_sentences_cells, read_records, scored_languages
+from grid import (
+    CRF,
+    DEFAULT,
+    FAST,
+    FEW_SENTENCES,
+    LOOKUP,
+    NO_ENGLISH,
+    OURS,
+    Cell,
+    few_sentences_cells,
+    read_records,
+    scored_languages,
+)
 from matplotlib.figure import Figure
 from tables import PAGE, PAPER, TASKS, TRAININGS, Records, marked_languages
 
@@ -12,8 +24,10 @@ BLUE, ORANGE, GREEN, PURPLE, GREY = "#0b6e99", "#d9730d", "#448361", "#9040b0", 
 METRICS = {"pos": "accuracy", "ner": "F1"}
 FEW_LABELS_LANGUAGES = {"cop": "Coptic", "kor": "Korean", "tam": "Tamil"}
 FEW_LABELS_SYSTEMS = {
-    OURS: ("mtls-hf", BLUE, "o-"),
-    NO_ENGLISH: ("mtls-hf, without English first", BLUE, "s--"),
+    DEFAULT: ("the default", "black", "D"),
+    FAST: ("--fast", "black", "+"),
+    OURS: ("mtls-hf on BERT", BLUE, "o-"),
+    NO_ENGLISH: ("the same, without English first", BLUE, "s--"),
     "bert": ("plain BERT", ORANGE, "o-"),
     "xlm-r": ("plain XLM-R", GREEN, "o-"),
     CRF: ("a CRF", PURPLE, "x-"),
@@ -31,7 +45,10 @@ def results_figure(records: Records) -> Figure:
         languages = scored_languages(task, setting)
         cells = [Cell(task, setting, OURS, language) for language in languages]
         names = marked_languages(task, setting)
-        axes.bar(names, values(records, cells, "score"), color=BLUE, alpha=0.45, label="mtls-hf on BERT")
+        axes.bar(names, values(records, cells, "score"), color=BLUE, alpha=0.25, label="mtls-hf on BERT alone")
+        for system, style, label in ((DEFAULT, "D", "the default"), (FAST, "+", "--fast")):
+            own = [cell._replace(system=system) for cell in cells]
+            axes.plot(names, values(records, own, "score"), style, color=BLUE, label=label)
         for model, style, colour in (("MTLS-B", "o", ORANGE), ("XLM-R", "^", GREEN)):
             scores = [PAPER[f"{task} {setting} {model}"][language] for language in languages]
             axes.plot(names, scores, style, color=colour, label=f"the paper's {model}")
@@ -43,7 +60,7 @@ def results_figure(records: Records) -> Figure:
         )
         axes.set(title=f"{TASKS[task]}, {TRAININGS[setting]}", ylabel=METRICS[task], ylim=(0, 100))
         axes.tick_params("x", labelsize=8)
-    figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False)
+    figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
     return figure
 
 
@@ -60,7 +77,7 @@ def few_labels_figure(records: Records) -> Figure:
         axes.plot(counts, floor, ":", color=GREY, label="lookup (at 0, the rule)")
         axes.set(title=name, xlabel="labelled sentences", ylim=(0, 100))
     panels[0].set_ylabel("POS accuracy")
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=6, frameon=False)
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
     return figure
 
 

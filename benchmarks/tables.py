@@ -8,6 +8,7 @@ from string import ascii_uppercase
 from typing import Any
 
 from grid import (
+    BACKBONE,
     BASELINES,
     CRF,
     DEFAULT,
@@ -19,6 +20,7 @@ from grid import (
     READER_ABLATIONS,
     RECORDS,
     SYSTEMS,
+    TREEBANK_RECORDS,
     Cell,
     few_sentences_cells,
     read_records,
@@ -165,7 +167,13 @@ def ablations_table(records: Records) -> Iterator[str]:
 
 
 def inputs_table(records: Records) -> Iterator[str]:
-    cases = sorted({cell._replace(system=FAST) for cell in records if cell.system in INPUT_SYSTEMS[1:]})
+    cases = sorted(
+        {
+            cell._replace(system=FAST)
+            for cell in records
+            if cell.system in INPUT_SYSTEMS[1:] and cell.setting != "varied"
+        }
+    )
     rows = [
         [f"{case.language}, {case.setting}"]
         + [records.get(case._replace(system=system), {}).get("score") for system in INPUT_SYSTEMS]
@@ -174,17 +182,50 @@ def inputs_table(records: Records) -> Iterator[str]:
     yield from table("Glyphs and spelling", ["", *INPUT_SYSTEMS], rows)
 
 
+def varied_table(records: Records) -> Iterator[str]:
+    systems, rows = (*INPUT_SYSTEMS, CRF), []
+    for case in sorted(cell for cell in records if (cell.setting, cell.system) == ("varied", FAST)):
+        found = [records.get(case._replace(system=system), {}) for system in systems]
+        rows.append([case.language, "none", *(record.get("score") for record in found)])
+        for name in found[0]["varied"]:
+            rows.append([case.language, name, *(record.get("varied", {}).get(name) for record in found)])
+    yield from table("Varied text", ["", "a third of the words have", *systems], rows)
+
+
+def _minutes(run: dict[str, Any]) -> float:
+    return run.get("processor_seconds", run["all_seconds"]) / 60
+
+
 def costs_table(records: Records) -> Iterator[str]:
-    rows = []
-    for cell, record in sorted(records.items()):
-        if cell.setting == "fine-tune" and cell.system in (DEFAULT, FAST):
-            minutes, memory = record["training"]["all_seconds"] / 60, record["training"]["peak_megabytes"] / 1000
-            rows.append([f"{cell.task} {cell.language}", cell.system, minutes, memory, record["megabytes"]])
-    yield from table("Whole runs on one core", ["", "system", "minutes", "peak memory, GB", "checkpoint, MB"], rows)
+    systems, rows = (DEFAULT, FAST, BACKBONE), []
+    for case in sorted(
+        {cell._replace(system=FAST) for cell in records if cell.system in systems and cell.setting == "fine-tune"}
+    ):
+        found = [records.get(case._replace(system=system)) for system in systems]
+        costs = [
+            r and f"{_minutes(r['training']):.1f}, {r['training']['peak_megabytes'] / 1000:.1f}, {r['megabytes']}"
+            for r in found
+        ]
+        rows.append([f"{case.task} {case.language}", *costs])
+    yield from table("Whole runs on one core", ["minutes, GB of memory, MB saved", *systems], rows)
+
+
+def treebank_tables() -> Iterator[str]:
+    runs = [json.loads(path.read_bytes()) for path in sorted(TREEBANK_RECORDS.glob("*.json"))]
+    for given in ("given words", "running text"):
+        names = [*["Words", "Sentences"] * (given == "running text"), "UPOS", "XPOS", "UFeats", "Lemmas", "UAS", "LAS"]
+        rows = []
+        for language in sorted({run["language"] for run in runs}):
+            own = [run for run in runs if run["language"] == language]
+            for run in own:
+                cost = f"{_minutes(run['training']):.1f}, {run['training']['epochs']:.0f}"
+                rows.append([language, f"**{run['system']}**", *map(run["scores"][given].get, names), cost])
+            rows += [[language, peer, *map(its.get, names), None] for peer, its in own[0]["published"][given].items()]
+        yield from table(f"Treebanks, from {given}", ["", "system", *names, "minutes of one core, epochs"], rows)
 
 
 def sizes_table(records: Records) -> Iterator[str]:
-    left_out = (*BASELINES, DEFAULT, *INPUT_SYSTEMS)  # the last are sized by their whole checkpoints
+    left_out = (*BASELINES, DEFAULT, BACKBONE, *INPUT_SYSTEMS)  # the last are sized by their whole checkpoints
     networks = {cell.system: record for cell, record in records.items() if cell.system not in left_out}
     sizes = {system: f"{record['embedding_parameters'] / 1e6:.1f} M" for system, record in networks.items()}
     rows = [
@@ -242,8 +283,9 @@ def page(records: Records) -> str:
     for task in TASKS:
         for setting in TRAININGS:
             lines += grid_table(records, task, setting)
+    lines += treebank_tables()
     settings = adapted_table, few_sentences_table, from_text_table, layers_table
-    parts = inputs_table, presets_table, ablations_table
+    parts = inputs_table, varied_table, presets_table, ablations_table
     for section in (*settings, *parts, costs_table, sizes_table, budgets_tables, crf_seconds_table):
         lines += section(records)
     return "\n".join(lines) + "\n"

@@ -32,6 +32,8 @@ if TYPE_CHECKING:
     from mtls_hf.training.demonstration import demo as demo
     from mtls_hf.training.finetuning import finetune as finetune
     from mtls_hf.training.finetuning import learn_splitter as learn_splitter
+    from mtls_hf.training.for_trainer import field_settings as field_settings
+    from mtls_hf.training.for_trainer import training_examples as training_examples
     from mtls_hf.training.imitation import Imitation as Imitation
     from mtls_hf.training.pretraining import pretrain as pretrain
     from mtls_hf.training.teachers import TeacherSentences as TeacherSentences
@@ -54,6 +56,7 @@ _HOMES = {
     "demo": "training.demonstration",
     "draw_words": "inference.preview",
     "evaluate": "evaluation.taggers",
+    "field_settings": "training.for_trainer",
     "finetune": "training.finetuning",
     "inspect": "inference.inspection",
     "learn_splitter": "training.finetuning",
@@ -61,6 +64,7 @@ _HOMES = {
     "pretrain": "training.pretraining",
     "read_labelled": "data.reading",
     "tagging_metric": "evaluation.scoring",
+    "training_examples": "training.for_trainer",
 }
 __all__ = list(_HOMES)
 _REGISTERED_CODE = {*ENTRY_MODULES, "pipeline_mtls", "encode", "heads", "model"}

@@ -1,14 +1,14 @@
 """The config of an MTLS model: the network's settings, its heads, and where it came from."""
 
 import os
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
 from mtls_hf.encode.vocabulary import special_token_ids, vocabulary_digest
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.heads.base import Head
-from mtls_hf.heads.kinds import head_record, make_head, recorded_field
+from mtls_hf.heads.kinds import first_head, head_records, recorded_head
+from mtls_hf.heads.tags import TagHead
 from mtls_hf.model.backbones import BackboneLike
 from mtls_hf.model.light_backbones import open_backbone
 from mtls_hf.model.readers import reader_class
@@ -16,7 +16,6 @@ from mtls_hf.model.settings import ModelSettings
 from mtls_hf.pipeline_mtls import register_pipeline
 from mtls_hf.presets import ABLATIONS, PRESETS
 from mtls_hf.remote_code import flatten_code
-from mtls_hf.text.fields import Field
 
 FORMAT_VERSION = 3
 
@@ -30,7 +29,7 @@ class MTLSConfig(ModelSettings):
     preset: str = "default"  # a record of where the network's settings came from
     ablation: str | None = None  # likewise
 
-    heads: list[dict[str, Any]] | None = None  # each one's kind, field and labels
+    heads: list[dict[str, Any]] | None = None  # each one's kind, field and labels. The first is that of `id2label`
     label_column: str | int | None = None  # the field of labels that have no record in `heads` yet
     # An entity must open with `B`, and close with `E` or `L` if those are labels. If unset, training decides it.
     strict_entities: bool | None = None
@@ -73,12 +72,16 @@ class MTLSConfig(ModelSettings):
     @property
     def head(self) -> Head:
         """The head of `id2label`."""
-        labels = self.labels_by_id
-        return make_head(recorded_field(self.heads or [], labels, self.label_column), labels, self.strict_entities)
+        return first_head(self.heads or [], self.labels_by_id, self.label_column, self.strict_entities)
 
-    def set_head(self, field: Field, labels: Sequence[str]) -> None:
-        self.id2label, self.label2id = dict(enumerate(labels)), {label: index for index, label in enumerate(labels)}
-        self.heads = [head_record(make_head(field, labels))]
+    @property
+    def all_heads(self) -> list[Head]:
+        return [self.head, *map(recorded_head, (self.heads or [])[1:])]
+
+    @property
+    def has_fields(self) -> bool:
+        """Whether it predicts more than one tag for a word: several fields, lemmas or trees."""
+        return len(self.heads or []) > 1 or not isinstance(self.head, TagHead)
 
     def keep_layers(self, layers: int) -> None:
         if not min(1, self.num_hidden_layers) <= layers <= self.num_hidden_layers:
@@ -88,7 +91,7 @@ class MTLSConfig(ModelSettings):
             setattr(self.text_config, name, getattr(self.text_config, name)[:layers])
 
     def to_dict(self) -> dict[str, Any]:
-        return super().to_dict() | ({"heads": [head_record(self.head)]} if self.is_tagger else {})
+        return super().to_dict() | ({"heads": head_records(self.all_heads)} if self.is_tagger else {})
 
     def to_json_file(self, json_file_path: str | os.PathLike[str], use_diff: bool = True) -> None:
         """Every way of saving or pushing a model comes here, after it has copied the code."""

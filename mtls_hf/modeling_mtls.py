@@ -2,7 +2,9 @@
 
 import logging
 import os
+import re
 import shutil
+import warnings
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -18,6 +20,8 @@ from mtls_hf.encode.vocabulary import special_token_ids
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.heads.base import IGNORED_LABEL
 from mtls_hf.heads.schemes import SchemeTally
+from mtls_hf.heads.several import Networks, total_loss
+from mtls_hf.heads.tags import TagHead
 from mtls_hf.model.architectures import ARCHITECTURES
 from mtls_hf.model.backbones import BackboneLike, for_any_file
 from mtls_hf.model.context import Context
@@ -32,6 +36,8 @@ from mtls_hf.model.word_layout import WordLayout
 from mtls_hf.text.sentence import UNLABELLED
 
 logger = logging.getLogger(__name__)
+
+_OPTIONAL_PART = re.compile(r"(classifier|other_heads|pooler)\.")
 
 
 class MTLSPreTrainedModel(PreTrainedModel):
@@ -64,7 +70,7 @@ class MTLSPreTrainedModel(PreTrainedModel):
     def _find_damage(self, name: str, report: dict[str, Any], hub_options: dict[str, Any]) -> str | None:
         is_same_class = self.config.architectures == [type(self).__name__]
         missing, unexpected = (
-            sorted(key for key in report[kind] if is_same_class or not ("classifier." in key or "pooler." in key))
+            sorted(key for key in report[kind] if is_same_class or not _OPTIONAL_PART.search(key))
             for kind in ("missing_keys", "unexpected_keys")
         )
         if missing or unexpected:
@@ -143,7 +149,7 @@ class MTLSModel(MTLSPreTrainedModel, StandIn):
     """Stands in for the whole backbone, whose own `forward` gets the words' vectors as `inputs_embeds`."""
 
     _auto_class = "AutoModel"
-    _keys_to_ignore_on_load_unexpected: ClassVar = [r"classifier\."]
+    _keys_to_ignore_on_load_unexpected: ClassVar = [r"classifier\.", r"other_heads\."]
     embeddings: SSSEmbedding
     device: torch.device
     dtype: torch.dtype
@@ -272,12 +278,25 @@ class MTLSForTokenClassification(MTLSPreTrainedModel):
 
     def __init__(self, config: MTLSConfig) -> None:
         super().__init__(config)
-        self.num_labels = config.num_labels
         self.mtls = MTLSModel(config, add_pooling_layer=False)
         self.dropout = nn.Dropout(config.head_dropout)
-        self.classifier = config.head.network(config)
-        self._scheme = SchemeTally() if config.strict_entities is None else None
+        self.build_heads()
         self.post_init()
+
+    def build_heads(self) -> None:
+        """Those of the config, with their weights not drawn yet."""
+        self.num_labels = self.config.num_labels
+        self.classifier, *others = (head.network(self.config) for head in self.config.all_heads)
+        self.other_heads = Networks(others) if others else None
+        self._scheme = SchemeTally() if self.config.strict_entities is None else None
+
+    @property
+    def head_networks(self) -> list[nn.Module]:
+        return [self.classifier, *(self.other_heads.children() if self.other_heads else ())]
+
+    def head_scores(self, words: Tensor) -> list[Tensor]:
+        """From vectors [words, width], for each of the config's `all_heads`."""
+        return [self.classifier(words), *(self.other_heads(words) if self.other_heads else ())]
 
     @can_return_tuple
     def forward(
@@ -294,13 +313,21 @@ class MTLSForTokenClassification(MTLSPreTrainedModel):
         piece_counts: Tensor | None = None,
         spelling: Tensor | None = None,
         processor_settings: Tensor | None = None,
+        targets: Tensor | None = None,  # [batch, words, …]: the answers of all heads, which then replace `labels`
         **kwargs: Any,
     ) -> TokenClassifierOutput:
+        """`logits` are the first head's."""
         inputs = input_ids, attention_mask, token_type_ids, position_ids, inputs_embeds, patches, patch_counts
         outputs = self.mtls(*inputs, piece_counts, spelling, processor_settings, return_dict=True, **kwargs)
-        logits = self.classifier(self.dropout(outputs.last_hidden_state))
-        loss = None
-        if labels is not None:
+        hidden = self.dropout(outputs.last_hidden_state)
+        logits, loss = self.classifier(hidden), None
+        if targets is not None and piece_counts is not None:
+            is_word = piece_counts > 0
+            scores = [logits[is_word], *(self.other_heads(hidden[is_word]) if self.other_heads else ())]
+            total = total_loss(self.config.all_heads, scores, targets, is_word.sum(1).tolist(), self.config)
+            loss = total / float(num_items_in_batch or is_word.sum().clamp(min=1))
+        elif labels is not None:
+            _check_labels_suffice(self.config)
             # A context gives all of a word's pieces one vector, so only the first can have a label.
             is_used = (
                 piece_counts > 0 if self.config.has_context and piece_counts is not None else labels != IGNORED_LABEL
@@ -327,8 +354,17 @@ class MTLSForTokenClassification(MTLSPreTrainedModel):
         self.config.strict_entities = scheme.is_strict if scheme.has_entities else None
 
 
+def _check_labels_suffice(config: MTLSConfig) -> None:
+    advice = "Give the model `targets` too, from `mtls_hf.training_examples`."
+    if not isinstance(config.head, TagHead):
+        raise MTLSError(f"`labels` cannot teach lemmas or trees. {advice}")
+    if config.has_fields:
+        warnings.warn(f"`labels` teach only the first field, so the others will get worse. {advice}", stacklevel=1)
+
+
 class MTLSForSequenceClassification(MTLSPreTrainedModel):
     _auto_class = "AutoModelForSequenceClassification"
+    _keys_to_ignore_on_load_unexpected: ClassVar = [r"other_heads\."]
     accepts_loss_kwargs = False  # its loss is a mean over one batch, which `Trainer` must scale when it accumulates
 
     def __init__(self, config: MTLSConfig) -> None:

@@ -2,16 +2,16 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, islice
+from itertools import accumulate
 from typing import Any
 
 import torch
-from torch import Tensor
 from transformers.pipelines import PIPELINE_REGISTRY, AggregationStrategy, TokenClassificationPipeline
 from transformers.pipelines.base import Pipeline
 
 from mtls_hf.encode.windows import Window, cut_windows, encode_windows
 from mtls_hf.errors import MTLSError
+from mtls_hf.heads.several import all_answers
 from mtls_hf.text.entities import OUTSIDE, find_entities, split_tag
 from mtls_hf.text.word_boundaries import Word
 
@@ -22,10 +22,10 @@ class MTLSTokenClassificationPipeline(TokenClassificationPipeline):
     """The stock pipeline cuts long text silently, answers by piece and merges neighbouring parts of speech."""
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
-        if "model" in kwargs and kwargs["model"].config.model_type != "mtls":
-            return TokenClassificationPipeline(*args, **kwargs)
-        if "model" in kwargs:  # as remote code, each checkpoint brings its own version
-            package = type(kwargs["model"].config).__module__.rpartition(".")[0]
+        if (model := kwargs.get("model")) is not None:
+            if model.config.model_type != "mtls":
+                return TokenClassificationPipeline(*args, **kwargs)
+            package = type(model.config).__module__.rpartition(".")[0]  # as remote code, each brings its own version
             if package != __package__ and (own := sys.modules.get(f"{package}.pipeline_mtls")):
                 return own.MTLSTokenClassificationPipeline(*args, **kwargs)
         return super().__new__(cls)
@@ -46,6 +46,7 @@ class MTLSTokenClassificationPipeline(TokenClassificationPipeline):
         aggregation_strategy: str | None = None,
         is_split_into_words: bool | None = None,
         delimiter: str | None = None,
+        lines: str | None = None,
         stride: int | None = None,  # accepted for stock code; windows always overlap
         offset_mapping: Any = None,  # likewise: the offsets of words are always known here
     ) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
@@ -54,11 +55,11 @@ class MTLSTokenClassificationPipeline(TokenClassificationPipeline):
 
         # A word has one tag, read from its first position, so all strategies but "none" come to the same.
         group = aggregation_strategy and AggregationStrategy(aggregation_strategy.lower()) != AggregationStrategy.NONE
-        preprocess = given(is_split_into_words=is_split_into_words, delimiter=delimiter)
+        preprocess = given(is_split_into_words=is_split_into_words, delimiter=delimiter, lines=lines)
         return preprocess, {}, given(ignore_labels=ignore_labels, group=group)
 
     def preprocess(
-        self, text: Any, is_split_into_words: bool = False, delimiter: str = " "
+        self, text: Any, is_split_into_words: bool = False, delimiter: str = " ", lines: str | None = None
     ) -> Iterator[dict[str, Any]]:
         self.tokenizer.check_fits(self.model.config)
         if is_split_into_words and not isinstance(text, str):
@@ -66,7 +67,7 @@ class MTLSTokenClassificationPipeline(TokenClassificationPipeline):
             sentences = [[Word(word, start, start + len(word)) for word, start in zip(text, starts, strict=False)]]
             text = delimiter.join(text)
         elif not is_split_into_words and isinstance(text, str):
-            split = self.tokenizer.splitter.sentences(text)
+            split = self.tokenizer.splitter.sentences(text, lines)
             sentences = [[word for token in tokens for word in token.words] for tokens in split]
         else:
             raise MTLSError("the pipeline takes strings, or lists of words with is_split_into_words=True.")
@@ -89,24 +90,30 @@ class MTLSTokenClassificationPipeline(TokenClassificationPipeline):
     def postprocess(
         self, outputs: list[dict[str, Any]], ignore_labels: Sequence[str] | None = None, group: bool = False
     ) -> list[dict[str, Any]]:
-        head = self.model.config.head
-        labels, has_entities = head.labels, head.field.is_entities
+        config = self.model.config
+        head, has_entities = config.head, config.head.field.is_entities
         if ignore_labels is None:
-            ignore_labels = [label for label in labels if has_entities and split_tag(label)[0] == OUTSIDE]
+            hides_outside = has_entities and (group or not config.has_fields)
+            ignore_labels = [label for label in head.labels if hides_outside and split_tag(label)[0] == OUTSIDE]
         vectors = torch.cat([output["vectors"][output["answers"]] for output in outputs])
         with torch.no_grad():
-            logits: Tensor = self.model.classifier(vectors.to(self.device)).cpu()
+            scores = self.model.head_scores(vectors.to(self.device))
         text, sentences = outputs[-1]["source"]
-        label_ids = head.decode(logits, list(map(len, sentences)))
-        scores = logits.float().softmax(-1)[torch.arange(len(logits)), label_ids]
-        answers = enumerate(zip(label_ids, scores.tolist(), strict=True), 1)
+        columns, chances = all_answers(config.all_heads, scores, [[word for word, *_ in words] for words in sentences])
 
-        results = []
-        for words in sentences:
-            by_word = [
-                {"entity": labels[label], "score": score, "index": index, "word": word, "start": start, "end": end}
-                for (word, start, end), (index, (label, score)) in zip(words, islice(answers, len(words)), strict=True)
-            ]
+        results: list[dict[str, Any]] = []
+        index = 0
+        for number, words in enumerate(sentences, 1):
+            by_word = []
+            for place, (word, start, end) in enumerate(words, 1):
+                result = {"entity": columns[head.columns[0]][index], "score": chances[index], "index": index + 1}
+                result |= {"word": word, "start": start, "end": end}
+                if config.has_fields:
+                    result |= {"sentence": number, "id": place}
+                    fields = {name: int(v[index]) if name == "head" else v[index] for name, v in columns.items()}
+                    result |= fields | result
+                by_word.append(result)
+                index += 1
             results += _grouped(by_word, text, has_entities) if group else by_word
         return [result for result in results if result["entity_group" if group else "entity"] not in ignore_labels]
 
@@ -120,8 +127,12 @@ def _grouped(words: list[dict[str, Any]], text: str, has_entities: bool) -> list
         entity = entity_at.get(index)
         members = words[index : entity.stop if entity else index + 1]
         start, end = members[0]["start"], members[-1]["end"]
+        fields = (
+            {} if entity else {name: value for name, value in members[0].items() if name not in ("entity", "index")}
+        )
         groups.append(
-            {
+            fields
+            | {
                 "entity_group": (entity and entity.kind) or members[0]["entity"],
                 "score": sum(member["score"] for member in members) / len(members),
                 "word": text[start:end] if entity else members[0]["word"],

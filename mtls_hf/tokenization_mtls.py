@@ -13,6 +13,7 @@ from transformers.tokenization_utils_base import PaddingStrategy, TruncationStra
 
 from mtls_hf.configuration_mtls import MTLSConfig
 from mtls_hf.encode.rows import (
+    TARGETS,
     WORD_ARRAYS,
     WORD_COUNTS,
     as_encoding,
@@ -244,7 +245,7 @@ class MTLSTokenizer(TokenizersBackend):
             columns = dict(encoded_inputs)
         else:
             columns = {key: [example[key] for example in encoded_inputs] for key in next(iter(encoded_inputs), {})}
-        arrays = {name: columns.pop(name) for name in WORD_ARRAYS if name in columns}
+        arrays = {name: columns.pop(name) for name in (*WORD_ARRAYS, TARGETS) if name in columns}
         batch = super().pad(
             columns,
             padding,

@@ -13,6 +13,7 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")  # the models are tiny, so more th
 import pytest  # noqa: E402
 import torch  # noqa: E402
 from support import SMALL_CONTEXT, invented_sentences, save_bert, save_roberta, write_columns  # noqa: E402
+from treebank_support import invented_treebank  # noqa: E402
 
 import mtls_hf  # noqa: E402
 from mtls_hf.cli import main  # noqa: E402
@@ -58,7 +59,8 @@ def data(tmp_path_factory):
 
 
 def _trained(bert, train, dev, output):
-    mtls_hf.finetune(backbone=bert, train=train, dev=dev, output=output, max_steps=120, learning_rate=3e-4)
+    options = {"max_steps": 120, "learning_rate": 3e-4, "context_layers": 0}
+    mtls_hf.finetune(backbone=bert, train=train, dev=dev, output=output, **options)
     return output
 
 
@@ -87,6 +89,21 @@ def frozen_model(bert, data, tmp_path_factory):
     mtls_hf.finetune(
         backbone=bert, preset="frozen", output=output, epochs=6, learning_rate=2e-4, **files, **SMALL_CONTEXT
     )
+    return output
+
+
+@pytest.fixture(scope="session")
+def treebank(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("treebank")
+    for seed, (split, count) in enumerate({"train": 150, "test": 30}.items()):
+        (folder / f"{split}.conllu").write_text(invented_treebank(count, seed), encoding="utf-8")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def parser_model(treebank, tmp_path_factory):
+    output, options = tmp_path_factory.mktemp("parser"), {"epochs": 14, "learning_rate": 2e-4, **SMALL_CONTEXT}
+    mtls_hf.finetune(train=treebank / "train.conllu", fields="all", fast=True, output=output, **options)
     return output
 
 

@@ -1,11 +1,14 @@
 import gzip
 import json
+import unicodedata
 
 import accuracy
 import baselines
 import grid
 import pytest
 import tables
+import treebanks
+import variations
 from support import invented_sentences, write_columns
 
 import mtls_hf
@@ -71,6 +74,30 @@ def test_a_baseline_from_text_loses_the_words_that_are_split_wrongly():
     test = [mtls_hf.Sentence(["We", "left", "New York"], ["PRON", "ADJ", "PROPN"])]
     scores = baselines.score_from_text(baselines.train_baseline(grid.LOOKUP, train), train, test)
     assert (scores["word_f1"], scores["tag_f1"]) == (57.14, 28.57)  # 2 and 1 right, of 3 gold words and 4 of ours
+
+
+def test_variations_change_a_third_of_the_words_in_the_way_that_they_name():
+    changed = {name: {*variations.varied([["νό", "."] * 30], name)[0]} - {"νό", "."} for name in variations.VARIATIONS}
+    assert (changed["look-alike letter"], changed["marks dropped"]) == ({"vό"}, {"νο"})
+    assert changed["unseen character"] == {"\ufffdό", "ν\ufffd"}
+    assert {len(unicodedata.normalize("NFD", word)) for word in changed["mark added"]} == {4}
+    assert 80 < variations.varied([["νό"] * 300], "marks dropped")[0].count("νο") < 120
+
+
+def test_a_treebank_record_has_both_inputs_and_the_published_figures(treebank, tmp_path, monkeypatch):
+    (folder := tmp_path / "data" / "xyz").mkdir(parents=True)
+    for split in "train", "dev", "test":
+        (folder / f"{split}.conllu.gz").write_bytes(gzip.compress((treebank / "test.conllu").read_bytes()))
+    header = "language,system,input,words,sentences,upos,ufeats,lemmas,uas,las"
+    (folder.parent / "published.csv").write_text(
+        f"{header}\nxyz,Peer,gold tokens,,,,,,,50\nabc,Peer,raw text,,,,,,,1\n"
+    )
+    monkeypatch.setitem(grid.SYSTEMS, grid.FAST, {"fast": True, "max_steps": 2})
+    monkeypatch.setattr(accuracy, "current_commit", lambda: "abc")
+    treebanks.main([*map(str, [folder.parent, tmp_path / "work", "--records", tmp_path]), "--system", "fast"])
+    record = json.loads((tmp_path / "fast_xyz.json").read_bytes())
+    assert record["published"] == {"given words": {"Peer": {"LAS": 50}}, "running text": {}}
+    assert record["scores"]["running text"] == {"Words": 100, "Sentences": 100, **record["training"]["scores"]}
 
 
 def test_the_rule_tags_by_characters():

@@ -23,3 +23,5 @@ def test_a_released_checkpoint_gives_the_predictions_that_it_gave(version):
     torch.testing.assert_close(logits, torch.tensor(expected["logits"]), rtol=0, atol=1e-4)
     results = pipeline("ner", model=model, tokenizer=processor)(expected["text"])
     assert [[result["word"], result["entity"]] for result in results] == expected["tagged"]
+    for name, values in expected.get("fields", {}).items():
+        assert [result[name] for result in results] == values

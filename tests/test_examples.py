@@ -38,3 +38,8 @@ def test_pretrain_with_accelerate(run_example, bert, tmp_path):
 
 def test_tag_with_pipeline(run_example, pos_model):
     assert run_example("tag_with_pipeline.py", pos_model, "ⲁⲃⲟⲥ ⲇⲉⲧϥ") == "0\t4\tⲁⲃⲟⲥ\tNOUN\n5\t9\tⲇⲉⲧϥ\tVERB\n"
+
+
+def test_parse_with_trainer(run_example, treebank, tmp_path):
+    output = run_example("parse_with_trainer.py", treebank / "test.conllu", tmp_path, "Мнпян погздил.", "--epochs", 10)
+    assert output.splitlines()[-2] == "погздил\tVERB\tV\tO\tTense=Past\troot\t0\tгздить"

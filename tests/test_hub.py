@@ -24,7 +24,7 @@ from pathlib import Path
 from transformers import AutoModelForTokenClassification, AutoProcessor, Trainer, TrainingArguments
 from mtls_hf.cli import main
 
-example, tagger, backbone, data, scratch, read_token, broken = sys.argv[1:]
+example, tagger, parser, backbone, data, scratch, read_token, broken = sys.argv[1:]
 sys.argv = [example, tagger, "tester/by-hand"]
 runpy.run_path(example)
 
@@ -33,6 +33,9 @@ model, processor = AutoModelForTokenClassification.from_pretrained(tagger), Auto
 Trainer(model, arguments, processing_class=processor).push_to_hub()
 for part in processor, model:
     part.save_pretrained(f"{scratch}/saved", push_to_hub=True, repo_id="tester/by-saving")
+
+for part in AutoProcessor, AutoModelForTokenClassification:
+    part.from_pretrained(parser).push_to_hub("tester/parser")
 
 outcomes = {}
 def run(name, *arguments):
@@ -86,6 +89,7 @@ for name in [*repositories, "saved-again"]:
     if name == repositories[-1]:
         model.save_pretrained("saved-again")
         processor.save_pretrained("saved-again")
+results["parsed"] = pipeline("ner", "tester/parser", **options)("Мнпян погздил.")[1]
 exec(snippet)
 print(json.dumps(results))
 """
@@ -101,7 +105,7 @@ def environment(hub, home):
 
 
 @pytest.fixture(scope="module")
-def hub(pos_model, bert, data, scratch):
+def hub(pos_model, parser_model, bert, data, scratch):
     with Hub() as hub:
         threading.Thread(target=hub.serve_forever, daemon=True).start()
         stale = {"lookup.json": b"{}", "tag_pairs.json": b"{}", "CITATION.cff": b"the user's own"}
@@ -109,7 +113,16 @@ def hub(pos_model, bert, data, scratch):
         with_verbs = [Sentence(["left", *each.words], ["VERB", *each.tags]) for each in english(20)]
         write_columns(scratch / "english.txt", with_verbs)
         write_columns(scratch / "coptic.txt", invented_sentences(250, 0))
-        arguments = EXAMPLES / "publish_and_load.py", pos_model, bert, data, scratch, READ_TOKEN, BROKEN_STORAGE
+        arguments = (
+            EXAMPLES / "publish_and_load.py",
+            pos_model,
+            parser_model,
+            bert,
+            data,
+            scratch,
+            READ_TOKEN,
+            BROKEN_STORAGE,
+        )
         run_python("-c", PUSH, *arguments, env=environment(hub, scratch / "home"))
         yield hub
         hub.shutdown()
@@ -140,6 +153,7 @@ def test_a_pushed_tagger_loads_by_name_and_saves_again_with_equal_logits(hub, po
     ).splitlines()
 
     assert "'word': 'Put'" in snippet_output[-1]
+    assert json.loads(results)["parsed"].items() >= {"lemma": "гздить", "head": 0, "feats": "Tense=Past"}.items()
     check_code({file.name: file.read_bytes() for file in (tmp_path / "saved-again").iterdir()})
     for name in [*REPOSITORIES, "saved-again"]:
         folder = scratch / "command" if name in ("tester/by-command", "saved-again") else pos_model

@@ -5,7 +5,7 @@ from typing import Any
 
 from mtls_hf.cli import output
 from mtls_hf.presets import ABLATIONS, PRESETS
-from mtls_hf.text.format_names import FORMATS, OUTPUT_FORMATS
+from mtls_hf.text.format_names import FORMATS, LINE_KINDS, OUTPUT_FORMATS
 
 _BACKBONE_HELP = "an encoder such as BERT or XLM-R: a Hub name or a folder"
 _FAST_HELP = "a small tagger without a backbone: quick, and nothing to download"
@@ -70,6 +70,11 @@ def _finetune(parser: ArgumentParser) -> None:
         help="a labelled file, a datasets folder or a Hub dataset; repeat it for several",
     )
     parser.add_argument("--dev", metavar="FILE", help="keep the checkpoint that scores best on this")
+    parser.add_argument(
+        "--fields",
+        metavar="LIST",
+        help="learn several: all, or a list from upos,xpos,feats,lemma,deps and MISC's attributes",
+    )
     parser.add_argument("--preset", choices=list(PRESETS))
     _training_options(parser)
     parser.add_argument("--epochs", metavar="N", type=float, help="default: by the size of the data")
@@ -104,11 +109,9 @@ def _evaluate(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--data", metavar="FILE", required=True, help="a labelled file, a datasets folder or a Hub dataset"
     )
+    parser.add_argument("--json", dest="as_json", action="store_true", help="print the scores as JSON")
     parser.add_argument(
-        "--json", dest="as_json", action="store_true", help="print metric, score, words and baseline as JSON"
-    )
-    parser.add_argument(
-        "--from-text", action="store_true", help="split each sentence's text anew, and report word F1 and tag F1"
+        "--from-text", action="store_true", help="split the running text anew, and add word and sentence F1"
     )
     parser.add_argument("--train", metavar="FILE", help="for the baseline of a tagger that finetune did not train")
     _file_options(parser)
@@ -119,7 +122,10 @@ def _predict(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", nargs="?", help="default: standard input")
     parser.add_argument("--pretokenized", action="store_true", help=_PRETOKENIZED_HELP)
     parser.add_argument(
-        "--output-format", choices=OUTPUT_FORMATS, default="columns", help="conllu converts text or a labelled file"
+        "--output-format", choices=OUTPUT_FORMATS, help="default: conllu for a model of several fields, else columns"
+    )
+    parser.add_argument(
+        "--lines", choices=LINE_KINDS, help="whether each line of a text ends a sentence; default: by its looks"
     )
     _file_options(parser)
 

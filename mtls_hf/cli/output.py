@@ -38,6 +38,10 @@ def _score_line(name: str, result: dict[str, Any]) -> str:
     return f"{name} {result['score']:.2f} (most-frequent-tag baseline {baseline})"
 
 
+def _field_lines(result: dict[str, Any]) -> str:
+    return "".join(f"\n  {name:<8}{score:6.2f}" for name, score in result.get("scores", {}).items())
+
+
 def run_pretrain(**options: Any) -> None:
     record = mtls_hf.pretrain(**options)
     _print_once(
@@ -57,6 +61,7 @@ def run_finetune(**options: Any) -> None:
             _score_line(
                 f"{'Held-back' if record.get('held_back') else 'Dev'} {_METRIC_NAMES[record['metric']]}", record
             )
+            + _field_lines(record)
         )
 
 
@@ -69,10 +74,11 @@ def run_evaluate(as_json: bool, **options: Any) -> None:
     result = mtls_hf.evaluate(**options)
     if as_json:
         print(json.dumps(result))
-    elif options["from_text"]:
-        print(_score_line(f"From text: word F1 {result['word_f1']:.2f}, F1", result), f"on {result['words']:,} words")
-    else:
-        print(_score_line(_METRIC_NAMES[result["metric"]], result), f"on {result['words']:,} words")
+        return
+    name = _METRIC_NAMES[result["metric"]]
+    if options["from_text"]:
+        name = f"From text: word F1 {result['word_f1']:.2f}, sentence F1 {result['sentence_f1']:.2f}, F1"
+    print(as_text(f"{_score_line(name, result)} on {result['words']:,} words{_field_lines(result)}"))
 
 
 def run_predict(file: str | None, **options: Any) -> None:

@@ -21,6 +21,8 @@ class Request:
     field: Field | None = None
     is_written: bool = False  # a file that lacks the field then gains it
     labels: Collection[str] = ()  # those that will be written, if known
+    # For CoNLL-U, in place of all the above. A tag that is written is then their values, with tabs between.
+    fields: Sequence[str] = ()
 
 
 class Sort(Enum):
@@ -35,9 +37,9 @@ def sort_of(values: Iterable[str]) -> Sort:
     counts = _count(values)
     if not counts:
         return Sort.NOTHING
-    if _is_most(counts, filter(is_entity_tag, counts)) or decide_field(counts).is_entities:
+    if is_most(counts, filter(is_entity_tag, counts)) or decide_field(counts).is_entities:
         return Sort.CHUNKS if _kinds(counts) & _NOUN_CHUNKS else Sort.ENTITIES
-    return Sort.UNIVERSAL if _is_most(counts, UNIVERSAL_TAGS) else Sort.OTHER
+    return Sort.UNIVERSAL if is_most(counts, UNIVERSAL_TAGS) else Sort.OTHER
 
 
 def choose_named(names: Sequence[str], samples: Samples, word_column: int, request: Request) -> int | None:
@@ -68,11 +70,9 @@ def choose_unnamed(samples: Samples, usual: int, request: Request, *, may_be_nes
         return usual  # only the words are wanted
     if field is not None:
         sorts = {column: sort_of(samples[column]) for column in (usual, *sorted(samples, reverse=True))}
-        if isinstance(field.name, int) and field.name - 1 in sorts and _may_hold(sorts[field.name - 1], field, request):
-            own = samples[field.name - 1]
-            shares_labels = not _count(own).keys().isdisjoint(request.labels)
-            if not request.is_written or shares_labels or _is_placeholder(own) or _are_replaceable(own, request.labels):
-                return field.name - 1
+        own = field.name - 1 if isinstance(field.name, int) else -1
+        if own in sorts and _may_hold(sorts[own], field, request) and _may_overwrite(samples[own], request):
+            return own
         if request.is_written and sorts[usual] is Sort.NOTHING:
             return usual
         fitting = [column for column, sort in sorts.items() if _is_sort_of(sort, field)]
@@ -151,9 +151,16 @@ def _may_hold(sort: Sort, field: Field, request: Request) -> bool:
 
 def _are_replaceable(values: Sequence[str], labels: Collection[str]) -> bool:
     """Whether the old tags are of the new ones' set, as far as that is known."""
-    if not labels or _is_most(_count(values), labels):
+    if not labels or is_most(_count(values), labels):
         return True
     return sort_of(values) is sort_of(dict.fromkeys(labels)) is not Sort.OTHER
+
+
+def _may_overwrite(values: Sequence[str], request: Request) -> bool:
+    """For the tagger's own column, one shared label is enough."""
+    if not request.is_written or not _count(values).keys().isdisjoint(request.labels):
+        return True
+    return _is_placeholder(values) or _are_replaceable(values, request.labels)
 
 
 def _is_placeholder(values: Sequence[str]) -> bool:
@@ -183,7 +190,7 @@ def _count(values: Iterable[str]) -> Counter[str]:
     return Counter(tag for tag in map(str.strip, values) if tag not in NO_TAG)
 
 
-def _is_most(counts: Counter[str], tags: Iterable[str]) -> bool:
+def is_most(counts: Counter[str], tags: Iterable[str]) -> bool:
     return 2 * sum(counts[tag] for tag in tags) > counts.total()
 
 

@@ -8,7 +8,7 @@ from itertools import count
 from mtls_hf.data.blocks import Block, clean_tag
 from mtls_hf.data.misc import with_attribute
 from mtls_hf.data.names import NO_TAG, looks_like_tag
-from mtls_hf.data.surface import surface_tokens
+from mtls_hf.data.surface import surface_of, surface_tokens
 from mtls_hf.text.characters import Characters, nfc
 from mtls_hf.text.fields import CONLLU_COLUMNS, decide_field, plain_name
 from mtls_hf.text.sentence import Sentence, SurfaceToken
@@ -19,24 +19,21 @@ _SENTENCE_ID, _TEXT = (re.compile(rf"#\s*{key}\s*=\s*(.*)") for key in ("sent_id
 
 
 class ConlluWriter:
-    """Numbers the sentences, and puts their tags in `field`: a column, or else an attribute of MISC.
+    """Numbers the sentences, and puts their tags in `fields`: columns, or else attributes of MISC.
 
-    Words and text are in NFC, as the format asks.
+    `tags` have a value for each word in each of those. Words and text are in NFC, as the format asks.
     """
 
-    def __init__(self, field: str, characters: Characters) -> None:
-        self._field = field
+    def __init__(self, fields: Sequence[str], characters: Characters) -> None:
+        self._fields = fields
         self._characters, self._sentence_ids = characters, count(1)
         self._fields_of_columns: dict[str | int, str] = {}
 
-    def split_text(self, text: str, tokens: Sequence[Token], tags: Sequence[str]) -> str:
-        """One sentence of `Splitter.sentences(text)`, with a tag for each word."""
-        surface = [
-            SurfaceToken(text[token.start : token.end], len(token.words), not text[token.end : token.end + 1].strip())
-            for token in tokens
-        ]
+    def split_text(self, text: str, tokens: Sequence[Token], *tags: Sequence[str]) -> str:
+        """One sentence of `Splitter.sentences(text)`."""
         words = [word.text for token in tokens for word in token.words]
-        return self._sentence([], text[tokens[0].start : tokens[-1].end], surface, words, {self._field: tags})
+        fields = dict(zip(self._fields, tags, strict=True))
+        return self._sentence([], text[tokens[0].start : tokens[-1].end], surface_of(text, tokens), words, fields)
 
     def place_columns(self, blocks: Sequence[Block]) -> None:
         """Finds a field for each column that is new in these blocks, so that none is lost."""
@@ -47,14 +44,14 @@ class ConlluWriter:
                     counts.setdefault(key, Counter()).update(tag for tag in map(clean_tag, cells) if tag not in NO_TAG)
         for key, tags in counts.items():
             if tags:
-                taken = {plain_name(name) for name in ("id", "form", self._field, *self._fields_of_columns.values())}
+                taken = {plain_name(name) for name in ("id", "form", *self._fields, *self._fields_of_columns.values())}
                 name = decide_field(tags, key if isinstance(key, str) else None).conllu_name
                 is_guess = isinstance(key, int) and name == "xpos"
                 if plain_name(name) in taken or (is_guess and 2 * sum(map(looks_like_tag, tags)) < len(tags)):
                     name = f"Column{key}" if isinstance(key, int) else f"Column_{key}"
                 self._fields_of_columns[key] = name
 
-    def block(self, block: Block, tags: Sequence[str]) -> str:
+    def block(self, block: Block, *tags: Sequence[str]) -> str:
         """A sentence of another format, with its comments and the columns that `place_columns` has seen."""
         if not block.words:
             return ""
@@ -64,7 +61,7 @@ class ConlluWriter:
         surface = _spaced_as(text, block.words) or surface_tokens(Sentence(block.words, []), self._characters)
         text = "".join(token.form + " " * token.space_after for token in surface).strip()
         comments = [comment.strip() for comment in block.comments if not _TEXT.match(comment)]
-        return self._sentence(comments, text, surface, block.words, {**fields, self._field: tags})
+        return self._sentence(comments, text, surface, block.words, fields | dict(zip(self._fields, tags, strict=True)))
 
     def _sentence(
         self,
@@ -108,7 +105,7 @@ def _line(number: str, form: str, values: Mapping[str, str]) -> str:
     # MISC as a whole comes first, since attributes are added to it.
     for name, value in sorted(values.items(), key=lambda item: item[0] != "misc"):
         value = re.sub(r"[\t\r\n]", " ", value.strip())
-        if value not in NO_TAG:
+        if value not in NO_TAG or (name == "lemma" and value):
             cells |= {name: value} if name in cells else {"misc": with_attribute(cells["misc"], name, value)}
     return "\t".join(cells.values())
 

@@ -4,13 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from mtls_hf.data.blocks import Block, Columns, clean_tag
 from mtls_hf.data.choice import Request
+from mtls_hf.data.fields import find_fields, only_fields
 from mtls_hf.data.lines import Line
 from mtls_hf.data.misc import attribute_columns
-from mtls_hf.data.names import NO_TAG
+from mtls_hf.data.names import NO_TAG, listed
 from mtls_hf.data.treebank_fields import field_to_read
 from mtls_hf.errors import MTLSError, located, quoted
 from mtls_hf.text.entities import are_entity_tags, is_outside, spelling, split_tag
@@ -18,6 +20,7 @@ from mtls_hf.text.fields import ENTITY_NAME, are_features, decide_field, plain_n
 from mtls_hf.text.sentence import UNLABELLED, Sentence, check_tag
 
 _MAX_SLIPS = 0.2  # of the words; more of them are another tag set
+_NEW_PARAGRAPH = re.compile(r"\W*new(par|doc)\b")
 _USUAL_KINDS = re.compile("PER(S|SON)?|LOC(ATION)?|ORG(ANI[SZ]ATION)?|GPE|MISC|NAME|PLACE", re.IGNORECASE)
 
 
@@ -62,15 +65,27 @@ def label_sentences(blocks: Iterable[Block], name: str, request: Request) -> lis
             title = block.lines[0]
         tags_field = None if block.is_usual_column else block.tag_column
         tags = list(map(with_underscore.__getitem__, cells))
-        sentences.append(Sentence(block.words, tags, block.surface, tags_field, fields))
+        starts_paragraph = any(map(_NEW_PARAGRAPH.match, block.comments))
+        sentences.append(Sentence(block.words, tags, block.surface, tags_field, fields, starts_paragraph))
         places.append(_Place(block.lines[0], [line.number for line in block.lines]))
 
-    def locate(tag: str) -> str:
-        sentence, place = next(pair for pair in zip(sentences, places, strict=True) if tag in pair[0].tags)
-        return place.first._replace(number=place.numbers[sentence.tags.index(tag)]).location
+    def locate_word(sentence: int, word: int) -> str:
+        return places[sentence].first._replace(number=places[sentence].numbers[word]).location
+
+    def locate(tag: str, column: str | None = None) -> str:
+        rows = (sentence.fields[column] if column else sentence.tags for sentence in sentences)
+        return next(locate_word(number, tags.index(tag)) for number, tags in enumerate(rows) if tag in tags)
 
     if not sentences:
         return []
+    if request.fields:
+        if not (names := find_fields(sentences, request.fields)):
+            raise MTLSError(f"{name} has no labels in {listed(request.fields)}: no word has a value there.")
+        sentences = only_fields(sentences, names, locate_word)
+        for column in sentences[0].fields.keys() - {"lemma", "head"}:
+            counts = Counter(tag for sentence in sentences for tag in sentence.fields[column])
+            _check_tags(counts, column, partial(locate, column=column))
+        return sentences
     if conllu_columns:
         with located(name):
             _take_tags_from_field(sentences, conllu_columns, request)

@@ -1,12 +1,13 @@
 """The three ways in: sentences to learn from, a file to tag, and plain text."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
 from mtls_hf.data.blocks import Block
 from mtls_hf.data.choice import Request
+from mtls_hf.data.fields import Fields, parse_fields
 from mtls_hf.data.formats import named_format, read_blocks, refuse_foreign_format
 from mtls_hf.data.guessing import guess_format
 from mtls_hf.data.hub import dataset_lines, is_dataset, is_dataset_file
@@ -37,12 +38,17 @@ def read_labelled(
     label_column: LabelColumn = None,
     split: str = "train",
     field: Field | None = None,
+    fields: Fields | None = None,
 ) -> list[Sentence]:
     """The sentences of a file, of a `datasets` folder or of a Hub dataset. A word without a tag has `UNLABELLED`.
 
-    `field` is the one that a tagger learned. It is the default in a file that has it.
+    `field` is the one that a tagger learned. It is the default in a file that has it. With `fields`, such as `"all"`,
+    the sentences of a CoNLL-U file have just those of them that it has, checked and ready for training.
     """
-    name, request = display_name(source), Request(parse_label_column(label_column), field)
+    if fields is not None and label_column is not None:
+        raise MTLSError("--label-column picks one column and --fields several. Give only one of them.")
+    name, asked = display_name(source), () if fields is None else parse_fields(fields)
+    request = Request(parse_label_column(label_column), field, fields=asked)
     format = named_format(source, format)
     if is_dataset(source):
         format, lines = "jsonl", dataset_lines(source, split)
@@ -52,6 +58,11 @@ def read_labelled(
         raise MTLSError(
             f"{name} has no labels: it seems to be plain text. Put a word, a tab and a tag on each line, "
             "or name the file's format with --format."
+        )
+    if asked and format != "conllu":
+        raise MTLSError(
+            f"several fields, lemmas and trees are read from CoNLL-U, and {name} has the format {format}. Convert it, "
+            "or learn one column of tags with --label-column."
         )
     sentences = label_sentences(_with_one_word_a_row(read_blocks(lines, format, request)), name, request)
     if not any(word for sentence in sentences for word in sentence.words):
@@ -69,12 +80,14 @@ def read_for_tagging(
     label_column: LabelColumn = None,
     field: Field | None = None,
     labels: Collection[str] = (),
+    columns: Sequence[str] = (),
 ) -> Iterator[Block | TextLine]:
     """Streams the blocks of a labelled file, or the lines of plain text. `None` is standard input.
 
     The blocks write `field`, and add it to a file that lacks it. `labels` tell that field's tags from other ones.
+    Blocks of CoNLL-U write `columns` instead if there are any, from their values with tabs between.
     """
-    request = Request(parse_label_column(label_column), field, is_written=True, labels=labels)
+    request = Request(parse_label_column(label_column), field, is_written=True, labels=labels, fields=columns)
     format = named_format(source, format)
     if source is not None and is_dataset_file(source):
         format, lines = "jsonl", dataset_lines(source, "test")

@@ -1,10 +1,12 @@
 """Rebuilds the written text of a sentence from its words."""
 
+import unicodedata
+from collections.abc import Sequence
 from itertools import pairwise
 
 from mtls_hf.text.characters import Characters
 from mtls_hf.text.sentence import Sentence, SurfaceToken
-from mtls_hf.text.word_boundaries import is_unspaced
+from mtls_hf.text.word_boundaries import Token, is_unspaced
 
 
 def surface_tokens(sentence: Sentence, characters: Characters) -> list[SurfaceToken]:
@@ -25,3 +27,16 @@ def surface_tokens(sentence: Sentence, characters: Characters) -> list[SurfaceTo
 def surface_text(sentence: Sentence, characters: Characters) -> str:
     """The sentence as it was written."""
     return "".join(token.form + " " * token.space_after for token in surface_tokens(sentence, characters)).strip()
+
+
+def text_between_sentences(last: SurfaceToken) -> str:
+    """What follows a sentence in running text. Without final punctuation, only a space can show its end."""
+    return " " if last.space_after or unicodedata.category(last.form[-1:] or " ")[0] not in "PS" else ""
+
+
+def surface_of(text: str, tokens: Sequence[Token]) -> list[SurfaceToken]:
+    """Of tokens that were split from `text`."""
+    return [
+        SurfaceToken(text[token.start : token.end], len(token.words), not text[token.end : token.end + 1].strip())
+        for token in tokens
+    ]

@@ -1,7 +1,7 @@
 """CoNLL-U and CoNLL-U Plus. Lines are split here: `conllu` neither numbers them nor writes them back as they were."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 from conllu.exceptions import ParseException
@@ -48,9 +48,9 @@ class _Columns:
         self.form = self.names.index("form")
         self.id, self.misc = (self.names.index(name) if name in self.names else None for name in ("id", "misc"))
         self.heading = Heading(dict(enumerate(self.names)), None)
-        self.written = self._field_to_write(sample, request) if request.is_written and sample else ""
-        is_new = bool(self.written) and self.written not in self.names
-        self.is_added = is_new and (self.written in CONLLU_COLUMNS or self.misc is None)
+        self.written = self._fields_to_write(sample, request) if request.is_written and sample else []
+        new = [name for name in self.written if name not in self.names]
+        self.added = [name for name in new if name in CONLLU_COLUMNS or self.misc is None]
 
     def is_comment(self, line: Line) -> bool:
         # Where the words come first, one of them may be `#`.
@@ -68,26 +68,34 @@ class _Columns:
     def surface(self, cells: list[str], word_count: int) -> SurfaceToken:
         return SurfaceToken(cells[self.form], word_count, self.misc is None or has_space_after(cells[self.misc]))
 
-    def tag_place(self, cells: list[str]) -> tuple[tuple[int, int], Callable[[str], str]]:
-        if not self.written:
-            return (0, 0), str
-        if self.is_added:
-            end = cell_span(cells, len(self.names) - 1)[1]
-            return (end, end), "\t".__add__
-        if self.written in self.names or self.misc is None:
-            return cell_span(cells, self.names.index(self.written)), str
-        return cell_span(cells, self.misc), partial(with_attribute, cells[self.misc], self.written)
+    def filled(self, cells: list[str], tag: str) -> str:
+        """A word's line with new values, and any white space around the old ones."""
+        cells, values = cells.copy(), dict(zip(self.written, tag.split("\t"), strict=False))
+        for name, value in values.items():
+            if name in self.names:
+                column = self.names.index(name)
+                cells[column] = _with_content(cells[column], value)
+            elif self.misc is not None and name not in self.added:
+                cells[self.misc] = _with_content(cells[self.misc], with_attribute(cells[self.misc], name, value))
+        cells[len(self.names) : len(self.names)] = (values[name] for name in self.added)
+        return "\t".join(cells)
 
-    def widened(self, line: Line, addition: str) -> Line:
-        """A line without a word, with what it needs where a column is added."""
-        return line._replace(text=line.text.rstrip() + addition) if self.is_added else line
+    def widened(self, line: Line, additions: Iterable[str]) -> Line:
+        """A line without a word, with what it needs where columns are added."""
+        return line._replace(text=line.text.rstrip() + "".join(additions)) if self.added else line
 
-    def _field_to_write(self, sample: list[Line], request: Request) -> str:
+    def _fields_to_write(self, sample: list[Line], request: Request) -> list[str]:
         rows = [self.split(line) for line in sample if not line.is_blank and not self.is_comment(line)]
         values = {name: [row[column] for row in rows] for column, name in enumerate(self.names)}
-        attributes = attribute_columns(values.get("misc", []))
+        values |= attribute_columns(values.get("misc", [])) | values
         with located(sample[0].file):
-            return field_to_write(self.names, values | attributes | values, request)
+            requests = [Request(name) for name in request.fields] or [request]
+            return [field_to_write(self.names, values, each) for each in requests]
+
+
+def _with_content(cell: str, content: str) -> str:
+    start, end = cell_span([cell], 0)
+    return cell[:start] + content + cell[end:]
 
 
 def _rows(lines: Iterator[Line], columns: _Columns) -> Iterator[Row]:
@@ -101,7 +109,7 @@ def _rows(lines: Iterator[Line], columns: _Columns) -> Iterator[Row]:
             yield OtherRow(line, ends_sentence=line.pauses)
             continue
         if columns.is_comment(line):
-            yield OtherRow(_comment_line(line, columns))
+            yield OtherRow(_comment_line(line, columns), is_comment=True)
             continue
         cells = columns.split(line)
         identifier = previous + 1 if columns.id is None else _identifier(line, cells[columns.id])
@@ -111,7 +119,7 @@ def _rows(lines: Iterator[Line], columns: _Columns) -> Iterator[Row]:
                 _check_range_is_closed(range_line, columns)
                 range_line, range_ids = line, range(first, last + 1)
                 range_token = columns.surface(cells, last - first + 1)
-            yield OtherRow(columns.widened(line, "\t_"))
+            yield OtherRow(columns.widened(line, "\t_" * len(columns.added)))
             continue
         if identifier not in (1, previous + 1):
             raise line.error(f"word {identifier} where word {previous + 1} should be. Is a line missing or repeated?")
@@ -123,9 +131,8 @@ def _rows(lines: Iterator[Line], columns: _Columns) -> Iterator[Row]:
         else:
             _check_range_is_closed(range_line, columns)
         previous = identifier
-        yield WordRow(
-            line, columns.heading, cells, cells[columns.form], *columns.tag_place(cells), identifier == 1, surface
-        )
+        place = (0, len(line.text)), partial(columns.filled, cells)
+        yield WordRow(line, columns.heading, cells, cells[columns.form], *place, identifier == 1, surface)
     _check_range_is_closed(range_line, columns)
 
 
@@ -151,7 +158,7 @@ def _comment_line(line: Line, columns: _Columns) -> Line:
         return line
     if names != columns.names:
         raise line.error("these are not the columns that the file began with. Keep such parts in separate files.")
-    return columns.widened(line, " " + "_".join(columns.written.upper().split()))
+    return columns.widened(line, (" " + "_".join(name.upper().split()) for name in columns.added))
 
 
 def _identifier(line: Line, cell: str) -> Identifier:

@@ -17,6 +17,7 @@ Text = str | Sequence[str]
 
 # A row's words lie end to end in these, with their type and width. An item of zeros is padding.
 WORD_ARRAYS = {"patches": ("u1", PATCH_PIXELS), "spelling": ("<i4", HASHES_PER_WORD)}
+TARGETS = "targets"  # like those, but made by the caller, and as wide as the heads need
 WORD_COUNTS = ("patch_counts", "piece_counts")  # a number at each word's first position, and 0 elsewhere
 
 
@@ -87,7 +88,7 @@ def gather_words(row: Encoding, sequences: list[list[EncodedWord]]) -> dict[str,
 
 def without_padding(row: Any, name: str) -> np.ndarray:
     """One of the `WORD_ARRAYS` as `datasets` or a collator hands it back, less any earlier padding."""
-    dtype, width = WORD_ARRAYS[name]
+    dtype, width = ("<i4", np.shape(row)[-1]) if name == TARGETS else WORD_ARRAYS[name]
     items = np.asarray(row, dtype).reshape(-1, width)
     return items[items.any(1)]
 

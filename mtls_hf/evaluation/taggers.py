@@ -3,19 +3,20 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 from mtls_hf.data import Sentence, read_labelled
+from mtls_hf.data.fields import only_fields
 from mtls_hf.data.names import LabelColumn, listed
-from mtls_hf.data.surface import surface_text
 from mtls_hf.errors import MTLSError, quoted
-from mtls_hf.evaluation.conll2018 import aligned_words
+from mtls_hf.evaluation.fields import Comparison
 from mtls_hf.evaluation.lookup import Lookup, load_lookup
+from mtls_hf.evaluation.running_text import split_anew
 from mtls_hf.heads.base import Head, Tags
+from mtls_hf.heads.tags import TagHead
 from mtls_hf.inference.checkpoints import PathLike
 from mtls_hf.inference.tagging import Tagger
-from mtls_hf.text.entities import OUTSIDE, find_entities, split_tag
+from mtls_hf.text.entities import OUTSIDE, split_tag
 from mtls_hf.text.fields import decide_field
 from mtls_hf.text.sentence import UNLABELLED
 
@@ -32,14 +33,23 @@ def evaluate(
     from_text: bool = False,
     int8: bool = False,
 ) -> dict[str, Any]:
-    """Returns `metric`, `score` and `baseline` (0 to 100) and `words`; with `from_text`, also `word_f1` and `tag_f1`.
+    """Returns `metric`, `score` and `baseline` (0 to 100) and `words`, which are of the model's first field.
 
+    A model of several fields, lemmas or trees adds `scores`, such as `UPOS` and `LAS`. `from_text` splits the running
+    text anew, and adds `word_f1`, `sentence_f1` and `tag_f1`.
     The baseline comes from `train` if given, else from the table that `finetune` saved. With neither it is `None`.
     """
     tagger = Tagger.from_pretrained(model, int8)
-    read = partial(read_labelled, format=format, label_column=label_column, field=tagger.field)
-    sentences = read(data, split="test")
-    lookup = Lookup.learn(read(train)) if train else load_lookup(model)
+    names = [head.name for head in tagger.heads] if tagger.model.config.has_fields else None
+
+    def read(source: PathLike, split: str) -> list[Sentence]:
+        found = read_labelled(
+            source, format=format, label_column=label_column, split=split, field=tagger.field, fields=names
+        )
+        return only_fields(found, names) if names else found
+
+    sentences = read(data, "test")
+    lookup = Lookup.learn(read(train, "train")) if train else load_lookup(model)
     check_labels_fit(tagger.head, sentences, quoted(str(data), 200))
     return (score_from_text if from_text else score_sentences)(tagger, sentences, lookup)
 
@@ -60,6 +70,8 @@ def report_unlabelled(sentences: Sequence[Sentence], name: str) -> None:
 
 def check_labels_fit(head: Head, sentences: Sequence[Sentence], name: str) -> None:
     report_unlabelled(sentences, name)
+    if not isinstance(head, TagHead):
+        return
     counts = count_tags(sentences)
     unseen = [tag for tag, _ in counts.most_common() if tag not in head.labels]
     if head.field.is_entities:
@@ -85,59 +97,41 @@ def check_labels_fit(head: Head, sentences: Sequence[Sentence], name: str) -> No
 
 
 def score_sentences(tagger: Tagger, sentences: Sequence[Sentence], lookup: Lookup | None) -> dict[str, Any]:
-    words, gold = [sentence.words for sentence in sentences], [sentence.tags for sentence in sentences]
-    head = tagger.head
+    return score_answers(tagger, sentences, tagger.annotate([sentence.words for sentence in sentences]), lookup)
+
+
+def score_answers(
+    tagger: Tagger, sentences: Sequence[Sentence], answers: Sequence[Sentence], lookup: Lookup | None
+) -> dict[str, Any]:
+    head, gold = tagger.head, [sentence.tags for sentence in sentences]
     return {
         "metric": head.metric,
-        "score": head.percent(gold, tagger.tag(words)),
+        "score": head.percent(gold, [sentence.tags for sentence in answers]),
         "words": _labelled_words(gold),
-        "baseline": head.percent(gold, [lookup.tag(sentence) for sentence in words]) if lookup else None,
-    }
+        "baseline": head.percent(gold, [lookup.tag(sentence.words) for sentence in sentences]) if lookup else None,
+    } | _field_scores(tagger, Comparison(sentences, answers))
 
 
 def score_from_text(tagger: Tagger, sentences: Sequence[Sentence], lookup: Lookup | None) -> dict[str, Any]:
-    """Splits each sentence's written form anew. `score` is the tag F1, or for entity tags the entity F1."""
-    gold = [sentence.tags for sentence in sentences]
-    words: list[list[str]] = []
-    gold_indices: list[dict[int, int]] = []  # for each sentence, from our words to the gold words that they match
-    for sentence in sentences:
-        text = surface_text(sentence, tagger.processor.characters)
-        tokens = tagger.processor.splitter.split(text)
-        words.append([word.text for token in tokens for word in token.words])
-        gold_indices.append({ours: theirs for theirs, ours in aligned_words(sentence, text, tokens)})
-    rows = list(zip(gold, gold_indices, strict=True))
-    # Our words that match an unlabelled one are neither right nor wrong.
-    unscored = [{ours for ours, theirs in at.items() if right[theirs] == UNLABELLED} for right, at in rows]
-
-    def tag_f1(predicted: Tags) -> float:
-        pairs = zip(rows, predicted, strict=True)
-        matches = sum(right[theirs] == tags[ours] for (right, at), tags in pairs for ours, theirs in at.items())
-        return _f1(matches, _labelled_words(gold) + sum(map(len, words)) - sum(map(len, unscored)))
-
-    def entity_f1(predicted: Tags) -> float:
-        matches = total = 0
-        for (right, at), tags, skipped in zip(rows, predicted, unscored, strict=True):
-            wanted = {(kind, start, stop - 1) for kind, start, stop in find_entities(right)}
-            scored = [OUTSIDE if index in skipped else tag for index, tag in enumerate(tags)]
-            found = [(kind, at.get(start), at.get(stop - 1)) for kind, start, stop in find_entities(scored)]
-            matches, total = matches + len(wanted.intersection(found)), total + len(wanted) + len(found)
-        return _f1(matches, total)
-
-    score = entity_f1 if tagger.field.is_entities else tag_f1
-    predicted = tagger.tag(words)
+    """`score` is the tag F1, or for entity tags the entity F1."""
+    split = split_anew(tagger.processor.splitter, sentences)
+    ours = Comparison(sentences, tagger.annotate(split.sentences), split.pairs)
+    looked_up = [Sentence(words, lookup.tag(words)) for words in split.sentences] if lookup else []
+    score = Comparison.entity_f1 if tagger.field.is_entities else Comparison.tag_f1
     return {
         "metric": "f1",
-        "score": score(predicted),
-        "words": _labelled_words(gold),
-        "baseline": score([lookup.tag(sentence) for sentence in words]) if lookup else None,
-        "word_f1": _f1(sum(map(len, gold_indices)), sum(map(len, gold)) + sum(map(len, words))),
-        "tag_f1": tag_f1(predicted),
-    }
+        "score": score(ours),
+        "words": _labelled_words([sentence.tags for sentence in sentences]),
+        "baseline": score(Comparison(sentences, looked_up, split.pairs)) if lookup else None,
+        "word_f1": split.word_f1,
+        "sentence_f1": split.sentence_f1,
+        "tag_f1": ours.tag_f1(),
+    } | _field_scores(tagger, ours)
+
+
+def _field_scores(tagger: Tagger, comparison: Comparison) -> dict[str, Any]:
+    return {"scores": comparison.scores(tagger.heads)} if tagger.model.config.has_fields else {}
 
 
 def _labelled_words(gold: Tags) -> int:
     return sum(tag != UNLABELLED for tags in gold for tag in tags)
-
-
-def _f1(matches: int, gold_and_predicted: int) -> float:
-    return round(200 * matches / max(1, gold_and_predicted), 2)

@@ -57,8 +57,10 @@ def inspect(
     tokenizer, scripts = speller.word_tokenizer, {word: _script(word, processor) for word in counts}
     ranked = sorted(counts, key=lambda word: (scripts[word] == NO_SCRIPT, tokenizer.is_covered(word), -counts[word]))
     shown = [{"word": word, "count": counts[word]} for word in ranked[:words]]
+    has_backbone = backbone is not None
     if model is not None:
         network: Any = load_model(model).mtls
+        has_backbone |= network.config.num_hidden_layers > 0
         table = (Backbone(backbone).load_model() if backbone else network).get_input_embeddings().weight.detach()
         readings = describe_readings(WordEncoder(network, processor), speller, table, ranked[:words])
         shown = [entry | reading for entry, reading in zip(shown, readings, strict=True)]
@@ -74,7 +76,7 @@ def inspect(
         },
         "missing_characters": _missing_characters(counts, processor),
         "advice": choice and {"backbone": choice.backbone, "reason": choice.reason},
-        "has_backbone": backbone is not None or (model is not None and load_config(model).num_hidden_layers > 0),
+        "has_backbone": has_backbone,
         "shown": shown,
         "picture": None if picture is None else str(_save_picture(processor, ranked[:words], Path(picture))),
     }

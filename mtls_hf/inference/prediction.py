@@ -10,7 +10,7 @@ from mtls_hf.data.lines import display_name
 from mtls_hf.data.names import LabelColumn, parse_label_column
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.inference.checkpoints import PathLike
-from mtls_hf.inference.plain_text import split_lines
+from mtls_hf.inference.plain_text import split_lines, unwrapped
 from mtls_hf.inference.tagging import Tagger
 from mtls_hf.text.sentence import check_tag
 
@@ -24,28 +24,41 @@ def predict(
     format: str | None = None,
     label_column: LabelColumn = None,
     pretokenized: bool = False,
-    output_format: str = "columns",
+    lines: str | None = None,
+    output_format: str | None = None,
     int8: bool = False,
     chunk_words: int = CHUNK_WORDS,
 ) -> Iterator[str]:
     """Yields the output a sentence at a time, for a file or for standard input.
 
-    Plain text gives `word<TAB>tag` lines. A labelled file comes back with only the tagger's field changed or added.
-    With `output_format="conllu"`, both give CoNLL-U.
+    Plain text gives `word<TAB>tag` lines. A labelled file comes back with only the tagger's fields changed or added.
+    With `output_format="conllu"`, the default for a model of several fields, lemmas or trees, both give CoNLL-U.
+    `lines` says whether each line of plain text ends a sentence (`"sentences"`) or not (`"wrapped"`).
     """
-    if output_format not in OUTPUT_FORMATS:
-        raise MTLSError(f"there is no output format {quoted(output_format)}. Choose {' or '.join(OUTPUT_FORMATS)}.")
+    if output_format not in (None, *OUTPUT_FORMATS):
+        raise MTLSError(
+            f"there is no output format {quoted(str(output_format))}. Choose {' or '.join(OUTPUT_FORMATS)}."
+        )
+    if pretokenized and lines == "wrapped":
+        raise MTLSError("--pretokenized takes each line for a sentence, so it cannot go with --lines wrapped.")
     tagger = model if isinstance(model, Tagger) else Tagger.from_pretrained(model, int8)
-    for label in tagger.labels:
+    has_fields, characters = tagger.model.config.has_fields, tagger.processor.characters
+    if has_fields and label_column is not None:
+        raise MTLSError("this model writes its own fields, so --label-column has no use. Leave it out.")
+    for label in (label for head in tagger.heads if head.kind != "lemmas" for label in head.labels):
         check_tag(label)
-    if label_column is None and pretokenized:
+    if label_column is None and (pretokenized or lines):
         format = named_format(file, format) or "text"  # even if it has tabs
-    items = read_for_tagging(file, format=format, label_column=label_column, field=tagger.field, labels=tagger.labels)
+    columns = tagger.columns if has_fields else []
+    items = read_for_tagging(
+        file, format=format, label_column=label_column, field=tagger.field, labels=tagger.labels, columns=columns
+    )
+    items = unwrapped(items, characters, "sentences" if pretokenized else lines)
     writer = None
-    if output_format == "conllu":
+    if output_format == "conllu" or (has_fields and output_format is None):
         name = parse_label_column(label_column)
         field = tagger.field.renamed(name) if isinstance(name, str) else tagger.field
-        writer = ConlluWriter(field.conllu_name, tagger.processor.characters)
+        writer = ConlluWriter(columns or [field.conllu_name], characters)
     has_words = False
     for chunk in _chunks(items, chunk_words):
         has_words = has_words or any(item.words if isinstance(item, Block) else item.text.strip() for item in chunk)
@@ -71,19 +84,24 @@ def _chunks(items: Iterable[Block | TextLine], chunk_words: int) -> Iterator[lis
 
 
 def _tag_blocks(tagger: Tagger, blocks: list[Block], writer: ConlluWriter | None) -> Iterator[str]:
-    all_tags = tagger.tag([block.words for block in blocks])
+    if writer is None and tagger.model.config.has_fields and not blocks[0].is_conllu:
+        raise MTLSError("this file has no place for all of the model's fields. Give --output-format conllu.")
+    pairs = zip(blocks, tagger.annotate([block.words for block in blocks]), strict=True)
     if writer is None or blocks[0].is_conllu:
-        yield from map(Block.with_tags, blocks, all_tags)
+        yield from (block.with_tags(_tabbed(*sentence.fields.values())) for block, sentence in pairs)
     else:
         writer.place_columns(blocks)
-        yield from filter(None, map(writer.block, blocks, all_tags))
+        yield from filter(None, (writer.block(block, *sentence.fields.values()) for block, sentence in pairs))
 
 
 def _tag_lines(tagger: Tagger, lines: list[TextLine], pretokenized: bool, writer: ConlluWriter | None) -> Iterator[str]:
-    sentences = list(split_lines(lines, tagger.processor.splitter, pretokenized))
-    all_tags = tagger.tag([sentence.words for sentence in sentences])
-    for (text, tokens, forms), tags in zip(sentences, all_tags, strict=True):
+    split = list(split_lines(lines, tagger.processor.splitter, pretokenized))
+    for (text, tokens, forms), sentence in zip(split, tagger.annotate([one.words for one in split]), strict=True):
         if writer is None:
-            yield "".join(f"{form}\t{tag}\n" for form, tag in zip(forms, tags, strict=True)) + "\n"
+            yield "".join(f"{row}\n" for row in _tabbed(forms, *sentence.fields.values())) + "\n"
         else:
-            yield writer.split_text(text, tokens, tags)
+            yield writer.split_text(text, tokens, *sentence.fields.values())
+
+
+def _tabbed(*columns: list[str]) -> list[str]:
+    return list(map("\t".join, zip(*columns, strict=True)))

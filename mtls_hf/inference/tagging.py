@@ -1,4 +1,4 @@
-"""Gives every word of a sentence one tag."""
+"""Gives every word of a sentence its tag, or all the fields that a model has learned."""
 
 from itertools import islice
 from typing import Any, Self
@@ -6,13 +6,18 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
+from mtls_hf.data.surface import surface_of
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.heads.base import Head
+from mtls_hf.heads.several import all_answers
 from mtls_hf.inference.checkpoints import PathLike, load_config, load_model, load_processor
 from mtls_hf.inference.word_encoder import Sentences, StateSource, WordEncoder, in_groups
 from mtls_hf.modeling_mtls import MTLSForTokenClassification
 from mtls_hf.text.fields import Field
+from mtls_hf.text.sentence import Sentence
 from mtls_hf.tokenization_mtls import MTLSTokenizer
+
+_SCORED_WORDS = 2000  # at a time, since lemmas and trees have thousands of scores a word
 
 
 class Tagger:
@@ -47,6 +52,15 @@ class Tagger:
         return self.model.config.head
 
     @property
+    def heads(self) -> list[Head]:
+        return self.model.config.all_heads
+
+    @property
+    def columns(self) -> list[str]:
+        """The keys of the `fields` that `annotate` gives."""
+        return [column for head in self.heads for column in head.columns]
+
+    @property
     def labels(self) -> list[str]:
         return self.model.config.labels_by_id
 
@@ -56,12 +70,34 @@ class Tagger:
 
     def tag(self, sentences: Sentences, batch_positions: int | None = None) -> list[list[str]]:
         """One tag for each word of each sentence, whatever its length. Words are never split or merged."""
-        head, tagged = self.head, []
+        return [sentence.tags for sentence in self._answered(sentences, [self.head], batch_positions)]
+
+    def annotate(self, text: str | Sentences, lines: str | None = None) -> list[Sentence]:
+        """Sentences whose `fields` hold all that the model has learned, from raw text or from lists of words.
+
+        `lines` says what the line breaks of a text are: `"sentences"` or `"wrapped"`. By default the text decides.
+        """
+        if not isinstance(text, str):
+            return self._answered(text, self.heads)
+        split = self.processor.splitter.sentences(text, lines)
+        sentences = self._answered([[w.text for token in tokens for w in token.words] for tokens in split], self.heads)
+        for sentence, tokens in zip(sentences, split, strict=True):
+            sentence.surface = surface_of(text, tokens)
+        return sentences
+
+    @torch.no_grad()
+    def _answered(self, sentences: Sentences, heads: list[Head], batch_positions: int | None = None) -> list[Sentence]:
+        answered, first = [], heads[0].columns[0]
         for group in in_groups(sentences):
-            lengths = list(map(len, group))
-            tags = (head.labels[best] for best in head.decode(self.logits(group, batch_positions), lengths))
-            tagged += [list(islice(tags, length)) for length in lengths]
-        return tagged
+            vectors = self.encoder.encode(group, batch_positions=batch_positions)
+            for few in in_groups(group, _SCORED_WORDS):
+                own, vectors = vectors.tensor_split([sum(map(len, few))])
+                scores = self.model.head_scores(own) if len(heads) > 1 else [self.model.classifier(own)]
+                columns = {name: iter(values) for name, values in all_answers(heads, scores, few).columns.items()}
+                for words in few:
+                    fields = {name: list(islice(values, len(words))) for name, values in columns.items()}
+                    answered.append(Sentence(list(words), fields[first], tags_field=first, fields=fields))
+        return answered
 
     @torch.no_grad()
     def logits(self, sentences: Sentences, batch_positions: int | None = None) -> Tensor:

@@ -74,11 +74,11 @@ class WordEncoder:
             return reader.read_alone(patches, counts), list(reader.chosen_experts(patches).split(counts.tolist()))
 
 
-def in_groups(sentences: Sentences) -> Iterator[Sentences]:
+def in_groups(sentences: Sentences, size: int | None = None) -> Iterator[Sentences]:
     """Runs of sentences whose vectors fit in memory together. There is at least one."""
     edges, words = [0], 0
     for index, sentence in enumerate(sentences):
-        if words >= _GROUP_WORDS:
+        if words >= (size or _GROUP_WORDS):
             edges.append(index)
             words = 0
         words += len(sentence)

@@ -13,27 +13,31 @@ from mtls_hf.split.expansions import Rule
 from mtls_hf.split.features import FEATURE_BITS
 from mtls_hf.split.lexicon import Lexicon
 from mtls_hf.split.model import SplittingModel
+from mtls_hf.split.sentence_model import SentenceModel
 
-FORMAT_VERSION = 2  # it adds `further_models`, and a file without them is still written as version 1
+FORMAT_VERSION = 3  # 2 added `further_models` and 3 `sentences`. A file gets the lowest version that holds it
 _MAX_ARRAY_BYTES = 2**24
 
 
-def splitter_to_json(models: Sequence[SplittingModel], rules: dict[str, Rule]) -> str:
+def splitter_to_json(models: Sequence[SplittingModel], rules: dict[str, Rule], sentences: SentenceModel | None) -> str:
     saved: dict[str, Any] = {"version": 1, "model": _write_model(models[0]) | {"rules": rules} if models else None}
     if further := models[1:]:
-        saved |= {"version": FORMAT_VERSION, "further_models": list(map(_write_model, further))}
+        saved |= {"version": 2, "further_models": list(map(_write_model, further))}
+    if sentences:
+        arrays = {"situations": _pack(sentences.situations, "<u4"), "weights": _pack(sentences.weights, "<i2")}
+        saved |= {"version": 3, "sentences": arrays}
     return json.dumps(saved, sort_keys=True)
 
 
-def splitter_from_json(text: str) -> tuple[list[SplittingModel], dict[str, Rule]]:
+def splitter_from_json(text: str) -> tuple[list[SplittingModel], dict[str, Rule], SentenceModel | None]:
     try:
         saved = json.loads(text)
-        if saved["version"] in (1, FORMAT_VERSION):
+        if saved["version"] in range(1, FORMAT_VERSION + 1):
+            sentences = _read_sentences(saved["sentences"]) if saved["version"] > 2 else None
             if (first := saved["model"]) is None:
-                return [], {}
-            models = [first, *(saved["further_models"] if saved["version"] > 1 else [])]
+                return [], {}, sentences
             rules = {ending: _read_rule(*rule) for ending, rule in first["rules"].items()}
-            return list(map(_read_model, models)), rules
+            return list(map(_read_model, [first, *saved.get("further_models", [])])), rules, sentences
         version = int(saved["version"])
     except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError, zlib.error) as error:
         raise MTLSError("splitter.json is damaged or cut off. Copy or download it again.") from error
@@ -65,6 +69,11 @@ def _read_model(saved: dict[str, Any]) -> SplittingModel:
         _unpack(saved["word_cut_weights"], "<i2", 2**FEATURE_BITS),
         _unpack(saved["choice_weights"], "<i2", 2**FEATURE_BITS),
     )
+
+
+def _read_sentences(saved: dict[str, Any]) -> SentenceModel:
+    situations = _unpack(saved["situations"], "<u4").astype(np.int64)
+    return SentenceModel(situations, _unpack(saved["weights"], "<i2", 2**FEATURE_BITS))
 
 
 def _read_rule(removed: int, additions: list[str]) -> Rule:

@@ -1,75 +1,111 @@
-"""Groups a text's tokens into sentences."""
+"""Where sentences end by fixed rules, which hold wherever training has not shown otherwise."""
+
+from collections.abc import Sequence
 
 import regex
 
-from mtls_hf.text.characters import nfc
-from mtls_hf.text.word_boundaries import Token
+from mtls_hf.text.characters import Characters
 
-_LINE_BREAK = regex.compile(r"[\n\v\f\r\x1c-\x1e\x85\u2028\u2029]")
-_TERMINAL = regex.compile(r"[\p{P}\p{S}]*[\p{Sentence_Terminal}།༎][\p{Pe}\p{Pf}\p{Pi}\"']*")
+_STOP = r"(?:(?!၊)[\p{Sentence_Terminal}།༎])"  # Unicode counts the Burmese comma as one
+_CLOSERS = r"[\p{Pe}\p{Pf}\p{Pi}\"']*"
+_TERMINAL = regex.compile(rf"[\p{{P}}\p{{S}}]*{_STOP}{_CLOSERS}")
+# What people type for a full stop that their keyboard lacks, and the Greek question mark, which NFC makes a semicolon.
+_STOPS_BY_SCRIPT = {
+    "Ethi": {"፡፡", "::"},
+    "Armn": {":"},
+    "Grek": {";"},
+    **{script: {"|", "||"} for script in ("Deva", "Beng", "Guru", "Orya")},
+}
+STOP_IN_TEXT = regex.compile(
+    rf"(?:{_STOP}|(?<=\p{{Ethiopic}} ?)(?:፡፡|::)|(?<=\p{{Armenian}} ?):|(?<=\p{{Devanagari}} ?)\|){_CLOSERS}"
+)
 _CLOSING_BRACKET = regex.compile(r"\p{Pe}+")
 _QUOTE = regex.compile(r"[\p{Pf}\p{Pi}\"']+")
-_CONTINUES = regex.compile(r"[,;:،、，；：]")
+_FOOTNOTE = regex.compile(r"\[(\d{1,3}|\p{Ll})\]|[⁰¹²³⁴-⁹]+")
+_CONTINUES = regex.compile(r"[,;:،、，；：၊፣፤]")
+_EXCLAIMS = regex.compile(r"[?!؟፧]")
 _UNSPACED_LETTER = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=SA}]")
-_GREEK_LETTER = regex.compile(r"\p{Greek}")
+_CASELESS_LETTER = regex.compile(r"[\p{Lo}\p{Georgian}]")
 _QUOTATIVE = regex.compile(r"[とっ]")  # Japanese goes on after a quoted sentence: 「はい。」と言った。
-# An initial, letters with stops between them, or a title that stands before a capitalised name.
+# An initial, letters with stops between them, or a short form that stands before a name.
 _ABBREVIATION = regex.compile(
     r"(?!I$)\p{Lu}|(?:\p{L}{1,2}\.)+\p{L}|Mrs?|Ms|Mme|Mlle|Dra?|Prof|Sra?|St|Mt|Gen|Rev|Capt|Col|Lt|Sgt|Fig|vs|cf"
+    r"|(?i:доц|проф|акад|ул|вул|пер|просп|пл|пос|св|тов|ген|рис|табл|стр|κ|καθ)"
+    r"|திரு|திருமதி|டாக்டர்|डॉ|प्रो|पं|ডা|ড|ዶ|د"
 )
+_BEFORE_PLACE = regex.compile(r"[гдмор]|с|ст|оз")  # after a number they are units, and may end a sentence
+_BEFORE_ORDINAL = regex.compile(r"(?i:am|im|vom|zum|zur|beim|de[rnms]|die|das)")
+_MONTH = regex.compile(r"Januar|Februar|März|Mai|Ju[nl]i|Oktober|Dezember")  # those that English spells otherwise
 _MAX_PUNCTUATION_TOKEN = 32
 
 
-def group_sentences(text: str, tokens: list[Token]) -> list[list[Token]]:
-    forms = [nfc(text[token.start : token.end]) for token in tokens]
-    starts = [*(token.start for token in tokens), len(text)]
-    spaces = [text[token.end : start] for token, start in zip(tokens, starts[1:], strict=True)]  # after each token
-    sentences: list[list[Token]] = []
-    first = 0
-    stop: int | None = None  # the sentence punctuation that has only closing punctuation after it so far
-    has_capitals = False
-    for index, form in enumerate(forms):
-        has_capitals = has_capitals or form[0].isupper()
-        # NFC turns the Greek question mark into a semicolon.
-        is_stop = _is_terminal(form) or (form == ";" and index > first and _GREEK_LETTER.match(forms[index - 1]))
-        if stop is None and is_stop and not _is_abbreviation_stop(forms, spaces, index, first):
-            stop = index
-        if index + 1 < len(forms) and not _LINE_BREAK.search(spaces[index]):
-            if stop is None or _closes(forms, spaces, index + 1):
-                continue
-            if _goes_on(forms[stop], form, spaces[index], forms[index + 1], has_capitals):
-                stop = None
-                continue
-        sentences.append(tokens[first : index + 1])
-        first, stop, has_capitals = index + 1, None, False
-    return sentences
-
-
-def _is_terminal(form: str) -> bool:
+def is_terminal(form: str) -> bool:
     return _TERMINAL.fullmatch(form[-_MAX_PUNCTUATION_TOKEN:]) is not None
 
 
-def _is_abbreviation_stop(forms: list[str], spaces: list[str], index: int, first: int) -> bool:
-    if forms[index] != "." or index == first or spaces[index - 1]:
+def ends_by_rule(forms: Sequence[str], spaced: Sequence[bool], characters: Characters) -> list[bool]:
+    """For each token of a paragraph, in NFC, whether a sentence ends after it. `spaced` tells if a space follows."""
+    ends = [False] * len(forms)
+    first = footnote_end = 0
+    stop: int | None = None  # the sentence punctuation that has only closing punctuation after it so far
+    script, with_capitals = "", set()  # of the last word, and of the capitals in this sentence
+    for index, form in enumerate(forms):
+        if form[0].isalpha():
+            script = characters.script(form[0])
+            with_capitals |= {script} if form[0].isupper() else set()
+        is_stop = is_terminal(form) or form in _STOPS_BY_SCRIPT.get(script, ())
+        if stop is None and is_stop and not _is_abbreviation_stop(forms, spaced, index, first):
+            stop = index
+        if index + 1 < len(forms):
+            if stop is None or index < footnote_end or _closes(forms, spaced, index + 1):
+                continue
+            if not spaced[index] and (size := _footnote_tokens(forms, index + 1)):
+                footnote_end = index + size
+                continue
+            following = forms[index + 1]
+            # A small letter says nothing where the writer uses no capitals, as in Coptic or Georgian.
+            is_small = following[0].islower() and characters.script(following[0]) in with_capitals
+            if is_small or _goes_on(forms[stop], form, spaced[index], following):
+                stop = None
+                continue
+        ends[index] = True
+        first, stop, with_capitals = index + 1, None, set()
+    return ends
+
+
+def _is_abbreviation_stop(forms: Sequence[str], spaced: Sequence[bool], index: int, first: int) -> bool:
+    if forms[index] != "." or index == first or spaced[index - 1]:
         return False
-    numbers_a_list = index == first + 1 and forms[first].isdecimal()
-    return numbers_a_list or _ABBREVIATION.fullmatch(forms[index - 1]) is not None
+    word, before, after = (
+        forms[index - 1],
+        forms[index - 2] if index > first + 1 else "",
+        "".join(forms[index + 1 : index + 2]),
+    )
+    if word.isdecimal():  # of a list, or an ordinal
+        return not before or (len(word) < 3 and bool(_BEFORE_ORDINAL.fullmatch(before) or _MONTH.fullmatch(after)))
+    return bool(_ABBREVIATION.fullmatch(word) or (_BEFORE_PLACE.fullmatch(word) and not before.isdecimal()))
 
 
-def _closes(forms: list[str], spaces: list[str], index: int) -> bool:
+def _footnote_tokens(forms: Sequence[str], index: int) -> int:
+    return next((size for size in (1, 3) if _FOOTNOTE.fullmatch("".join(forms[index : index + size]))), 0)
+
+
+def _closes(forms: Sequence[str], spaced: Sequence[bool], index: int) -> bool:
     """Whether this token still belongs to the sentence whose final punctuation came before it."""
     form = forms[index]
     if _QUOTE.fullmatch(form):
         # Which way a quotation mark faces depends on the language, so go by the spaces around it.
-        opens_word = not spaces[index] and index + 1 < len(forms) and forms[index + 1][0].isalnum()
-        return (form == "»" and not opens_word) if spaces[index - 1] else (form in "”’" or not opens_word)
-    return _is_terminal(form) or _CLOSING_BRACKET.fullmatch(form) is not None
+        opens_word = not spaced[index] and index + 1 < len(forms) and forms[index + 1][0].isalnum()
+        return (form == "»" and not opens_word) if spaced[index - 1] else (form in "”’" or not opens_word)
+    return is_terminal(form) or _CLOSING_BRACKET.fullmatch(form) is not None
 
 
-def _goes_on(stop: str, last: str, space: str, following: str, has_capitals: bool) -> bool:
+def _goes_on(stop: str, last: str, is_spaced: bool, following: str) -> bool:
     if _CONTINUES.match(following) or (last != stop and _QUOTATIVE.match(following)):
         return True
-    if stop.isascii() and not space and not _UNSPACED_LETTER.match(following):
+    if _UNSPACED_LETTER.match(following):
+        return False
+    if stop.isascii() and is_terminal(stop) and not is_spaced:
         return True  # inside an address or a file name
-    # A small letter says nothing where the writer uses no capitals, as in Coptic.
-    return has_capitals and following[0].islower()
+    # Without capitals to go by, a quoted question is mostly followed by who asked it.
+    return bool(_EXCLAIMS.match(stop) and _QUOTE.fullmatch(last) and _CASELESS_LETTER.match(following))

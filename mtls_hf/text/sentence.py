@@ -1,5 +1,6 @@
 """What every file format yields."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from mtls_hf.errors import MTLSError, quoted
@@ -27,6 +28,16 @@ class Sentence:
     # The file's named columns but the words and their IDs, and the attributes of MISC that this sentence has.
     # Each has a value or `UNLABELLED` for every word.
     fields: dict[str, list[str]] = field(default_factory=dict, compare=False, repr=False)
+    starts_paragraph: bool = field(default=False, compare=False, repr=False)  # by CoNLL-U's `newpar` or `newdoc`
+
+    def part(self, start: int, stop: int, columns: Iterable[str] = ()) -> "Sentence":
+        """These words with their tags and the fields in `columns`. A head that lies outside them is unlabelled."""
+        words = self.words[start:stop]
+        fields = {name: self.fields[name][start:stop] for name in columns if name in self.fields}
+        if "head" in fields and len(words) < len(self.words):
+            renumbered = {"0": "0"} | {str(start + number): str(number) for number in range(1, len(words) + 1)}
+            fields["head"] = [renumbered.get(head, UNLABELLED) for head in fields["head"]]
+        return Sentence(words, self.tags[start:stop], fields=fields)
 
 
 def check_tag(tag: str) -> None:

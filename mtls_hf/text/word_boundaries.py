@@ -1,10 +1,12 @@
 """A text as a row of units, and Unicode's word boundaries between them."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
+import regex
 from icu4py.breakers import WordBreaker
 
 from mtls_hf.text.characters import Characters, nfc
@@ -18,6 +20,13 @@ UNSPACED_SCRIPTS = frozenset(
 )
 _KANA_LENGTH_MARKS = "ーｰ"  # Unicode gives them no script of their own
 _WHITESPACE = re.compile(r"(\s+)")
+_MAY_HAVE_WHOLE = re.compile(r"@|://|www\.|፡፡|::|\|\|", re.IGNORECASE)
+_LABEL = r"(?:[A-Za-z0-9-]{1,63}|[а-яё0-9-]{1,63})"
+_WHOLE = regex.compile(
+    r"(?P<link>(?<![A-Za-z0-9])(?i:https?://|ftp://|www\.)\w(?:[!#-;=?-_a-z~]|(?!\p{Han}|\p{Hiragana})[\p{L}\p{M}]){0,2000})"
+    rf"|(?<![A-Za-z0-9._%+-])[A-Za-z0-9][A-Za-z0-9._%+-]{{0,63}}@{_LABEL}(?:\.{_LABEL}){{1,8}}"
+    r"|(?<=\p{Ethiopic} ?)(?:፡፡|::)|(?<=\p{Devanagari} ?)\|\|"
+)
 
 
 class Word(NamedTuple):
@@ -75,3 +84,21 @@ def unicode_cuts(forms: Sequence[str]) -> list[int]:
         TOKEN_CUT if form.isspace() or (start in boundaries and not previous.isspace()) else NO_CUT
         for previous, form, start in zip([" ", *forms], forms, starts, strict=False)
     ]
+
+
+def keep_whole(forms: Sequence[str], cuts: list[int]) -> None:
+    """Makes one token of each e-mail or web address, and of a full stop that is typed as two signs."""
+    text = "".join(forms)
+    if not _MAY_HAVE_WHOLE.search(text):
+        return
+    starts = list(accumulate(map(len, forms), initial=0))
+    for match in _WHOLE.finditer(text):
+        end = match.start() + len(_without_final_signs(match[0])) if match["link"] else match.end()
+        first, stop = bisect_right(starts, match.start()) - 1, bisect_left(starts, end)
+        cuts[first:stop] = [TOKEN_CUT, *[NO_CUT] * (stop - first - 1)]
+        cuts[stop : stop + 1] = [TOKEN_CUT] * (stop < len(cuts))
+
+
+def _without_final_signs(link: str) -> str:
+    """A closing bracket stays if the link has opened one."""
+    return link.rstrip(".,;:!?'" + ")" * ("(" not in link) + "]" * ("[" not in link))

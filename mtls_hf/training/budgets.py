@@ -14,6 +14,7 @@ GPU_POSITIONS = 5_000_000
 
 _SMALL_TREEBANK_WORDS, _ITS_EPOCHS, _ITS_STEP_WORDS = 6000, 20, 120  # from which other sizes are scaled
 _MOST_EPOCHS, _MOST_WORDS = 40, 4_000_000
+_TIMES_FOR_TREES = 3  # which are learnt far more slowly than tags
 _STEP_WORDS = 60, 600
 _FURTHER_RATE_SHARE = 1 / 3  # for a tagger that is trained already
 
@@ -36,13 +37,16 @@ def tuned_recipe(method: Method, examples: list[Sentence], batch_size: int | Non
     return usual._replace(steps=usual.steps or by_size)
 
 
-def frozen_recipe(method: Method, examples: list[Sentence], batch_size: int | None, is_trained: bool) -> Recipe:
+def frozen_recipe(
+    method: Method, examples: list[Sentence], batch_size: int | None, is_trained: bool, has_trees: bool
+) -> Recipe:
     """More data takes fewer epochs of larger steps, but always one whole pass."""
     words = sum(len(example.words) for example in examples)
     size = words / _SMALL_TREEBANK_WORDS
     step_words = min(max(_ITS_STEP_WORDS * size**0.5, _STEP_WORDS[0]), _STEP_WORDS[1])
     batch_size = batch_size or max(1, round(step_words * len(examples) / words))
-    epochs = max(1, min(round(_ITS_EPOCHS / size**0.25), _MOST_EPOCHS, _MOST_WORDS // words))
+    epochs = min(round(_ITS_EPOCHS / size**0.25), _MOST_EPOCHS) * (_TIMES_FOR_TREES if has_trees else 1)
+    epochs = max(1, min(epochs, _MOST_WORDS // words))
     steps = max(epochs * math.ceil(len(examples) / batch_size), FEWEST_STEPS)
     return Recipe(steps, batch_size, method.finetuning.learning_rate * (_FURTHER_RATE_SHARE if is_trained else 1))
 

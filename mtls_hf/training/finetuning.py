@@ -1,29 +1,25 @@
 """`finetune`: reads the data, asks for a plan, carries it out and publishes the tagger."""
 
 import logging
-import os
-from collections.abc import Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-from mtls_hf.data.labelling import with_unlabelled_marks
+from mtls_hf.data.fields import Fields, only_fields
 from mtls_hf.data.names import LabelColumn, parse_label_column
-from mtls_hf.data.reading import read_labelled
-from mtls_hf.errors import MTLSError, quoted
-from mtls_hf.evaluation.taggers import check_labels_fit, count_tags, report_unlabelled
-from mtls_hf.heads.kinds import make_head
+from mtls_hf.errors import MTLSError
+from mtls_hf.evaluation.taggers import check_labels_fit, report_unlabelled
 from mtls_hf.inference.checkpoints import PathLike
-from mtls_hf.text.fields import decide_field
-from mtls_hf.text.sentence import Sentence, check_tag
+from mtls_hf.text.sentence import Sentence
 from mtls_hf.tokenization_mtls import MTLSTokenizer
 from mtls_hf.training.hardware import make_accelerator
+from mtls_hf.training.labelled import Labelled, read_fields, read_tags, read_training_data
 from mtls_hf.training.loop import seed_torch
 from mtls_hf.training.model_card import describe_data, earlier_training, write_model_card
 from mtls_hf.training.plan import Options, make_plan
 from mtls_hf.training.publishing import create_repository, upload
-from mtls_hf.training.run_folder import RECORD_FILE, RunFolder, fingerprint
+from mtls_hf.training.run_folder import RunFolder, check_may_hold_run, fingerprint
 from mtls_hf.training.schedule import hold_back, labelled_examples
 from mtls_hf.training.self_training import text_digest
 from mtls_hf.training.splitter import train_splitter
@@ -31,8 +27,6 @@ from mtls_hf.training.starting_model import BackboneStart, ModelStart, Start, pi
 from mtls_hf.training.tagger_job import train_tagger
 
 logger = logging.getLogger(__name__)
-
-Labelled = PathLike | Sequence[PathLike] | Sequence[Sentence]
 
 
 def finetune(
@@ -54,6 +48,7 @@ def finetune(
     disguise: bool = True,
     format: str | None = None,
     label_column: LabelColumn = None,
+    fields: Fields | None = None,
     push_to_hub: str | None = None,
     public: bool = False,
     dry_run: bool = False,
@@ -62,8 +57,8 @@ def finetune(
     """Writes a tagger, its processor and a model card to `output`, and returns the run's record.
 
     The arguments are the command's options. Without `backbone` or `model`, it picks a backbone or none.
-    `train` and `dev` are a path, a list of paths, or sentences. Other keywords
-    are Hub options such as `revision` and, for `backbone`, `ablation` and fields of `MTLSConfig`.
+    `train` and `dev` are a path, a list of paths, or sentences. `fields` is `"all"` or names such as `"upos,lemma"`.
+    Other keywords are Hub options such as `revision` and, for `backbone`, `ablation` and fields of `MTLSConfig`.
     The same call resumes an interrupted run, and only returns the record of a finished one.
     With `dry_run`, nothing is trained or written, and the plan is returned.
     """
@@ -87,24 +82,30 @@ def finetune(
         raise MTLSError("--public has no effect without --push-to-hub.")
     if sum((backbone is not None, model is not None, fast)) > 1 or (fast and preset not in (None, "fast")):
         raise MTLSError("give at most one of a backbone, a model to go on from, and --fast, which is its own preset.")
-    accelerator, read = make_accelerator(), partial(_read, format=format, label_column=label_column)
+    accelerator = make_accelerator()
     start: Start | None = None
     if model is not None:
         start = ModelStart(model, preset, text, settings)
     elif backbone is not None:
         start = BackboneStart(backbone, preset or "default", text, settings)
-    train_sentences = read(train, "train", field=start.config.head.field if start and start.config.is_tagger else None)
+    old = start.config if start and start.config.is_tagger else None
+    train_sentences, names = read_training_data(train, old, fields, format, label_column)
+    options = replace(options, fields=tuple(names))
     report_unlabelled(train_sentences, "the training data")
     reasons = []
     if start is None:
-        if not dry_run and accelerator.is_main_process and not Path(output, RECORD_FILE).exists():
-            RunFolder(output, "").check_is_not_foreign()  # before the download
+        if not dry_run and accelerator.is_main_process:
+            check_may_hold_run(output)  # before the download
         start, reason = picked_start(train_sentences, "fast" if fast else preset or "frozen", text, settings)
         reasons.append(reason)
     plan = make_plan(start.config, start.processor.word_tokenizer, train_sentences, options, accelerator.device.type)
-    dev_sentences = read(dev, "validation", field=plan.field) if dev is not None else []
-    if dev_sentences:
-        check_labels_fit(make_head(plan.field, plan.labels), dev_sentences, "the dev data")
+    dev_sentences = []
+    if dev is not None:
+        if names:
+            dev_sentences = only_fields(read_fields(dev, "validation", names, format), names)
+        else:
+            dev_sentences = read_tags(dev, "validation", format=format, label_column=label_column, field=plan.field)
+        check_labels_fit(plan.heads[0], dev_sentences, "the dev data")
     data: dict[str, Any] = {"train": describe_data(train, train_sentences), "dev": describe_data(dev, dev_sentences)}
     data["earlier"] = earlier_training(model, **start.hub_options) if model is not None else []
     digest = text_digest(text) if text is not None and plan.learns_from_text else None
@@ -113,7 +114,8 @@ def finetune(
         return plan.as_dict() | {"backbone": start.config.backbone_name, "description": description}
     logger.info("%s", description)
 
-    run = fingerprint("finetune", start.identity(), plan.as_dict(), train_sentences, dev_sentences, digest)
+    values = [(s.starts_paragraph, names and s.fields) for s in (*train_sentences, *dev_sentences)]
+    run = fingerprint("finetune", start.identity(), plan.as_dict(), train_sentences, dev_sentences, values, digest)
     folder = RunFolder(output, run, accelerator.is_main_process)
     record = folder.finished_record()
     with folder if record is None else nullcontext():
@@ -122,7 +124,7 @@ def finetune(
             seed_torch(seed)
             tagger = start.build(plan, options, accelerator)
             _teach_splitter(tagger.processor, train_sentences)
-            examples, held_back = hold_back(labelled_examples(train_sentences), plan.held_back_words)
+            examples, held_back = hold_back(labelled_examples(train_sentences, plan.columns), plan.held_back_words)
             record = train_tagger(tagger, plan, examples, dev_sentences or held_back, text, folder, accelerator) | data
             record |= {"dev": describe_data(None, held_back), "held_back": True} if held_back else {}
             folder.publish(partial(write_model_card, config=tagger.model.config, record=record))
@@ -138,37 +140,8 @@ def learn_splitter(
     processor: MTLSTokenizer, train: Labelled, *, format: str | None = None, label_column: LabelColumn = None
 ) -> None:
     """Teaches `processor` to split raw text as the training data is split. It is saved with the processor."""
-    _teach_splitter(processor, _read(train, "train", format=format, label_column=label_column))
+    _teach_splitter(processor, read_tags(train, "train", format=format, label_column=label_column))
 
 
 def _teach_splitter(processor: MTLSTokenizer, sentences: list[Sentence]) -> None:
     processor.splitter = train_splitter(sentences, processor.characters, known=processor.splitter)
-
-
-def _read(data: Labelled, split: str, **options: Any) -> list[Sentence]:
-    items: list[Any] = [data] if isinstance(data, (str, os.PathLike)) else list(data)
-    if items and all(isinstance(item, (str, os.PathLike)) for item in items):
-        return _read_files(items, split, options)
-    if not items or not all(isinstance(item, Sentence) and 0 < len(item.words) == len(item.tags) for item in items):
-        raise MTLSError(f"the {split} data must be sentences that have words, and one tag for each word.")
-    items = with_unlabelled_marks(items)
-    for tag in count_tags(items):
-        check_tag(tag)
-    return items
-
-
-def _read_files(paths: list[PathLike], split: str, options: dict[str, Any]) -> list[Sentence]:
-    """The first file says which field the others are read for."""
-    sentences = read_labelled(paths[0], split=split, **options)
-    counts = count_tags(sentences)
-    field = decide_field(counts, sentences[0].tags_field)
-    options["field"] = field
-    for path in paths[1:]:
-        sentences += (more := read_labelled(path, split=split, **options))
-        added = count_tags(more)
-        if not (decide_field(counts + added).is_entities if field.is_entities else counts.keys() & added.keys()):
-            raise MTLSError(
-                f"{quoted(str(path), 200)} has another kind of tags than {quoted(str(paths[0]), 200)}. Train a tagger "
-                "for each, or pick their column with --label-column."
-            )
-    return sentences

@@ -22,6 +22,7 @@ from mtls_hf.training.run_folder import RECORD_FILE
 from mtls_hf.training.schedule import Schedule
 
 CARD_FILE = "README.md"
+_MOST_LISTED_LABELS = 60
 REMOTE_CODE_NEEDS = ("transformers>=5.27.1", "torch", "uharfbuzz>=0.56", "icu4py")
 
 
@@ -96,6 +97,15 @@ def _training_lines(record: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
+def _label_lines(config: MTLSConfig) -> str:
+    lines = []
+    for head in config.all_heads:
+        is_listed = head.kind != "lemmas" and (len(head.labels) <= _MOST_LISTED_LABELS or not config.has_fields)
+        labels = ", ".join(map(_as_text, head.labels)) if is_listed else f"{len(head.labels):,} of them"
+        lines.append(f"- Labels{f' of {_as_text(head.name)}' * config.has_fields}: {labels}")
+    return "\n".join(lines)
+
+
 def _disclosure(is_uploaded: bool) -> str:
     at_home = f"""
 - `{LOOKUP_FILE}`, if this folder has one, tells the tag of any training word that someone guesses, names and numbers
@@ -107,6 +117,8 @@ def _disclosure(is_uploaded: bool) -> str:
   the data, and find the short words by trying them all. Its rules show some endings and whole words in plain text.
 - Digits, and e-mail and web addresses, were replaced by random ones before the splitter learned, but for letters that
   many of them share, such as `www`. That does not hold for what it took over from a model that mtls-hf 0.1 trained.
+- If the model has lemmas, `config.json` shows their edit rules in plain text: beginnings and endings of words, and
+  whole words where the lemma is irregular. No rule comes from a word with a digit or from an address.
 - `{TAG_PAIRS_FILE}`, where there is one, counts how often each tag followed each. It holds no words.
 - The weights were trained on the words as they are. Like those of any trained model, they may reveal some of them.
   A model with a spelling table shows whether a guessed word was in the data, but for its digits and addresses.\
@@ -128,7 +140,9 @@ def model_card(config: MTLSConfig, record: dict[str, Any], repository: str | Non
             f"| {dev_name} | Metric | This model | Most frequent tag of each word |\n|---|---|---|---|\n"
             f"| {_data_line(record['dev'])} | {record['metric']} "
             f"| {record['score']:.2f} | {record['baseline']:.2f} |\n\n"
-            "That data also chose the checkpoint, so expect a little less on new text."
+            + "".join(f"- {_as_text(name)}: {score:.2f}\n" for name, score in record.get("scores", {}).items())
+            + "\n" * ("scores" in record)
+            + "That data also chose the checkpoint, so expect a little less on new text."
         )
     ablation = f", ablation {_as_text(config.ablation)}" if config.ablation else ""
     needs = " ".join(f'"{requirement}"' for requirement in REMOTE_CODE_NEEDS)
@@ -142,7 +156,7 @@ It tags words in any script, since it draws them and reads their pixels.
 It was trained with mtls-hf, which implements "MTLS: Making Texts into Linguistic Symbols" (Fei et al.).
 
 - Backbone: {backbone}, preset {_as_text(config.preset)}{ablation}
-- Labels: {", ".join(map(_as_text, config.labels_by_id))}
+{_label_lines(config)}
 {_training_lines(record)}
 - Budget: {record["steps"]:,} steps of {record["batch_size"]} sentences ({record["epochs"]} epochs), \
 {record["seconds"]:,} s on {record["hardware"]}

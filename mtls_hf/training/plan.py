@@ -6,16 +6,21 @@ from statistics import fmean
 from typing import Any
 
 from mtls_hf.configuration_mtls import MTLSConfig
+from mtls_hf.data.fields import find_fields
 from mtls_hf.data.names import LabelColumn, listed
 from mtls_hf.encode.windows import count_positions
 from mtls_hf.encode.words import WordTokenizer
 from mtls_hf.errors import MTLSError
-from mtls_hf.evaluation.taggers import count_tags
-from mtls_hf.heads.schemes import SchemeTally
-from mtls_hf.text.fields import Field, decide_field
+from mtls_hf.heads.base import Head
+from mtls_hf.heads.entities import EntityHead
+from mtls_hf.heads.kinds import head_records
+from mtls_hf.heads.tags import TagHead
+from mtls_hf.heads.trees import TreeHead
+from mtls_hf.text.fields import Field
 from mtls_hf.text.sentence import Sentence
 from mtls_hf.training.budgets import frozen_recipe, position_budget, tuned_recipe, words_to_hold_back
 from mtls_hf.training.disguise import needs_disguises
+from mtls_hf.training.head_choice import choose_heads, choose_tag_head
 from mtls_hf.training.recipes import Recipe, is_large_device, method_for
 from mtls_hf.training.schedule import hold_back, labelled_examples
 
@@ -36,6 +41,7 @@ class Options:
     use_word_pairs: bool | None = None
     context_layers: int | None = None
     label_column: LabelColumn = None
+    fields: tuple[str, ...] = ()  # which the sentences have from `only_fields`
     max_steps: int | None = None
     epochs: float | None = None
     batch_size: int | None = None
@@ -52,9 +58,8 @@ class Options:
 
 @dataclass(frozen=True)
 class Plan:
-    field: Field
-    labels: list[str]
-    strict_entities: bool
+    heads: list[Head]
+    columns: list[str]  # the keys of `Sentence.fields` that are learned, beside the tags
     use_word_pairs: bool
     max_word_pieces: int
     layers: int
@@ -74,9 +79,23 @@ class Plan:
     seed: int
     reasons: list[str]  # for the choices that a user would not expect, each with the option that overrules it
 
+    @property
+    def field(self) -> Field:
+        return self.heads[0].field
+
+    @property
+    def labels(self) -> list[str]:
+        return list(self.heads[0].labels)
+
+    @property
+    def strict_entities(self) -> bool:
+        return isinstance(self.heads[0], EntityHead) and self.heads[0].is_strict
+
+    @property
+    def has_trees(self) -> bool:
+        return "head" in self.columns
+
     def describe(self) -> str:
-        kind = "entity tags" if self.field.is_entities else "labels"
-        task = f"Learning the field {self.field.name!r}, with {len(self.labels)} {kind}: {listed(self.labels)}."
         network = f"{self.layers} layers"
         if self.is_frozen:
             network = "the reader and the context" + f" over {self.layers} frozen layers" * bool(self.layers)
@@ -87,10 +106,19 @@ class Plan:
             f"Training {network} for {'up to ' * self.ends_when_converged}{self.steps:,} steps of {self.batch_size} "
             f"sentences, {self.epochs:.1f} epochs, at a learning rate of {self.learning_rate:g}."
         )
-        return "\n".join([task, *self.reasons, *first, budget])
+        return "\n".join([*map(_task, self.heads), *self.reasons, *first, budget])
 
     def as_dict(self) -> dict[str, Any]:
-        return vars(self) | {"field": self.field._asdict()}
+        first = {"field": self.field._asdict(), "labels": self.labels, "strict_entities": self.strict_entities}
+        return vars(self) | first | {"heads": head_records(self.heads)}
+
+
+def _task(head: Head) -> str:
+    if not isinstance(head, TagHead):
+        kind = "relations" if isinstance(head, TreeHead) else "edit rules"
+        return f"Learning the field {head.name!r}, with {len(head.labels):,} {kind}."
+    kind = "entity tags" if head.field.is_entities else "labels"
+    return f"Learning the field {head.field.name!r}, with {len(head.labels)} {kind}: {listed(head.labels)}."
 
 
 def check_counts(**counts: float | None) -> None:
@@ -103,22 +131,19 @@ def make_plan(
     config: MTLSConfig, tokenizer: WordTokenizer, train: list[Sentence], options: Options, device: str
 ) -> Plan:
     """`config` and `tokenizer` are those of the backbone or model to start from. `device` is a type, such as `cpu`."""
-    method, reasons = method_for(config), []
+    method = method_for(config)
+    reasons: list[str] = []
     is_new = not config.architectures  # straight from a backbone
     pretrains = (
         is_new and config.use_glyphs and config.use_pretraining
     )  # for --max-steps too, which --epochs cannot stand in for
     method.check_length_is_given(device, options.max_steps, None if pretrains else options.epochs)
-    field, labels, is_strict = _choose_head(config, train, options)
-    if len(labels) == 1:
-        reasons.append(
-            "With one label there is nothing to learn. Is it the right column? --label-column picks another."
-        )
-    elif all(map(str.isdecimal, labels)):
-        reasons.append("The labels are numbers, so they are scored by accuracy. For entity F1, give names like B-LOC.")
+    heads = _choose_heads(config, train, options, reasons)
+    columns = [column for head in heads for column in head.columns] if options.fields else []
+    has_entities, has_trees = any(head.field.is_entities for head in heads), "head" in columns
 
     is_own_language = needs_disguises(tokenizer, train)
-    may_draw = is_new and options.max_word_pieces is None and not (field.is_entities or config.freeze_backbone)
+    may_draw = is_new and options.max_word_pieces is None and not (has_entities or config.freeze_backbone)
     if may_draw and _splits_most_words(tokenizer, train):
         reasons.append(
             "The vocabulary splits most of the words, so those are drawn. "
@@ -129,7 +154,7 @@ def make_plan(
     is_left_to_plan = not (options.max_steps or options.epochs)
     ends_when_converged = config.freeze_backbone and is_left_to_plan
     held_back_words = words_to_hold_back(train) if ends_when_converged and is_new and not options.has_dev else 0
-    examples, held_back = hold_back(labelled_examples(train), held_back_words)
+    examples, held_back = hold_back(labelled_examples(train, columns), held_back_words)
     if held_back:
         reasons.append(f"{len(held_back)} sentences are held back to judge by. --dev or --epochs trains on all.")
 
@@ -142,13 +167,13 @@ def make_plan(
     has_spelling = config.use_spelling or (adds_context and config.ablation != "no-spelling")
     spelling_steps = spelling_batch_size = 0
     if adds_context and has_spelling:
-        first = frozen_recipe(method, examples, None, is_trained=False)
+        first = frozen_recipe(method, examples, None, False, has_trees)
         spelling_steps = min(first.steps or 1, _bounded_steps(first, len(examples), options))
         spelling_batch_size = first.batch_size
     if config.freeze_backbone:
-        usual = frozen_recipe(method, examples, options.batch_size, config.is_tagger)
+        usual = frozen_recipe(method, examples, options.batch_size, config.is_tagger, has_trees)
     else:
-        budget = position_budget(device, field.is_entities and layers <= FEW_LAYERS, bool(spelling_steps))
+        budget = position_budget(device, has_entities and layers <= FEW_LAYERS, bool(spelling_steps))
         usual = tuned_recipe(method, examples, options.batch_size, budget / positions)
     epoch, steps = math.ceil(len(examples) / usual.batch_size), _bounded_steps(usual, len(examples), options)
     if steps < epoch and spelling_steps * spelling_batch_size < len(examples):
@@ -156,13 +181,12 @@ def make_plan(
             "The run is less than one epoch, so some sentences are never seen. --epochs 1 would use them all."
         )
 
-    if disguises := options.disguise and not config.freeze_backbone and is_own_language:
+    if disguises := options.disguise and not (config.freeze_backbone or columns) and is_own_language:
         reasons.append("Disguised copies let the tagger guess in other languages too. --no-disguise leaves them out.")
-    wants_pairs = is_new and field.is_entities and options.use_word_pairs is None  # parts of speech gain nothing
+    wants_pairs = is_new and has_entities and options.use_word_pairs is None  # parts of speech gain nothing
     return Plan(
-        field=field,
-        labels=labels,
-        strict_entities=is_strict,
+        heads=heads,
+        columns=columns,
         use_word_pairs=config.use_word_pairs or (wants_pairs and has_spelling),
         max_word_pieces=tokenizer.max_word_pieces,
         layers=layers,
@@ -178,7 +202,7 @@ def make_plan(
         batch_size=usual.batch_size,
         learning_rate=options.learning_rate or usual.learning_rate,
         disguised_copies=disguises,
-        learns_from_text=options.has_text and config.freeze_backbone,
+        learns_from_text=options.has_text and config.freeze_backbone and isinstance(heads[0], TagHead),
         seed=options.seed,
         reasons=reasons,
     )
@@ -217,23 +241,21 @@ def _choose_layers(
     return has
 
 
-def _choose_head(config: MTLSConfig, train: list[Sentence], options: Options) -> tuple[Field, list[str], bool]:
-    """The field, its labels, and whether they keep to a scheme. A tagger that has all the labels keeps its head."""
-    counts = count_tags(train)
-    column = train[0].tags_field or options.label_column
-    field, labels, was_strict = decide_field(counts, column), sorted(counts), False
-    if config.is_tagger and counts.keys() <= set(config.labels_by_id):
-        old, labels, was_strict = config.head.field, config.labels_by_id, bool(config.strict_entities)
-        field = field._replace(is_entities=old.is_entities) if options.label_column else old
-    elif config.is_tagger and not options.label_column:
-        has_old_labels = 2 * sum(counts[label] for label in config.labels_by_id) > counts.total()
-        if has_old_labels and (config.head.field.is_entities or not field.is_entities):
-            field = config.head.field  # a few new labels make no new task
-    if options.strict_entities is not None or not field.is_entities:
-        return field, labels, bool(options.strict_entities)
-    scheme = SchemeTally()
-    scheme.add(labels, (sentence.tags for sentence in train))
-    return field, labels, scheme.is_strict if scheme.has_entities else was_strict
+def _choose_heads(config: MTLSConfig, train: list[Sentence], options: Options, reasons: list[str]) -> list[Head]:
+    if options.fields:
+        if missing := [name for name in options.fields if name not in find_fields(train, options.fields)]:
+            reasons.append(f"The data has no labels in {listed(missing)}, so the model may get worse there.")
+        return choose_heads(train, options.fields, config.all_heads if config.is_tagger else ())
+    head = choose_tag_head(config, train, options.label_column, options.strict_entities)
+    if len(head.labels) == 1:
+        reasons.append(
+            "With one label there is nothing to learn. Is it the right column? --label-column picks another."
+        )
+    elif all(map(str.isdecimal, head.labels)):
+        reasons.append("The labels are numbers, so they are scored by accuracy. For entity F1, give names like B-LOC.")
+    if train[0].surface and (others := [name for name in find_fields(train) if name != head.name]):
+        reasons.append(f"The data also has {listed(others)}. --fields all learns them too, in one model.")
+    return [head]
 
 
 def _splits_most_words(tokenizer: WordTokenizer, train: list[Sentence]) -> bool:

@@ -19,6 +19,7 @@ from mtls_hf.errors import MTLSError, quoted
 
 RECORD_FILE = "training.json"
 UNFINISHED_FOLDER = ".unfinished"
+_OWNER_FILE = "run"
 # What file managers, notebooks and file systems put into a folder unasked, in small letters.
 _LITTER = {
     *(".ds_store", ".localized", "icon\r", ".fseventsd", ".spotlight-v100", ".trashes"),
@@ -62,6 +63,26 @@ def replace_file(path: Path, write: Callable[[IO[bytes]], object]) -> None:
         partial.unlink(missing_ok=True)
 
 
+def check_may_hold_run(path: str | os.PathLike[str]) -> None:
+    """Refuses a folder that no run can use, before it is known which run this is."""
+    try:
+        if not Path(path, RECORD_FILE).exists():
+            _check_is_not_foreign(Path(path))
+    except OSError as error:
+        raise _unwritable(path, error) from error
+
+
+def _check_is_not_foreign(path: Path) -> None:
+    if path.is_dir() and not (path / UNFINISHED_FOLDER / _OWNER_FILE).exists() and _contents(path):
+        raise MTLSError(
+            f"the output folder {quoted(str(path), 200)} already holds something else. Choose a new folder."
+        )
+
+
+def _unwritable(path: str | os.PathLike[str], error: OSError) -> MTLSError:
+    return MTLSError(f"cannot write to the output folder {quoted(str(path), 200)}: {error.strerror}.")
+
+
 class RunFolder:
     """Holds the best model so far and, until the run ends, all that is needed to resume it.
 
@@ -75,7 +96,7 @@ class RunFolder:
         self._work = self.path / UNFINISHED_FOLDER
         self._state = self._work / "state.pt"
         self.scratch = self._work / "scratch"  # for large files that a resumed run should find
-        self._owner = self._work / "run"
+        self._owner = self._work / _OWNER_FILE
         self._lock = FileLock(self._work / "lock", timeout=0)
 
     def finished_record(self) -> dict[str, Any] | None:
@@ -96,16 +117,12 @@ class RunFolder:
                     pass
                 shutil.rmtree(self._work)
 
-    def check_is_not_foreign(self) -> None:
-        if self.path.is_dir() and not self._owner.exists() and _contents(self.path):
-            raise MTLSError(f"the output folder {self._name} already holds something else. Choose a new folder.")
-
     def __enter__(self) -> Self:
         if not self.is_writer:
             return self
         self._clear_after_kill()
         try:
-            self.check_is_not_foreign()
+            _check_is_not_foreign(self.path)
             self._work.mkdir(parents=True, exist_ok=True)
             self._lock.acquire()
             if self._has_progress() and self._owner.read_text() != self.run:
@@ -118,7 +135,7 @@ class RunFolder:
         except Timeout as error:
             raise MTLSError(f"another run is writing to {self._name}. Wait for it, or choose a new folder.") from error
         except OSError as error:
-            raise MTLSError(f"cannot write to the output folder {self._name}: {error.strerror}.") from error
+            raise _unwritable(self.path, error) from error
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:

@@ -1,33 +1,33 @@
 """Which sentences each step of fine-tuning sees."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 
 import numpy as np
 
-from mtls_hf.text.sentence import UNLABELLED, Sentence
+from mtls_hf.text.sentence import Sentence
 
 LONGEST_EXAMPLE = 256  # in words
 _BATCHES_PER_POOL = 32
 _LENGTH_JITTER = 1.3  # so that a sentence meets others than those of its own length
 
 
-def as_examples(sentences: Iterable[Sentence]) -> list[Sentence]:
-    """Cuts very long sentences into equal parts, so that a file without sentence breaks is not a single step."""
+def as_examples(sentences: Iterable[Sentence], columns: Sequence[str] = ()) -> list[Sentence]:
+    """Cuts very long sentences into equal parts, so that a file without sentence breaks is not a single step.
+
+    Of their `fields`, only those in `columns` are kept.
+    """
     examples = []
     for sentence in sentences:
         size = math.ceil(len(sentence.words) / math.ceil(len(sentence.words) / LONGEST_EXAMPLE))
-        examples += [
-            Sentence(sentence.words[start : start + size], sentence.tags[start : start + size])
-            for start in range(0, len(sentence.words), size)
-        ]
+        examples += [sentence.part(start, start + size, columns) for start in range(0, len(sentence.words), size)]
     return examples
 
 
-def labelled_examples(sentences: Iterable[Sentence]) -> list[Sentence]:
+def labelled_examples(sentences: Iterable[Sentence], columns: Sequence[str] = ()) -> list[Sentence]:
     """Without those that have no label to learn from."""
-    return [example for example in as_examples(sentences) if set(example.tags) != {UNLABELLED}]
+    return [one for one in as_examples(sentences, columns) if any(map(any, (one.tags, *one.fields.values())))]
 
 
 def sample_words(examples: list[Sentence], words: int) -> list[Sentence]:

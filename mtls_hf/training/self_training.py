@@ -50,8 +50,8 @@ class SelfTraining:
         nearby = self.sentences[max(0, middle - 10 * count) : middle + 10 * count]
         chosen = [nearby[index] for index in random.permutation(len(nearby))[:count]]
 
-        head, logits = self.tagger.head, self.tagger.logits(chosen)
-        best = head.decode(logits, list(map(len, chosen)))
-        is_sure = (logits.softmax(-1)[range(len(best)), best] >= _CONFIDENCE).tolist()
-        tags = (head.labels[label] if sure else UNLABELLED for label, sure in zip(best, is_sure, strict=True))
+        head = self.tagger.head
+        answers = head.answer(self.tagger.logits(chosen), chosen)
+        guesses = zip(answers.columns[head.name], answers.chances, strict=True)
+        tags = (tag if chance >= _CONFIDENCE else UNLABELLED for tag, chance in guesses)
         return [Sentence(words, list(islice(tags, len(words)))) for words in chosen]

@@ -6,9 +6,13 @@ from typing import Any
 
 import torch
 from accelerate import Accelerator
+from torch import nn
 
 from mtls_hf.configuration_mtls import MTLSConfig
 from mtls_hf.errors import MTLSError
+from mtls_hf.heads.base import Head
+from mtls_hf.heads.kinds import head_settings
+from mtls_hf.heads.tags import TagHead
 from mtls_hf.inference.backbone_choice import choose_backbone
 from mtls_hf.inference.checkpoints import PathLike, load_config, load_model, load_processor
 from mtls_hf.inference.tagging import Tagger
@@ -19,6 +23,7 @@ from mtls_hf.modeling_mtls import MTLSForTokenClassification
 from mtls_hf.presets import ABLATIONS, ADDED_CONTEXT, TABLE_FOR_PAIRS
 from mtls_hf.text.sentence import Sentence
 from mtls_hf.tokenization_mtls import MTLSTokenizer
+from mtls_hf.training.head_choice import same_field
 from mtls_hf.training.plan import Options, Plan
 from mtls_hf.training.pretraining import ensure_pretrained_reader, read_text
 from mtls_hf.training.run_folder import identify
@@ -42,7 +47,6 @@ class Start(ABC):
         config = copy.deepcopy(self.config)
         config.keep_layers(plan.layers)
         config.max_word_pieces, config.use_word_pairs = plan.max_word_pieces, plan.use_word_pairs
-        config.strict_entities = plan.strict_entities if plan.field.is_entities else None
         return config
 
 
@@ -66,7 +70,7 @@ class BackboneStart(Start):
         planned = (ADDED_CONTEXT if plan.adds_context else {}) | (TABLE_FOR_PAIRS if plan.use_word_pairs else {})
         chosen = ABLATIONS.get(config.ablation or "", {}) | self.settings
         config.update({name: value for name, value in planned.items() if name not in chosen})
-        config.set_head(plan.field, plan.labels)
+        config.update(head_settings(plan.heads))
         if config.max_word_pieces != self.config.max_word_pieces:
             processor = MTLSTokenizer.from_config(config, self.backbone)
         model = MTLSForTokenClassification.from_backbone(self.backbone, ready_reader=False, config=config)
@@ -98,17 +102,29 @@ class ModelStart(Start):
     def build(self, plan: Plan, options: Options, accelerator: Accelerator) -> Tagger:
         """A new head keeps the rows of the labels that the old one had."""
         model = load_model(self.path, self._planned_config(plan), **self.hub_options).float()
-        old_labels, old = self.config.labels_by_id if self.config.is_tagger else [], model.classifier
-        model.config.set_head(plan.field, plan.labels)
-        if plan.labels != old_labels:
-            model.classifier, model.num_labels = model.config.head.network(model.config), len(plan.labels)
-            reset_own_weights(model.classifier)
-            with torch.no_grad():
-                for row, label in enumerate(plan.labels):
-                    if label in old_labels:
-                        model.classifier.weight[row] = old.weight[old_labels.index(label)]
-                        model.classifier.bias[row] = old.bias[old_labels.index(label)]
+        old_heads = self.config.all_heads if self.config.is_tagger else []
+        old_networks = dict(zip(old_heads, model.head_networks, strict=False))
+        model.config.update(head_settings(plan.heads))
+        model.build_heads()
+        for head, network in zip(plan.heads, model.head_networks, strict=True):
+            reset_own_weights(network)
+            if old := same_field(old_heads, head.name) if plan.columns else next(iter(old_heads), None):
+                _carry_over(old, old_networks[old], head, network)
         return Tagger(model, self.processor)
+
+
+@torch.no_grad()
+def _carry_over(old_head: Head, old: nn.Module, head: Head, new: nn.Module) -> None:
+    if type(old) is not type(new):
+        return
+    old_rows = {label: row for row, label in enumerate(old_head.labels)}
+    rows = [row for row, label in enumerate(head.labels) if label in old_rows]
+    for (name, weight), old_weight in zip(new.named_parameters(), old.parameters(), strict=True):
+        if name.startswith("by_label.") or isinstance(head, TagHead):
+            kept = old_weight.view(len(old_rows), -1)[[old_rows[head.labels[row]] for row in rows]]
+            weight.view(len(head.labels), -1)[rows] = kept
+        else:
+            weight.copy_(old_weight)
 
 
 def picked_start(

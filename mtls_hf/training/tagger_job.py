@@ -1,18 +1,22 @@
 """Carries out a plan: labelled batches for each step, and the score on dev."""
 
+from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import islice
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
+import numpy as np
 import torch
 from accelerate import Accelerator
 from accelerate.utils import gather_object
 from torch import nn
 
-from mtls_hf.encode.windows import cut_windows, group_by_length
+from mtls_hf.encode.rows import pad_arrays
+from mtls_hf.encode.windows import Window, cut_windows, group_by_length
 from mtls_hf.evaluation.lookup import Lookup
-from mtls_hf.heads.base import IGNORED_LABEL
+from mtls_hf.evaluation.taggers import score_answers
+from mtls_hf.heads.several import sentence_targets
 from mtls_hf.inference.checkpoints import PathLike, load_model
 from mtls_hf.inference.tagging import Tagger
 from mtls_hf.modeling_mtls import MTLSForTokenClassification
@@ -45,13 +49,14 @@ def train_tagger(
     accelerator: Accelerator,
 ) -> dict[str, Any]:
     """Leaves the best checkpoint in `folder`, and returns its scores and the budget."""
-    schedule = Schedule(labelled_examples(train), plan.batch_size, plan.seed, even_words=plan.is_frozen)
+    schedule = Schedule(labelled_examples(train, plan.columns), plan.batch_size, plan.seed, even_words=plan.is_frozen)
     lookup = Lookup.learn(schedule.examples)
     if plan.disguised_copies:
         schedule.copies = Disguiser(tagger.processor, train, plan.field, plan.seed).copies
     else:
         lookup.pairs = {}  # they are for `adapt`, whose guesses would only harm a tagger that is not made for transfer
-    dev_sample = sample_words(labelled_examples(dev), FROZEN_DEV_SAMPLE_WORDS if plan.is_frozen else DEV_SAMPLE_WORDS)
+    sample_size = FROZEN_DEV_SAMPLE_WORDS if plan.is_frozen and not plan.has_trees else DEV_SAMPLE_WORDS
+    dev_sample = sample_words(labelled_examples(dev, plan.columns), sample_size)
     sentences: list[list[str]] = [example.words for example in schedule.examples]
     if text is not None and plan.learns_from_text:
         self_training = SelfTraining(tagger, text, plan.steps, plan.seed)
@@ -81,16 +86,13 @@ def train_tagger(
         job.earlier = _spelling_job(tagger, plan, schedule.examples, accelerator)
     progress = loop.train(job, folder, accelerator)
 
-    score = baseline = None
+    scores: dict[str, Any] = {"metric": tagger.head.metric, "score": None, "baseline": None}
     if dev:
         if progress.best_step != progress.step:
             tagger.model.load_state_dict(load_model(folder.path).state_dict())
-        score = score_across_processes(tagger, dev, accelerator)
-        baseline = tagger.head.percent([s.tags for s in dev], [lookup.tag(s.words) for s in dev])
-    return {
-        "metric": tagger.head.metric,
-        "score": score,
-        "baseline": baseline,
+        scores = _scores_across_processes(tagger, dev, lookup, accelerator)
+        del scores["words"]
+    return scores | {
         "converged": progress.converged_step is not None,
         "best_step": progress.best_step,
         "learning_rate": plan.learning_rate,
@@ -113,7 +115,10 @@ def _spelling_job(tagger: Tagger, plan: Plan, examples: list[Sentence], accelera
     job = loop.Job(
         "learning the spelling",
         tagger.model,
-        [*context.leave_to_spelling(), *tagger.model.classifier.parameters()],
+        [
+            *context.leave_to_spelling(),
+            *(weight for head in tagger.model.head_networks for weight in head.parameters()),
+        ],
         plan.learning_rate,
         plan.spelling_steps,
         plan.seed,
@@ -127,7 +132,7 @@ def _spelling_job(tagger: Tagger, plan: Plan, examples: list[Sentence], accelera
 def trained_parameters(model: MTLSForTokenClassification) -> list[nn.Parameter]:
     """With a reader, the vocabulary table stays frozen: the blend adapts covered words, in less time and memory."""
     if model.config.freeze_backbone:
-        own = filter(None, (model.mtls.embeddings.reader, model.mtls.context, model.classifier))
+        own = filter(None, (model.mtls.embeddings.reader, model.mtls.context, *model.head_networks))
         return [parameter for part in own for parameter in part.parameters()]
     frozen = model.get_input_embeddings().weight if model.config.use_glyphs else None
     return [parameter for parameter in model.parameters() if parameter is not frozen]
@@ -143,17 +148,16 @@ def labelled_batches(
     tagger: Tagger, examples: list[Sentence], accelerator: Accelerator, spelling_only: bool = False
 ) -> list[loop.Batch]:
     """This process's share of a step. Summed over batches and averaged over processes, the loss is the mean a word."""
-    config = tagger.model.config
+    config, heads = tagger.model.config, tagger.heads
     share = examples[accelerator.process_index :: accelerator.num_processes]
-    windows, window_labels = [], []
+    windows: list[Window] = []
+    targets: list[np.ndarray] = []
     # Every process must take part in every step, so one without a share runs an example without its labels.
-    for example in share or examples[:1]:
-        labels = (config.label2id[tag] if share and tag != UNLABELLED else IGNORED_LABEL for tag in example.tags)
-        for window in cut_windows(tagger.processor.word_tokenizer, example.words, config.position_limit):
-            windows.append(window)
-            window_labels.append(list(islice(labels, len(window.own))))
+    for example in share or [Sentence(examples[0].words, [UNLABELLED] * len(examples[0].words))]:
+        windows += (own := list(cut_windows(tagger.processor.word_tokenizer, example.words, config.position_limit)))
+        targets += window_targets(sentence_targets(heads, example), own)
 
-    labelled_words = sum(tag != UNLABELLED for example in examples for tag in example.tags)
+    labelled_words = sum(sum(map(any, zip(one.tags, *one.fields.values(), strict=True))) for one in examples)
     batches = []
     budget = GPU_TRAINING_POSITIONS if is_large_device(accelerator.device.type) else CPU_TRAINING_POSITIONS
     # Without backbone layers to run, a step is small, and its padding costs less than a second pass would.
@@ -162,17 +166,34 @@ def labelled_batches(
         FROZEN_TRAINING_POSITIONS if config.freeze_backbone or spelling_only else budget // method_for(config).cost,
     )
     for group in groups:
-        inputs, answers = tagger.encoder.inputs([windows[index] for index in group])
-        label_ids = torch.full(answers.shape, IGNORED_LABEL)
-        label_ids[answers] = torch.tensor([label for index in group for label in window_labels[index]])
+        inputs = tagger.encoder.inputs([windows[index] for index in group])[0]
+        inputs["targets"] = torch.from_numpy(pad_arrays([targets[index] for index in group], at_least=1))
         count = labelled_words / accelerator.num_processes
-        batches.append(inputs | {"labels": label_ids, "num_items_in_batch": count, "spelling_only": spelling_only})
+        batches.append(inputs | {"num_items_in_batch": count, "spelling_only": spelling_only})
     return batches
 
 
+def window_targets(targets: np.ndarray, windows: Sequence[Window]) -> Iterator[np.ndarray]:
+    """A sentence's targets for each of its windows. The words that are only context have none."""
+    done = 0
+    for window in windows:
+        rows = np.zeros((len(window.words), targets.shape[1]), targets.dtype)
+        rows[:, 0], rows[window.own] = 1, targets[done : done + len(window.own)]
+        done += len(window.own)
+        yield rows
+
+
 def score_across_processes(tagger: Tagger, sentences: list[Sentence], accelerator: Accelerator) -> float:
+    """What checkpoints are judged by: the score, or the mean over all fields."""
+    result = _scores_across_processes(tagger, sentences, None, accelerator)
+    return round(fmean(result.get("scores", {}).values() or [result["score"]]), 2)
+
+
+def _scores_across_processes(
+    tagger: Tagger, sentences: list[Sentence], lookup: Lookup | None, accelerator: Accelerator
+) -> dict[str, Any]:
     """Each process tags its own sentences, with none repeated to even out the shares."""
     share = sentences[accelerator.process_index :: accelerator.num_processes]
-    tagged = zip((sentence.tags for sentence in share), tagger.tag([sentence.words for sentence in share]), strict=True)
+    tagged = zip(share, tagger.annotate([sentence.words for sentence in share]), strict=True)
     gold, predicted = zip(*gather_object(list(tagged)), strict=True)
-    return tagger.head.percent(gold, predicted)
+    return score_answers(tagger, gold, predicted, lookup)

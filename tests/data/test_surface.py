@@ -32,7 +32,9 @@ def test_without_spacing_marks_only_unspaced_scripts_are_joined(words, text):
 
 def test_conllu_has_text_range_lines_and_spacing_marks():
     tokens = [token(4, 9, "cafe\u0301"), token(10, 13, "de", "el"), token(13, 14, ".")]
-    written = ConlluWriter("upos", CHARACTERS).split_text("No. cafe\u0301\tdel.", tokens, "NOUN ADP DET PUNCT".split())
+    written = ConlluWriter(["upos"], CHARACTERS).split_text(
+        "No. cafe\u0301\tdel.", tokens, "NOUN ADP DET PUNCT".split()
+    )
     assert written == (
         "# sent_id = 1\n"
         "# text = caf\u00e9 del.\n"
@@ -56,7 +58,7 @@ def test_conllu_has_text_range_lines_and_spacing_marks():
     ],
 )
 def test_the_tags_fill_their_field_and_no_other(field, tag, cells):
-    written = ConlluWriter(field, CHARACTERS).split_text("Oslo!", [token(0, 4, "Oslo")], [tag])
+    written = ConlluWriter([field], CHARACTERS).split_text("Oslo!", [token(0, 4, "Oslo")], [tag])
     assert written.splitlines()[2].split("\t")[2:] == cells.split()
 
 
@@ -80,7 +82,7 @@ def test_a_converted_file_keeps_its_other_columns(tmp_path, name, text, comments
     (tmp_path / name).write_text(text)
     format = "inline" if "/" in text else None
     blocks = list(read_for_tagging(tmp_path / name, format=format, field=Field("upos", False), labels=["NOUN", "X"]))
-    writer = ConlluWriter("upos", CHARACTERS)
+    writer = ConlluWriter(["upos"], CHARACTERS)
     writer.place_columns(blocks)
     row = "\t".join(["1", "Oslo", *cells.split()])
     assert writer.block(blocks[0], ["NEW"]) == f"# sent_id = {comments}\n{row}\n\n"
@@ -89,7 +91,7 @@ def test_a_converted_file_keeps_its_other_columns(tmp_path, name, text, comments
 def test_a_converted_file_is_spaced_as_its_text_comment(tmp_path):
     (tmp_path / "a.iob2").write_text("# text = Oh, go\n1\tOh\tO\n2\t,\tO\n3\tgo\tO\n")
     (block,) = read_for_tagging(tmp_path / "a.iob2")
-    (sentence,) = conllu.parse(ConlluWriter("upos", CHARACTERS).block(block, ["X"] * 3))
+    (sentence,) = conllu.parse(ConlluWriter(["upos"], CHARACTERS).block(block, ["X"] * 3))
     assert (sentence.metadata["text"], [word["misc"] for word in sentence]) == (
         "Oh, go",
         [{"SpaceAfter": "No"}, None, None],

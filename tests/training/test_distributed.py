@@ -11,17 +11,18 @@ from support import run_python
 import mtls_hf
 
 NO_DROPOUT = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0, "reader_dropout": 0.0}
+NO_DROPOUT |= {"context_dropout": 0.0, "spelling_rows": 1024}
 
 SCRIPT = f"""
 import json, os, sys
 import mtls_hf
 from mtls_hf.cli import main
 
-backbone, data, folder = sys.argv[1:]
+backbone, data, treebank, folder = sys.argv[1:]
 assert main(["pretrain", "--backbone", backbone, "--output", f"{{folder}}/base", "--max-steps", "20"]) == 0
 
-tagged, tag = [], mtls_hf.Tagger.tag
-mtls_hf.Tagger.tag = lambda self, sentences: tagged.append(sentences) or tag(self, sentences)
+tagged, tag = [], mtls_hf.Tagger.annotate
+mtls_hf.Tagger.annotate = lambda self, sentences: tagged.append(sentences) or tag(self, sentences)
 files = ["--train", f"{{data}}/train.txt", "--dev", f"{{data}}/dev.txt", "--max-steps", "30"]
 assert main(["finetune", "--model", f"{{folder}}/base", *files, "--output", f"{{folder}}/tagger"]) == 0
 with open(f"{{folder}}/scored-by-{{os.environ['RANK']}}.json", "w") as file:
@@ -30,17 +31,20 @@ with open(f"{{folder}}/scored-by-{{os.environ['RANK']}}.json", "w") as file:
 # Nine sentences leave one process without a share of the second step. The reader is not cached yet, either.
 train = mtls_hf.read_labelled(f"{{data}}/train.txt")[:9]
 mtls_hf.finetune(backbone=backbone, train=train, output=f"{{folder}}/two", max_steps=4, **{NO_DROPOUT})
+
+files = {{"train": f"{{treebank}}/test.conllu", "dev": f"{{treebank}}/test.conllu", "output": f"{{folder}}/parser"}}
+mtls_hf.finetune(backbone=backbone, preset="frozen", fields="all", max_steps=3, batch_size=1, **files)
 """
 
 
 @pytest.fixture(scope="module")
-def folder(bert, data, tmp_path_factory):
+def folder(bert, data, treebank, tmp_path_factory):
     folder = tmp_path_factory.mktemp("distributed")
     (folder / "script.py").write_text(SCRIPT)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     launch = "--multi_gpu", "--num_processes=2", "--main_process_ip=127.0.0.1", f"--main_process_port={port}"
-    arguments = folder / "script.py", bert, data, folder
+    arguments = folder / "script.py", bert, data, treebank, folder
     run_python("-m", "accelerate.commands.launch", *launch, *arguments, env={"CUDA_VISIBLE_DEVICES": "-1"})
     return folder
 
@@ -64,3 +68,8 @@ def test_two_processes_take_the_same_steps_as_one(folder, bert, data, tmp_path):
     mtls_hf.finetune(backbone=bert, train=train, output=tmp_path, max_steps=4, **NO_DROPOUT)
     one, two = (load_file(path / "model.safetensors") for path in (tmp_path, folder / "two"))
     torch.testing.assert_close(one, two, rtol=0, atol=1e-5)  # a step moves a weight by 6e-5
+
+
+def test_two_processes_learn_several_fields_over_a_frozen_backbone(folder, treebank):
+    scores = json.loads((folder / "parser/training.json").read_text())["scores"]
+    assert scores == mtls_hf.evaluate(folder / "parser", treebank / "test.conllu")["scores"]

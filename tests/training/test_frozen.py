@@ -7,7 +7,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from safetensors.torch import load_file
-from support import ENGLISH, MIXED, SMALL_CONTEXT, invented_sentences, refusal
+from support import ENGLISH, MIXED, SMALL_CONTEXT, encode, english, invented_sentences, refusal
 from transformers import XLMRobertaConfig, XLMRobertaModel, XLMRobertaTokenizer
 
 import mtls_hf
@@ -179,3 +179,41 @@ def test_sentences_from_python_leave_words_unlabelled_as_files_do(tmp_path):
     train = [Sentence(MIXED[:4], ["N", "_", "-100", "V"])]
     assert mtls_hf.finetune(train=train, output=tmp_path, fast=True, dry_run=True)["labels"] == ["N", "V"]
     assert train[0].tags == ["N", "_", "-100", "V"]
+
+
+def test_a_large_training_set_is_run_in_int8_and_the_saved_model_is_exact(bert, data, tmp_path, monkeypatch):
+    options = {"backbone": bert, "preset": "frozen", "train": english(30), "dev": english(40)[30:], "max_steps": 9}
+    mtls_hf.finetune(output=tmp_path / "exact", **options, **SMALL_CONTEXT)
+    monkeypatch.setattr("mtls_hf.training.stored_states.FEWEST_ROUNDED_POSITIONS", 1)
+    mtls_hf.finetune(output=tmp_path / "rounded", **options, **SMALL_CONTEXT)
+    exact, rounded = (Tagger.from_pretrained(tmp_path / name) for name in ("exact", "rounded"))
+    torch.testing.assert_close(*(one.model.mtls.encoder.state_dict() for one in (exact, rounded)), rtol=0, atol=0)
+    assert 0 < (exact.logits([MIXED]) - rounded.logits([MIXED])).abs().max() < 0.1
+
+
+def test_a_trained_backbone_joins_a_context_that_stays_if_it_was_better_and_both_stages_resume(
+    bert, data, tmp_path, monkeypatch
+):
+    files = {"backbone": bert, "train": data / "dev.txt", "dev": data / "dev.txt", "max_steps": 20, **SMALL_CONTEXT}
+    monkeypatch.setattr(loop, "SECONDS_BETWEEN_SAVED_STATES", 0)
+    mtls_hf.finetune(output=tmp_path / "unbroken", **files)
+    take_step, calls = loop.take_step, iter(range(99))
+
+    def stopping(*arguments):
+        if next(calls) in (5, 21, 30):  # in the first stage, between the two, and in the second
+            raise KeyboardInterrupt
+        return take_step(*arguments)
+
+    monkeypatch.setattr(loop, "take_step", stopping)
+    for _ in range(3):
+        with pytest.raises(KeyboardInterrupt):
+            mtls_hf.finetune(output=tmp_path / "broken", **files)
+    mtls_hf.finetune(output=tmp_path / "broken", **files)
+    torch.testing.assert_close(weights(tmp_path / "broken"), weights(tmp_path / "unbroken"), rtol=0, atol=0)
+
+    scores = iter([90, 80, 80])
+    monkeypatch.setattr("mtls_hf.training.tagger_job.score_across_processes", lambda *_: next(scores))
+    assert mtls_hf.finetune(output=tmp_path / "first", **files)["best_step"] == 0
+    model = Tagger.from_pretrained(tmp_path / "first").model
+    batch = encode(Tagger.from_pretrained(tmp_path / "first").processor, MIXED)
+    torch.testing.assert_close(model(**batch).logits, model(**batch, spelling_only=True).logits)

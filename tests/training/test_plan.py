@@ -40,7 +40,15 @@ def plan(backbone, train, device="cpu", known_scripts=(), **options):
     ],
 )
 def test_the_length_follows_from_the_data_and_the_hardware(deep, sentences, tag, options, steps):
-    assert plan(deep, labelled(["ⲡ"] * 48, tag) * sentences, **options).steps == steps
+    assert plan(deep, labelled(["ⲡ"] * 48, tag) * sentences, context_layers=0, **options).steps == steps
+
+
+def test_a_backbone_gets_a_context_only_for_a_text_that_it_does_not_know(deep):
+    coptic = plan(deep, labelled(["ⲡ"] * 48) * 800)
+    assert (coptic.adds_context, coptic.steps) == (True, 200)  # 80,000 positions
+    assert coptic.spelling_steps * coptic.spelling_batch_size > 10 * 800
+    assert not plan(deep, labelled(ENGLISH)).adds_context
+    assert not plan(deep, labelled(SPLIT), known_scripts=["Grek"]).adds_context
 
 
 def test_a_dry_run_prints_the_plan_that_the_run_then_follows(cli, deep, data, tmp_path):

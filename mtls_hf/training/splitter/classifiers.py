@@ -38,6 +38,11 @@ def fit(features: np.ndarray, answers: Mask, known: Weights | None) -> Weights:
     return _quantise(_linear_weights(_one_hot(features), answers, GAP_C))
 
 
+def corrections_to(features: np.ndarray, scores: np.ndarray, answers: Mask, c: float) -> Weights:
+    """The least weights that, added to the `scores`, give the answers."""
+    return _quantise(_corrections(_one_hot(features), scores, answers, c))
+
+
 def held_out_scores(features: np.ndarray, answers: Mask, known: Weights | None) -> Integers:
     scores = np.zeros(len(answers), np.int64)
     folds = np.arange(len(answers)) * SCORING_FOLDS // max(1, len(answers))

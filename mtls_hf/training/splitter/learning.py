@@ -1,5 +1,7 @@
 """Decides which gaps are to be learned, and by which of a splitter's models."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
 
@@ -10,9 +12,10 @@ from mtls_hf.split.expansions import learn_rules
 from mtls_hf.split.features import gap_features
 from mtls_hf.split.lexicon import Lexicon
 from mtls_hf.split.model import SplittingModel
-from mtls_hf.split.passage import LETTER
+from mtls_hf.split.passage import LETTER, stable_hash
 from mtls_hf.split.splitter import Splitter
 from mtls_hf.text.characters import Characters
+from mtls_hf.text.fields import decide_field
 from mtls_hf.text.sentence import Sentence
 from mtls_hf.text.word_boundaries import NO_CUT, WORD_CUT
 from mtls_hf.training.splitter.classifiers import fit, fit_choices, held_out_scores
@@ -20,9 +23,11 @@ from mtls_hf.training.splitter.examples import Example, Mask, TaggedWord, make_e
 from mtls_hf.training.splitter.lexicons import empty_lexicon, learn_lexicons
 from mtls_hf.training.splitter.masking import mask
 from mtls_hf.training.splitter.parts import read_parts
+from mtls_hf.training.splitter.sentence_ends import learn_sentence_ends
 
 MAX_GAPS = 300_000  # it bounds time and memory
 KNOWN_SCRIPT_LETTERS, KNOWN_SCRIPT_SHARE = 500, 0.05  # either will do; a quoted name or two does not
+_HYPHENS, _HYPHENATED = ("-", "‐", "־"), re.compile(r"[^\d\s-][-‐־][^\W\d]")
 
 
 def train_splitter(sentences: Sequence[Sentence], characters: Characters, known: Splitter | None = None) -> Splitter:
@@ -32,8 +37,11 @@ def train_splitter(sentences: Sequence[Sentence], characters: Characters, known:
     that they cannot disturb what is known.
     """
     known = known or Splitter(characters)
-    parts = read_parts(sentences, characters)
+    paragraphs = read_parts(sentences, characters)
+    parts = list(chain(*paragraphs))
     mask(parts, characters)
+    are_entities = decide_field(Counter(tag for sentence in sentences for tag in sentence.tags)).is_entities
+    sentence_model = learn_sentence_ends(paragraphs, characters, known.sentence_model, are_entities)
     examples = make_examples(parts, characters)
     if not examples:
         return known
@@ -43,13 +51,13 @@ def train_splitter(sentences: Sequence[Sentence], characters: Characters, known:
     rules = learn_rules(((part.form, tuple(part.words), part.is_first, part.is_last) for part in written), known.rules)
 
     models = [_corrected(model, examples, shows_text) for model in known.models]
-    situations = _situations_to_learn(examples, has_spacing)
+    situations = _situations_to_learn(examples, has_spacing, _keeps_hyphens(sentences))
     new_situations = situations.difference(*(model.situations for model in models))
     if new_situations or (rules and not models):
         # It learns from the known situations too, which are more examples of the same words.
         words = [example.words for example in examples]
         models.append(_learn(examples, words, _gaps_in(examples, situations), new_situations, None))
-    return Splitter(characters, models, rules)
+    return Splitter(characters, models, rules, sentence_model)
 
 
 def _corrected(model: SplittingModel, examples: list[Example], shows_text: bool) -> SplittingModel:
@@ -84,15 +92,23 @@ def _learn(
     )
 
 
-def _situations_to_learn(examples: list[Example], has_spacing: bool) -> frozenset[int]:
+def _keeps_hyphens(sentences: Sequence[Sentence]) -> bool:
+    """Whether a hyphen between letters is usually inside a word. One that stands alone may have been a dash."""
+    words = [word for sentence in sentences for word in sentence.words]
+    return 2 * sum(_HYPHENATED.search(word) is not None for word in words) > sum(word in _HYPHENS for word in words)
+
+
+def _situations_to_learn(examples: list[Example], has_spacing: bool, keeps_hyphens: bool) -> frozenset[int]:
     letters = np.concatenate([example.passage.kinds[example.passage.groups == LETTER] for example in examples])
     scripts, counts = np.unique(letters, return_counts=True)
     rare_scripts = scripts[counts < min(KNOWN_SCRIPT_LETTERS, KNOWN_SCRIPT_SHARE * len(letters))]
     situations: set[int] = set()
     for example in examples:
         unspaced = example.unspaced_sides()
-        # Without spacing marks, only the multiword tokens and the unspaced scripts show how the text was written.
-        is_evidence = has_spacing | unspaced.any(0) | (example.cuts == WORD_CUT)
+        # Without spacing marks, only multiword tokens, unspaced scripts and hyphens show how the text was written.
+        at_hyphen = np.isin(example.passage.codes[example.sides()], list(map(stable_hash, _HYPHENS))).any(0)
+        in_word = (example.cuts == NO_CUT) & ~example.passage.is_space[example.gaps]
+        is_evidence = has_spacing | unspaced.any(0) | (example.cuts == WORD_CUT) | (keeps_hyphens & at_hyphen & in_word)
         is_wanted = (example.differs & is_evidence) | unspaced.all(0)
         is_rare = np.isin(example.passage.kinds[example.sides()], rare_scripts).any(0)
         situations.update(example.situations[is_wanted & ~is_rare].tolist())

@@ -25,8 +25,14 @@ class Part:
     is_masked: bool = False  # its form is made up, so it is no word to remember
 
 
-def read_parts(sentences: Sequence[Sentence], characters: Characters) -> list[list[Part]]:
-    return [_parts(sentence, characters) for sentence in _sample(sentences)]
+def read_parts(sentences: Sequence[Sentence], characters: Characters) -> list[list[list[Part]]]:
+    """For each paragraph, for each sentence."""
+    paragraphs: list[list[list[Part]]] = []
+    for sentence in _sample(sentences):
+        if sentence.starts_paragraph or not paragraphs:
+            paragraphs.append([])
+        paragraphs[-1].append(_parts(sentence, characters))
+    return paragraphs
 
 
 def _sample(sentences: Sequence[Sentence]) -> Iterator[Sentence]:

@@ -1,0 +1,116 @@
+"""What a splitter has learned about sentence ends, as corrections to the rules.
+
+Everything here is part of the saved format: a change needs a new version.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import dropwhile
+from typing import NamedTuple
+
+import numpy as np
+
+from mtls_hf.split.choices import SURE
+from mtls_hf.split.features import Templates
+from mtls_hf.split.model import Weights
+from mtls_hf.split.passage import Integers, stable_hash
+from mtls_hf.split.sentences import ends_by_rule, is_terminal
+from mtls_hf.text.characters import Characters
+from mtls_hf.text.word_boundaries import script_of
+
+AFTER_STOP, AFTER_SIGN, AFTER_WORD = KINDS = range(3)
+_LONGEST_FORM = 40
+
+_OF_TOKEN = ["word", "shape", "start", "end", "end3", "first", "last", "lead", "trail"]
+# `left` and `right` are the nearest words, and `before` and `after` the nearest tokens, which may be signs.
+_PLACES = ["left2", "left", "before2", "before", "after", "after2", "right", "right2"]
+_TEMPLATES = Templates(
+    [*(f"{place}.{fact}" for place in _PLACES for fact in _OF_TOKEN), "rule", "spaced"],
+    """
+    rule+spaced  before.trail+spaced  before.trail+before2.trail  before.trail+after.lead+spaced
+    before.trail+after.shape+rule  before2.trail+before.trail+after.lead  after.lead+after2.shape
+    left.word  left.word+before.trail  left.word+before.trail+rule  left.word+after.shape  left.word+spaced
+    left.last+before.trail  left.first+before.trail  left.end+before.trail  left.end3  left2.last+left.last
+    left.shape+before.trail+after.shape  left.shape+after.shape+spaced  left2.shape+left.shape+right.shape
+    left.shape+right.shape+right2.shape  left.end+right.shape  left.last+right.first  left2.first+before.trail
+    right.word+after.shape  right.word+before.trail  right.first+before.trail  right.first+right.shape
+    right.start+before.trail  right.last+before.trail  right.end  right.first+right2.first  right2.word
+    """.split(),
+)
+
+
+class Written(NamedTuple):
+    """A token in NFC."""
+
+    form: str
+    first_word: str
+    last_word: str
+    is_spaced: bool  # after it
+
+
+@lru_cache(maxsize=2**16)
+def _describe(form: str, first_word: str, last_word: str, characters: Characters) -> tuple[int, ...]:
+    """`_OF_TOKEN`, and then its script if it has letters, whether it is a word, and the kind of gap after it."""
+
+    def is_sign(character: str) -> bool:
+        return characters.category(character)[0] not in "LMN"
+
+    body = "".join(dropwhile(is_sign, form))
+    word = "".join(dropwhile(is_sign, body[::-1]))[::-1]
+    lead, trail = form[: len(form) - len(body)], body[len(word) :] if word else form
+    small = "".join("0" if letter.isdecimal() else letter for letter in word.lower()[:_LONGEST_FORM])
+    shape = "".join(map(characters.category, (word or form)[:2])) + str(min(len(word), 4))
+    first, last = (small if part == form else part.lower() for part in (first_word, last_word))
+    texts = small, shape, small[:2], small[-2:], small[-3:], first, last, lead[:2], trail[-3:]
+    script = next((stable_hash(script_of(letter, characters)) for letter in word if letter.isalpha()), 0)
+    kind = AFTER_WORD if not trail else AFTER_STOP if is_terminal(trail) else AFTER_SIGN
+    return *map(stable_hash, texts), script, bool(word), kind
+
+
+class Gaps:
+    """The place after each token of a paragraph but the last."""
+
+    def __init__(self, tokens: Sequence[Written], characters: Characters) -> None:
+        rows = np.array([_describe(*token[:3], characters) for token in tokens], np.int64)
+        self._rows = np.concatenate([rows, np.zeros_like(rows[:1])])  # the last stands for what lies outside
+        self._spaced = np.array([token.is_spaced for token in tokens[:-1]], bool)
+        by_rule = ends_by_rule([token.form for token in tokens], [token.is_spaced for token in tokens], characters)
+        self.by_rule = np.array(by_rule[:-1], bool)
+        scripts, self._is_word, kinds = rows[:, len(_OF_TOKEN) :].T
+        self.kinds: Integers = np.where(self.by_rule, AFTER_STOP, kinds[:-1])
+        # Each script and kind of gap has weights of its own.
+        self.situations: Integers = (self._rows[_last_index(scripts)[:-1], len(_OF_TOKEN)] >> 2 << 2) + self.kinds
+
+    @property
+    def rule_scores(self) -> Integers:
+        return np.where(self.by_rule, SURE, -SURE)
+
+    def features(self, gaps: Integers) -> Integers:
+        """[templates, gaps]"""
+        size = len(self._is_word)
+        lefts = np.append(_last_index(self._is_word), [-1, -1])
+        rights = np.append(size - 1 - _last_index(self._is_word[::-1])[::-1], [size, size])
+        left, right = lefts[gaps], rights[gaps + 1]
+        second = np.where(self._is_word[gaps], -1, gaps - 1)  # so that `Dr.` and `Dr` `.` look alike
+        places = [lefts[left - 1], left, second, gaps, gaps + 1, gaps + 2, right, rights[right + 1]]
+        facts = self._rows[np.array(places), : len(_OF_TOKEN)].transpose(0, 2, 1).reshape(-1, len(gaps))
+        return _TEMPLATES.features(np.vstack([facts, self.by_rule[gaps], self._spaced[gaps]]), self.situations[gaps])
+
+
+def _last_index(flags: np.ndarray) -> Integers:
+    """For each place, the last one up to it that is set, or -1."""
+    return np.maximum.accumulate(np.where(flags, np.arange(len(flags)), -1))
+
+
+@dataclass(frozen=True, eq=False)
+class SentenceModel:
+    situations: Integers  # where training departs from the rules
+    weights: Weights
+
+    def scores(self, gaps: Gaps) -> Integers:
+        """Above 0 where a sentence ends."""
+        scores, learned = gaps.rule_scores, np.isin(gaps.situations, self.situations).nonzero()[0]
+        if len(learned):
+            scores[learned] += self.weights.take(gaps.features(learned)).sum(0)
+        return scores

@@ -1,0 +1,87 @@
+"""Tells text that was wrapped to a width from text that has a sentence or a paragraph on each line."""
+
+import logging
+from collections.abc import Sequence
+from functools import cache
+from itertools import pairwise
+from typing import NamedTuple
+
+from mtls_hf.errors import MTLSError, quoted
+from mtls_hf.split.sentences import STOP_IN_TEXT
+from mtls_hf.text.characters import Characters, nfc
+from mtls_hf.text.format_names import LINE_KINDS
+from mtls_hf.text.word_boundaries import is_unspaced
+
+SAMPLE_LINES = 200
+_WIDTHS = range(20, 200)
+_FULL_SHARE = 0.85  # of the width, since letters in print are not all as wide
+_LEAST_FULL_BREAKS, _FEWEST_BREAKS_TO_DOUBT = 0.8, 5
+
+
+class Wrapping(NamedTuple):
+    width: float  # 0 if every line goes on in the next
+    characters: Characters
+
+    def joins(self, line: str, following: str) -> bool:
+        """Whether the next word went to a new line for lack of room."""
+        line, words = nfc(line).rstrip(), nfc(following).split(maxsplit=1)
+        if not line or not words:
+            return False
+        needed = 1 if is_unspaced(words[0][0], self.characters) else len(words[0])
+        return len(line) + 1 + needed > _FULL_SHARE * self.width
+
+    def separator(self, line: str, following: str) -> str:
+        """What stood where the line was broken."""
+        end, start = line.rstrip()[-2:], following.lstrip()[0]
+        is_hyphenated = end[0].isalpha() and end[-1] in "-‐\N{SOFT HYPHEN}"
+        has_no_spaces = any(is_unspaced(letter, self.characters) for letter in end) and not start.isascii()
+        return "" if is_hyphenated or has_no_spaces else " "
+
+
+def find_wrapping(sample: Sequence[str], characters: Characters, lines: str | None = None) -> Wrapping | None:
+    """Nothing if each line stands alone. `lines` is the user's word on that."""
+    if lines is not None:
+        if lines not in LINE_KINDS:
+            raise MTLSError(f"--lines takes {' or '.join(LINE_KINDS)}, not {quoted(str(lines))}.")
+        return Wrapping(0, characters) if lines == "wrapped" else None
+    texts = [nfc(line).rstrip() for line in sample[:SAMPLE_LINES]]
+    breaks = [(line, following) for line, following in pairwise(texts) if line and following]
+    unfinished = [pair for pair in breaks if not ends_with_stop(pair[0])]
+    if not unfinished or 2 * len(unfinished) < len(breaks):
+        return None
+    lengths = sorted(len(text) for text in texts if text)
+    wrapping = Wrapping(lengths[len(lengths) * 9 // 10], characters)
+    full = [pair for pair in unfinished if wrapping.joins(*pair)]
+    if wrapping.width not in _WIDTHS or len(full) < _LEAST_FULL_BREAKS * len(unfinished):
+        return None
+    if _sentences_cross_lines(texts, full):
+        return wrapping
+    if len(full) >= _FEWEST_BREAKS_TO_DOUBT:
+        _announce_doubt()
+    return None
+
+
+def ends_with_stop(line: str) -> bool:
+    line = line.rstrip()
+    return any(stop.end() == len(line) for stop in STOP_IN_TEXT.finditer(line, max(0, len(line) - 10)))
+
+
+def _sentences_cross_lines(texts: list[str], breaks: list[tuple[str, str]]) -> bool:
+    """Lines of even length are not enough, since a list or a poem has those too."""
+    last_lines = [line for line, following in pairwise([*texts, ""]) if line and not following]
+    if len(texts) < SAMPLE_LINES and not any(map(ends_with_stop, last_lines)):
+        return False
+    inner_stops = sum(not ends_with_stop(line) and STOP_IN_TEXT.search(line) is not None for line in texts)
+    small_starts = sum(following.lstrip()[0].islower() for _, following in breaks)
+    opens_with_capital = next(text for text in texts if text).lstrip()[0].isupper()
+    return (opens_with_capital and 2 * small_starts > len(breaks)) or (
+        len(breaks) > 1 and 5 * inner_stops >= len(breaks)
+    )
+
+
+@cache  # so that it is said once
+def _announce_doubt() -> None:
+    logging.getLogger(__name__).warning(
+        "The lines are of even length, but it is unclear whether sentences run across them. Each line is read alone. "
+        "--lines wrapped joins them, and --lines sentences confirms this."
+    )

@@ -1,0 +1,95 @@
+"""Learns where the training data ends its sentences otherwise than the rules would."""
+
+from collections.abc import Iterator, Sequence
+from statistics import median
+from typing import NamedTuple
+
+import numpy as np
+
+from mtls_hf.data.surface import text_between_sentences
+from mtls_hf.split.choices import SURE
+from mtls_hf.split.features import FEATURE_BITS
+from mtls_hf.split.model import Weights
+from mtls_hf.split.passage import Integers
+from mtls_hf.split.sentence_model import AFTER_SIGN, AFTER_STOP, AFTER_WORD, KINDS, Gaps, SentenceModel, Written
+from mtls_hf.text.characters import Characters
+from mtls_hf.text.sentence import SurfaceToken
+from mtls_hf.training.splitter.classifiers import corrections_to
+from mtls_hf.training.splitter.examples import Mask
+from mtls_hf.training.splitter.parts import Part
+
+_C = {AFTER_STOP: 0.2, AFTER_SIGN: 0.1, AFTER_WORD: 0.1}  # the inverse strength of regularisation
+_LEAD = 0.35  # ends without a stop are rare, and would be missed too often without it
+# They are learned only if they are this often right on held-out sentences.
+_LEAST_PRECISION = {AFTER_SIGN: 0.4, AFTER_WORD: 0.7}
+_LEAST_PRECISION_FOR_ENTITIES = 0.95  # such corpora are often titles and snippets, which never stood in a row
+_FEWEST_RIGHT_ENDS, _FOLDS = 8, 3
+_FEWEST_WORDS = 3  # of the median sentence; shorter ones are a word list
+
+
+class _Cases(NamedTuple):
+    features: np.ndarray  # [gaps, templates]
+    scores: Integers  # of the rules and the known model
+    answers: Mask
+    situations: Integers
+
+    def only(self, chosen: Mask) -> "_Cases":
+        return self._make(values[chosen] for values in self)
+
+
+def learn_sentence_ends(
+    paragraphs: Sequence[list[list[Part]]], characters: Characters, known: SentenceModel | None, are_entities: bool
+) -> SentenceModel | None:
+    """`known` is changed as little as fits the sentences."""
+    lengths = [sum(len(part.words) for part in sentence) for paragraph in paragraphs for sentence in paragraph]
+    found = [cases for paragraph in paragraphs if (cases := _cases(paragraph, characters, known))]
+    if not found or median(lengths) < _FEWEST_WORDS:
+        return known
+    cases = _Cases(*map(np.concatenate, zip(*found, strict=True)))
+    situations = known.situations.tolist() if known else []
+    weights = known.weights.copy() if known else np.zeros(2**FEATURE_BITS, np.int16)
+    for kind in KINDS:
+        mistaken = np.unique(cases.situations[((cases.scores > 0) != cases.answers) & (cases.situations % 4 == kind)])
+        own = cases.only(np.isin(cases.situations, mistaken))
+        if len(mistaken) and (kind == AFTER_STOP or _is_reliable(own, kind, are_entities)):
+            weights += _fit(own, kind)
+            situations += mistaken.tolist()
+    return SentenceModel(np.unique(situations), weights) if situations else None
+
+
+def _cases(paragraph: list[list[Part]], characters: Characters, known: SentenceModel | None) -> _Cases | None:
+    sentences = [list(_tokens(parts)) for parts in paragraph]
+    tokens = [token for sentence in sentences for token in sentence]
+    if len(tokens) < 2:
+        return None
+    gaps = Gaps(tokens, characters)
+    answers = np.isin(np.arange(1, len(tokens)), np.cumsum(list(map(len, sentences))))
+    features = gaps.features(np.arange(len(answers))).T.astype(np.int32)
+    return _Cases(features, known.scores(gaps) if known else gaps.rule_scores, answers, gaps.situations)
+
+
+def _tokens(parts: list[Part]) -> Iterator[Written]:
+    start = 0
+    for index, part in enumerate(parts):
+        if part.is_last or part is parts[-1]:
+            form, is_spaced = "".join(own.form for own in parts[start : index + 1]), part.space_after
+            if part is parts[-1]:
+                is_spaced = bool(text_between_sentences(SurfaceToken(form, space_after=is_spaced)))
+            yield Written(form, parts[start].words[0], part.words[-1], is_spaced)
+            start = index + 1
+
+
+def _fit(cases: _Cases, kind: int) -> Weights:
+    return corrections_to(cases.features, cases.scores / SURE - _LEAD * (kind != AFTER_STOP), cases.answers, _C[kind])
+
+
+def _is_reliable(cases: _Cases, kind: int, are_entities: bool) -> bool:
+    if cases.answers.sum() < _FEWEST_RIGHT_ENDS:
+        return False
+    folds, ends = np.arange(len(cases.answers)) * _FOLDS // len(cases.answers), np.zeros_like(cases.answers)
+    for inside in folds == np.arange(_FOLDS)[:, None]:
+        weights = _fit(cases.only(~inside), kind)
+        ends[inside] = cases.scores[inside] + weights[cases.features[inside]].sum(1) > 0
+    right = (ends & cases.answers).sum()
+    least = _LEAST_PRECISION_FOR_ENTITIES if are_entities else _LEAST_PRECISION[kind]
+    return bool(right >= max(_FEWEST_RIGHT_ENDS, least * ends.sum()))
