@@ -10,7 +10,8 @@ _CONTEXT = {
     "label_smoothing": 0.03,
     "use_scheme_loss": True,
 }
-ADDED_CONTEXT = _CONTEXT | _SMALL  # what `finetune` gives to a backbone that it trains on a text that is foreign to it
+# What `finetune` gives to a backbone that it trains on a text that is foreign to it.
+ADDED_CONTEXT = _CONTEXT | _SMALL | {"projects_glyphs": True}
 TABLE_FOR_PAIRS = {"spelling_rows": 196_608, "spelling_width": 16}  # pairs of words are many, and would collide
 _FROZEN = _CONTEXT | {
     "freeze_backbone": True,

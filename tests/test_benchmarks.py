@@ -21,7 +21,7 @@ def run(bert, tmp_path, monkeypatch):
         for split, count in (("train", 12), ("dev", 3), ("test", 20)):  # the first 12 test sentences are in train
             plain = write_columns(folder / "plain", invented_sentences(count, seed, entities=True))
             (folder / f"{split}.txt.gz").write_bytes(gzip.compress(plain.read_bytes()))
-    monkeypatch.setitem(grid.SYSTEMS, grid.OURS, {"backbone": str(bert)})
+    monkeypatch.setitem(grid.SYSTEMS, grid.OURS, {"backbone": str(bert), "context_layers": 0})
     monkeypatch.setitem(grid.SYSTEMS, "bert", {"backbone": str(bert), "preset": "plain"})
     monkeypatch.setattr("mtls_hf.training.budgets.FEWEST_STEPS", 1)
     monkeypatch.setattr(accuracy, "current_commit", lambda: "abc")  # the tests may run outside a clone
@@ -52,7 +52,7 @@ def test_a_baseline_gets_the_same_budget_and_a_recorded_cell_is_not_run_again(ru
 
 
 def test_a_few_sentences_can_also_train_the_backbone_without_english(run, bert, tmp_path, monkeypatch):
-    monkeypatch.setitem(grid.SYSTEMS, grid.NO_ENGLISH, {"backbone": str(bert)})
+    monkeypatch.setitem(grid.SYSTEMS, grid.NO_ENGLISH, {"backbone": str(bert), "context_layers": 0})
     [(name, record)] = run("--system", grid.NO_ENGLISH, "--setting", "zero-shot", "10-sentences").items()
     assert (record["setting"], record["training"]["train"]["sentences"]) == ("10-sentences", 10)
     assert [path.name for path in (tmp_path / "work").iterdir() if path.is_dir()] == [name]

@@ -40,7 +40,7 @@ def evaluate(
     The baseline comes from `train` if given, else from the table that `finetune` saved. With neither it is `None`.
     """
     tagger = Tagger.from_pretrained(model, int8)
-    names = [head.name for head in tagger.heads] if tagger.model.config.has_fields else None
+    names = [head.name for head in tagger.heads] if tagger.has_fields else None
 
     def read(source: PathLike, split: str) -> list[Sentence]:
         found = read_labelled(
@@ -130,7 +130,7 @@ def score_from_text(tagger: Tagger, sentences: Sequence[Sentence], lookup: Looku
 
 
 def _field_scores(tagger: Tagger, comparison: Comparison) -> dict[str, Any]:
-    return {"scores": comparison.scores(tagger.heads)} if tagger.model.config.has_fields else {}
+    return {"scores": comparison.scores(tagger.heads)} if tagger.has_fields else {}
 
 
 def _labelled_words(gold: Tags) -> int:

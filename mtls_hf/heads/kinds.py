@@ -13,8 +13,6 @@ from mtls_hf.text.fields import Field, decide_field
 
 Record = dict[str, Any]
 
-_OTHER_KINDS: dict[str, type[LemmaHead | TreeHead]] = {LemmaHead.kind: LemmaHead, TreeHead.kind: TreeHead}
-
 
 def make_head(field: Field, labels: Sequence[str], strict_entities: bool | None = False) -> TagHead:
     """With `strict_entities=None`, the labels alone decide it."""
@@ -28,14 +26,17 @@ def head_records(heads: Sequence[Head]) -> list[Record]:
     return [
         {"kind": head.kind, "field": head.field._asdict(), "labels": list(head.labels)}
         | ({"is_strict": head.is_strict} if index and isinstance(head, EntityHead) else {})
+        | ({"hashes": head.hashes} if isinstance(head, LemmaHead) else {})
         for index, head in enumerate(heads)
     ]
 
 
 def recorded_head(record: Record, strict_entities: bool | None = None) -> Head:
     field, labels = Field(**record["field"]), record["labels"]
-    if kind := _OTHER_KINDS.get(record["kind"]):
-        return kind(field, labels)
+    if record["kind"] == LemmaHead.kind:
+        return LemmaHead(field, labels, record["hashes"])
+    if record["kind"] == TreeHead.kind:
+        return TreeHead(field, labels)
     return make_head(field, labels, record.get("is_strict", strict_entities))
 
 

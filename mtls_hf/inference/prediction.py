@@ -42,7 +42,7 @@ def predict(
     if pretokenized and lines == "wrapped":
         raise MTLSError("--pretokenized takes each line for a sentence, so it cannot go with --lines wrapped.")
     tagger = model if isinstance(model, Tagger) else Tagger.from_pretrained(model, int8)
-    has_fields, characters = tagger.model.config.has_fields, tagger.processor.characters
+    has_fields, characters = tagger.has_fields, tagger.processor.characters
     if has_fields and label_column is not None:
         raise MTLSError("this model writes its own fields, so --label-column has no use. Leave it out.")
     for label in (label for head in tagger.heads if head.kind != "lemmas" for label in head.labels):
@@ -84,7 +84,7 @@ def _chunks(items: Iterable[Block | TextLine], chunk_words: int) -> Iterator[lis
 
 
 def _tag_blocks(tagger: Tagger, blocks: list[Block], writer: ConlluWriter | None) -> Iterator[str]:
-    if writer is None and tagger.model.config.has_fields and not blocks[0].is_conllu:
+    if writer is None and tagger.has_fields and not blocks[0].is_conllu:
         raise MTLSError("this file has no place for all of the model's fields. Give --output-format conllu.")
     pairs = zip(blocks, tagger.annotate([block.words for block in blocks]), strict=True)
     if writer is None or blocks[0].is_conllu:

@@ -56,6 +56,11 @@ class Tagger:
         return self.model.config.all_heads
 
     @property
+    def has_fields(self) -> bool:
+        """Whether it predicts more than one tag for a word: several fields, lemmas or trees."""
+        return self.model.config.has_fields
+
+    @property
     def columns(self) -> list[str]:
         """The keys of the `fields` that `annotate` gives."""
         return [column for head in self.heads for column in head.columns]

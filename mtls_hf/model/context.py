@@ -76,7 +76,7 @@ class Context(nn.Module):
         super().__init__()
         width, scale = settings.word_width, settings.context_rate_scale
         self.glyphs: nn.Module = nn.Identity()
-        if settings.use_glyphs and settings.reader_output_size != width:
+        if settings.use_glyphs and (settings.projects_glyphs or settings.reader_output_size != width):
             self.glyphs = ScaledLinear(settings.reader_output_size, width, scale)
         self.spelling = SpellingEmbedding(settings) if settings.use_spelling else None
         self.backbone = ScaledLinear(settings.word_state_size, width, scale) if settings.num_hidden_layers else None

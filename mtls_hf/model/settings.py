@@ -45,6 +45,7 @@ class ModelSettings(PreTrainedConfig):
     spelling_rows: int = 65_536
     spelling_width: int = 32
     word_width: int = 256  # of the sum of a word's glyphs, spelling and backbone states
+    projects_glyphs: bool = False  # to that width even if they have it, so that their share can start at zero
     context_layers: int = 0  # of the BiLSTM over those sums
     context_width: int = 160  # each way
     context_dropout: float = 0.3

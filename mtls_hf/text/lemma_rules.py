@@ -3,6 +3,7 @@
 import json
 import re
 import unicodedata
+from base64 import b64decode, b64encode
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from difflib import SequenceMatcher
@@ -10,11 +11,15 @@ from functools import lru_cache
 from itertools import takewhile
 from operator import eq
 from typing import NamedTuple
+from zlib import crc32
+
+import numpy as np
 
 from mtls_hf.text.characters import nfc
 
 MOST_CANDIDATES = 24  # for one word; those that match the most letters go first
 CASINGS: tuple[Callable[[str], str], ...] = (str.lower, str, str.capitalize, str.upper)
+_ENDING = 3  # letters
 _LONGEST_WORD = 100  # of those that rules are learned from
 _PRIVATE = re.compile(r"\d|@|://|www\.")  # rules are saved in plain text
 
@@ -68,6 +73,22 @@ def learn_rules(pairs: Iterable[tuple[str, str]]) -> set[Rule]:
     ways = [_ways(word, lemma) for word, lemma in distinct if word != lemma and not _PRIVATE.search(word + lemma)]
     counts = Counter(rule for rules in ways for rule in rules)
     return {Rule(), *(max(rules, key=lambda rule: (counts[rule], -len("".join(rule)))) for rules in ways)}
+
+
+def lemma_hashes(lemma: str) -> tuple[int, int]:
+    """Of the lemma in small letters, and of its ending."""
+    small = _small(lemma)
+    return crc32(small.encode()), crc32(small[-_ENDING:].encode(), 1)
+
+
+def learn_hashes(lemmas: Iterable[str], known: str = "") -> str:
+    """Those of the lemmas and the `known` ones, packed as text."""
+    new = (number for lemma in set(lemmas) if not _PRIVATE.search(lemma) for number in lemma_hashes(lemma))
+    return b64encode(np.array(sorted(unpack_hashes(known).union(new)), "<u4").tobytes()).decode("ascii")
+
+
+def unpack_hashes(packed: str) -> frozenset[int]:
+    return frozenset(np.frombuffer(b64decode(packed), "<u4").tolist())
 
 
 class RuleTable:

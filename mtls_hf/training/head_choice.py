@@ -14,7 +14,7 @@ from mtls_hf.heads.lemmas import LemmaHead
 from mtls_hf.heads.schemes import SchemeTally
 from mtls_hf.heads.trees import ROOT_RELATION, TreeHead
 from mtls_hf.text.fields import Field, decide_field
-from mtls_hf.text.lemma_rules import learn_rules
+from mtls_hf.text.lemma_rules import learn_hashes, learn_rules
 from mtls_hf.text.sentence import UNLABELLED, Sentence
 
 _ANY_RELATION = "dep"
@@ -49,14 +49,10 @@ def same_field(heads: Sequence[Head], name: str) -> Head | None:
 
 
 def _head(train: Sequence[Sentence], name: str, old: Head | None) -> Head:
+    if name == "lemma":
+        return _lemma_head(train, old if isinstance(old, LemmaHead) else None)
     rows = [sentence.fields["deprel" if name == "deps" else name] for sentence in train]
     counts = Counter(tag for tags in rows for tag in tags if tag != UNLABELLED)
-    if name == "lemma":
-        pairs = (
-            pair for sentence, tags in zip(train, rows, strict=True) for pair in zip(sentence.words, tags, strict=True)
-        )
-        rules = {rule.label for rule in learn_rules(pair for pair in pairs if pair[1] != UNLABELLED)}
-        return LemmaHead(Field(name, False), sorted(rules.union(old.labels if isinstance(old, LemmaHead) else ())))
     labels = sorted(counts.keys() | {*(old.labels if old else ())})
     if name == "deps":
         relations = labels if len(labels) > 1 else sorted({*labels, _ANY_RELATION, ROOT_RELATION})
@@ -64,6 +60,15 @@ def _head(train: Sequence[Sentence], name: str, old: Head | None) -> Head:
     field = old.field._replace(name=name) if old else decide_field(counts, name)._replace(name=name)
     was_strict = isinstance(old, EntityHead) and old.is_strict
     return make_head(field, labels, field.is_entities and _is_strict(labels, rows, was_strict))
+
+
+def _lemma_head(train: Sequence[Sentence], old: LemmaHead | None) -> LemmaHead:
+    pairs = [
+        pair for one in train for pair in zip(one.words, one.fields["lemma"], strict=True) if pair[1] != UNLABELLED
+    ]
+    labels = {rule.label for rule in learn_rules(pairs)}.union(old.labels if old else ())
+    hashes = learn_hashes((lemma for _, lemma in pairs), old.hashes if old else "")
+    return LemmaHead(Field("lemma", False), sorted(labels), hashes)
 
 
 def _is_strict(labels: Sequence[str], tags: Tags, without_entities: bool) -> bool:

@@ -177,7 +177,7 @@ def test_train_takes_a_datasets_folder(cli, bert, tmp_path):
         "--max-steps",
         1,
     )
-    status, _, messages = cli("finetune", "--backbone", bert, *arguments)
+    status, _, messages = cli("finetune", "--backbone", bert, "--no-context", *arguments)
     record = json.loads((tmp_path / "model/training.json").read_text())
     assert (status, record["metric"], record["train"]["sentences"], record["dev"]["sentences"]) == (0, "f1", 9, 2)
     assert "less than one epoch" in messages

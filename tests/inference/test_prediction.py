@@ -13,7 +13,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import mtls_hf
-from mtls_hf import MTLSError, Tagger, read_labelled
+from mtls_hf import MTLSError, Sentence, Tagger, read_labelled
+from mtls_hf.heads.kinds import make_head
 from mtls_hf.text.fields import decide_field
 
 NOUN, VERB = "ⲁⲃⲟⲥ", "ⲇⲉⲧϥ"
@@ -22,13 +23,19 @@ NOUN, VERB = "ⲁⲃⲟⲥ", "ⲇⲉⲧϥ"
 class FakeTagger(Tagger):
     """Has any field at no cost: a word's tag follows from its checksum."""
 
-    labels = field = None
+    head = heads = labels = None
+    has_fields = False
 
     def __init__(self, processor, labels, column=None):
-        self.processor, self.labels, self.field = processor, labels, decide_field(dict.fromkeys(labels, 0), column)
+        self.processor, self.labels = processor, labels
+        self.head = make_head(decide_field(dict.fromkeys(labels, 0), column), labels)
+        self.heads = [self.head]
 
     def tag(self, sentences):
         return [[self.labels[zlib.crc32(word.encode()) % len(self.labels)] for word in words] for words in sentences]
+
+    def annotate(self, sentences):
+        return [Sentence(*pair, fields={"tag": pair[1]}) for pair in zip(sentences, self.tag(sentences), strict=True)]
 
 
 @pytest.fixture(scope="module")

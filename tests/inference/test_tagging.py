@@ -96,11 +96,8 @@ def test_a_sentence_that_fits_is_tagged_in_one_pass(tagger):
 def test_training_labels_every_word_of_a_long_sentence_once(tagger):
     sentence = mtls_hf.Sentence(MIXED * 100, [f"LABEL_{index % 50}" for index in range(700)])
     batches = labelled_batches(tagger, as_examples([sentence]), Accelerator())
-    labels = torch.cat([batch["labels"][batch["labels"] >= 0] for batch in batches])
-    assert labels.bincount().tolist() == [14] * 50
-    assert all(
-        torch.equal(batch["labels"] >= 0, (batch["labels"] >= 0) & (batch["patch_counts"] > 0)) for batch in batches
-    )
+    labels = torch.cat([batch["targets"][..., 1].flatten() for batch in batches])  # each is 1 higher, and 0 is none
+    assert labels.bincount().tolist()[1:] == [14] * 50
 
 
 def test_an_epoch_holds_every_sentence_once():
@@ -126,7 +123,10 @@ def test_a_string_is_not_taken_for_a_list_of_words(tagger):
 
 def test_unlabelled_words_are_context_with_no_loss(tagger):
     (batch,) = labelled_batches(tagger, [mtls_hf.Sentence(["ⲁ", "ⲃ", "ⲅ"], ["LABEL_7", "", "LABEL_2"])], Accelerator())
-    assert (batch["labels"].tolist(), batch["num_items_in_batch"]) == ([[-100, 7, -100, 2, -100]], 2)
+    assert batch["num_items_in_batch"] == 2
+    inputs = {name: values for name, values in batch.items() if name != "targets"}
+    expected = tagger.model(**inputs, labels=torch.tensor([[-100, 7, -100, 2, -100]])).loss
+    torch.testing.assert_close(tagger.model(**batch).loss, expected)
 
 
 @pytest.mark.parametrize("layer", [0, 1, -1, None])

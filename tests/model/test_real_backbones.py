@@ -45,7 +45,7 @@ def test_the_shipped_reader_imitates_its_backbone_and_leaves_english_alone(backb
     ("name", "covers_tamil"),
     [("bert-base-multilingual-cased", True), ("xlm-roberta-base", True), ("distilroberta-base", False)],
 )
-def test_a_real_vocabulary_decides_coverage_and_trains(tmp_path, name, covers_tamil):
+def test_a_real_vocabulary_decides_coverage_and_trains(tmp_path, monkeypatch, name, covers_tamil):
     config = AutoConfig.from_pretrained(name)
     sizes = {key: getattr(config, key) for key in ("max_position_embeddings", "type_vocab_size", "pad_token_id")}
     backbone = save_backbone(tmp_path / "backbone", AutoTokenizer.from_pretrained(name), config.model_type, **sizes)
@@ -56,6 +56,7 @@ def test_a_real_vocabulary_decides_coverage_and_trains(tmp_path, name, covers_ta
 
     mtls_hf.pretrain(backbone, tmp_path / "base", max_steps=2)
     train = invented_sentences(100, seed=0)
+    monkeypatch.setattr("mtls_hf.training.loop.CHECKPOINTS", 1)  # each would save the whole vocabulary
     mtls_hf.finetune(model=tmp_path / "base", train=train, output=tmp_path / "tagger", max_steps=60, learning_rate=3e-4)
     assert mtls_hf.Tagger.from_pretrained(tmp_path / "tagger").tag([["ⲁⲃⲟⲥ", "ⲇⲉⲧϥ", "."]]) == [
         ["NOUN", "VERB", "PUNCT"]

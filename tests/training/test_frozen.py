@@ -80,8 +80,8 @@ def test_a_run_that_has_converged_cools_down_and_resumes_exactly(bert, tmp_path,
             patch.setattr(owner, name, counted)
             mtls_hf.finetune(output=tmp_path / "broken", **options)
 
-    stop_at(MTLSModel, "frozen_states", 2)
-    (states,) = (tmp_path / "broken/.unfinished/scratch").iterdir()
+    stop_at(MTLSModel, "frozen_states", 4)
+    (states,) = (tmp_path / "broken/.unfinished/scratch").glob("training-*")
     states.write_bytes(states.read_bytes() + b"cut off")
     stop_at(loop, "take_step", record["steps"] - 3)
     monkeypatch.delattr(MTLSModel, "frozen_states")

@@ -1,10 +1,13 @@
 import unicodedata
 
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mtls_hf.text.lemma_rules import Rule, RuleTable, learn_rules
+from mtls_hf.heads.lemmas import LemmaHead
+from mtls_hf.text.fields import Field
+from mtls_hf.text.lemma_rules import CASINGS, Rule, RuleTable, learn_hashes, learn_rules, lemma_hashes, unpack_hashes
 
 
 def table(*pairs):
@@ -47,3 +50,11 @@ def test_no_rule_shows_a_number_or_an_address():
 @given(*[st.text("abéσς한தி", min_size=1, max_size=6)] * 2)
 def test_every_training_pair_can_be_reproduced(word, lemma):
     assert lemma_by(table((word, lemma)), word, lemma) == unicodedata.normalize("NFC", lemma)
+
+
+def test_a_known_lemma_or_ending_settles_a_doubt_between_rules():
+    labels = [rule.label for rule in (Rule(), Rule(old_end="ed"), Rule(old_end="d"))]
+    head = LemmaHead(Field("lemma", False), labels, learn_hashes(["bake", "walk", "12345"], learn_hashes(["shed"])))
+    answers = head.answer(torch.zeros(4, len(CASINGS) + 3), [["baked", "walked", "raked", "shed"]])
+    assert answers.columns == {"lemma": ["bake", "walk", "rake", "shed"]}
+    assert unpack_hashes(head.hashes).isdisjoint(lemma_hashes("12345"))
