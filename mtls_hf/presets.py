@@ -13,6 +13,7 @@ _CONTEXT = {
 # What `finetune` gives to a backbone that it trains on a text that is foreign to it.
 ADDED_CONTEXT = _CONTEXT | _SMALL | {"projects_glyphs": True}
 TABLE_FOR_PAIRS = {"spelling_rows": 196_608, "spelling_width": 16}  # pairs of words are many, and would collide
+CONTEXT_FOR_TREES = {"context_layers": 3, "context_width": 200}  # where no backbone has read the sentence
 _FROZEN = _CONTEXT | {
     "freeze_backbone": True,
     "use_pretraining": False,  # the reader feeds no backbone, so it has nothing to imitate

@@ -17,11 +17,12 @@ import numpy as np
 
 from mtls_hf.text.characters import nfc
 
-MOST_CANDIDATES = 24  # for one word; those that match the most letters go first
+MOST_CANDIDATES = 48  # for one word; those that match the most letters go first
 CASINGS: tuple[Callable[[str], str], ...] = (str.lower, str, str.capitalize, str.upper)
+_MOST_ADDITIONS = 12  # rules that only add letters fit every word, and would crowd out the others
 _ENDING = 3  # letters
 _LONGEST_WORD = 100  # of those that rules are learned from
-_PRIVATE = re.compile(r"\d|@|://|www\.")  # rules are saved in plain text
+_ADDRESS = re.compile(r"@|://|www\.")  # what is saved must show no address and no number
 
 
 class Rule(NamedTuple):
@@ -70,9 +71,18 @@ def _ways(word: str, lemma: str) -> list[Rule]:
 def learn_rules(pairs: Iterable[tuple[str, str]]) -> set[Rule]:
     """For each word and its lemma, the way between them that the most other words share."""
     distinct = {(_small(word), _small(lemma)) for word, lemma in set(pairs) if len(word + lemma) <= 2 * _LONGEST_WORD}
-    ways = [_ways(word, lemma) for word, lemma in distinct if word != lemma and not _PRIVATE.search(word + lemma)]
-    counts = Counter(rule for rules in ways for rule in rules)
-    return {Rule(), *(max(rules, key=lambda rule: (counts[rule], -len("".join(rule)))) for rules in ways)}
+    public = (pair for pair in distinct if pair[0] != pair[1] and not _ADDRESS.search("".join(pair)))
+    ways = {pair: rules for pair in public if (rules := list(filter(_has_no_digit, _ways(*pair))))}
+    counts = Counter(rule for rules in ways.values() for rule in rules)
+    best = {pair: max(rules, key=lambda rule: (counts[rule], -len("".join(rule)))) for pair, rules in ways.items()}
+    additions = sorted({rule for rule in best.values() if not rule.matched_letters}, key=lambda r: (-counts[r], r))
+    rare = set(additions[_MOST_ADDITIONS:])
+    rules = (Rule("", "", *pair) if rule in rare else rule for pair, rule in best.items())
+    return {Rule(), *filter(_has_no_digit, rules)}
+
+
+def _has_no_digit(parts: Iterable[str]) -> bool:
+    return not any(map(str.isdigit, "".join(parts)))
 
 
 def lemma_hashes(lemma: str) -> tuple[int, int]:
@@ -83,7 +93,8 @@ def lemma_hashes(lemma: str) -> tuple[int, int]:
 
 def learn_hashes(lemmas: Iterable[str], known: str = "") -> str:
     """Those of the lemmas and the `known` ones, packed as text."""
-    new = (number for lemma in set(lemmas) if not _PRIVATE.search(lemma) for number in lemma_hashes(lemma))
+    public = (lemma for lemma in set(lemmas) if _has_no_digit(lemma) and not _ADDRESS.search(lemma))
+    new = (number for lemma in public for number in lemma_hashes(lemma))
     return b64encode(np.array(sorted(unpack_hashes(known).union(new)), "<u4").tobytes()).decode("ascii")
 
 

@@ -118,8 +118,7 @@ def _disclosure(is_uploaded: bool) -> str:
 - Digits, and e-mail and web addresses, were replaced by random ones before the splitter learned, but for letters that
   many of them share, such as `www`. That does not hold for what it took over from a model that mtls-hf 0.1 trained.
 - If the model has lemmas, `config.json` shows their edit rules in plain text: beginnings and endings of words, and
-  whole words where the lemma is irregular. Its hashes confirm a guessed lemma. Neither comes from a word with a digit
-  or from an address.
+  whole words where the lemma is irregular. Its hashes confirm a guessed lemma. Neither holds a digit or an address.
 - `{TAG_PAIRS_FILE}`, where there is one, counts how often each tag followed each. It holds no words.
 - The weights were trained on the words as they are. Like those of any trained model, they may reveal some of them.
   A model with a spelling table shows whether a guessed word was in the data, but for its digits and addresses.\

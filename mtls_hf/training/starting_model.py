@@ -20,7 +20,7 @@ from mtls_hf.model.backbones import Backbone, BackboneLike, take_hub_options
 from mtls_hf.model.light_backbones import TrimmedBackbone, open_backbone
 from mtls_hf.model.scaled import reset_own_weights
 from mtls_hf.modeling_mtls import MTLSForTokenClassification
-from mtls_hf.presets import ABLATIONS, ADDED_CONTEXT, TABLE_FOR_PAIRS
+from mtls_hf.presets import ABLATIONS, ADDED_CONTEXT, CONTEXT_FOR_TREES, TABLE_FOR_PAIRS
 from mtls_hf.text.sentence import Sentence
 from mtls_hf.tokenization_mtls import MTLSTokenizer
 from mtls_hf.training.head_choice import same_field
@@ -68,6 +68,8 @@ class BackboneStart(Start):
     def build(self, plan: Plan, options: Options, accelerator: Accelerator) -> Tagger:
         config, processor = self._planned_config(plan), self.processor
         planned = (ADDED_CONTEXT if plan.adds_context else {}) | (TABLE_FOR_PAIRS if plan.use_word_pairs else {})
+        if plan.has_trees and config.preset == "frozen" and not plan.layers:
+            planned |= CONTEXT_FOR_TREES
         chosen = ABLATIONS.get(config.ablation or "", {}) | self.settings
         config.update({name: value for name, value in planned.items() if name not in chosen})
         config.update(head_settings(plan.heads))

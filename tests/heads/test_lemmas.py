@@ -42,8 +42,20 @@ def test_a_rule_is_offered_only_where_it_fits():
     assert Rule(old_end="s").apply("s", 0) == "s"  # a lemma is never empty
 
 
+def test_many_irregular_short_words_all_keep_their_lemmas():
+    pairs = [
+        (letter, stem + letter)
+        for letter in "abcdefghijkl"
+        for stem in (letter * 2, "x" + letter, "yz" + letter, *"ⲁⲃⲅ")
+    ]
+    pairs += [(letter, f"{letter}ⲟ{letter}ⲟ") for letter in "mnopqrstuvwxyz"]
+    rules = table(*pairs)
+    assert [lemma_by(rules, *pair) for pair in pairs] == [lemma for _, lemma in pairs]
+
+
 def test_no_rule_shows_a_number_or_an_address():
     assert learn_rules([("555-0199", "phone"), ("a@b.org", "mail")]) == {Rule()}
+    assert learn_rules([("1990s", "1990")]) == {Rule(), Rule(old_end="s")}
 
 
 @settings(derandomize=True, deadline=None, database=None)
