@@ -22,8 +22,10 @@ _KANA_LENGTH_MARKS = "ーｰ"  # Unicode gives them no script of their own
 _WHITESPACE = re.compile(r"(\s+)")
 _MAY_HAVE_WHOLE = re.compile(r"@|://|www\.|፡፡|::|\|\|", re.IGNORECASE)
 _LABEL = r"(?:[A-Za-z0-9-]{1,63}|[а-яё0-9-]{1,63})"
+# A letter of a script without spaces is more likely the next word.
+_IN_LINK = r"(?:[!#-;=?-_a-z~]|(?![\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=SA}])[\p{L}\p{M}])"
 _WHOLE = regex.compile(
-    r"(?P<link>(?<![A-Za-z0-9])(?i:https?://|ftp://|www\.)\w(?:[!#-;=?-_a-z~]|(?!\p{Han}|\p{Hiragana})[\p{L}\p{M}]){0,2000})"
+    rf"(?P<link>(?<![A-Za-z0-9])(?i:https?://|ftp://|www\.)\w{_IN_LINK}{{0,2000}})"
     rf"|(?<![A-Za-z0-9._%+-])[A-Za-z0-9][A-Za-z0-9._%+-]{{0,63}}@{_LABEL}(?:\.{_LABEL}){{1,8}}"
     r"|(?<=\p{Ethiopic} ?)(?:፡፡|::)|(?<=\p{Devanagari} ?)\|\|"
 )

@@ -12,6 +12,7 @@ from mtls_hf.heads.entities import EntityHead
 from mtls_hf.heads.kinds import make_head
 from mtls_hf.heads.lemmas import LemmaHead
 from mtls_hf.heads.schemes import SchemeTally
+from mtls_hf.heads.tags import TagHead
 from mtls_hf.heads.trees import ROOT_RELATION, TreeHead
 from mtls_hf.text.fields import Field, decide_field
 from mtls_hf.text.lemma_rules import learn_hashes, learn_rules
@@ -36,16 +37,14 @@ def choose_tag_head(config: MTLSConfig, train: list[Sentence], column: LabelColu
 
 def choose_heads(train: Sequence[Sentence], names: Sequence[str], old_heads: Sequence[Head] = ()) -> list[Head]:
     """For sentences from `only_fields`. A head that a model has already keeps its labels, and may gain some."""
-    return [_head(train, name, same_field(old_heads, name)) for name in names]
+    return [_head(train, name, by_field(old_heads).get(name)) for name in names]
 
 
-def field_name(head: Head) -> str:
-    """What `--fields` calls it, also if it was learned from a column such as `tag`."""
-    return head.field.conllu_name if head.kind == "tags" and head.field.conllu_name in ("upos", "xpos") else head.name
-
-
-def same_field(heads: Sequence[Head], name: str) -> Head | None:
-    return next((head for head in heads if field_name(head) == name), None)
+def by_field(heads: Sequence[Head]) -> dict[str, Head]:
+    """By the names that `--fields` takes. A tagger of one field may have learned it from a column such as `tag`."""
+    if len(heads) == 1 and isinstance(heads[0], TagHead):
+        return {heads[0].field.conllu_name: heads[0]}
+    return {head.name: head for head in heads}
 
 
 def _head(train: Sequence[Sentence], name: str, old: Head | None) -> Head:

@@ -14,7 +14,7 @@ from mtls_hf.evaluation.taggers import count_tags
 from mtls_hf.inference.checkpoints import PathLike
 from mtls_hf.text.fields import decide_field, plain_name
 from mtls_hf.text.sentence import Sentence, check_tag
-from mtls_hf.training.head_choice import field_name
+from mtls_hf.training.head_choice import by_field
 
 Labelled = PathLike | Sequence[PathLike] | Sequence[Sentence]
 
@@ -37,7 +37,7 @@ def read_training_data(
         return sentences, []
     if label_column is not None:
         raise MTLSError("--label-column is for a model of one field. For this one, name the fields with --fields.")
-    asked, kept = () if fields is None else parse_fields(fields), list(map(field_name, old.all_heads if old else ()))
+    asked, kept = () if fields is None else parse_fields(fields), list(by_field(old.all_heads if old else ()))
     sentences = read_fields(data, "train", [*kept, *asked], format)
     found = require_fields(find_fields(sentences, [*kept, *asked]), asked)
     names = in_order([*kept, *(name for name in found if plain_name(name) not in map(plain_name, kept))])

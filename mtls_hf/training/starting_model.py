@@ -23,7 +23,7 @@ from mtls_hf.modeling_mtls import MTLSForTokenClassification
 from mtls_hf.presets import ABLATIONS, ADDED_CONTEXT, CONTEXT_FOR_TREES, TABLE_FOR_PAIRS
 from mtls_hf.text.sentence import Sentence
 from mtls_hf.tokenization_mtls import MTLSTokenizer
-from mtls_hf.training.head_choice import same_field
+from mtls_hf.training.head_choice import by_field
 from mtls_hf.training.plan import Options, Plan
 from mtls_hf.training.pretraining import ensure_pretrained_reader, read_text
 from mtls_hf.training.run_folder import identify
@@ -110,7 +110,7 @@ class ModelStart(Start):
         model.build_heads()
         for head, network in zip(plan.heads, model.head_networks, strict=True):
             reset_own_weights(network)
-            if old := same_field(old_heads, head.name) if plan.columns else next(iter(old_heads), None):
+            if old := by_field(old_heads).get(head.name) if plan.columns else next(iter(old_heads), None):
                 _carry_over(old, old_networks[old], head, network)
         return Tagger(model, self.processor)
 
