@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
+from statistics import median_high
 from typing import NamedTuple
 
 from mtls_hf.errors import MTLSError, quoted
@@ -14,8 +15,9 @@ from mtls_hf.text.word_boundaries import is_unspaced
 
 SAMPLE_LINES = 200
 _WIDTHS = range(20, 200)
-_FULL_SHARE = 0.85  # of the width, since letters in print are not all as wide
-_LEAST_FULL_BREAKS, _FEWEST_BREAKS_TO_DOUBT = 0.8, 5
+_FULL_SHARE, _OVERFULL_SHARE = 0.85, 1.3  # of the usual line, since letters in print are not all as wide
+_LEAST_FULL_BREAKS = 0.75
+_FEWEST_BREAKS_TO_DOUBT, _MANY_BREAKS = 5, 12
 
 
 class Wrapping(NamedTuple):
@@ -49,9 +51,8 @@ def find_wrapping(sample: Sequence[str], characters: Characters, lines: str | No
     unfinished = [pair for pair in breaks if not ends_with_stop(pair[0])]
     if not unfinished or 2 * len(unfinished) < len(breaks):
         return None
-    lengths = sorted(len(text) for text in texts if text)
-    wrapping = Wrapping(lengths[len(lengths) * 9 // 10], characters)
-    full = [pair for pair in unfinished if wrapping.joins(*pair)]
+    wrapping = Wrapping(median_high(len(line) for line, _ in unfinished), characters)
+    full = [pair for pair in unfinished if wrapping.joins(*pair) and len(pair[0]) < _OVERFULL_SHARE * wrapping.width]
     if wrapping.width not in _WIDTHS or len(full) < _LEAST_FULL_BREAKS * len(unfinished):
         return None
     if _sentences_cross_lines(texts, full):
@@ -69,14 +70,15 @@ def ends_with_stop(line: str) -> bool:
 def _sentences_cross_lines(texts: list[str], breaks: list[tuple[str, str]]) -> bool:
     """Lines of even length are not enough, since a list or a poem has those too."""
     last_lines = [line for line, following in pairwise([*texts, ""]) if line and not following]
-    if len(texts) < SAMPLE_LINES and not any(map(ends_with_stop, last_lines)):
+    if len(breaks) < _MANY_BREAKS and not any(map(ends_with_stop, last_lines)):
+        return False
+    starts = [following.lstrip()[0] for _, following in breaks]
+    if all(map(str.isupper, starts)):
         return False
     inner_stops = sum(not ends_with_stop(line) and STOP_IN_TEXT.search(line) is not None for line in texts)
-    small_starts = sum(following.lstrip()[0].islower() for _, following in breaks)
     opens_with_capital = next(text for text in texts if text).lstrip()[0].isupper()
-    return (opens_with_capital and 2 * small_starts > len(breaks)) or (
-        len(breaks) > 1 and 5 * inner_stops >= len(breaks)
-    )
+    goes_on_small = opens_with_capital and 2 * sum(map(str.islower, starts)) > len(starts)
+    return goes_on_small or (len(breaks) > 1 and 8 * inner_stops >= len(breaks))
 
 
 @cache  # so that it is said once

@@ -120,6 +120,11 @@ def test_wrapped_text_is_read_by_paragraphs(tmp_path, width, ending):
     assert len(sentences(UNTRAINED, text, "sentences")) > len(expected)
 
 
+def test_a_line_that_was_lengthened_later_does_not_hide_the_wrapping():
+    text = textwrap.fill(" ".join(STORY * 2), 40).replace("Monday", "a cold and very wet Monday", 1)
+    assert sentences(UNTRAINED, text)[1:] == (STORY * 2)[1:]
+
+
 def test_wrapped_chinese_and_hyphens_are_joined_without_a_space():
     breaks = {("北", "京"): "", ("far-", "off"): "", ("so -", "no"): " ", ("a", "b"): " "}
     assert {pair: wrapping.Wrapping(0, CHARACTERS).separator(*pair) for pair in breaks} == breaks
