@@ -48,6 +48,7 @@ def find_fields(sentences: Sequence[Sentence], asked: Sequence[str] = (ALL,)) ->
     for sentence in sentences:
         for name, cells in sentence.fields.items():
             values.setdefault(name, set()).update(cells)
+    values.get("head", set()).discard("0")  # which some tools give to every word of a file without trees
     filled = {plain_name(name): name for name, cells in values.items() if cells - NO_TAG}
     names = [name for name in asked if name != ALL]
     if ALL in asked:

@@ -17,7 +17,8 @@ _STOPS_BY_SCRIPT = {
     **{script: {"|", "||"} for script in ("Deva", "Beng", "Guru", "Orya")},
 }
 STOP_IN_TEXT = regex.compile(  # with the raised dot, which often ends a Coptic sentence
-    rf"(?:{_STOP}|·(?!\p{{L}})|(?<=\p{{Ethiopic}} ?)(?:፡፡|::)|(?<=\p{{Armenian}} ?):|(?<=\p{{Devanagari}} ?)\|){_CLOSERS}"
+    rf"(?:{_STOP}|·(?!\p{{L}})"
+    rf"|(?<=\p{{Ethiopic}} ?)(?:፡፡|::)|(?<=\p{{Armenian}} ?):|(?<=\p{{Devanagari}} ?)\|){_CLOSERS}"
 )
 _CLOSING_BRACKET = regex.compile(r"\p{Pe}+")
 _QUOTE = regex.compile(r"[\p{Pf}\p{Pi}\"']+")

@@ -21,7 +21,7 @@ from mtls_hf.text.sentence import Sentence
 from mtls_hf.training.budgets import frozen_recipe, position_budget, tuned_recipe, words_to_hold_back
 from mtls_hf.training.disguise import needs_disguises
 from mtls_hf.training.head_choice import choose_heads, choose_tag_head
-from mtls_hf.training.recipes import Recipe, is_large_device, method_for
+from mtls_hf.training.recipes import Method, Recipe, is_large_device, method_for
 from mtls_hf.training.schedule import hold_back, labelled_examples
 
 FEW_LAYERS = 4
@@ -134,9 +134,8 @@ def make_plan(
     method = method_for(config)
     reasons: list[str] = []
     is_new = not config.architectures  # straight from a backbone
-    pretrains = (
-        is_new and config.use_glyphs and config.use_pretraining
-    )  # for --max-steps too, which --epochs cannot stand in for
+    pretrains = is_new and config.use_glyphs and config.use_pretraining
+    # --max-steps bounds pre-training too, which --epochs cannot.
     method.check_length_is_given(device, options.max_steps, None if pretrains else options.epochs)
     heads = _choose_heads(config, train, options, reasons)
     columns = [column for head in heads for column in head.columns] if options.fields else []
@@ -165,11 +164,9 @@ def make_plan(
     if adds_context := may_add and not is_own_language and _is_foreign(tokenizer, drawn_share):
         reasons.append("The backbone does not know this text, so it gets a small context. --no-context leaves it out.")
     has_spelling = config.use_spelling or (adds_context and config.ablation != "no-spelling")
-    spelling_steps = spelling_batch_size = 0
-    if adds_context and has_spelling:
-        first = frozen_recipe(method, examples, None, False, has_trees)
-        spelling_steps = min(first.steps or 1, _bounded_steps(first, len(examples), options))
-        spelling_batch_size = first.batch_size
+    spelling_steps, spelling_batch_size = (
+        _spelling_stage(method, examples, options, has_trees) if adds_context and has_spelling else (0, 0)
+    )
     if config.freeze_backbone:
         usual = frozen_recipe(method, examples, options.batch_size, config.is_tagger, has_trees)
     else:
@@ -208,6 +205,12 @@ def make_plan(
     )
 
 
+def _spelling_stage(method: Method, examples: list[Sentence], options: Options, has_trees: bool) -> tuple[int, int]:
+    """Its steps and batch size. The user's limits shorten it, but never lengthen it."""
+    recipe = frozen_recipe(method, examples, None, is_trained=False, has_trees=has_trees)
+    return min(recipe.steps or 1, _bounded_steps(recipe, len(examples), options)), recipe.batch_size
+
+
 def _bounded_steps(recipe: Recipe, examples: int, options: Options) -> int:
     epoch = math.ceil(examples / recipe.batch_size)
     asked = [count for count in (options.max_steps, options.epochs and math.ceil(options.epochs * epoch)) if count]
@@ -243,7 +246,7 @@ def _choose_layers(
 
 def _choose_heads(config: MTLSConfig, train: list[Sentence], options: Options, reasons: list[str]) -> list[Head]:
     if options.fields:
-        if missing := [name for name in options.fields if name not in find_fields(train, options.fields)]:
+        if missing := sorted({*options.fields} - {*find_fields(train, options.fields)}):
             reasons.append(f"The data has no labels in {listed(missing)}, so the model may get worse there.")
         return choose_heads(train, options.fields, config.all_heads if config.is_tagger else ())
     head = choose_tag_head(config, train, options.label_column, options.strict_entities)

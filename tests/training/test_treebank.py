@@ -144,6 +144,8 @@ def test_fields_that_some_sentences_lack_are_unlabelled_there(tmp_path):
         assert not any(any(sentence.fields[name]) for sentence in sentences[1::2])
     without = write(tmp_path / "b.conllu", blanked(invented_treebank(5, 0), {2, 5}))
     assert list(mtls_hf.read_labelled(without, fields="all")[0].fields) == ["upos", "xpos", "NER", "deprel", "head"]
+    no_trees = write(tmp_path / "c.conllu", "1\ta\t_\tX\t_\t_\t0\t_\t_\t_\n2\tb\t_\tX\t_\t_\t0\t_\t_\t_\n")
+    assert list(mtls_hf.read_labelled(no_trees, fields="all")[0].fields) == ["upos"]
 
 
 def test_further_training_keeps_every_head_when_labels_are_added(parser_model, tmp_path):
