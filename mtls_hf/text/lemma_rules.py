@@ -77,8 +77,8 @@ def learn_rules(pairs: Iterable[tuple[str, str]]) -> set[Rule]:
     best = {pair: max(rules, key=lambda rule: (counts[rule], -len("".join(rule)))) for pair, rules in ways.items()}
     additions = sorted({rule for rule in best.values() if not rule.matched_letters}, key=lambda r: (-counts[r], r))
     rare = set(additions[_MOST_ADDITIONS:])
-    rules = (Rule("", "", *pair) if rule in rare else rule for pair, rule in best.items())
-    return {Rule(), *filter(_has_no_digit, rules)}
+    kept = (Rule("", "", *pair) if rule in rare else rule for pair, rule in best.items())
+    return {Rule(), *filter(_has_no_digit, kept)}
 
 
 def _has_no_digit(parts: Iterable[str]) -> bool:

@@ -34,7 +34,7 @@ class _Cases(NamedTuple):
     situations: Integers
 
     def only(self, chosen: Mask) -> "_Cases":
-        return self._make(values[chosen] for values in self)
+        return _Cases(self.features[chosen], self.scores[chosen], self.answers[chosen], self.situations[chosen])
 
 
 def learn_sentence_ends(
