@@ -8,15 +8,23 @@ default on every language of both tasks, which takes several hours on two cores.
 
 import argparse
 import json
-import logging
 import time
 import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import transformers
-from corpora import current_commit, few_sentences, peak_megabytes, read_split, score_varied, score_words, split_path
+from corpora import (
+    current_commit,
+    few_sentences,
+    peak_megabytes,
+    read_split,
+    record_once,
+    score_varied,
+    score_words,
+    show_training_messages,
+    split_path,
+)
 from grid import (
     BACKBONE,
     DEFAULT,
@@ -136,14 +144,9 @@ def main(arguments: list[str] | None = None) -> None:
     if not (chosen := list(cells(options.task, options.setting, options.system, options.language, options.seed))):
         parser.error("no cell has this task, setting and language")
     for cell in chosen:
-        if not (path := options.records / f"{cell.name}.json").exists():
-            record = runner.run(cell)
-            path.write_text(json.dumps(record, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
-            print(cell.name, record["score"], flush=True)
+        record_once(options.records / f"{cell.name}.json", lambda cell=cell: runner.run(cell))
 
 
 if __name__ == "__main__":
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("mtls_hf").setLevel(logging.INFO)
-    transformers.logging.disable_progress_bar()
+    show_training_messages()
     main()

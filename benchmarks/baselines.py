@@ -6,7 +6,6 @@ A cell that has a record is skipped. Without options it runs every language of b
 """
 
 import argparse
-import json
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -15,7 +14,7 @@ from typing import Any
 
 import crf
 import torch
-from corpora import current_commit, few_sentences, read_split, score_varied, score_words
+from corpora import current_commit, few_sentences, read_split, record_once, score_varied, score_words
 from grid import BASELINES, CRF, FEW_SENTENCES, LANGUAGES, RECORDS, Cell, cells
 
 from mtls_hf.evaluation.fields import Comparison
@@ -85,10 +84,7 @@ def main(arguments: list[str] | None = None) -> None:
     if not (chosen := list(cells(options.task, options.setting, options.system, options.language, [0]))):
         parser.error("no cell has this task, setting and language")
     for cell in chosen:
-        if not (path := options.records / f"{cell.name}.json").exists():
-            record = run(options.data, cell)
-            path.write_text(json.dumps(record, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
-            print(cell.name, record["score"], flush=True)
+        record_once(options.records / f"{cell.name}.json", partial(run, options.data, cell))
 
 
 if __name__ == "__main__":

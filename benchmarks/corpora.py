@@ -1,5 +1,7 @@
 """What every system of the accuracy benchmark shares: the splits, the samples of a few sentences, and the scoring."""
 
+import json
+import logging
 import resource
 import subprocess
 import sys
@@ -8,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import transformers
 from grid import FEW_SENTENCES, Cell
 from variations import VARIATIONS, varied
 
@@ -59,3 +62,17 @@ def score_varied(tag: Callable[[list[list[str]]], list[list[str]]], test: list[S
     words, gold = [sentence.words for sentence in test], [sentence.tags for sentence in test]
     scores = {name: head.percent(gold, tag(varied(words, name))) for name in VARIATIONS}
     return {"metric": head.metric, "score": head.percent(gold, tag(words)), "varied": scores}
+
+
+def record_once(path: Path, run: Callable[[], dict[str, Any]], shown: str = "score") -> None:
+    """A run that has a record is skipped."""
+    if not path.exists():
+        record = run()
+        path.write_text(json.dumps(record, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+        print(path.stem, record[shown], flush=True)
+
+
+def show_training_messages() -> None:
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("mtls_hf").setLevel(logging.INFO)
+    transformers.logging.disable_progress_bar()

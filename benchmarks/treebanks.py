@@ -8,14 +8,13 @@ record is skipped.
 
 import argparse
 import csv
-import json
-import logging
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
 
-import transformers
 from accuracy import Runner
+from corpora import record_once, show_training_messages
 from grid import DEFAULT, FAST, SYSTEMS, TREEBANK_RECORDS
 
 import mtls_hf
@@ -62,15 +61,11 @@ def main(arguments: list[str] | None = None) -> None:
     for folder in (options.work, options.records):
         folder.mkdir(parents=True, exist_ok=True)
     languages = options.language or sorted(path.name for path in options.data.iterdir() if path.is_dir())
+    runner = Runner(options.data, options.work)
     for system, language in product(options.system, languages):
-        if not (path := options.records / f"{system}_{language}.json").exists():
-            record = run(Runner(options.data, options.work), system, language)
-            path.write_text(json.dumps(record, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
-            print(path.stem, record["scores"], flush=True)
+        record_once(options.records / f"{system}_{language}.json", partial(run, runner, system, language), "scores")
 
 
 if __name__ == "__main__":
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("mtls_hf").setLevel(logging.INFO)
-    transformers.logging.disable_progress_bar()
+    show_training_messages()
     main()

@@ -8,7 +8,7 @@ from itertools import count
 from mtls_hf.data.blocks import Block, clean_tag
 from mtls_hf.data.misc import with_attribute
 from mtls_hf.data.names import NO_TAG, looks_like_tag
-from mtls_hf.data.surface import surface_of, surface_tokens
+from mtls_hf.data.surface import surface_of, surface_tokens, written_text
 from mtls_hf.text.characters import Characters, nfc
 from mtls_hf.text.fields import CONLLU_COLUMNS, decide_field, plain_name
 from mtls_hf.text.sentence import Sentence, SurfaceToken
@@ -59,7 +59,7 @@ class ConlluWriter:
         fields = {name: columns[key] for key, name in self._fields_of_columns.items() if key in columns}
         text = next((found[1] for found in map(_TEXT.match, block.comments) if found), "")
         surface = _spaced_as(text, block.words) or surface_tokens(Sentence(block.words, []), self._characters)
-        text = "".join(token.form + " " * token.space_after for token in surface).strip()
+        text = written_text(surface)
         comments = [comment.strip() for comment in block.comments if not _TEXT.match(comment)]
         return self._sentence(comments, text, surface, block.words, fields | dict(zip(self._fields, tags, strict=True)))
 

@@ -26,7 +26,11 @@ def surface_tokens(sentence: Sentence, characters: Characters) -> list[SurfaceTo
 
 def surface_text(sentence: Sentence, characters: Characters) -> str:
     """The sentence as it was written."""
-    return "".join(token.form + " " * token.space_after for token in surface_tokens(sentence, characters)).strip()
+    return written_text(surface_tokens(sentence, characters))
+
+
+def written_text(tokens: Sequence[SurfaceToken]) -> str:
+    return "".join(token.form + " " * token.space_after for token in tokens).strip()
 
 
 def text_between_sentences(last: SurfaceToken) -> str:

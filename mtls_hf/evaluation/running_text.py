@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from mtls_hf.data.surface import surface_tokens, text_between_sentences
+from mtls_hf.data.surface import surface_tokens, text_between_sentences, written_text
 from mtls_hf.evaluation.conll2018 import aligned_words
 from mtls_hf.evaluation.fields import f1
 from mtls_hf.split.splitter import Splitter
@@ -26,7 +26,7 @@ def split_anew(splitter: Splitter, gold: Sequence[Sentence]) -> Resplit:
     gold_words = words = matches = 0
     for paragraph in _paragraphs(gold):
         surfaces = [surface_tokens(sentence, splitter.characters) for sentence in paragraph]
-        texts = ["".join(token.form + " " * token.space_after for token in tokens).strip() for tokens in surfaces]
+        texts = list(map(written_text, surfaces))
         text = "".join(own + text_between_sentences(tokens[-1]) for own, tokens in zip(texts, surfaces, strict=True))
         split = splitter.sentences(text)
         whole = Sentence([word for s in paragraph for word in s.words], [], [t for tokens in surfaces for t in tokens])
