@@ -26,10 +26,11 @@ def make_accelerator() -> Accelerator:
     return Accelerator(mixed_precision=precision, cpu=not torch.accelerator.is_available())
 
 
-def trains_in_cpu_bf16(accelerator: Accelerator) -> bool:
-    """Where the CPU has instructions for it, unless the user has chosen a precision. Elsewhere bf16 is slower."""
+def trains_in_cpu_bf16(accelerator: Accelerator, is_small: bool) -> bool:
+    """Unless the user has chosen a precision. It is slower for a small network, and on a CPU without instructions."""
     is_chosen = chosen_precision() is not None or accelerator.mixed_precision != "no"
-    return accelerator.device.type == "cpu" and not is_chosen and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    is_faster = not is_small and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return accelerator.device.type == "cpu" and not is_chosen and is_faster
 
 
 def chosen_precision() -> str | None:
@@ -63,12 +64,12 @@ def _names_precision(arguments: list[str], folder: Path) -> bool:
     return bool(options.mixed_precision or is_configured)
 
 
-def describe_hardware(accelerator: Accelerator) -> str:
+def describe_hardware(accelerator: Accelerator, is_small: bool = False) -> str:
     device = accelerator.device
     if device.type == "cpu":
         name = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
-        precision = "bf16" if trains_in_cpu_bf16(accelerator) or accelerator.mixed_precision == "bf16" else "fp32"
-        each = f"CPU ({name}, threads: {torch.get_num_threads()}, {precision})"
+        is_bf16 = trains_in_cpu_bf16(accelerator, is_small) or accelerator.mixed_precision == "bf16"
+        each = f"CPU ({name}, threads: {torch.get_num_threads()}, {'bf16' if is_bf16 else 'fp32'})"
     else:
         each = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
     return each if accelerator.num_processes == 1 else f"{accelerator.num_processes} × {each}"

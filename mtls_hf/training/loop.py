@@ -58,6 +58,7 @@ class Job:
     score: Callable[[], float] | None = None  # on dev; higher is better
     fewest_steps: int | None = None  # if set, it ends early once it has converged, but not before this
     score_items: int | None = None  # if set, a later checkpoint wins unless it is worse beyond chance on so many
+    is_small: bool = False  # it runs no layer of a backbone
     max_gradient_norm: float = 1.0
     betas: tuple[float, float] = (0.9, 0.999)
     earlier: "Job | None" = None  # a first stage for some of the parameters, whose result is kept if it stays the best
@@ -133,7 +134,7 @@ def train(job: Job, folder: RunFolder, accelerator: Accelerator) -> Progress:
 
 
 def prepare(job: Job, accelerator: Accelerator) -> tuple[nn.Module, Any]:
-    if trains_in_cpu_bf16(accelerator):
+    if trains_in_cpu_bf16(accelerator, job.is_small):
         # PyTorch keeps a kernel and its buffers for each of 1,024 shapes: over 1 GB, since every batch has a new one.
         for cache in ("LRU_CACHE_CAPACITY", "ONEDNN_PRIMITIVE_CACHE_CAPACITY"):
             os.environ.setdefault(cache, "32")
@@ -160,7 +161,7 @@ def take_step(job: Job, step: int, module: nn.Module, optimizer: Any, accelerato
     total = torch.zeros((), device=accelerator.device)
     for batch in batches:
         with nullcontext() if batch is batches[-1] else accelerator.no_sync(module), without_cudnn_attention():
-            with torch.autocast("cpu", enabled=trains_in_cpu_bf16(accelerator)):
+            with torch.autocast("cpu", enabled=trains_in_cpu_bf16(accelerator, job.is_small)):
                 output = module(**send_to_device(batch, accelerator.device))
             loss = getattr(output, "loss", output)
             accelerator.backward(loss)

@@ -72,7 +72,7 @@ def describe_budget(
         "batch_size": schedule.batch_size,
         "seed": schedule.seed,
         "seconds": round(progress.seconds),
-        "hardware": describe_hardware(accelerator),
+        "hardware": describe_hardware(accelerator, is_small=config.freeze_backbone),
     }
 
 

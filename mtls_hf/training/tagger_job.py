@@ -104,7 +104,7 @@ def train_tagger(
 
 def _suit_to_context(job: loop.Job, tagger: Tagger) -> None:
     job.max_gradient_norm = tagger.model.config.context_rate_scale  # which is 1 for the weights as they act
-    job.betas = FROZEN_BETAS
+    job.betas, job.is_small = FROZEN_BETAS, True
 
 
 def _spelling_job(tagger: Tagger, plan: Plan, examples: list[Sentence], accelerator: Accelerator) -> loop.Job:

@@ -58,3 +58,11 @@ def test_the_variable_holds_although_the_launcher_overwrites_it(precision_on_a_g
 
 def test_without_a_launcher_the_variable_is_the_users(precision_on_a_gpu):
     assert precision_on_a_gpu(["bash", "-c", "pip install accelerate launch"]) == "no"
+
+
+@pytest.mark.parametrize(("is_small", "precision"), [(False, "bf16"), (True, "fp32")])
+def test_a_cpu_with_bf16_uses_it_only_for_a_backbone(monkeypatch, is_small, precision):
+    monkeypatch.delenv(hardware.PRECISION_VARIABLE)
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": True})
+    accelerator = SimpleNamespace(device=torch.device("cpu"), mixed_precision="no", num_processes=1)
+    assert precision in hardware.describe_hardware(accelerator, is_small)
