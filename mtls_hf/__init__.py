@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from mtls_hf.evaluation.scoring import compute_metrics as compute_metrics
     from mtls_hf.evaluation.scoring import tagging_metric as tagging_metric
     from mtls_hf.evaluation.taggers import evaluate as evaluate
+    from mtls_hf.inference.exporting import export as export
     from mtls_hf.inference.inspection import inspect as inspect
     from mtls_hf.inference.prediction import predict as predict
     from mtls_hf.inference.preview import draw_words as draw_words
@@ -56,6 +57,7 @@ _HOMES = {
     "demo": "training.demonstration",
     "draw_words": "inference.preview",
     "evaluate": "evaluation.taggers",
+    "export": "inference.exporting",
     "field_settings": "training.for_trainer",
     "finetune": "training.finetuning",
     "inspect": "inference.inspection",

@@ -16,6 +16,7 @@ from mtls_hf.model.settings import ModelSettings
 from mtls_hf.pipeline_mtls import register_pipeline
 from mtls_hf.presets import ABLATIONS, PRESETS
 from mtls_hf.remote_code import flatten_code
+from mtls_hf.text.format_names import EXPORT_TYPE
 
 FORMAT_VERSION = 3
 
@@ -101,7 +102,12 @@ class MTLSConfig(ModelSettings):
     @classmethod
     def get_config_dict(cls, name: str | os.PathLike[str], **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any]]:
         values, unused = super().get_config_dict(name, **kwargs)
-        if (kind := values.get("model_type", cls.model_type)) != cls.model_type:
+        if (kind := values.get("model_type", cls.model_type)) == EXPORT_TYPE:
+            raise MTLSError(
+                f"{quoted(str(name), 200)} is an export, which only predict, evaluate and Tagger open. Give the "
+                "checkpoint that it was made from."
+            )
+        if kind != cls.model_type:
             raise MTLSError(
                 f"{quoted(str(name), 200)} is a plain {quoted(str(kind))} checkpoint, not an MTLS one. To build on "
                 "it, use from_backbone in place of from_pretrained, or --backbone in place of --model."

@@ -8,6 +8,7 @@ import warnings
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from transformers import AutoModel, PreTrainedModel, initialization
@@ -19,11 +20,13 @@ from mtls_hf.encode.settings import check_same_settings
 from mtls_hf.encode.vocabulary import special_token_ids
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.heads.base import IGNORED_LABEL
+from mtls_hf.heads.losses import head_loss, total_loss
+from mtls_hf.heads.networks import Networks, make_network
 from mtls_hf.heads.schemes import SchemeTally
-from mtls_hf.heads.several import Networks, total_loss
 from mtls_hf.heads.tags import TagHead
+from mtls_hf.hub_options import for_any_file
 from mtls_hf.model.architectures import ARCHITECTURES
-from mtls_hf.model.backbones import BackboneLike, for_any_file
+from mtls_hf.model.backbones import BackboneLike
 from mtls_hf.model.context import Context
 from mtls_hf.model.light_backbones import open_backbone
 from mtls_hf.model.reader_parts import Reader
@@ -202,7 +205,7 @@ class MTLSModel(MTLSPreTrainedModel, StandIn):
         if self.context is None:
             if input_ids is not None:
                 inputs_embeds = self.embeddings.embed_words(input_ids, patches, patch_counts)
-            return self._run_backbone(inputs_embeds, *placing, **wanted)
+            return self.run_backbone(inputs_embeds, *placing, **wanted)
 
         if input_ids is None or piece_counts is None or spelling is None:
             raise MTLSError("this model needs `input_ids`, `piece_counts` and `spelling`. Call it as model(**batch).")
@@ -211,8 +214,8 @@ class MTLSModel(MTLSPreTrainedModel, StandIn):
         if self.config.num_hidden_layers and backbone_states is None and not spelling_only:
             embedded = self.embeddings.combine(input_ids, glyphs)
             attentions = wanted["output_attentions"]
-            outputs = self._run_backbone(embedded, *placing, output_hidden_states=True, output_attentions=attentions)
-            backbone_states = self._word_states(outputs.hidden_states, layout)
+            outputs = self.run_backbone(embedded, *placing, output_hidden_states=True, output_attentions=attentions)
+            backbone_states = self.word_states(outputs.hidden_states, layout)
         hashes = spelling.flatten(0, -2)
         vectors = self.context(
             layout, None if glyphs is None else glyphs.at(layout.starts), hashes[hashes[:, 0] > 0], backbone_states
@@ -222,16 +225,14 @@ class MTLSModel(MTLSPreTrainedModel, StandIn):
 
     def frozen_states(self, input_ids: Tensor, attention_mask: Tensor, piece_counts: Tensor) -> Tensor:
         """[words, features]: all that the context takes of a frozen backbone."""
-        outputs = self._run_backbone(
-            self.embeddings.combine(input_ids, None), attention_mask, output_hidden_states=True
-        )
-        return self._word_states(outputs.hidden_states, WordLayout(piece_counts))
+        outputs = self.run_backbone(self.embeddings.combine(input_ids, None), attention_mask, output_hidden_states=True)
+        return self.word_states(outputs.hidden_states, WordLayout(piece_counts))
 
-    def _word_states(self, hidden_states: tuple[Tensor, ...], layout: WordLayout) -> Tensor:
+    def word_states(self, hidden_states: tuple[Tensor, ...], layout: WordLayout) -> Tensor:
         groups = [torch.stack([hidden_states[layer] for layer in group]).mean(0) for group in self.config.layer_groups]
         return (layout.ends if self.config.use_end_pieces else layout.pool)(torch.cat(groups, dim=-1))
 
-    def _run_backbone(
+    def run_backbone(
         self,
         inputs_embeds: Any,
         attention_mask: Tensor | None,
@@ -286,7 +287,7 @@ class MTLSForTokenClassification(MTLSPreTrainedModel):
     def build_heads(self) -> None:
         """Those of the config, with their weights not drawn yet."""
         self.num_labels = self.config.num_labels
-        self.classifier, *others = (head.network(self.config) for head in self.config.all_heads)
+        self.classifier, *others = (make_network(head, self.config) for head in self.config.all_heads)
         self.other_heads = Networks(others) if others else None
         self._scheme = SchemeTally() if self.config.strict_entities is None else None
 
@@ -294,9 +295,12 @@ class MTLSForTokenClassification(MTLSPreTrainedModel):
     def head_networks(self) -> list[nn.Module]:
         return [self.classifier, *(self.other_heads.children() if self.other_heads else ())]
 
-    def head_scores(self, words: Tensor) -> list[Tensor]:
+    @torch.no_grad()
+    def head_scores(self, words: Tensor) -> list[np.ndarray]:
         """From vectors [words, width], for each of the config's `all_heads`."""
-        return [self.classifier(words), *(self.other_heads(words) if self.other_heads else ())]
+        words = words.to(self.device)
+        scores = [self.classifier(words), *(self.other_heads(words) if self.other_heads else ())]
+        return [own.float().cpu().numpy() for own in scores]
 
     @can_return_tuple
     def forward(
@@ -332,7 +336,7 @@ class MTLSForTokenClassification(MTLSPreTrainedModel):
             is_used = (
                 piece_counts > 0 if self.config.has_context and piece_counts is not None else labels != IGNORED_LABEL
             )
-            total = self.config.head.loss(logits[is_used], labels[is_used], is_used.sum(1).tolist(), self.config)
+            total = head_loss(self.config.head, logits[is_used], labels[is_used], is_used.sum(1).tolist(), self.config)
             count = (labels != IGNORED_LABEL).sum() if num_items_in_batch is None else num_items_in_batch
             loss = total / torch.as_tensor(count, device=total.device).clamp(min=1e-3)  # no labels gives 0, not NaN
             self._learn_scheme(labels, piece_counts)

@@ -9,7 +9,8 @@ import torch
 from transformers.pipelines import PIPELINE_REGISTRY, AggregationStrategy, TokenClassificationPipeline
 from transformers.pipelines.base import Pipeline
 
-from mtls_hf.encode.windows import Window, cut_windows, encode_windows
+from mtls_hf.encode.batches import encode_windows
+from mtls_hf.encode.windows import Window, cut_windows
 from mtls_hf.errors import MTLSError
 from mtls_hf.heads.several import all_answers
 from mtls_hf.text.entities import OUTSIDE, find_entities, split_tag
@@ -96,10 +97,9 @@ class MTLSTokenClassificationPipeline(TokenClassificationPipeline):
             hides_outside = has_entities and (group or not config.has_fields)
             ignore_labels = [label for label in head.labels if hides_outside and split_tag(label)[0] == OUTSIDE]
         vectors = torch.cat([output["vectors"][output["answers"]] for output in outputs])
-        with torch.no_grad():
-            scores = self.model.head_scores(vectors.to(self.device))
         text, sentences = outputs[-1]["source"]
-        columns, chances = all_answers(config.all_heads, scores, [[word for word, *_ in words] for words in sentences])
+        forms = [[word for word, *_ in words] for words in sentences]
+        columns, chances = all_answers(config.all_heads, self.model.head_scores, vectors, forms, with_chances=True)
 
         results: list[dict[str, Any]] = []
         index = 0

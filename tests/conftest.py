@@ -1,3 +1,4 @@
+import gc
 import os
 import tempfile
 
@@ -17,11 +18,34 @@ from treebank_support import invented_treebank  # noqa: E402
 
 import mtls_hf  # noqa: E402
 from mtls_hf.cli import main  # noqa: E402
+from mtls_hf.inference.opening import open_tagger  # noqa: E402
 
 
 @pytest.fixture(autouse=True)
 def _seeded():
     torch.manual_seed(0)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _no_waiting_for_the_disk():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", lambda descriptor: None)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _cheap_garbage_collection():
+    """Every training run ends with a collection, which would otherwise walk through all that has been imported."""
+    gc.collect()
+    gc.freeze()
+
+
+@pytest.fixture(autouse=True)
+def _predict_in_torch(monkeypatch):
+    """An export takes seconds for each model. test_export.py lifts this, and shows that it changes nothing."""
+    monkeypatch.setattr(
+        "mtls_hf.inference.prediction.open_tagger", lambda path, int8, _: open_tagger(path, int8, False)
+    )
 
 
 @pytest.fixture(scope="session")

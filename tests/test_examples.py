@@ -1,4 +1,4 @@
-"""`publish_and_load.py` is run by test_hub.py, which has a Hub for it."""
+"""`publish_and_load.py` is run by test_hub.py, and `tag_corpus.py` by test_distributed.py."""
 
 import runpy
 import sys

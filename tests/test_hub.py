@@ -21,7 +21,9 @@ LONG_TEXT = "ⲁⲃⲟⲥ ferry " * 100
 PUSH = """
 import contextlib, io, json, os, runpy, sys
 from pathlib import Path
+from huggingface_hub import HfApi
 from transformers import AutoModelForTokenClassification, AutoProcessor, Trainer, TrainingArguments
+import mtls_hf
 from mtls_hf.cli import main
 
 example, tagger, parser, backbone, data, scratch, read_token, broken = sys.argv[1:]
@@ -51,6 +53,12 @@ Path(scratch, "command", "private-notes.txt").write_text("not for the Hub")
 assert main([*finished, "tester/public", "--public"]) == 0
 assert main([*finished, "tester/pushed-before"]) == 0
 run("evaluate", "evaluate", "--model", "tester/by-command", "--data", f"{data}/test.txt", "--json")
+
+assert main(["export", "--model", "tester/parser", "--output", f"{scratch}/export"]) == 0
+HfApi().upload_folder(repo_id=HfApi().create_repo("tester/export").repo_id, folder_path=f"{scratch}/export")
+mtls_hf.Tagger.from_pretrained("tester/parser", trust_remote_code=True, dtype="float32")
+run("export", "predict", "--model", "tester/export", f"{data}/test.txt")
+run("checkpoint", "predict", "--model", "tester/parser", "--no-onnx", f"{data}/test.txt")
 
 english = ["--train", f"{scratch}/english.txt", "--output", f"{scratch}/english", "--max-steps=1"]
 assert main(["finetune", "--backbone", backbone, *english, "--push-to-hub", "tester/english"]) == 0
@@ -195,6 +203,11 @@ def test_the_lookup_stays_at_home_so_a_tagger_from_the_hub_has_no_baseline(hub, 
 def test_an_upload_removes_an_earlier_taggers_tables_and_nothing_else(hub):
     before, new = (hub.repositories[name].files.keys() for name in ("tester/pushed-before", "tester/by-command"))
     assert before - new == {"CITATION.cff"}
+
+
+def test_an_export_on_the_hub_predicts_as_its_checkpoint(outcomes):
+    assert outcomes["export"][:2] == outcomes["checkpoint"][:2]
+    assert "\troot\t" in outcomes["export"][1]
 
 
 def test_an_english_tagger_on_the_hub_can_be_adapted(outcomes, scratch):

@@ -5,6 +5,8 @@ import os
 import sys
 from collections.abc import Sequence
 
+from wrapt import register_post_import_hook
+
 from mtls_hf.cli.arguments import build_parser
 from mtls_hf.cli.interrupts import INTERRUPTED, MESSAGE, quiet_interrupts
 from mtls_hf.cli.output import as_text, prepare_streams
@@ -31,9 +33,8 @@ def _run(argv: Sequence[str] | None) -> int:
     logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
     logger.addHandler(handler)
     try:
-        import transformers  # only now, so that --help is quick and Ctrl-C is caught
-
-        transformers.logging.disable_progress_bar()  # one for every load and save would bury the training bar
+        # A bar for every load and save would bury the training bar. Only some commands need `transformers` at all.
+        register_post_import_hook(lambda module: module.logging.disable_progress_bar(), "transformers")
         command(**options)
         sys.stdout.flush()
     except MTLSError as error:

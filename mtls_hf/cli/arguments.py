@@ -33,6 +33,7 @@ def build_parser() -> ArgumentParser:
         ("finetune", output.run_finetune, _finetune, "train a tagger"),
         ("evaluate", output.run_evaluate, _evaluate, "score a tagger on labelled data"),
         ("predict", output.run_predict, _predict, "tag plain text or a labelled file"),
+        ("export", output.run_export, _export, "write a tagger as ONNX graphs, which run without PyTorch"),
         ("adapt", output.run_adapt, _adapt, "improve an English tagger from unlabelled text in another language"),
         ("inspect", output.run_inspect, _inspect, "show how a backbone and the renderer see a text"),
     ):
@@ -127,7 +128,18 @@ def _predict(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--lines", choices=LINE_KINDS, help="whether each line of a text ends a sentence; default: by its looks"
     )
+    parser.add_argument(
+        "--no-onnx", dest="onnx", action="store_const", const=False, help="run a checkpoint in PyTorch, unexported"
+    )
+    parser.add_argument(
+        "--workers", metavar="N", type=int, default=SUPPRESS, help="processes for a long text; default: up to 4"
+    )
     _file_options(parser)
+
+
+def _export(parser: ArgumentParser) -> None:
+    _tagger_options(parser)
+    parser.add_argument("--output", metavar="DIR", required=True, help="a new folder")
 
 
 def _adapt(parser: ArgumentParser) -> None:
@@ -161,7 +173,7 @@ def _training_options(parser: ArgumentParser) -> None:
 
 def _tagger_options(parser: ArgumentParser) -> None:
     parser.add_argument("--model", metavar="DIR", required=True, help="a tagger: a folder or a Hub name")
-    parser.add_argument("--int8", action="store_true", help="run the backbone in 8-bit integers: faster on a CPU")
+    parser.add_argument("--int8", action="store_true", help="run in 8-bit integers: faster on a CPU")
 
 
 def _file_options(parser: ArgumentParser) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 import mtls_hf
 from mtls_hf.cli.inspection_report import report
 from mtls_hf.errors import MTLSError
+from mtls_hf.runtime.cores import usable_workers
 
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
 _METRIC_NAMES = {"accuracy": "accuracy", "f1": "entity F1"}
@@ -88,6 +89,7 @@ def run_predict(file: str | None, **options: Any) -> None:
         options["format"] = options["format"] or "text"  # a typed line is answered at once, whatever it holds
         options["chunk_words"] = 1
     is_shown = sys.stdout.isatty()
+    options.setdefault("workers", usable_workers())
     for text in mtls_hf.predict(file=file, **options):
         sys.stdout.write(as_text(text) if is_shown else text)
         sys.stdout.flush()  # another program may be waiting for it
@@ -102,6 +104,11 @@ def _check_output_is_not_input(file: str | None) -> None:
         return
     if stat.S_ISREG(output.st_mode) and os.path.samestat(output, source):
         raise MTLSError(f"{file or 'standard input'} is both the input and the output. Write to another file.")
+
+
+def run_export(**options: Any) -> None:
+    mtls_hf.export(**options)
+    _print_once(f"Exported to {options['output']}.")
 
 
 def run_inspect(file: str | None, as_json: bool, **options: Any) -> None:

@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import count
+from functools import lru_cache
+from itertools import repeat
 
 from mtls_hf.data.blocks import Block, clean_tag
 from mtls_hf.data.misc import with_attribute
@@ -14,7 +15,7 @@ from mtls_hf.text.fields import CONLLU_COLUMNS, decide_field, plain_name
 from mtls_hf.text.sentence import Sentence, SurfaceToken
 from mtls_hf.text.word_boundaries import Token
 
-_WHITESPACE = re.compile(r"\s+")
+_WHITESPACE, _BREAK = re.compile(r"\s+"), re.compile(r"[\t\r\n]")
 _SENTENCE_ID, _TEXT = (re.compile(rf"#\s*{key}\s*=\s*(.*)") for key in ("sent_id", "text"))
 
 
@@ -26,14 +27,14 @@ class ConlluWriter:
 
     def __init__(self, fields: Sequence[str], characters: Characters) -> None:
         self._fields = fields
-        self._characters, self._sentence_ids = characters, count(1)
+        self._characters, self._sentences = characters, 0
         self._fields_of_columns: dict[str | int, str] = {}
 
     def split_text(self, text: str, tokens: Sequence[Token], *tags: Sequence[str]) -> str:
-        """One sentence of `Splitter.sentences(text)`."""
+        """One sentence of `Splitter.sentences(text)`, which is not `numbered` yet."""
         words = [word.text for token in tokens for word in token.words]
         fields = dict(zip(self._fields, tags, strict=True))
-        return self._sentence([], text[tokens[0].start : tokens[-1].end], surface_of(text, tokens), words, fields)
+        return self._sentence(text[tokens[0].start : tokens[-1].end], surface_of(text, tokens), words, fields)
 
     def place_columns(self, blocks: Sequence[Block]) -> None:
         """Finds a field for each column that is new in these blocks, so that none is lost."""
@@ -56,35 +57,43 @@ class ConlluWriter:
         if not block.words:
             return ""
         columns = block.read_columns()
-        fields = {name: columns[key] for key, name in self._fields_of_columns.items() if key in columns}
+        fields: dict[str, Sequence[str]] = {
+            name: columns[key] for key, name in self._fields_of_columns.items() if key in columns
+        }
         text = next((found[1] for found in map(_TEXT.match, block.comments) if found), "")
         surface = _spaced_as(text, block.words) or surface_tokens(Sentence(block.words, []), self._characters)
         text = written_text(surface)
         comments = [comment.strip() for comment in block.comments if not _TEXT.match(comment)]
-        return self._sentence(comments, text, surface, block.words, fields | dict(zip(self._fields, tags, strict=True)))
+        fields |= zip(self._fields, tags, strict=True)
+        return self.numbered(self._sentence(text, surface, block.words, fields), comments)
+
+    def numbered(self, sentence: str, comments: Sequence[str] = ()) -> str:
+        """With these comments, and the next number unless one of them is an ID."""
+        self._sentences += 1
+        sentence_id = f"# sent_id = {self._sentences}"
+        return "\n".join([*comments, *([] if any(map(_SENTENCE_ID.match, comments)) else [sentence_id]), sentence])
 
     def _sentence(
-        self,
-        comments: list[str],
-        text: str,
-        surface: Sequence[SurfaceToken],
-        words: Sequence[str],
-        fields: Mapping[str, Sequence[str]],
+        self, text: str, surface: Sequence[SurfaceToken], words: Sequence[str], fields: Mapping[str, Sequence[str]]
     ) -> str:
-        sentence_id = f"# sent_id = {next(self._sentence_ids)}"
-        lines = [*comments, *([] if any(map(_SENTENCE_ID.match, comments)) else [sentence_id])]
-        lines.append(f"# text = {_one_line(text)}")
-        start = 0
-        for token in surface:
-            spacing = {} if token.space_after else {"SpaceAfter": "No"}
-            if token.word_count > 1:
-                lines.append(_line(f"{start + 1}-{start + token.word_count}", token.form, spacing))
-                spacing = {}
-            for index in range(start, start + token.word_count):
-                values = {name: column[index] for name, column in fields.items()}
-                lines.append(_line(str(index + 1), words[index], values | spacing))
-            start += token.word_count
-        return "\n".join(lines) + "\n\n"
+        columns = {name: ["_"] * len(words) for name in CONLLU_COLUMNS}
+        columns |= {"id": list(map(str, range(1, len(words) + 1))), "form": list(map(_form, words))}
+        # MISC as a whole comes first, since attributes are added to it.
+        for name, values in sorted(fields.items(), key=lambda item: item[0] != "misc"):
+            column = name if name in columns else "misc"
+            columns[column] = list(map(_with_value, columns[column], repeat(name), values))
+        ranges, misc, start = {}, columns["misc"], 0
+        for form, size, space_after in surface:
+            if size > 1:
+                cells = f"{start + 1}-{start + size}", _form(form), *"_" * 7, "_" if space_after else "SpaceAfter=No"
+                ranges[start] = "\t".join(cells)
+            elif size and not space_after:
+                misc[start] = _with_value(misc[start], "SpaceAfter", "No")
+            start += size
+        rows = list(map("\t".join, zip(*columns.values(), strict=True)))
+        for start, line in ranges.items():
+            rows[start] = f"{line}\n{rows[start]}"
+        return "\n".join([f"# text = {_one_line(text)}", *rows, "\n"])
 
 
 def _spaced_as(text: str, words: Sequence[str]) -> list[SurfaceToken]:
@@ -100,14 +109,18 @@ def _spaced_as(text: str, words: Sequence[str]) -> list[SurfaceToken]:
     return tokens
 
 
-def _line(number: str, form: str, values: Mapping[str, str]) -> str:
-    cells = dict.fromkeys(CONLLU_COLUMNS, "_") | {"id": number, "form": _one_line(form) or "_"}
-    # MISC as a whole comes first, since attributes are added to it.
-    for name, value in sorted(values.items(), key=lambda item: item[0] != "misc"):
-        value = re.sub(r"[\t\r\n]", " ", value.strip())
-        if value not in NO_TAG or (name == "lemma" and value):
-            cells |= {name: value} if name in cells else {"misc": with_attribute(cells["misc"], name, value)}
-    return "\t".join(cells.values())
+@lru_cache(maxsize=2**15)
+def _with_value(cell: str, name: str, value: str) -> str:
+    """The cell of that column, or else MISC with that attribute."""
+    value = _BREAK.sub(" ", value.strip())
+    if value in NO_TAG and not (name == "lemma" and value):
+        return cell
+    return value if name in CONLLU_COLUMNS else with_attribute(cell, name, value)
+
+
+@lru_cache(maxsize=2**15)
+def _form(word: str) -> str:
+    return _one_line(word) or "_"
 
 
 def _one_line(text: str) -> str:

@@ -5,61 +5,45 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-import torch
-from torch import Tensor
-
 from mtls_hf.encode.words import WordTokenizer
 from mtls_hf.text.limits import check_sentence_length
 
 # A sentence past the backbone's limit is cut to this, not to the limit: taggers are trained on short sentences.
 LONG_SENTENCE_WINDOW = 128
-_SPECIAL_POSITIONS = 2
+SPECIAL_POSITIONS = 2
 
 
 class Window(NamedTuple):
     """Words that are read together. It answers for those in `own`; the others are context from its neighbours."""
 
-    words: Sequence[str]
+    words: Sequence[Any]  # or their numbers
     own: range
     positions: int
 
 
 def cut_windows(tokenizer: WordTokenizer, words: Sequence[str], position_limit: int) -> Iterator[Window]:
     check_sentence_length(len(words))
-    sizes = [len(tokenizer.encode_word(word).ids) for word in words]
+    return windows_of(words, [len(tokenizer.encode_word(word).ids) for word in words], position_limit)
+
+
+def windows_of(words: Sequence[Any], sizes: Sequence[int], position_limit: int) -> Iterator[Window]:
+    """`sizes` are the words' numbers of positions."""
     edges = list(accumulate(sizes, initial=0))
-    room = position_limit - _SPECIAL_POSITIONS
+    room = position_limit - SPECIAL_POSITIONS
     if edges[-1] > room:
-        room = min(room, max(LONG_SENTENCE_WINDOW - _SPECIAL_POSITIONS, 2 * max(sizes)))
+        room = min(room, max(LONG_SENTENCE_WINDOW - SPECIAL_POSITIONS, 2 * max(sizes)))
     context, own_start = room // 6, 0
     while own_start < len(words):
         start = bisect_left(edges, edges[own_start] - context)
         stop = max(own_start + 1, bisect_right(edges, edges[start] + room) - 1)
         own_stop = stop if stop == len(words) else max(own_start + 1, bisect_right(edges, edges[stop] - context) - 1)
         own = range(own_start - start, own_stop - start)
-        yield Window(words[start:stop], own, edges[stop] - edges[start] + _SPECIAL_POSITIONS)
+        yield Window(words[start:stop], own, edges[stop] - edges[start] + SPECIAL_POSITIONS)
         own_start = own_stop
 
 
 def count_positions(tokenizer: WordTokenizer, sentences: Iterable[Sequence[str]], position_limit: int) -> int:
     return sum(window.positions for words in sentences for window in cut_windows(tokenizer, words, position_limit))
-
-
-def encode_windows(processor: Any, windows: Sequence[Window]) -> tuple[dict[str, Tensor], Tensor]:
-    """The model's inputs, and a mask [batch, length] of the first position of each word that a window answers for."""
-    batch = processor(
-        [list(window.words) for window in windows],
-        is_split_into_words=True,
-        padding=True,
-        return_tensors="pt",
-        verbose=False,
-    )
-    is_start = batch["piece_counts"] > 0
-    word_numbers, own = (
-        is_start.cumsum(1) - 1,
-        torch.tensor([(window.own.start, window.own.stop) for window in windows]),
-    )
-    return dict(batch), is_start & (word_numbers >= own[:, :1]) & (word_numbers < own[:, 1:])
 
 
 def group_by_length(windows: Sequence[Window], position_budget: int) -> Iterator[list[int]]:

@@ -64,12 +64,16 @@ class WordTokenizer:
             patches = self.renderer.render(word) if self.use_glyphs else b""
             # The unknown piece is the only one that stock code prints from the original text.
             pieces = self._pieces(word) or ((self._unknown_id,), (self.unknown_token,), ((0, len(word)),))
-            encoded = EncodedWord(*pieces, patches, spelling_hashes(word, self._characters))
+            encoded = EncodedWord(*pieces, patches, spelling_hashes([word], self._characters).tobytes())
             if len(self._cache) >= _CACHED_WORDS:
                 self.forget()
             if len(word) <= _LONGEST_CACHED_WORD:
                 self._cache[word] = encoded
         return encoded
+
+    def piece_ids(self, word: str) -> tuple[int, ...]:
+        """The `ids` of `encode_word`, without drawing it."""
+        return pieces[0] if (pieces := self._pieces(word)) else (self._unknown_id,)
 
     def is_covered(self, word: str) -> bool:
         return self.encode_word(word).ids[0] != self._unknown_id

@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from mtls_hf.errors import MTLSError
-from mtls_hf.inference.checkpoints import PathLike
-from mtls_hf.inference.side_files import read_side_file
+from mtls_hf.inference.model_files import PathLike, read_side_file
 from mtls_hf.text.characters import nfc
 from mtls_hf.text.sentence import UNLABELLED, Sentence
 

@@ -14,7 +14,7 @@ from mtls_hf.evaluation.lookup import Lookup, load_lookup
 from mtls_hf.evaluation.running_text import split_anew
 from mtls_hf.heads.base import Head, Tags
 from mtls_hf.heads.tags import TagHead
-from mtls_hf.inference.checkpoints import PathLike
+from mtls_hf.inference.model_files import PathLike
 from mtls_hf.inference.tagging import Tagger
 from mtls_hf.text.entities import OUTSIDE, split_tag
 from mtls_hf.text.fields import decide_field
@@ -114,7 +114,7 @@ def score_answers(
 
 def score_from_text(tagger: Tagger, sentences: Sequence[Sentence], lookup: Lookup | None) -> dict[str, Any]:
     """`score` is the tag F1, or for entity tags the entity F1."""
-    split = split_anew(tagger.processor.splitter, sentences)
+    split = split_anew(tagger.splitter, sentences)
     ours = Comparison(sentences, tagger.annotate(split.sentences), split.pairs)
     looked_up = [Sentence(words, lookup.tag(words)) for words in split.sentences] if lookup else []
     score = Comparison.entity_f1 if tagger.field.is_entities else Comparison.tag_f1

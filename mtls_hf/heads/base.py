@@ -1,33 +1,49 @@
-"""The interface of a head: all that training, tagging and scoring know of what a model predicts."""
+"""The interface of a head: all that tagging and scoring know of what a model predicts. It needs no `torch`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from typing import ClassVar, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import ClassVar, NamedTuple, Protocol
 
-from torch import Tensor, nn
+import numpy as np
 
 from mtls_hf.errors import MTLSError, quoted
-from mtls_hf.model.settings import ModelSettings
 from mtls_hf.text.fields import Field
 from mtls_hf.text.sentence import UNLABELLED
 
 IGNORED_LABEL = -100
+NEVER = -1e4  # the score of an answer that is ruled out
+BLOCK_WORDS = 1000  # whose scores are held at a time, since a head can have thousands a word
 
 Tags = Sequence[Sequence[str]]  # for each sentence, for each word
+
+
+class Scores(Protocol):
+    """A head's network's output [words, …], with the sentences end to end. It may be computed slice by slice."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, words: slice, /) -> np.ndarray: ...
 
 
 class Answers(NamedTuple):
     """For each word, with the sentences end to end."""
 
     columns: dict[str, list[str]]
-    chances: list[float]  # the probability of its answer
+    chances: list[float]  # the probability of its answer, if that was asked for
+
+
+def blocks(start: int, stop: int) -> Iterator[slice]:
+    return (slice(first, min(stop, first + BLOCK_WORDS)) for first in range(start, stop, BLOCK_WORDS))
+
+
+def chances_of(scores: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """The softmax of each row, at its chosen column."""
+    weights = np.exp(scores - scores.max(1, keepdims=True))
+    return weights[np.arange(len(scores)), chosen] / weights.sum(1)
 
 
 class Head(ABC):
-    """It holds no weights: the model owns what `network` builds, so that adapters can wrap it.
-
-    `scores` are that network's output for word vectors, with sentences of the given `lengths` end to end.
-    """
+    """It holds no weights: the model owns its network, so that adapters can wrap that."""
 
     kind: ClassVar[str]  # its name in the config
     metric: ClassVar[str] = "accuracy"  # the key of `score` that judges a model
@@ -47,19 +63,11 @@ class Head(ABC):
         return (self.field.name if isinstance(self.field.name, str) else self.field.conllu_name,)
 
     @abstractmethod
-    def network(self, settings: ModelSettings) -> nn.Module:
-        """If it has several layers, the one with rows for each label is called `by_label`."""
-
-    @abstractmethod
     def targets(self, words: Sequence[str], columns: Mapping[str, Sequence[str]]) -> list[list[int]]:
         """`width` numbers for each word of a sentence, each from 0 or else `IGNORED_LABEL`."""
 
     @abstractmethod
-    def loss(self, scores: Tensor, targets: Tensor, lengths: Sequence[int], settings: ModelSettings) -> Tensor:
-        """The sum over the words. `targets` is [words, width], or [words] if that is 1."""
-
-    @abstractmethod
-    def answer(self, scores: Tensor, sentences: Sequence[Sequence[str]]) -> Answers: ...
+    def answer(self, scores: Scores, sentences: Sequence[Sequence[str]], with_chances: bool = False) -> Answers: ...
 
     def score(self, gold: Tags, predicted: Tags) -> dict[str, float]:
         """Figures from 0 to 1, over the words that have a gold tag."""

@@ -2,17 +2,14 @@
 
 from collections.abc import Sequence
 
-from torch import Tensor
+import numpy as np
 
-from mtls_hf.heads.base import Tags
-from mtls_hf.heads.schemes import best_path, scheme_loss
+from mtls_hf.heads.base import Scores, Tags
+from mtls_hf.heads.schemes import scheme_of
 from mtls_hf.heads.tags import TagHead
-from mtls_hf.model.settings import ModelSettings
 from mtls_hf.text.entities import OUTSIDE, find_entities
 from mtls_hf.text.fields import Field
 from mtls_hf.text.sentence import UNLABELLED
-
-_WORD_LOSS_WEIGHT = 0.25  # enough that a word's own probabilities still mean something
 
 
 class EntityHead(TagHead):
@@ -22,17 +19,14 @@ class EntityHead(TagHead):
         super().__init__(field, labels)
         self.is_strict = is_strict
 
-    def loss(self, scores: Tensor, targets: Tensor, lengths: Sequence[int], settings: ModelSettings) -> Tensor:
-        by_word = super().loss(scores, targets, lengths, settings)
-        if not (self.is_strict and settings.use_scheme_loss and len(scores)):
-            return by_word
-        return _WORD_LOSS_WEIGHT * by_word + scheme_loss(scores, targets, lengths, self.labels)
-
-    def decode(self, scores: Tensor, lengths: Sequence[int]) -> list[int]:
-        if not self.is_strict:
-            return super().decode(scores, lengths)
-        sentences = scores.cpu().double().split(list(lengths))
-        return [label for rows in sentences if len(rows) for label in best_path(rows.numpy(), self.labels)]
+    def decode(self, scores: Scores, lengths: Sequence[int]) -> np.ndarray:
+        best = super().decode(scores, lengths)
+        if self.is_strict:
+            scheme, edges = scheme_of(self.labels), np.cumsum([0, *lengths])
+            for sentence in scheme.ill_formed(best, edges):
+                start, stop = edges[sentence : sentence + 2].tolist()
+                best[start:stop] = scheme.best_path(scores, start, stop)
+        return best
 
     def score(self, gold: Tags, predicted: Tags) -> dict[str, float]:
         """As the CoNLL script counts. An unlabelled word is outside all entities, on both sides."""

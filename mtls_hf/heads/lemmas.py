@@ -1,57 +1,44 @@
 """Lemmas: a choice among the edit rules that fit a word, and of capitals."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from itertools import chain
 
-import torch
-import torch.nn.functional as F
-from torch import Tensor, nn
+import numpy as np
 
-from mtls_hf.heads.base import IGNORED_LABEL, Answers, Head
-from mtls_hf.model.scaled import ScaledLinear
-from mtls_hf.model.settings import ModelSettings
+from mtls_hf.heads.base import IGNORED_LABEL, NEVER, Answers, Head, Scores, blocks, chances_of
 from mtls_hf.text.fields import Field
 from mtls_hf.text.lemma_rules import CASINGS, MOST_CANDIDATES, RuleTable, lemma_hashes, unpack_hashes
 from mtls_hf.text.sentence import UNLABELLED
 
 # These are part of the saved format.
-_HIDDEN = 96
 _SCORE_PER_LETTER = 0.4  # a rule that matches a whole irregular word starts ahead, since it has few steps to learn in
 _SCORE_IF_KNOWN = 4.0  # for a result that is a lemma of the training data, and again for ending like one
-_NEVER = -1e4
+
+_CACHED = 2**16
 
 
-@lru_cache(maxsize=4)
-def _table(labels: tuple[str, ...]) -> tuple[RuleTable, list[float]]:
-    """With each rule's head start."""
-    table = RuleTable(labels)
-    return table, [_SCORE_PER_LETTER * rule.matched_letters for rule in table.rules]
+class _Lemmatiser:
+    """What is worth remembering of a head's rules, since a config makes its heads anew each time."""
+
+    def __init__(self, labels: tuple[str, ...], hashes: str) -> None:
+        self.table, self._known = RuleTable(labels), unpack_hashes(hashes)
+        self.head_starts = np.array([_SCORE_PER_LETTER * rule.matched_letters for rule in self.table.rules], np.float32)
+        self.candidates = lru_cache(_CACHED)(self._candidates)
+        self.bonus, self.lemma = lru_cache(_CACHED)(self._bonus), lru_cache(_CACHED)(self._lemma)
+
+    def _candidates(self, word: str) -> bytes:
+        return np.array(_padded(self.table.candidates(word), MOST_CANDIDATES), np.int32).tobytes()
+
+    def _bonus(self, word: str, rule: int) -> float:
+        """Training does without it, since there every right lemma is a known one."""
+        return _SCORE_IF_KNOWN * len(self._known.intersection(lemma_hashes(self._lemma(word, rule, 0))))
+
+    def _lemma(self, word: str, rule: int, casing: int) -> str:
+        return self.table.rules[rule].apply(word, casing)
 
 
-@lru_cache(maxsize=4)
-def _familiarity(labels: tuple[str, ...], hashes: str) -> Callable[[str], list[float]]:
-    """For a word's candidates. Training does without it, since there every right lemma is a known one."""
-    table, known = _table(labels)[0], unpack_hashes(hashes)
-
-    @lru_cache(maxsize=2**16)
-    def scores(word: str) -> list[float]:
-        results = (lemma_hashes(table.rules[rule].apply(word, 0)) for rule in table.candidates(word))
-        found = [_SCORE_IF_KNOWN * len(known.intersection(result)) for result in results]
-        return found + [0] * (MOST_CANDIDATES - len(found))
-
-    return scores
-
-
-class LemmaNetwork(nn.Module):
-    def __init__(self, settings: ModelSettings, rules: int) -> None:
-        super().__init__()
-        self.hidden = ScaledLinear(settings.output_size, _HIDDEN, settings.head_rate_scale)
-        self.casing = ScaledLinear(_HIDDEN, len(CASINGS), settings.head_rate_scale, std=0.02)
-        self.by_label = ScaledLinear(_HIDDEN, rules, settings.head_rate_scale, std=0.02)
-
-    def forward(self, words: Tensor) -> Tensor:
-        hidden = F.gelu(self.hidden(words))
-        return torch.cat([self.casing(hidden), self.by_label(hidden)], dim=-1)
+_lemmatiser = lru_cache(maxsize=4)(_Lemmatiser)
 
 
 class LemmaHead(Head):
@@ -63,11 +50,13 @@ class LemmaHead(Head):
         super().__init__(field, labels)
         self.hashes = hashes  # from `learn_hashes`
 
-    def network(self, settings: ModelSettings) -> nn.Module:
-        return LemmaNetwork(settings, len(self.labels))
+    @property
+    def head_starts(self) -> np.ndarray:
+        """What is added to each rule's score."""
+        return _lemmatiser(self.labels, self.hashes).head_starts
 
     def targets(self, words: Sequence[str], columns: Mapping[str, Sequence[str]]) -> list[list[int]]:
-        table, rows = _table(self.labels)[0], []
+        table, rows = _lemmatiser(self.labels, self.hashes).table, []
         for word, lemma in zip(words, columns[self.name], strict=True):
             right, casing = ((), None) if lemma == UNLABELLED else table.ways_to(word, lemma)
             wrong = [rule for rule in table.candidates(word) if rule not in right]
@@ -75,29 +64,25 @@ class LemmaHead(Head):
             rows.append(_padded(row, self.width))
         return rows
 
-    def loss(self, scores: Tensor, targets: Tensor, lengths: Sequence[int], settings: ModelSettings) -> Tensor:
-        """Any rule that gives the lemma will do."""
-        is_labelled = targets[:, 1] > 0
-        scores, targets = scores[is_labelled].float(), targets[is_labelled]
-        casing = F.cross_entropy(scores[:, : len(CASINGS)], targets[:, 0], ignore_index=IGNORED_LABEL, reduction="sum")
-        chances = self._log_chances(scores, targets[:, 2:])
-        is_wrong = torch.arange(MOST_CANDIDATES, device=targets.device) >= targets[:, 1:2]
-        return casing - chances.masked_fill(is_wrong, _NEVER).logsumexp(-1).sum()
-
-    def answer(self, scores: Tensor, sentences: Sequence[Sequence[str]]) -> Answers:
-        table, words = _table(self.labels)[0], [word for sentence in sentences for word in sentence]
-        rows = [_padded(table.candidates(word), MOST_CANDIDATES) for word in words]
-        candidates = torch.tensor(rows, dtype=torch.long).view(-1, MOST_CANDIDATES)
-        familiarity = torch.tensor(list(map(_familiarity(self.labels, self.hashes), words))).view_as(candidates)
-        chances, best = (self._log_chances(scores, candidates) + familiarity).softmax(-1).max(-1, keepdim=True)
-        rules, casings = candidates.gather(1, best).flatten().tolist(), scores[:, : len(CASINGS)].argmax(-1).tolist()
-        lemmas = [table.rules[rule].apply(*case) for rule, *case in zip(rules, words, casings, strict=True)]
-        return Answers({self.name: lemmas}, chances.flatten().tolist())
-
-    def _log_chances(self, scores: Tensor, candidates: Tensor) -> Tensor:
-        rules = candidates.clamp(min=0)
-        own = scores.gather(1, len(CASINGS) + rules) + scores.new_tensor(_table(self.labels)[1])[rules]
-        return own.masked_fill(candidates < 0, _NEVER).log_softmax(-1)
+    def answer(self, scores: Scores, sentences: Sequence[Sequence[str]], with_chances: bool = False) -> Answers:
+        lemmatiser, all_words = _lemmatiser(self.labels, self.hashes), list(chain.from_iterable(sentences))
+        lemmas: list[str] = []
+        chances: list[float] = []
+        for block in blocks(0, len(all_words)):
+            words, own = all_words[block], scores[block]
+            rules = np.frombuffer(b"".join(map(lemmatiser.candidates, words)), np.int32).reshape(len(words), -1)
+            rows, places = (rules >= 0).nonzero()
+            fitting, merits = rules[rows, places], np.full(rules.shape, NEVER, np.float32)
+            merits[rows, places] = own[rows, len(CASINGS) + fitting] + lemmatiser.head_starts[fitting]
+            if not with_chances:  # a bonus is slow to find, and matters only where it could change the order
+                is_near = merits >= merits.max(1, keepdims=True) - 2 * _SCORE_IF_KNOWN
+                rows, places = (is_near & (is_near.sum(1, keepdims=True) > 1)).nonzero()
+            cases = map(words.__getitem__, rows.tolist()), rules[rows, places].tolist()
+            merits[rows, places] += list(map(lemmatiser.bonus, *cases))
+            best, casings = merits.argmax(1), own[:, : len(CASINGS)].argmax(1)
+            lemmas += map(lemmatiser.lemma, words, rules[np.arange(len(words)), best].tolist(), casings.tolist())
+            chances += chances_of(merits, best).tolist() if with_chances else ()
+        return Answers({self.name: lemmas}, chances)
 
 
 def _padded(numbers: Sequence[int], width: int) -> list[int]:

@@ -1,27 +1,17 @@
-"""All of a model's heads together: one array of targets, one loss, and one set of answers."""
+"""All of a model's heads together: one array of targets, and one set of answers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor, nn
 
-from mtls_hf.errors import MTLSError
-from mtls_hf.heads.base import IGNORED_LABEL, Answers, Head
-from mtls_hf.model.settings import ModelSettings
+from mtls_hf.heads.base import BLOCK_WORDS, Answers, Head, Scores
 from mtls_hf.text.sentence import UNLABELLED, Sentence
 
-
-class Networks(nn.Module):
-    """Not a ModuleList, which an adapter cannot save."""
-
-    def __init__(self, networks: Iterable[nn.Module]) -> None:
-        super().__init__()
-        for index, network in enumerate(networks):
-            self.add_module(str(index), network)
-
-    def forward(self, words: Tensor) -> list[Tensor]:
-        return [network(words) for network in self.children()]
+Sentences = Sequence[Sequence[str]]
+Scorer = Callable[[Any], list[np.ndarray]]  # from word vectors to the scores of each head
 
 
 def sentence_targets(heads: Sequence[Head], sentence: Sentence) -> np.ndarray:
@@ -33,21 +23,47 @@ def sentence_targets(heads: Sequence[Head], sentence: Sentence) -> np.ndarray:
     return np.maximum(0, 1 + np.concatenate([np.zeros((len(blank), 1), np.int32), *parts], axis=1))
 
 
-def total_loss(
-    heads: Sequence[Head], scores: Sequence[Tensor], targets: Tensor, lengths: list[int], settings: ModelSettings
-) -> Tensor:
-    """`targets` has the `sentence_targets` of each row, padded."""
-    widths = [head.width for head in heads]
-    is_word = targets[..., 0] > 0
-    if targets.shape[-1] != 1 + sum(widths) or is_word.sum(1).tolist() != lengths:
-        raise MTLSError("`targets` does not fit the words or the heads. Make it with `mtls_hf.training_examples`.")
-    stored = targets[is_word][:, 1:].long()
-    parts = torch.where(stored > 0, stored - 1, IGNORED_LABEL).split(widths, dim=1)
-    cases = zip(heads, scores, parts, strict=True)
-    return torch.stack([head.loss(own, part.squeeze(1), lengths, settings) for head, own, part in cases]).sum()
+def all_answers(
+    heads: Sequence[Head], score: Scorer, vectors: Any, sentences: Sentences, with_chances: bool = False
+) -> Answers:
+    """Every head's columns, with the first head's chances. `vectors` has a row for each word."""
+    answers, start = Answers({name: [] for head in heads for name in head.columns}, []), 0
+    for few in in_groups(sentences, BLOCK_WORDS):
+        own = vectors[start : (start := start + sum(map(len, few)))]
+        if not len(own):
+            continue
+        scores: Sequence[Scores] = (
+            score(own) if len(own) <= BLOCK_WORDS else [_ScoresOnDemand(score, own, head) for head in range(len(heads))]
+        )
+        for head, its_scores in zip(heads, scores, strict=False):
+            columns, chances = head.answer(its_scores, few, with_chances and head is heads[0])
+            answers.chances.extend(chances)
+            for name, values in columns.items():
+                answers.columns[name] += values
+    return answers
 
 
-def all_answers(heads: Sequence[Head], scores: Sequence[Tensor], sentences: Sequence[Sequence[str]]) -> Answers:
-    """Every head's columns, with the first head's chances."""
-    answers = [head.answer(own.float().cpu(), sentences) for head, own in zip(heads, scores, strict=True)]
-    return Answers({name: values for answer in answers for name, values in answer.columns.items()}, answers[0].chances)
+def in_groups(sentences: Sentences, size: int) -> Iterator[Sentences]:
+    """Runs of at most `size` words, or else of one sentence. There is at least one."""
+    edges, words = [0], 0
+    for index, length in enumerate(map(len, sentences)):
+        if words and words + length > size:
+            edges.append(index)
+            words = 0
+        words += length
+    return (sentences[start:stop] for start, stop in pairwise([*edges, len(sentences)]))
+
+
+@dataclass
+class _ScoresOnDemand:
+    """For a sentence so long that its scores might not fit in memory."""
+
+    score: Scorer
+    vectors: Any
+    head: int
+
+    def __len__(self) -> int:
+        return len(self.vectors)
+
+    def __getitem__(self, words: slice) -> np.ndarray:
+        return self.score(self.vectors[words])[self.head]

@@ -2,37 +2,26 @@
 
 from collections.abc import Mapping, Sequence
 
-import torch.nn.functional as F
-from torch import Tensor, nn
+import numpy as np
 
-from mtls_hf.heads.base import IGNORED_LABEL, Answers, Head
-from mtls_hf.model.scaled import ScaledLinear
-from mtls_hf.model.settings import ModelSettings
+from mtls_hf.heads.base import Answers, Head, Scores, blocks, chances_of
 
 
 class TagHead(Head):
     kind = "tags"
 
-    def network(self, settings: ModelSettings) -> nn.Module:
-        return ScaledLinear(settings.output_size, len(self.labels), settings.head_rate_scale, std=0.02)
-
     def targets(self, words: Sequence[str], columns: Mapping[str, Sequence[str]]) -> list[list[int]]:
         return [[label] for label in self._label_ids(columns[self.name])]
 
-    def loss(self, scores: Tensor, targets: Tensor, lengths: Sequence[int], settings: ModelSettings) -> Tensor:
-        return F.cross_entropy(
-            scores.float(),
-            targets,
-            ignore_index=IGNORED_LABEL,
-            reduction="sum",
-            label_smoothing=settings.label_smoothing,
-        )
-
-    def decode(self, scores: Tensor, lengths: Sequence[int]) -> list[int]:
+    def decode(self, scores: Scores, lengths: Sequence[int]) -> np.ndarray:
         """Each word's index into `labels`."""
-        return scores.argmax(-1).tolist()
+        best = np.empty(len(scores), np.intp)
+        for block in blocks(0, len(scores)):
+            best[block] = scores[block].argmax(1)
+        return best
 
-    def answer(self, scores: Tensor, sentences: Sequence[Sequence[str]]) -> Answers:
-        best = self.decode(scores, list(map(len, sentences)))
-        chances = scores.softmax(-1)[range(len(best)), best]
-        return Answers({self.name: [self.labels[label] for label in best]}, chances.tolist())
+    def answer(self, scores: Scores, sentences: Sequence[Sequence[str]], with_chances: bool = False) -> Answers:
+        best, chances = self.decode(scores, list(map(len, sentences))), []
+        for block in blocks(0, len(scores) * with_chances):
+            chances += chances_of(scores[block], best[block]).tolist()
+        return Answers({self.name: list(map(self.labels.__getitem__, best.tolist()))}, chances)

@@ -2,59 +2,39 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from functools import cache
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
 
-import torch
-import torch.nn.functional as F
-from torch import Tensor, nn
-from torch.nn.utils.rnn import pad_sequence
+import numpy as np
 
-from mtls_hf.heads.base import IGNORED_LABEL, Answers, Head
-from mtls_hf.heads.spanning_tree import best_parents
-from mtls_hf.model.scaled import ScaledLinear
-from mtls_hf.model.settings import ModelSettings
+from mtls_hf.heads.base import IGNORED_LABEL, NEVER, Answers, Head, Scores, blocks, chances_of
+from mtls_hf.heads.spanning_tree import best_parents, find_broken
 from mtls_hf.text.sentence import UNLABELLED
 
 ROOT_RELATION = "root"
 LONGEST_PART = 256  # words. A longer sentence is parsed in parts, whose roots then hang from the first one's
 
 # These are part of the saved format.
-_ARC, _RELATION_CHILD, _RELATION_PARENT = 128, 96, 28
-_DISTANCE_EDGES = (-20, -10, -6, -4, -3, -2, -1, 0, 1, 2, 3, 4, 5, 7, 11, 21)
-_DISTANCES = len(_DISTANCE_EDGES) + 1
-_ARC_FACTS = 4
-_HIDDEN_DROPOUT = 0.2
+ARC_WIDTH, RELATION_WIDTH, ARC_FACTS = 128, 28, 4
+DISTANCE_EDGES = (-20, -10, -6, -4, -3, -2, -1, 0, 1, 2, 3, 4, 5, 7, 11, 21)
+DISTANCES = len(DISTANCE_EDGES) + 1
 
 
-class _Roles(NamedTuple):
+class Roles(NamedTuple):
     """What the network says of each word. The biaffine matrices are multiplied into the child's side already."""
 
-    child: Tensor
-    distance: Tensor  # how likely its parent is at each distance
-    parent: Tensor
-    relation_parent: Tensor
-    relation_child: Tensor
+    child: Any
+    distance: Any  # how likely its parent is at each distance
+    parent: Any
+    relation_parent: Any
+    relation_child: Any
 
     @classmethod
-    def of(cls, scores: Tensor) -> "_Roles":
-        sizes = [_ARC, _DISTANCES, _ARC, _RELATION_PARENT]
-        return cls(*scores.float().split([*sizes, scores.shape[-1] - sum(sizes)], dim=-1))
-
-
-class TreeNetwork(nn.Module):
-    def __init__(self, settings: ModelSettings, relations: int) -> None:
-        super().__init__()
-        scale, self.sizes = settings.head_rate_scale, [_ARC, _ARC, _RELATION_CHILD, _RELATION_CHILD]
-        self.hidden = ScaledLinear(settings.output_size, sum(self.sizes), scale)
-        self.child = ScaledLinear(_ARC, _ARC + _DISTANCES, scale)
-        self.relation_parent = ScaledLinear(_RELATION_CHILD, _RELATION_PARENT, scale)
-        self.by_label = ScaledLinear(_RELATION_CHILD, relations * (_RELATION_PARENT + _ARC_FACTS), scale, std=0.02)
-        self.dropout = nn.Dropout(_HIDDEN_DROPOUT * bool(settings.head_dropout))
-
-    def forward(self, words: Tensor) -> Tensor:
-        child, parent, relation_parent, relation_child = self.dropout(F.gelu(self.hidden(words))).split(self.sizes, -1)
-        roles = self.child(child), parent, self.relation_parent(relation_parent), self.by_label(relation_child)
-        return torch.cat(roles, dim=-1)
+    def of(cls, scores: Any) -> "Roles":
+        """From an array or a tensor."""
+        edges = [0, *accumulate((ARC_WIDTH, DISTANCES, ARC_WIDTH, RELATION_WIDTH)), None]
+        return cls(*(scores[:, start:stop] for start, stop in pairwise(edges)))
 
 
 class TreeHead(Head):
@@ -73,9 +53,6 @@ class TreeHead(Head):
     def columns(self) -> tuple[str, ...]:
         return "deprel", "head"
 
-    def network(self, settings: ModelSettings) -> nn.Module:
-        return TreeNetwork(settings, len(self.labels))
-
     def targets(self, words: Sequence[str], columns: Mapping[str, Sequence[str]]) -> list[list[int]]:
         rows = []
         for number, (head, relation) in enumerate(
@@ -87,60 +64,74 @@ class TreeHead(Head):
             )
         return rows
 
-    def loss(self, scores: Tensor, targets: Tensor, lengths: Sequence[int], settings: ModelSettings) -> Tensor:
-        roles, sizes = _Roles.of(scores), targets.new_tensor(lengths)
-        rows, ahead = torch.repeat_interleave(sizes), targets[:, 1] - targets[:, 0]
-        places = torch.arange(len(rows), device=rows.device) - (sizes.cumsum(0) - sizes)[rows]
-        is_known = (targets[:, 0] >= 0) & (places + ahead >= 0) & (places + ahead < sizes[rows])
-        arcs = _arc_scores(*(pad_sequence(list(role.split(list(lengths))), batch_first=True) for role in roles[:3]))
-        is_padding = torch.arange(arcs.shape[-1], device=rows.device) >= sizes[rows, None]
-        arcs = arcs[rows, places].masked_fill(is_padding, -1e4)
-        answers = torch.stack([places + ahead, targets[:, 2]]).masked_fill(~is_known, IGNORED_LABEL)
-        both = zip((arcs, _relation_scores(roles, ahead * is_known)), answers, strict=True)
-        return torch.stack([F.cross_entropy(*pair, ignore_index=IGNORED_LABEL, reduction="sum") for pair in both]).sum()
-
-    def answer(self, scores: Tensor, sentences: Sequence[Sequence[str]]) -> Answers:
-        heads: list[str] = []
-        ahead: list[int] = []
-        chances: list[float] = []
-        for rows in scores.split(list(map(len, sentences))):
-            parents, its_chances = _parse(rows)
-            heads += ["0" if parent == word else str(parent + 1) for word, parent in enumerate(parents)]
-            ahead += [parent - word for word, parent in enumerate(parents)]
-            chances += its_chances
-        offsets = torch.tensor(ahead, dtype=torch.long)
-        relations = _relation_scores(_Roles.of(scores), offsets)
-        is_root_label = torch.tensor([label.casefold() == ROOT_RELATION for label in self.labels])
-        if is_root_label.any():
-            relations = relations.masked_fill(is_root_label != (offsets == 0)[:, None], -1e4)
-        relation_chances, best = relations.softmax(-1).max(-1)
-        columns = {"deprel": [self.labels[label] for label in best.tolist()], "head": heads}
-        return Answers(columns, (relation_chances * torch.tensor(chances)).tolist())
+    def answer(self, scores: Scores, sentences: Sequence[Sequence[str]], with_chances: bool = False) -> Answers:
+        lengths = list(map(len, sentences))
+        parents, chances = _parents(scores, lengths, with_chances)
+        as_parent = np.empty((len(scores), RELATION_WIDTH), np.float32)
+        for block in blocks(0, len(scores)):
+            as_parent[block] = Roles.of(scores[block]).relation_parent
+        ahead, best = parents - np.arange(len(scores)), np.empty(len(scores), np.intp)
+        is_root_label = np.array([label.casefold() == ROOT_RELATION for label in self.labels])
+        for block in blocks(0, len(scores)):
+            relations = relation_scores(Roles.of(scores[block]), as_parent[parents[block]], ahead[block])
+            relations[(is_root_label != (ahead[block, None] == 0)) & is_root_label.any()] = NEVER
+            best[block] = relations.argmax(1)
+            if with_chances:
+                chances[block] *= chances_of(relations, best[block])
+        starts = np.repeat(np.cumsum([0, *lengths])[:-1], lengths)
+        heads = list(map(str, np.where(ahead == 0, 0, parents + 1 - starts).tolist()))
+        columns = {"deprel": list(map(self.labels.__getitem__, best.tolist())), "head": heads}
+        return Answers(columns, chances.tolist())
 
 
-def _arc_scores(child: Tensor, distance: Tensor, parent: Tensor) -> Tensor:  # -> [..., child, parent]
-    places = torch.arange(child.shape[-2], device=child.device)
-    steps = torch.bucketize(places - places[:, None], places.new_tensor(_DISTANCE_EDGES), right=True)
-    by_distance = distance.gather(-1, steps.expand(*child.shape[:-1], -1))
-    return (child @ parent.transpose(-1, -2)).float() / math.sqrt(_ARC) + by_distance
+def arc_scores(roles: Roles) -> np.ndarray:
+    """[child, parent] in one sentence."""
+    arcs = roles.child @ roles.parent.T
+    arcs /= math.sqrt(ARC_WIDTH)
+    arcs += roles.distance.take(_distance_places(len(arcs)))
+    return arcs
 
 
-def _relation_scores(roles: _Roles, ahead: Tensor) -> Tensor:  # -> [words, relations]
-    parents = roles.relation_parent.index_select(0, torch.arange(len(ahead), device=ahead.device) + ahead)
-    facts = torch.stack([ahead < 0, ahead == 0, ahead > 0, ahead.abs() == 1], dim=1)
-    arcs = torch.cat([parents / math.sqrt(_RELATION_PARENT), facts], dim=1)
-    return (roles.relation_child.unflatten(1, (-1, arcs.shape[1])) * arcs[:, None]).sum(-1)
+def relation_scores(roles: Roles, parents: np.ndarray, ahead: np.ndarray) -> np.ndarray:
+    """[words, relations], from each word's parent's `relation_parent`, and how far ahead that is."""
+    facts = np.stack([ahead < 0, ahead == 0, ahead > 0, abs(ahead) == 1], axis=1)
+    arcs = np.concatenate([parents / math.sqrt(RELATION_WIDTH), facts], axis=1)
+    return (roles.relation_child.reshape(len(arcs), -1, arcs.shape[1]) @ arcs[:, :, None])[:, :, 0]
 
 
-def _parse(scores: Tensor) -> tuple[list[int], list[float]]:
-    """Each word's parent in one sentence, and the probability of that."""
-    parents: list[int] = []
-    chances: list[float] = []
-    root = None
-    for part in scores.tensor_split(math.ceil(len(scores) / LONGEST_PART)) if len(scores) else ():
-        arcs, start = _arc_scores(*_Roles.of(part)[:3]).log_softmax(-1).double().numpy(), len(parents)
-        for word, parent in enumerate(best_parents(arcs)):
-            root = start + word if parent == word and root is None else root
-            parents.append(root if parent == word and root is not None else start + parent)
-            chances.append(math.exp(arcs[word, parent]))
+@cache
+def _distance_places(words: int) -> np.ndarray:
+    """[child, parent]: where the score of their distance is in the flattened `Roles.distance`."""
+    places = np.arange(words)
+    steps = np.searchsorted(DISTANCE_EDGES, places - places[:, None], side="right")
+    return (steps + DISTANCES * places[:, None]).astype(np.int16)
+
+
+def _parents(scores: Scores, lengths: list[int], with_chances: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Each word's parent, numbered through all sentences, and the probability of that."""
+    parents, chances = np.empty(len(scores), np.intp), np.empty(len(scores) * with_chances)
+    sentences = [_parts(*edges) for edges in pairwise(accumulate(lengths, initial=0))]
+    parts = [part for own in sentences for part in own]
+    for part in parts:
+        parents[part] = part.start + arc_scores(Roles.of(scores[part])).argmax(1)
+    broken = set(find_broken(parents, [part.start for part in parts]))
+    for number in range(len(parts)) if with_chances else broken:
+        arcs = arc_scores(Roles.of(scores[part := parts[number]]))
+        if number in broken:
+            parents[part] = part.start + best_parents(arcs)
+        if with_chances:
+            chances[part] = chances_of(arcs, parents[part] - part.start)
+    for own in sentences:
+        if len(own) > 1:
+            words = np.arange(own[0].start, own[-1].stop)
+            roots = words[parents[words] == words]
+            parents[roots] = roots[0]
     return parents, chances
+
+
+def _parts(start: int, stop: int) -> list[slice]:
+    """Of even length, the longer ones first."""
+    if stop - start <= LONGEST_PART:
+        return [slice(start, stop)] * (stop > start)
+    parts = np.array_split(np.arange(start, stop), math.ceil((stop - start) / LONGEST_PART))
+    return [slice(int(part[0]), int(part[-1]) + 1) for part in parts]

@@ -1,6 +1,5 @@
 """Opens a saved model, and turns whatever can go wrong into one clear message."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,31 +7,17 @@ from typing import Any
 
 from mtls_hf.configuration_mtls import MTLSConfig
 from mtls_hf.errors import MTLSError, quoted
-from mtls_hf.model.backbones import for_any_file, quiet_loading, refuse_file
+from mtls_hf.hub_options import for_any_file
+from mtls_hf.inference.model_files import PathLike, reading_model
+from mtls_hf.model.backbones import quiet_loading, refuse_file
 from mtls_hf.modeling_mtls import MTLSForTokenClassification
 from mtls_hf.tokenization_mtls import MTLSTokenizer
-
-PathLike = str | os.PathLike[str]
 
 
 @contextmanager
 def reading_checkpoint(path: PathLike) -> Iterator[None]:
-    name = quoted(str(path), 200)
-    try:
-        with quiet_loading():
-            yield
-    except MTLSError:
-        raise
-    except Exception as error:  # damage surfaces as any kind, and `tokenizers` raises the base class
-        if Path(path).is_dir():
-            raise MTLSError(
-                f"the checkpoint {name} is incomplete or damaged: a file is missing or cut off. "
-                "Copy or download it again."
-            ) from error
-        raise MTLSError(
-            f"cannot load the model {name}: it is not a folder, and it could not be fetched from the Hub. Check its "
-            "spelling, your network connection and, for a private model, your login."
-        ) from error
+    with reading_model(path), quiet_loading():
+        yield
 
 
 def load_config(path: PathLike, **hub_options: Any) -> MTLSConfig:
@@ -41,6 +26,12 @@ def load_config(path: PathLike, **hub_options: Any) -> MTLSConfig:
         raise MTLSError(f"{quoted(str(path), 200)} holds no model: it has no config.json.")
     with reading_checkpoint(path):
         config: MTLSConfig = MTLSConfig.from_pretrained(path, **for_any_file(hub_options))
+    return config
+
+
+def load_tagger_config(path: PathLike, **hub_options: Any) -> MTLSConfig:
+    if not (config := load_config(path, **hub_options)).is_tagger:
+        raise MTLSError(f"{quoted(str(path), 200)} is not a tagger. Train one from it with `finetune --model`.")
     return config
 
 

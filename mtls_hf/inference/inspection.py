@@ -9,7 +9,8 @@ from mtls_hf.configuration_mtls import MTLSConfig
 from mtls_hf.data.names import LabelColumn
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.inference.backbone_choice import choose_backbone
-from mtls_hf.inference.checkpoints import PathLike, load_config, load_model, load_processor
+from mtls_hf.inference.checkpoints import load_config, load_model, load_processor
+from mtls_hf.inference.model_files import PathLike
 from mtls_hf.inference.neighbours import describe_readings
 from mtls_hf.inference.plain_text import read_sentences
 from mtls_hf.inference.preview import draw_words

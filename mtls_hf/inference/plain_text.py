@@ -9,7 +9,7 @@ from mtls_hf.data import Block, TextLine, read_for_tagging
 from mtls_hf.data.lines import display_name
 from mtls_hf.data.names import LabelColumn
 from mtls_hf.errors import MTLSError, located
-from mtls_hf.inference.checkpoints import PathLike
+from mtls_hf.inference.model_files import PathLike
 from mtls_hf.split.splitter import Splitter, Token, Word
 from mtls_hf.split.wrapping import SAMPLE_LINES, Wrapping, ends_with_stop, find_wrapping
 from mtls_hf.text.characters import Characters

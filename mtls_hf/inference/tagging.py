@@ -1,64 +1,78 @@
 """Gives every word of a sentence its tag, or all the fields that a model has learned."""
 
-from itertools import islice
-from typing import Any, Self
+from __future__ import annotations
 
-import torch
-from torch import Tensor
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import accumulate, pairwise
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from mtls_hf.data.surface import surface_of
-from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.heads.base import Head
-from mtls_hf.heads.several import all_answers
-from mtls_hf.inference.checkpoints import PathLike, load_config, load_model, load_processor
-from mtls_hf.inference.word_encoder import Sentences, StateSource, WordEncoder, in_groups
-from mtls_hf.modeling_mtls import MTLSForTokenClassification
+from mtls_hf.heads.several import Sentences, all_answers, in_groups
+from mtls_hf.heads.tags import TagHead
+from mtls_hf.inference.model_files import PathLike
+from mtls_hf.runtime.cores import usable_workers
+from mtls_hf.split.splitter import Splitter
 from mtls_hf.text.fields import Field
+from mtls_hf.text.limits import check_sentences
 from mtls_hf.text.sentence import Sentence
-from mtls_hf.tokenization_mtls import MTLSTokenizer
 
-_SCORED_WORDS = 2000  # at a time, since lemmas and trees have thousands of scores a word
+if TYPE_CHECKING:  # these load `torch`, which an exported tagger does without
+    from mtls_hf.inference.word_encoder import StateSource, WordEncoder
+    from mtls_hf.modeling_mtls import MTLSForTokenClassification
+    from mtls_hf.tokenization_mtls import MTLSTokenizer
+
+_GROUP_WORDS = 10_000  # encoded together, which bounds the memory that their vectors take
+
+Columns = dict[str, list[str]]
 
 
 class Tagger:
     """Threads may share one."""
+
+    is_small_export = False  # so small that most of its time is Python's, which only processes can share
 
     def __init__(self, model: MTLSForTokenClassification, processor: MTLSTokenizer) -> None:
         processor.check_fits(model.config)
         self.model, self.processor = model, processor
         self.stored: StateSource | None = None  # set while it is trained
 
-    @classmethod
-    def from_pretrained(cls, path: PathLike, int8: bool = False, **hub_options: Any) -> Self:
-        """From a folder or a Hub repository, onto a GPU where there is one. With `int8`, faster on the CPU instead.
+    @staticmethod
+    def from_pretrained(path: PathLike, int8: bool = False, onnx: bool = False, **hub_options: Any) -> Tagger:
+        """From a checkpoint or an export, in a folder or on the Hub. A checkpoint goes onto a GPU if there is one.
 
-        Other keywords are Hub options, such as `revision` and `token`.
+        With `onnx` it runs faster on the CPU, from an export that is made once and cached. So it does with `int8`,
+        and in 8-bit integers. Other keywords are Hub options, such as `revision` and `token`.
         """
-        if not (config := load_config(path, **hub_options)).is_tagger:
-            raise MTLSError(f"{quoted(str(path), 200)} is not a tagger. Train one from it with `finetune --model`.")
-        model = load_model(path, config, **hub_options)
-        if int8:
-            _use_int8(model)
-        else:
-            model.to(torch.accelerator.current_accelerator(check_available=True) or "cpu")
-        return cls(model, load_processor(path, **hub_options))
+        from mtls_hf.inference.opening import open_tagger
+
+        return open_tagger(path, int8, onnx or int8, **hub_options)
 
     @property
     def encoder(self) -> WordEncoder:
+        from mtls_hf.inference.word_encoder import WordEncoder
+
         return WordEncoder(self.model.mtls, self.processor, self.stored)
 
     @property
-    def head(self) -> Head:
-        return self.model.config.head
+    def splitter(self) -> Splitter:
+        return self.processor.splitter
 
     @property
     def heads(self) -> list[Head]:
         return self.model.config.all_heads
 
     @property
+    def head(self) -> Head:
+        return self.heads[0]
+
+    @property
     def has_fields(self) -> bool:
         """Whether it predicts more than one tag for a word: several fields, lemmas or trees."""
-        return self.model.config.has_fields
+        return len(self.heads) > 1 or not isinstance(self.head, TagHead)
 
     @property
     def columns(self) -> list[str]:
@@ -67,7 +81,7 @@ class Tagger:
 
     @property
     def labels(self) -> list[str]:
-        return self.model.config.labels_by_id
+        return list(self.head.labels)
 
     @property
     def field(self) -> Field:
@@ -75,7 +89,8 @@ class Tagger:
 
     def tag(self, sentences: Sentences, batch_positions: int | None = None) -> list[list[str]]:
         """One tag for each word of each sentence, whatever its length. Words are never split or merged."""
-        return [sentence.tags for sentence in self._answered(sentences, [self.head], batch_positions)]
+        answered = self.answer(sentences, self.heads[:1], batch_positions)
+        return [tags for group, columns in answered for tags in _by_sentence(next(iter(columns.values())), group)]
 
     def annotate(self, text: str | Sentences, lines: str | None = None) -> list[Sentence]:
         """Sentences whose `fields` hold all that the model has learned, from raw text or from lists of words.
@@ -83,43 +98,47 @@ class Tagger:
         `lines` says what the line breaks of a text are: `"sentences"` or `"wrapped"`. By default the text decides.
         """
         if not isinstance(text, str):
-            return self._answered(text, self.heads)
-        split = self.processor.splitter.sentences(text, lines)
-        sentences = self._answered([[w.text for token in tokens for w in token.words] for tokens in split], self.heads)
+            return self._annotated(text)
+        split = self.splitter.sentences(text, lines)
+        sentences = self._annotated([[word.text for token in tokens for word in token.words] for tokens in split])
         for sentence, tokens in zip(sentences, split, strict=True):
             sentence.surface = surface_of(text, tokens)
         return sentences
 
-    @torch.no_grad()
-    def _answered(self, sentences: Sentences, heads: list[Head], batch_positions: int | None = None) -> list[Sentence]:
-        answered, first = [], heads[0].columns[0]
-        for group in in_groups(sentences):
-            vectors = self.encoder.encode(group, batch_positions=batch_positions)
-            for few in in_groups(group, _SCORED_WORDS):
-                own, vectors = vectors.tensor_split([sum(map(len, few))])
-                scores = self.model.head_scores(own) if len(heads) > 1 else [self.model.classifier(own)]
-                columns = {name: iter(values) for name, values in all_answers(heads, scores, few).columns.items()}
-                for words in few:
-                    fields = {name: list(islice(values, len(words))) for name, values in columns.items()}
-                    answered.append(Sentence(list(words), fields[first], tags_field=first, fields=fields))
-        return answered
+    def _annotated(self, sentences: Sentences) -> list[Sentence]:
+        annotated, first = [], self.head.columns[0]
+        for group, columns in self.answer(sentences, self.heads):
+            for words, *values in zip(group, *(_by_sentence(own, group) for own in columns.values()), strict=True):
+                fields = dict(zip(columns, values, strict=True))
+                annotated.append(Sentence(list(words), fields[first], tags_field=first, fields=fields))
+        return annotated
 
-    @torch.no_grad()
-    def logits(self, sentences: Sentences, batch_positions: int | None = None) -> Tensor:
-        """[words, labels], with the sentences end to end."""
-        vectors = (self.encoder.encode(group, batch_positions=batch_positions) for group in in_groups(sentences))
-        return torch.cat([self.model.classifier(rows).float().cpu() for rows in vectors])
+    def answer(
+        self, sentences: Sentences, heads: list[Head], batch_positions: int | None = None
+    ) -> Iterator[tuple[Sentences, Columns]]:
+        """Runs of the sentences, each with the columns of the first few `heads` for its words end to end."""
+        check_sentences(sentences)
+
+        def columns(group: Sentences) -> Columns:
+            return all_answers(heads, self._scores, self._vectors(group, batch_positions), group).columns
+
+        groups = list(in_groups(sentences, _GROUP_WORDS))
+        if len(groups) == 1 or not self.is_small_export:
+            return zip(groups, map(columns, groups), strict=True)
+        with ThreadPoolExecutor(usable_workers()) as threads:
+            return zip(groups, threads.map(columns, groups), strict=True)
+
+    def logits(self, sentences: Sentences, batch_positions: int | None = None) -> np.ndarray:
+        """[words, labels] of the first head, with the sentences end to end."""
+        groups = in_groups(sentences, _GROUP_WORDS)
+        return np.concatenate([self._scores(self._vectors(group, batch_positions))[0] for group in groups])
+
+    def _vectors(self, sentences: Sentences, batch_positions: int | None) -> Any:
+        return self.encoder.encode(sentences, batch_positions=batch_positions)
+
+    def _scores(self, vectors: Any) -> list[np.ndarray]:
+        return self.model.head_scores(vectors)
 
 
-def _use_int8(model: MTLSForTokenClassification) -> None:
-    if not model.config.num_hidden_layers:
-        return  # all that it has is small
-    if not model.config.architecture.has_bert_layers:
-        raise MTLSError(f"int8 needs layers like BERT's, and this backbone is {model.config.text_config.model_type}.")
-    try:
-        from mtls_hf.inference.int8 import run_in_int8  # ONNX Runtime is slow to import
-    except ModuleNotFoundError as error:
-        raise MTLSError(
-            "int8 needs ONNX Runtime. If it exists for your Python: pip install onnx onnxruntime"
-        ) from error
-    run_in_int8(model.float().mtls.encoder)
+def _by_sentence(values: list[str], sentences: Sentences) -> list[list[str]]:
+    return [values[start:stop] for start, stop in pairwise(accumulate(map(len, sentences), initial=0))]

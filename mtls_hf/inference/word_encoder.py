@@ -1,23 +1,23 @@
 """Sentences in, one vector for each word out. Heads never see windows, batches or pieces."""
 
-from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
 
-from mtls_hf.encode.windows import Window, cut_windows, encode_windows, group_by_length
+from mtls_hf.encode.batches import encode_windows
+from mtls_hf.encode.windows import Window, cut_windows, group_by_length
 from mtls_hf.errors import MTLSError
+from mtls_hf.heads.several import Sentences
 from mtls_hf.model.attention import without_cudnn_attention
 from mtls_hf.model.word_vectors import pack_words
 from mtls_hf.modeling_mtls import MTLSModel
+from mtls_hf.text.limits import check_sentences
 from mtls_hf.tokenization_mtls import MTLSTokenizer
 
 CPU_BATCH_POSITIONS = 768  # enough to fill the matrix multiplications, with little padding
 GPU_BATCH_POSITIONS = 16_384
-_GROUP_WORDS = 20_000  # encoded together, which bounds the memory that their vectors take
 
-Sentences = Sequence[Sequence[str]]
 StateSource = Callable[[Sequence[Window]], Tensor | None]  # gives a frozen backbone's states, if it has them
 
 
@@ -43,8 +43,7 @@ class WordEncoder:
         `layer` counts the backbone's as `hidden_states` does, from 0 for the embeddings. The default is what heads see.
         """
         config, device = self.model.config, self.model.device
-        if any(isinstance(words, str) for words in sentences):
-            raise MTLSError("give a list of sentences, each a list of words. For raw text use `pipeline`.")
+        check_sentences(sentences)
         if layer is not None and (not config.num_hidden_layers or abs(layer + 0.5) > config.num_hidden_layers + 1):
             raise MTLSError(f"there is no layer {layer}: the model has {config.num_hidden_layers}.")
         tokenizer = self.processor.word_tokenizer
@@ -72,14 +71,3 @@ class WordEncoder:
         patches, counts = patches.to(self.model.device), counts.to(self.model.device)
         with torch.no_grad():
             return reader.read_alone(patches, counts), list(reader.chosen_experts(patches).split(counts.tolist()))
-
-
-def in_groups(sentences: Sentences, size: int | None = None) -> Iterator[Sentences]:
-    """Runs of sentences whose vectors fit in memory together. There is at least one."""
-    edges, words = [0], 0
-    for index, sentence in enumerate(sentences):
-        if words >= (size or _GROUP_WORDS):
-            edges.append(index)
-            words = 0
-        words += len(sentence)
-    return (sentences[start:stop] for start, stop in pairwise([*edges, len(sentences)]))

@@ -18,12 +18,11 @@ class Architecture(NamedTuple):
     layer_class: str  # which must not be split between devices
     pooling: Callable[[Any, Tensor], Tensor] | None = None  # of the first position, if it has a pooler
     counts_from_padding: bool = False  # its first position is the padding id plus one
-    has_bert_layers: bool = False  # which `--int8` knows how to run
     head_dropouts: tuple[str, ...] = ("classifier_dropout", "hidden_dropout_prob")  # the first that is set holds
     layer_lists: tuple[str, ...] = ()  # settings that have an item for each layer
 
 
-_BERT = Architecture("BertLayer", _bert_pooling, has_bert_layers=True)
+_BERT = Architecture("BertLayer", _bert_pooling)
 _ROBERTA = _BERT._replace(layer_class="RobertaLayer", counts_from_padding=True)
 ARCHITECTURES = {
     "albert": Architecture("AlbertLayerGroup", _albert_pooling, head_dropouts=("classifier_dropout_prob",)),
@@ -31,7 +30,7 @@ ARCHITECTURES = {
     "camembert": _ROBERTA._replace(layer_class="CamembertLayer"),
     "deberta-v2": Architecture("DebertaV2Layer"),
     "distilbert": Architecture("TransformerBlock", head_dropouts=("dropout",)),
-    "electra": Architecture("ElectraLayer", has_bert_layers=True),
+    "electra": Architecture("ElectraLayer"),
     "modernbert": Architecture("ModernBertEncoderLayer", layer_lists=("layer_types",)),
     "roberta": _ROBERTA,
     "xlm-roberta": _ROBERTA._replace(layer_class="XLMRobertaLayer"),

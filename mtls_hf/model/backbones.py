@@ -12,9 +12,9 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedConfig,
 from transformers.utils import logging
 
 from mtls_hf.errors import MTLSError, quoted
+from mtls_hf.hub_options import WEIGHT_OPTIONS, for_any_file
 from mtls_hf.model.architectures import ARCHITECTURES
 
-HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "revision", "subfolder", "token")
 # Recipes pass these to `from_pretrained`. Here the head is always new, and given words always get their prefix space.
 _NEEDLESS_OPTIONS = (
     "add_prefix_space",
@@ -47,12 +47,7 @@ def take_hub_options(settings: dict[str, Any]) -> dict[str, Any]:
     """Removes from `settings` all that says where and how to fetch a model."""
     for name in _NEEDLESS_OPTIONS:
         settings.pop(name, None)
-    return {name: settings.pop(name) for name in (*HUB_OPTIONS, "use_safetensors") if name in settings}
-
-
-def for_any_file(hub_options: dict[str, Any]) -> dict[str, Any]:
-    """Without the options that only weights take."""
-    return {name: value for name, value in hub_options.items() if name in HUB_OPTIONS}
+    return {name: settings.pop(name) for name in WEIGHT_OPTIONS if name in settings}
 
 
 class Backbone:

@@ -1,5 +1,8 @@
 """The way round the backbone: a word's glyphs and spelling join what the backbone made of it, in a small BiLSTM."""
 
+from collections.abc import Callable, Iterable
+from functools import partial
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -32,12 +35,18 @@ class SpellingEmbedding(RateScaled):
 
     def forward(self, hashes: Tensor, layout: WordLayout) -> Tensor:  # [words, hashes] -> [words, word_width]
         if self.use_word_pairs:
-            word = hashes[:, 0].long()
-            before, after = word.roll(1) * (layout.from_start > 0), word.roll(-1) * (layout.from_end > 0)
-            pairs = [before * 1_000_003 + word * 31 + 1, after * 999_983 + word * 37 + 2]  # part of the saved format
-            hashes = torch.cat([hashes, torch.stack(pairs, dim=1)], dim=1)
+            hashes = torch.cat([hashes, pair_hashes(hashes[:, 0].long(), layout)], dim=1)
+        return self.project(self.rows(hashes))
+
+    def rows(self, hashes: Tensor) -> Tensor:  # [words, hashes] -> [words, hashes × spelling_width]
         rows = F.embedding(hashes % len(self.table), self.table) * self.rate_scale
-        return self.project(_drop_whole(rows, self.hash_dropout, self.training).flatten(1))
+        return _drop_whole(rows, self.hash_dropout, self.training).flatten(1)
+
+
+def pair_hashes(words: Tensor, layout: WordLayout) -> Tensor:  # [words] -> [words, 2]
+    """Of each word with its neighbour on either side. They are part of the saved format."""
+    before, after = words.roll(1, 0) * (layout.from_start > 0), words.roll(-1, 0) * (layout.from_end > 0)
+    return torch.stack([before * 1_000_003 + words * 31 + 1, after * 999_983 + words * 37 + 2], dim=1)
 
 
 class OneWayLSTM(RateScaled):
@@ -102,10 +111,18 @@ class Context(nn.Module):
         if self.backbone is not None and states is not None:
             parts.append(self.backbone(states))
         words = torch.stack([_drop_whole(part, self.input_dropout, self.training) for part in parts]).sum(0)
+        pairs = zip(self.forwards, self.backwards, strict=True)
+        return self.read_sentences(words, (partial(_both_ways, *pair, layout) for pair in pairs))
+
+    def read_sentences(self, words: Tensor, layers: Iterable[Callable[[Tensor], Tensor]]) -> Tensor:
+        """From the sums of the words' inputs, through these recurrent layers."""
         hidden = self.dropout(F.layer_norm(words, words.shape[-1:]))
         total = self.skip(hidden)
-        for forwards, backwards in zip(self.forwards, self.backwards, strict=True):
-            both = forwards(hidden, layout, layout.from_start), backwards(hidden, layout, layout.from_end)
-            total = total + torch.cat(both, dim=-1)
+        for layer in layers:
+            total = total + layer(hidden)
             hidden = self.dropout(total)
         return total
+
+
+def _both_ways(forwards: nn.Module, backwards: nn.Module, layout: WordLayout, words: Tensor) -> Tensor:
+    return torch.cat([forwards(words, layout, layout.from_start), backwards(words, layout, layout.from_end)], dim=-1)

@@ -39,8 +39,8 @@ class SpatialEmbedding(RateScaled):
     def forward(self, symbols: Tensor, counts: Tensor) -> Tensor:  # [patches, width], [words] -> [words, 3 × width]
         last = counts.cumsum(0) - 1
         first = last - counts + 1
-        word_of = torch.repeat_interleave(counts)
-        index = torch.arange(len(symbols), device=symbols.device)
+        index = torch.arange(symbols.shape[0], device=symbols.device)
+        word_of = torch.zeros_like(index).scatter(0, first, 1).cumsum(0) - 1
         from_start, from_end = index - first[word_of], last[word_of] - index
         places = F.embedding(from_start, self.from_start) + F.embedding(from_end, self.from_end)
         hidden = _normalise(symbols) + places * self.rate_scale
@@ -52,7 +52,7 @@ class SpatialEmbedding(RateScaled):
             window = torch.cat([middle.roll(1, 0) * has_previous, middle, middle.roll(-1, 0) * has_next], dim=-1)
             hidden = hidden + self.dropout(F.glu(convolution(window)))
 
-        strongest = hidden.new_full((len(counts), hidden.shape[1]), -torch.inf)
+        strongest = hidden.new_full((counts.shape[0], hidden.shape[1]), -torch.inf)
         strongest = strongest.scatter_reduce(0, word_of[:, None].expand_as(hidden), hidden, "amax")
         return _normalise(torch.cat([strongest, hidden.index_select(0, first), hidden.index_select(0, last)], dim=-1))
 

@@ -20,16 +20,20 @@ HEADS = 8
 _POSITION_SCALE = 0.1  # at full size, the positions would drown a patch's few inked pixels
 
 
-class _Sentences:
+class PatchRows:
     """Patches lie end to end, and are padded into rows only for attention."""
 
     def __init__(self, sentence_of_patch: Tensor) -> None:
         lengths = sentence_of_patch.unique_consecutive(return_counts=True)[1]
         self.is_patch = torch.arange(int(lengths.max()), device=lengths.device) < lengths[:, None]
         self.positions = self.is_patch.nonzero()[:, 1]
+        self.attention_mask: Tensor | None = self.is_patch[:, None, None]
 
     def pad(self, packed: Tensor) -> Tensor:
         return packed.new_zeros(*self.is_patch.shape, packed.shape[-1]).index_put((self.is_patch,), packed)
+
+    def unpad(self, padded: Tensor) -> Tensor:
+        return padded[self.is_patch]
 
 
 class _Norm(RateScaled):
@@ -60,12 +64,12 @@ class _Attention(nn.Module):
         self.merge, self.norm = _linear(config, width, width), _Norm(config)
         self.dropout = nn.Dropout(config.reader_dropout)
 
-    def forward(self, hidden: Tensor, memory: Tensor, sentences: _Sentences) -> Tensor:
+    def forward(self, hidden: Tensor, memory: Tensor, sentences: PatchRows) -> Tensor:
         packed = self.to_queries(hidden), *self.to_keys_and_values(memory).chunk(2, -1)
         queries, keys, values = (sentences.pad(part).unflatten(-1, (HEADS, -1)).transpose(1, 2) for part in packed)
-        mask, dropout = sentences.is_patch[:, None, None], self.dropout.p * self.training
+        mask, dropout = sentences.attention_mask, self.dropout.p * self.training
         attended = F.scaled_dot_product_attention(queries, keys, values, mask, dropout).transpose(1, 2).flatten(2)
-        return self.norm(hidden + self.dropout(self.merge(attended[sentences.is_patch])))
+        return self.norm(hidden + self.dropout(self.merge(sentences.unpad(attended))))
 
 
 class _Layer(nn.Module):
@@ -79,7 +83,7 @@ class _Layer(nn.Module):
         self.project = _linear(config, config.reader_intermediate_size, config.reader_width)
         self.norm, self.dropout = _Norm(config), nn.Dropout(config.reader_dropout)
 
-    def forward(self, hidden: Tensor, memory: Tensor, sentences: _Sentences) -> Tensor:
+    def forward(self, hidden: Tensor, memory: Tensor, sentences: PatchRows) -> Tensor:
         hidden = self.to_itself(hidden, hidden, sentences)
         if self.to_memory is not None:
             hidden = self.to_memory(hidden, memory, sentences)
@@ -95,7 +99,7 @@ class _Stack(nn.Module):
         self.layers = nn.ModuleList(_Layer(config, is_decoder) for _ in range(config.spatial_layers))
         self.norm = _Norm(config)
 
-    def forward(self, hidden: Tensor, memory: Tensor, sentences: _Sentences) -> Tensor:
+    def forward(self, hidden: Tensor, memory: Tensor, sentences: PatchRows) -> Tensor:
         for layer in self.layers:
             if self.gradient_checkpointing and self.training:
                 hidden = self._gradient_checkpointing_func(layer, hidden, memory, sentences)
@@ -135,8 +139,9 @@ class SentenceReader(Reader):
     def encode(self, patches: Tensor, counts: Tensor, sentences: Tensor | None) -> tuple[Tensor, Tensor]:
         if sentences is None:
             raise MTLSError("the `paper` preset learns from TeacherSentences, not from TeacherWords.")
-        rows = _Sentences(sentences.repeat_interleave(counts))
-        meta = self.embed_patches(patches)
+        return self.read_rows(self.embed_patches(patches), counts, PatchRows(sentences.repeat_interleave(counts)))
+
+    def read_rows(self, meta: Tensor, counts: Tensor, rows: PatchRows) -> tuple[Tensor, Tensor]:
         meta = meta + (sinusoids(rows.positions, meta.shape[1]) * _POSITION_SCALE).to(self.symbolic.weight.dtype)
         hidden = meta if self.encoder is None else self.encoder(meta, meta, rows)
         generated = meta if self.decoder is None else self.decoder(hidden, meta, rows)

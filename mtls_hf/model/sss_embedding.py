@@ -60,7 +60,7 @@ class SSSEmbedding(StandIn):
         return self.combine(input_ids, self.read(input_ids, patches, patch_counts))
 
     def combine(self, input_ids: Tensor, glyphs: Glyphs | None) -> Tensor:
-        if (input_ids >= self.table.num_embeddings).any():
+        if not torch.compiler.is_exporting() and (input_ids >= self.table.num_embeddings).any():
             raise MTLSError(
                 "the processor has pieces that this model lacks. Use the one that was made or saved with it, and after "
                 "`add_tokens` call `resize_token_embeddings`."

@@ -62,15 +62,18 @@ class Renderer:
 
     def render(self, word: str) -> bytes:
         """The word's patches, row by row, ink 255 on 0. There is at least one, and none is all zeros."""
+        return b"".join(self.patches(word))
+
+    def patches(self, word: str) -> list[bytes]:
         patches = self._patches(self.fonts.characters.clusters(nfc(word)))
         if len(patches) > self.max_word_patches:
             # Inflection and capitals are at a word's ends.
             head = self.max_word_patches // 2
             patches = patches[:head] + patches[head - self.max_word_patches :]
-        return b"".join(patches) or space_mark().tobytes()
+        return patches or [space_mark().tobytes()]
 
     def _patches(self, clusters: list[str]) -> list[bytes]:
-        return [patch for patch in map(self._cached_patch, clusters) if patch]
+        return list(filter(None, map(self._cached_patch, clusters)))
 
     def _visible(self, text: str) -> str:
         return "".join(letter for letter in text if not self.fonts.characters.is_ignorable(letter))

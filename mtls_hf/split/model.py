@@ -17,7 +17,8 @@ from mtls_hf.text.word_boundaries import NO_CUT, TOKEN_CUT, WORD_CUT, Units
 
 Weights = NDArray[np.int16]  # one for each hashed feature
 
-_PADDING_CUTS = [TOKEN_CUT, *[NO_CUT] * (PADDING - 2), TOKEN_CUT]
+NO_VIEW = -1
+_PADDING_CUTS = np.array([TOKEN_CUT, *[NO_CUT] * (PADDING - 2), TOKEN_CUT])
 _CONTEXT_UNITS = 64  # a long text is read in passages that overlap by this much on each side
 
 
@@ -56,29 +57,28 @@ class SplittingModel:
     word_cut_weights: Weights  # the cut is inside a multiword token, or between tokens
     choice_weights: Weights  # for the words that a second look at doubtful gaps would make
 
-    def cuts(
-        self, texts: Sequence[Units], defaults: Sequence[list[int]], characters: Characters
-    ) -> list[dict[int, int]]:
-        """For each text, the cut before each unit that this model has a view on. `defaults` has Unicode's cuts."""
-        cuts: list[dict[int, int]] = [{} for _ in texts]
+    def cuts(self, texts: Sequence[Units], defaults: Sequence[Integers], characters: Characters) -> list[Integers]:
+        """For each text, the cut before each unit, or `NO_VIEW`. `defaults` has Unicode's cuts."""
+        cuts = [np.full(len(units.forms), NO_VIEW) for units in texts]
         for pieces in _pack_pieces([len(units.forms) for units in texts]):
             # No feature sees across this many spaces, so a text splits the same whatever shares its passage.
             forms: list[str] = []
-            joined_defaults: list[int] = []
             for piece in pieces:
-                forms += [*" " * PADDING, *texts[piece.text].forms[piece.read]]
-                joined_defaults += [*_PADDING_CUTS, *defaults[piece.text][piece.read]]
-            gaps, made = self._passage_cuts(Passage(forms[PADDING:], characters), joined_defaults[PADDING:])
-            for piece in pieces:
-                first, last = gaps.searchsorted([piece.start + piece.shift, piece.end + piece.shift])
-                units = gaps[first:last] - piece.shift
-                cuts[piece.text].update(zip(units.tolist(), made[first:last].tolist(), strict=True))
+                forms += " " * PADDING
+                forms += texts[piece.text].forms[piece.read]
+            joined = np.concatenate([part for p in pieces for part in (_PADDING_CUTS, defaults[p.text][p.read])])
+            passage = Passage(forms[PADDING:], characters)
+            gaps, made = self._passage_cuts(passage, joined[PADDING:])
+            by_gap = np.full(passage.size, NO_VIEW)
+            by_gap[gaps] = made
+            for text, start, end, _, shift in pieces:
+                cuts[text][start:end] = by_gap[start + shift : end + shift]
         return cuts
 
-    def _passage_cuts(self, passage: Passage, defaults: list[int]) -> tuple[Integers, Integers]:
+    def _passage_cuts(self, passage: Passage, defaults: Integers) -> tuple[Integers, Integers]:
         gaps = passage.gaps()
         situations = passage.situations(gaps)
-        learned = np.fromiter(map(self.situations.__contains__, situations.tolist()), bool, len(gaps))
+        learned = np.frombuffer(bytes(map(self.situations.__contains__, situations.tolist())), bool)
         gaps = gaps[learned]
         if not len(gaps):
             return gaps, gaps
@@ -105,7 +105,7 @@ class SplittingModel:
         ]
 
 
-def sure_scores(passage: Passage, defaults: list[int]) -> Integers:
+def sure_scores(passage: Passage, defaults: Integers | list[int]) -> Integers:
     """Unicode's cuts as scores that leave no doubt, with a cut at either end of the text."""
     scores = np.full(passage.size, -SURE)
     scores[PADDING:-PADDING][np.array(defaults) != NO_CUT] = SURE

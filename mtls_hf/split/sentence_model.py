@@ -3,11 +3,11 @@
 Everything here is part of the saved format: a change needs a new version.
 """
 
+import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import dropwhile
-from typing import NamedTuple
+from itertools import dropwhile, repeat
 
 import numpy as np
 
@@ -23,6 +23,7 @@ AFTER_STOP, AFTER_SIGN, AFTER_WORD = KINDS = range(3)
 _LONGEST_FORM = 40
 
 _OF_TOKEN = ["word", "shape", "start", "end", "end3", "first", "last", "lead", "trail"]
+_ROW = struct.Struct(f"{len(_OF_TOKEN) + 3}q")
 # `left` and `right` are the nearest words, and `before` and `after` the nearest tokens, which may be signs.
 _PLACES = ["left2", "left", "before2", "before", "after", "after2", "right", "right2"]
 _TEMPLATES = Templates(
@@ -40,17 +41,12 @@ _TEMPLATES = Templates(
 )
 
 
-class Written(NamedTuple):
-    """A token in NFC."""
-
-    form: str
-    first_word: str
-    last_word: str
-    is_spaced: bool  # after it
+# A token's form, first word and last word in NFC, and whether a space follows it.
+Written = tuple[str, str, str, bool]
 
 
 @lru_cache(maxsize=2**16)
-def _describe(form: str, first_word: str, last_word: str, characters: Characters) -> tuple[int, ...]:
+def _describe(form: str, first_word: str, last_word: str, characters: Characters) -> bytes:
     """`_OF_TOKEN`, and then its script if it has letters, whether it is a word, and the kind of gap after it."""
 
     def is_sign(character: str) -> bool:
@@ -65,17 +61,22 @@ def _describe(form: str, first_word: str, last_word: str, characters: Characters
     texts = small, shape, small[:2], small[-2:], small[-3:], first, last, lead[:2], trail[-3:]
     script = next((stable_hash(script_of(letter, characters)) for letter in word if letter.isalpha()), 0)
     kind = AFTER_WORD if not trail else AFTER_STOP if is_terminal(trail) else AFTER_SIGN
-    return *map(stable_hash, texts), script, bool(word), kind
+    return _ROW.pack(*map(stable_hash, texts), script, bool(word), kind)
 
 
 class Gaps:
     """The place after each token of a paragraph but the last."""
 
     def __init__(self, tokens: Sequence[Written], characters: Characters) -> None:
-        rows = np.array([_describe(*token[:3], characters) for token in tokens], np.int64)
-        self._rows = np.concatenate([rows, np.zeros_like(rows[:1])])  # the last stands for what lies outside
-        self._spaced = np.array([token.is_spaced for token in tokens[:-1]], bool)
-        by_rule = ends_by_rule([token.form for token in tokens], [token.is_spaced for token in tokens], characters)
+        forms, firsts, lasts, spaced = zip(*tokens, strict=True)
+        described = b"".join(map(_describe, forms, firsts, lasts, repeat(characters)))
+        # One more row stands for what lies outside.
+        self._rows = np.frombuffer(described + bytes(_ROW.size), np.int64).reshape(len(tokens) + 1, -1)
+        rows, self._spaced, by_rule = (
+            self._rows[:-1],
+            np.array(spaced[:-1], bool),
+            ends_by_rule(forms, spaced, characters),
+        )
         self.by_rule = np.array(by_rule[:-1], bool)
         scripts, self._is_word, kinds = rows[:, len(_OF_TOKEN) :].T
         self.kinds: Integers = np.where(self.by_rule, AFTER_STOP, kinds[:-1])
@@ -110,7 +111,7 @@ class SentenceModel:
 
     def scores(self, gaps: Gaps) -> Integers:
         """Above 0 where a sentence ends."""
-        scores, learned = gaps.rule_scores, np.isin(gaps.situations, self.situations).nonzero()[0]
+        scores, learned = gaps.rule_scores, (gaps.situations[:, None] == self.situations).any(1).nonzero()[0]
         if len(learned):
             scores[learned] += self.weights.take(gaps.features(learned)).sum(0)
         return scores

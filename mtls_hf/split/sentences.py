@@ -53,8 +53,9 @@ def ends_by_rule(forms: Sequence[str], spaced: Sequence[bool], characters: Chara
     for index, form in enumerate(forms):
         if form[0].isalpha():
             script = characters.script(form[0])
-            with_capitals |= {script} if form[0].isupper() else set()
-        is_stop = is_terminal(form) or form in _STOPS_BY_SCRIPT.get(script, ())
+            if form[0].isupper():
+                with_capitals.add(script)
+        is_stop = (not form[-1].isalnum() and is_terminal(form)) or form in _STOPS_BY_SCRIPT.get(script, ())
         if stop is None and is_stop and not _is_abbreviation_stop(forms, spaced, index, first):
             stop = index
         if index + 1 < len(forms):

@@ -2,13 +2,14 @@
 
 import logging
 import re
-from collections.abc import Iterable, Sequence
-from functools import cache, reduce
-from itertools import pairwise
-from operator import or_
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, lru_cache, partial
+from itertools import compress, count, pairwise, repeat
+
+import numpy as np
 
 from mtls_hf.split.expansions import Rule, expand
-from mtls_hf.split.model import SplittingModel
+from mtls_hf.split.model import NO_VIEW, SplittingModel
 from mtls_hf.split.saving import splitter_from_json, splitter_to_json
 from mtls_hf.split.sentence_model import Gaps, SentenceModel, Written
 from mtls_hf.split.sentences import ends_by_rule
@@ -16,7 +17,6 @@ from mtls_hf.split.wrapping import find_wrapping
 from mtls_hf.text.characters import Characters, nfc
 from mtls_hf.text.limits import MAX_WORD_CHARACTERS, check_word
 from mtls_hf.text.word_boundaries import (
-    NO_CUT,
     TOKEN_CUT,
     Token,
     Units,
@@ -31,6 +31,8 @@ __all__ = ["Splitter", "Token", "Word"]
 
 _FIRST_UNSPACED_LETTER = "\N{THAI CHARACTER KO KAI}"
 _LINE_BREAK = re.compile(r"[\n\v\f\r\x1c-\x1e\x85\u2028\u2029]")
+
+Expander = Callable[[str, bool, bool], list[str]]
 
 
 class Splitter:
@@ -61,15 +63,16 @@ class Splitter:
         all_units = [read_units(text, self.characters) for text in texts]
         all_cuts = [unicode_cuts(units.forms) for units in all_units]
         by_model = [model.cuts(all_units, all_cuts, self.characters) for model in self.models]
-        splits = []
+        splits, expander = [], _expander(self) if self.rules else None
         for units, cuts, *views in zip(all_units, all_cuts, *by_model, strict=True):
-            learned: dict[int, int] = reduce(or_, views) if views else {}
-            for unit, cut in learned.items():
-                cuts[unit] = cut
+            is_learned = np.zeros(len(cuts), bool)
+            for view in views:
+                np.copyto(cuts, view, where=view != NO_VIEW)
+                is_learned |= view != NO_VIEW
             keep_whole(units.forms, cuts)
-            if self._needs_dictionary(units.forms, learned):
+            if self._needs_dictionary(units.forms, is_learned):
                 _announce_dictionary()
-            splits.append(_tokens(units, cuts, self.rules))
+            splits.append(_tokens(units, cuts, expander))
         return splits
 
     def sentences(self, text: str, lines: str | None = None) -> list[list[Token]]:
@@ -83,22 +86,22 @@ class Splitter:
 
     def group(self, text: str, tokens: list[Token]) -> list[list[Token]]:
         """The sentences of what `split` gave. Every line break ends one."""
-        sentences: list[list[Token]] = []
-        written: list[Written] = []
-        for index, (token, following) in enumerate(zip(tokens, [*tokens[1:], None], strict=False)):
-            space = text[token.end : following.start] if following else "\n"
-            form, first, last = map(nfc, (text[token.start : token.end], token.words[0].text, token.words[-1].text))
-            written.append(Written(form, first, last, bool(space)))
-            if space != " " and _LINE_BREAK.search(space):
-                start = index + 1 - len(written)
-                stops = [stop for stop, ends in enumerate(self._ends(written), start + 1) if ends]
-                sentences += [tokens[begin:stop] for begin, stop in pairwise([start, *stops])]
-                written = []
-        return sentences
+        if not tokens:
+            return []
+        spaces = [text[token.end : following.start] for token, following in pairwise(tokens)]
+        breaks = [stop for stop, space in enumerate(spaces, 1) if space not in ("", " ") and _LINE_BREAK.search(space)]
+        forms, spaced = [text[start:end] for start, end, _ in tokens], [*map(bool, spaces), True]
+        firsts, lasts = ([words[side].text for _, _, words in tokens] for side in (0, -1))
+        columns = (map(nfc, column) for column in (forms, firsts, lasts))
+        written, stops = list(zip(*columns, spaced, strict=True)), [0]
+        for start, stop in pairwise([0, *breaks, len(tokens)]):
+            stops += compress(count(start + 1), self._ends(written[start:stop]))
+        return [tokens[start:stop] for start, stop in pairwise(stops)]
 
     def _ends(self, line: list[Written]) -> list[bool]:
         if self.sentence_model is None:
-            return ends_by_rule([token.form for token in line], [token.is_spaced for token in line], self.characters)
+            forms, _, _, spaced = zip(*line, strict=True)
+            return ends_by_rule(forms, spaced, self.characters)
         return [*(self.sentence_model.scores(Gaps(line, self.characters)) > 0).tolist(), True]
 
     def to_json(self) -> str:
@@ -108,14 +111,22 @@ class Splitter:
     def from_json(cls, text: str, characters: Characters) -> "Splitter":
         return cls(characters, *splitter_from_json(text))
 
-    def _needs_dictionary(self, forms: list[str], learned: dict[int, int]) -> bool:
+    def _needs_dictionary(self, forms: list[str], is_learned: np.ndarray) -> bool:
         if max(forms, default="") < _FIRST_UNSPACED_LETTER:
             return False
-        return any(
-            unit not in learned
-            and all(letter.isalpha() and is_unspaced(letter, self.characters) for letter in (before[0], after[0]))
-            for unit, (before, after) in enumerate(pairwise(forms), 1)
-        )
+        is_letter = np.frombuffer(bytes(map(_is_unspaced_letter, forms, repeat(self.characters))), bool)
+        return bool((is_letter[:-1] & is_letter[1:] & ~is_learned[1:]).any())
+
+
+@lru_cache(maxsize=2**15)
+def _is_unspaced_letter(form: str, characters: Characters) -> bool:
+    return form[0].isalpha() and is_unspaced(form[0], characters)
+
+
+@lru_cache(maxsize=4)
+def _expander(splitter: Splitter) -> Expander:
+    """Not an attribute, since a splitter is pickled and fingerprinted."""
+    return lru_cache(maxsize=2**15)(partial(expand, splitter.rules))
 
 
 @cache  # so that it is said once
@@ -126,26 +137,21 @@ def _announce_dictionary() -> None:
     )
 
 
-def _tokens(units: Units, cuts: list[int], rules: dict[str, Rule]) -> list[Token]:
+def _tokens(units: Units, cuts: np.ndarray, expander: Expander | None) -> list[Token]:
+    text, forms, offsets = units
     tokens: list[Token] = []
-    edges: list[int] = []  # of the open token: its start, and the cuts inside it
-    for form, offset, cut in zip([*units.forms, " "], units.offsets, [*cuts, TOKEN_CUT], strict=True):
-        if not edges:
-            edges = [] if form.isspace() else [offset]
-        elif cut != NO_CUT:
-            edges.append(offset)
-            if cut == TOKEN_CUT or form.isspace():
-                tokens.append(_token(units.text, edges, rules))
-                edges = [] if form.isspace() else [offset]
-    return tokens
-
-
-def _token(text: str, edges: list[int], rules: dict[str, Rule]) -> Token:
-    words: list[Word] = []
-    for start, end in pairwise(edges):
-        part = text[start:end]
-        for word in expand(rules, part, start == edges[0], end == edges[-1]) if rules else (part,):
+    words: list[Word] = []  # of the open token
+    places, first = cuts.nonzero()[0], 0  # the first unit of the next part
+    for unit, cut in zip([*places.tolist(), len(forms)], [*cuts[places].tolist(), TOKEN_CUT], strict=True):
+        if unit <= first:
+            continue
+        start, end, is_space = offsets[first], offsets[unit], unit < len(forms) and forms[unit].isspace()
+        is_last, first = is_space or cut == TOKEN_CUT, unit + is_space
+        for word in expander(text[start:end], not words, is_last) if expander else (text[start:end],):
             if len(word) > MAX_WORD_CHARACTERS:
                 check_word(word)
             words.append(Word(word, start, end))
-    return Token(edges[0], edges[-1], tuple(words))
+        if is_last:
+            tokens.append(Token(words[0].start, end, tuple(words)))
+            words = []
+    return tokens

@@ -4,20 +4,31 @@ Python's and `regex`'s own tables change with their versions, which would change
 """
 
 import re
+import sys
 import unicodedata
 from bisect import bisect_right
+from collections.abc import Callable
+from functools import lru_cache, partial
+from itertools import pairwise
 from typing import Any
 
 # The extended grapheme clusters of UAX #29, over one class letter a character (see tools/build_fonts.py).
 _CLUSTER = re.compile(
     r"rn|[rnc]|p*(?:L*(?:V+|aV*|b)T*|L+|T+|RR|x(?:[ekz]*jx)*|C(?:[ej]*k[ekj]*C)*|[^rnc])[ekzjs]*",
 )
+_SHORT = 40  # characters
 NO_SCRIPT = "Zyyy"  # the ISO 15924 code for digits, punctuation and symbols
 SHARED_SCRIPTS = frozenset({NO_SCRIPT, "Zinh"})  # Common and Inherited: they belong to whatever stands beside them
 
 
-def nfc(text: str) -> str:
-    return unicodedata.normalize("NFC", text)
+nfc: Callable[[str], str] = partial(unicodedata.normalize, "NFC")
+
+
+def _cluster_spans(classes: str) -> list[slice]:
+    return [slice(*match.span()) for match in _CLUSTER.finditer(classes)]
+
+
+_known_spans = lru_cache(2**14)(_cluster_spans)  # many words have the same classes in the same order
 
 
 class RangeTable(dict[int, str]):
@@ -42,6 +53,17 @@ class Characters:
         self._categories = RangeTable(tables["category"])
         self._cluster_classes = RangeTable(tables["cluster_class"])
         self._ignorable = RangeTable(tables["ignorable"])
+        self._digit = self._any_of("Nd")
+
+    def _any_of(self, category: str) -> re.Pattern[str]:
+        starts, values = self._categories.runs["starts"], self._categories.runs["values"]
+        runs = zip(pairwise([*starts, sys.maxunicode + 1]), values, strict=True)
+        ranges = (f"{chr(start)}-{chr(stop - 1)}" for (start, stop), value in runs if value == category)
+        return re.compile(f"[{''.join(ranges)}]")
+
+    def with_zeros(self, text: str) -> str:
+        """In place of the digits of any script."""
+        return self._digit.sub("0", text)
 
     def script(self, character: str) -> str:
         """The ISO 15924 code, such as `Latn` or `Copt`; `Zzzz` for private-use and unassigned code points."""
@@ -64,7 +86,8 @@ class Characters:
         """The text's grapheme clusters, which join up to the text."""
         if text.isascii() and "\r" not in text:
             return list(text)
-        return [text[match.start() : match.end()] for match in _CLUSTER.finditer(text.translate(self._cluster_classes))]
+        classes = text.translate(self._cluster_classes)
+        return list(map(text.__getitem__, (_known_spans if len(text) < _SHORT else _cluster_spans)(classes)))
 
     def offsets_before_nfc(self, text: str) -> list[int]:
         """For each index into `nfc(text)`, its end included, the matching index into `text`."""

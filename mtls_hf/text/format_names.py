@@ -3,3 +3,4 @@
 FORMATS: tuple[str, ...] = ("conllu", "iob2", "jsonl", "csv", "tsv", "columns", "inline", "text")
 OUTPUT_FORMATS = ("columns", "conllu")
 LINE_KINDS = ("sentences", "wrapped")  # whether a line of plain text always ends a sentence
+EXPORT_TYPE = "mtls-onnx"  # the `model_type` of an exported folder

@@ -1,7 +1,6 @@
 """Edit rules that turn a word into its lemma, in any script. How they apply is part of the saved format."""
 
 import json
-import re
 import unicodedata
 from base64 import b64decode, b64encode
 from collections import Counter, defaultdict
@@ -16,13 +15,13 @@ from zlib import crc32
 import numpy as np
 
 from mtls_hf.text.characters import nfc
+from mtls_hf.text.spelling import ADDRESS
 
 MOST_CANDIDATES = 48  # for one word; those that match the most letters go first
 CASINGS: tuple[Callable[[str], str], ...] = (str.lower, str, str.capitalize, str.upper)
 _MOST_ADDITIONS = 12  # rules that only add letters fit every word, and would crowd out the others
 _ENDING = 3  # letters
 _LONGEST_WORD = 100  # of those that rules are learned from
-_ADDRESS = re.compile(r"@|://|www\.")  # what is saved must show no address and no number
 
 
 class Rule(NamedTuple):
@@ -69,9 +68,12 @@ def _ways(word: str, lemma: str) -> list[Rule]:
 
 
 def learn_rules(pairs: Iterable[tuple[str, str]]) -> set[Rule]:
-    """For each word and its lemma, the way between them that the most other words share."""
+    """For each word and its lemma, the way between them that the most other words share.
+
+    What is saved must show no address and no number.
+    """
     distinct = {(_small(word), _small(lemma)) for word, lemma in set(pairs) if len(word + lemma) <= 2 * _LONGEST_WORD}
-    public = (pair for pair in distinct if pair[0] != pair[1] and not _ADDRESS.search("".join(pair)))
+    public = (pair for pair in distinct if pair[0] != pair[1] and not ADDRESS.search("".join(pair)))
     ways = {pair: rules for pair in public if (rules := list(filter(_has_no_digit, _ways(*pair))))}
     counts = Counter(rule for rules in ways.values() for rule in rules)
     best = {pair: max(rules, key=lambda rule: (counts[rule], -len("".join(rule)))) for pair, rules in ways.items()}
@@ -93,7 +95,7 @@ def lemma_hashes(lemma: str) -> tuple[int, int]:
 
 def learn_hashes(lemmas: Iterable[str], known: str = "") -> str:
     """Those of the lemmas and the `known` ones, packed as text."""
-    public = (lemma for lemma in set(lemmas) if _has_no_digit(lemma) and not _ADDRESS.search(lemma))
+    public = (lemma for lemma in set(lemmas) if _has_no_digit(lemma) and not ADDRESS.search(lemma))
     new = (number for lemma in public for number in lemma_hashes(lemma))
     return b64encode(np.array(sorted(unpack_hashes(known).union(new)), "<u4").tobytes()).decode("ascii")
 

@@ -1,5 +1,7 @@
 """Limits on input, far above real use. They keep time and memory in proportion to the input."""
 
+from collections.abc import Sequence
+
 import regex
 
 from mtls_hf.errors import MTLSError, quoted
@@ -32,6 +34,18 @@ def check_word(word: str) -> None:
     check_text(word)
 
 
+def check_words(words: Sequence[str]) -> None:
+    if max(map(len, words), default=0) > MAX_MARKS_IN_A_ROW or _SURROGATE.search("".join(words)):
+        for word in words:
+            check_word(word)
+
+
 def check_sentence_length(words: int) -> None:
     if words > MAX_SENTENCE_WORDS:
         raise MTLSError(f"a sentence of more than {MAX_SENTENCE_WORDS:,} words. Are the sentence breaks missing?")
+
+
+def check_sentences(sentences: Sequence[Sequence[str]]) -> None:
+    if any(isinstance(words, str) for words in sentences):
+        raise MTLSError("give a list of sentences, each a list of words. For raw text use `pipeline`.")
+    check_sentence_length(max(map(len, sentences), default=0))

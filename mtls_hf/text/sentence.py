@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from mtls_hf.errors import MTLSError, quoted
 
 UNLABELLED = ""  # the tag of a word that is only context: it has no loss and no score
 
 
-@dataclass(frozen=True)
-class SurfaceToken:
+class SurfaceToken(NamedTuple):
     """A stretch of the written text, and how many of the sentence's words it holds: Spanish `del` holds two."""
 
     form: str

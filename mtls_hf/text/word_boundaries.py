@@ -1,11 +1,14 @@
 """A text as a row of units, and Unicode's word boundaries between them."""
 
 import re
+import sys
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from itertools import accumulate
+from functools import lru_cache
+from itertools import accumulate, chain, repeat
 from typing import NamedTuple
 
+import numpy as np
 import regex
 from icu4py.breakers import WordBreaker
 
@@ -19,6 +22,7 @@ UNSPACED_SCRIPTS = frozenset(
     "Ahom Bali Bopo Hani Hira Java Kana Khmr Lana Laoo Mymr Nshu Tale Talu Tang Tavt Thai Tibt Yiii".split()
 )
 _KANA_LENGTH_MARKS = "ーｰ"  # Unicode gives them no script of their own
+_LONGEST_CACHED_CHUNK = 64  # characters between two spaces
 _WHITESPACE = re.compile(r"(\s+)")
 _MAY_HAVE_WHOLE = re.compile(r"@|://|www\.|፡፡|::|\|\|", re.IGNORECASE)
 _LABEL = r"(?:[A-Za-z0-9-]{1,63}|[а-яё0-9-]{1,63})"
@@ -57,14 +61,18 @@ class Units(NamedTuple):
 
 def read_units(text: str, characters: Characters) -> Units:
     check_text(text)
-    units: list[str] = []
-    for chunk in _WHITESPACE.split(text.strip()):
-        if chunk.isspace():
-            units.append(chunk)
-        else:
-            units += chunk if chunk.isascii() else characters.clusters(chunk)
+    chunks = _WHITESPACE.split(text.strip())
+    divide = _known_units if max(map(len, chunks)) <= _LONGEST_CACHED_CHUNK else _units
+    units = list(chain.from_iterable(map(divide, chunks, repeat(characters))))
     forms = units if nfc(text) == text else [nfc(unit) for unit in units]
     return Units(text, forms, list(accumulate(map(len, units), initial=len(text) - len(text.lstrip()))))
+
+
+def _units(chunk: str, characters: Characters) -> tuple[str, ...]:
+    return (chunk,) if chunk.isspace() else tuple(map(sys.intern, characters.clusters(chunk)))
+
+
+_known_units = lru_cache(2**15)(_units)
 
 
 def script_of(character: str, characters: Characters) -> str:
@@ -76,19 +84,18 @@ def is_unspaced(character: str, characters: Characters) -> bool:
     return script_of(character, characters) in UNSPACED_SCRIPTS
 
 
-def unicode_cuts(forms: Sequence[str]) -> list[int]:
+def unicode_cuts(forms: Sequence[str]) -> np.ndarray:
     """The cut before each unit by UAX #29, and by ICU's dictionaries in the scripts that it has one for."""
     # The lengths of the segments, since the library's own offsets count UTF-16 code units.
-    boundaries = set(accumulate(map(len, WordBreaker("".join(forms), "root")), initial=0))
-    starts = accumulate(map(len, forms), initial=0)
-    # Whitespace has one cut, before it.
-    return [
-        TOKEN_CUT if form.isspace() or (start in boundaries and not previous.isspace()) else NO_CUT
-        for previous, form, start in zip([" ", *forms], forms, starts, strict=False)
-    ]
+    boundaries = set(accumulate(map(len, WordBreaker("".join(forms), "root"))))
+    ends_segment = np.frombuffer(bytes(map(boundaries.__contains__, accumulate(map(len, forms)))), bool)
+    is_space = np.frombuffer(bytes(map(str.isspace, forms)), bool)
+    is_cut = is_space.copy()  # whitespace has one cut, before it
+    is_cut[1:] |= (ends_segment & ~is_space)[:-1]
+    return is_cut * TOKEN_CUT
 
 
-def keep_whole(forms: Sequence[str], cuts: list[int]) -> None:
+def keep_whole(forms: Sequence[str], cuts: np.ndarray) -> None:
     """Makes one token of each e-mail or web address, and of a full stop that is typed as two signs."""
     text = "".join(forms)
     if not _MAY_HAVE_WHOLE.search(text):
@@ -97,8 +104,8 @@ def keep_whole(forms: Sequence[str], cuts: list[int]) -> None:
     for match in _WHOLE.finditer(text):
         end = match.start() + len(_without_final_signs(match[0])) if match["link"] else match.end()
         first, stop = bisect_right(starts, match.start()) - 1, bisect_left(starts, end)
-        cuts[first:stop] = [TOKEN_CUT, *[NO_CUT] * (stop - first - 1)]
-        cuts[stop : stop + 1] = [TOKEN_CUT] * (stop < len(cuts))
+        cuts[first:stop] = NO_CUT
+        cuts[first] = cuts[stop : stop + 1] = TOKEN_CUT
 
 
 def _without_final_signs(link: str) -> str:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import torch.nn.functional as F
 from accelerate import Accelerator
+from scipy.special import softmax
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from torch import Tensor, nn
 
@@ -20,7 +21,7 @@ from mtls_hf.encode.vocabulary import piece_texts
 from mtls_hf.encode.windows import count_positions
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.evaluation.lookup import SENTENCE_EDGE, Lookup, TagPairs, load_lookup, load_tag_pairs, save_tag_pairs
-from mtls_hf.inference.checkpoints import PathLike
+from mtls_hf.inference.model_files import PathLike
 from mtls_hf.inference.plain_text import read_sentences
 from mtls_hf.inference.tagging import Tagger
 from mtls_hf.model.word_vectors import pack_words
@@ -123,7 +124,7 @@ def _guess(tagger: Tagger, sample: list[Sentence], pairs: TagPairs) -> list[Sent
     tagged = sample_words(sample, TAGGED_WORDS)
     words, chosen = [example.words for example in tagged], set(map(id, tagged))
     others = [example.words for example in sample if id(example) not in chosen]
-    guesses = tagger.logits(words).double().softmax(-1).numpy()
+    guesses = softmax(tagger.logits(words).astype(float), axis=1)
     names = [*tagger.labels, SENTENCE_EDGE]
     pair_counts = np.array([[pairs.get(first, {}).get(second, 0) for second in names] for first in names], float)
     guessed, is_verb_final = guess_tags(words, guesses, tagger.labels, pair_counts, others)

@@ -8,7 +8,7 @@ from typing import Any
 from mtls_hf.data.cantonese import CREDIT, read_hkcancor
 from mtls_hf.evaluation.lookup import Lookup
 from mtls_hf.evaluation.taggers import score_sentences
-from mtls_hf.inference.checkpoints import PathLike
+from mtls_hf.inference.model_files import PathLike
 from mtls_hf.inference.tagging import Tagger
 from mtls_hf.training.finetuning import finetune
 from mtls_hf.training.schedule import sample_words

@@ -10,7 +10,7 @@ from mtls_hf.data.fields import Fields, only_fields
 from mtls_hf.data.names import LabelColumn, parse_label_column
 from mtls_hf.errors import MTLSError
 from mtls_hf.evaluation.taggers import check_labels_fit, report_unlabelled
-from mtls_hf.inference.checkpoints import PathLike
+from mtls_hf.inference.model_files import PathLike
 from mtls_hf.text.sentence import Sentence
 from mtls_hf.tokenization_mtls import MTLSTokenizer
 from mtls_hf.training.hardware import make_accelerator

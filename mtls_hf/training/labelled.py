@@ -11,7 +11,7 @@ from mtls_hf.data.names import LabelColumn, listed
 from mtls_hf.data.reading import read_labelled
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.evaluation.taggers import count_tags
-from mtls_hf.inference.checkpoints import PathLike
+from mtls_hf.inference.model_files import PathLike
 from mtls_hf.text.fields import decide_field, plain_name
 from mtls_hf.text.sentence import Sentence, check_tag
 from mtls_hf.training.head_choice import by_field

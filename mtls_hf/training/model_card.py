@@ -13,8 +13,7 @@ from mtls_hf.configuration_mtls import MTLSConfig
 from mtls_hf.data.hub import is_dataset
 from mtls_hf.errors import MTLSError
 from mtls_hf.evaluation.lookup import LOOKUP_FILE, TAG_PAIRS_FILE
-from mtls_hf.inference.checkpoints import PathLike
-from mtls_hf.inference.side_files import read_side_file
+from mtls_hf.inference.model_files import PathLike, read_side_file
 from mtls_hf.text.sentence import Sentence
 from mtls_hf.training.hardware import describe_hardware
 from mtls_hf.training.loop import Progress

@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 
 from mtls_hf.configuration_mtls import MTLSConfig
 from mtls_hf.errors import MTLSError, quoted
-from mtls_hf.inference.checkpoints import PathLike
+from mtls_hf.inference.model_files import PathLike
 from mtls_hf.inference.plain_text import read_sentences
 from mtls_hf.model.backbones import Backbone
 from mtls_hf.model.ready_readers import cached_reader_path, load_ready_reader, reader_key, serialise_reader

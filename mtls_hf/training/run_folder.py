@@ -16,22 +16,15 @@ from filelock import FileLock, Timeout
 from safetensors import SafetensorError
 
 from mtls_hf.errors import MTLSError, quoted
+from mtls_hf.inference.model_files import saved_files
 
 RECORD_FILE = "training.json"
 UNFINISHED_FOLDER = ".unfinished"
 _OWNER_FILE = "run"
-# What file managers, notebooks and file systems put into a folder unasked, in small letters.
-_LITTER = {
-    *(".ds_store", ".localized", "icon\r", ".fseventsd", ".spotlight-v100", ".trashes"),
-    *("thumbs.db", "ehthumbs.db", "desktop.ini", "$recycle.bin", "system volume information"),
-    *(".directory", "lost+found", ".ipynb_checkpoints"),
-}
 
 
 def _contents(folder: Path) -> list[Path]:
-    """What a user or a run has saved there."""
-    paths = (path for path in folder.iterdir() if path.name != UNFINISHED_FOLDER)
-    return sorted(path for path in paths if path.name.lower() not in _LITTER and not path.name.startswith("._"))
+    return [path for path in saved_files(folder) if path.name != UNFINISHED_FOLDER]
 
 
 def fingerprint(*parts: Any) -> str:

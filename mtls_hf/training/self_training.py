@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from mtls_hf.data.lines import open_lines
-from mtls_hf.inference.checkpoints import PathLike
+from mtls_hf.inference.model_files import PathLike
 from mtls_hf.inference.plain_text import read_sentences
 from mtls_hf.inference.tagging import Tagger
 from mtls_hf.text.sentence import UNLABELLED, Sentence
@@ -51,7 +51,7 @@ class SelfTraining:
         chosen = [nearby[index] for index in random.permutation(len(nearby))[:count]]
 
         head = self.tagger.head
-        answers = head.answer(self.tagger.logits(chosen), chosen)
+        answers = head.answer(self.tagger.logits(chosen), chosen, with_chances=True)
         guesses = zip(answers.columns[head.name], answers.chances, strict=True)
         tags = (tag if chance >= _CONFIDENCE else UNLABELLED for tag, chance in guesses)
         return [Sentence(words, list(islice(tags, len(words)))) for words in chosen]

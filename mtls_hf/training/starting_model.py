@@ -14,7 +14,8 @@ from mtls_hf.heads.base import Head
 from mtls_hf.heads.kinds import head_settings
 from mtls_hf.heads.tags import TagHead
 from mtls_hf.inference.backbone_choice import choose_backbone
-from mtls_hf.inference.checkpoints import PathLike, load_config, load_model, load_processor
+from mtls_hf.inference.checkpoints import load_config, load_model, load_processor
+from mtls_hf.inference.model_files import PathLike
 from mtls_hf.inference.tagging import Tagger
 from mtls_hf.model.backbones import Backbone, BackboneLike, take_hub_options
 from mtls_hf.model.light_backbones import TrimmedBackbone, open_backbone

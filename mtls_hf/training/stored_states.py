@@ -1,9 +1,9 @@
 """What a frozen backbone makes of each training word, computed once and kept on disk in half precision."""
 
-from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from importlib.util import find_spec
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
@@ -11,12 +11,19 @@ import torch
 from accelerate import Accelerator
 from torch import Tensor
 
-from mtls_hf.encode.windows import Window, cut_windows, encode_windows, group_by_length
+from mtls_hf.encode.batches import encode_windows
+from mtls_hf.encode.windows import Window, cut_windows, group_by_length
+from mtls_hf.graphs.conversion import write_graph
+from mtls_hf.graphs.modules import StateGraph
 from mtls_hf.inference.word_encoder import WordEncoder, batch_positions_on
 from mtls_hf.model.attention import without_cudnn_attention
+from mtls_hf.model.word_layout import WordLayout
+from mtls_hf.runtime.packages import has_onnx
 from mtls_hf.training.loop import progress_bar
 
-FEWEST_ROUNDED_POSITIONS = 50_000  # which take about a minute on two cores without it
+FEWEST_ROUNDED_POSITIONS = 100_000  # on fewer, exporting the backbone takes longer than it saves
+
+Run = Callable[[dict[str, Tensor]], Tensor]
 
 
 class _Place(NamedTuple):
@@ -50,34 +57,48 @@ class StoredStates:
                 self._places[tuple(window.words)] = _Place(file, words)
                 words += len(window.words)
             if process == accelerator.process_index and share:
-                with self._in_int8() if is_rounded else nullcontext():
-                    self._write(share, file, f"running the backbone on the {name} data")
+                file.parent.mkdir(exist_ok=True)
+                with self._in_int8() if is_rounded else nullcontext(self._exactly) as run:
+                    self._write(share, file, run, f"running the backbone on the {name} data")
         accelerator.wait_for_everyone()
 
     def _can_round(self) -> bool:
-        config = self._encoder.model.config
-        has_runtime = self._accelerator.device.type == "cpu" and find_spec("onnxruntime") is not None
-        return has_runtime and config.architecture.has_bert_layers and config.hidden_act == "gelu"
+        return self._accelerator.device.type == "cpu" and has_onnx()
 
-    def _in_int8(self) -> AbstractContextManager[None]:
-        from mtls_hf.inference.int8 import briefly_in_int8  # ONNX Runtime is slow to import
+    def _exactly(self, inputs: dict[str, Tensor]) -> Tensor:
+        model = self._encoder.model.to(self._accelerator.device).eval()
+        with without_cudnn_attention():
+            names = "input_ids", "attention_mask", "piece_counts"
+            return model.frozen_states(*(inputs[name].to(model.device) for name in names))
 
-        return briefly_in_int8(self._encoder.model.encoder)
+    @contextmanager
+    def _in_int8(self) -> Iterator[Run]:
+        from mtls_hf.runtime.sessions import Graph  # ONNX Runtime may be missing
 
-    def _write(self, batches: list[list[Window]], path: Path, title: str) -> None:
-        encoder, accelerator = self._encoder, self._accelerator
-        model, sizes = encoder.model.to(accelerator.device).eval(), [sum(len(w.words) for w in b) for b in batches]
-        path.parent.mkdir(exist_ok=True)
+        model = self._encoder.model
+
+        def run(inputs: dict[str, Tensor]) -> Tensor:
+            layout, embedded = WordLayout(inputs["piece_counts"]), model.embeddings.combine(inputs["input_ids"], None)
+            given = {"embedded": embedded, "attention_mask": inputs["attention_mask"], "lengths": layout.lengths}
+            given |= {"word_starts": layout.starts, "word_sizes": layout.sizes}
+            return torch.from_numpy(graph(**{name: values.numpy() for name, values in given.items()})[0])
+
+        with TemporaryDirectory(dir=self._folder, ignore_cleanup_errors=True) as folder:
+            file = Path(folder, "states.onnx")
+            write_graph(StateGraph(model), file, ["states"], model.config.embedding_size, int8=True)
+            graph = Graph(file, torch.get_num_threads())
+            yield run
+
+    @torch.no_grad()
+    def _write(self, batches: list[list[Window]], path: Path, run: Run, title: str) -> None:
+        sizes = [sum(len(window.words) for window in batch) for batch in batches]
         with path.open("ab") as file:
             done = int(np.searchsorted(np.cumsum(sizes), file.tell() // self._word_bytes, side="right"))
             file.truncate(sum(sizes[:done]) * self._word_bytes)
-            is_shown = accelerator.is_main_process
+            is_shown = self._accelerator.is_main_process
             with progress_bar(title, sum(sizes), sum(sizes[:done]), "word", is_shown) as bar:
                 for batch, words in zip(batches[done:], sizes[done:], strict=True):
-                    inputs = encode_windows(encoder.processor, batch)[0]
-                    names = "input_ids", "attention_mask", "piece_counts"
-                    with torch.no_grad(), without_cudnn_attention():
-                        states = model.frozen_states(*(inputs[name].to(model.device) for name in names))
+                    states = run(encode_windows(self._encoder.processor, batch)[0])
                     file.write(states.half().cpu().numpy().tobytes())
                     bar.update(words)
 

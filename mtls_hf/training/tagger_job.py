@@ -17,7 +17,8 @@ from mtls_hf.encode.windows import Window, cut_windows, group_by_length
 from mtls_hf.evaluation.lookup import Lookup
 from mtls_hf.evaluation.taggers import score_answers
 from mtls_hf.heads.several import sentence_targets
-from mtls_hf.inference.checkpoints import PathLike, load_model
+from mtls_hf.inference.checkpoints import load_model
+from mtls_hf.inference.model_files import PathLike
 from mtls_hf.inference.tagging import Tagger
 from mtls_hf.modeling_mtls import MTLSForTokenClassification
 from mtls_hf.text.sentence import UNLABELLED, Sentence

@@ -195,5 +195,7 @@ def test_the_demo_compares_three_taggers_on_real_cantonese(cli, bert, monkeypatc
 
 def test_the_command_writes_utf_8_whatever_the_locale(pos_model):
     env = {"PYTHONIOENCODING": "ascii", "LC_ALL": "C"}
-    output = run_python("-m", "mtls_hf", "predict", "--model", pos_model, input=NOUN, env=env, encoding="utf-8")
+    output = run_python(
+        "-m", "mtls_hf", "predict", "--no-onnx", "--model", pos_model, input=NOUN, env=env, encoding="utf-8"
+    )
     assert output == f"{NOUN}\tNOUN\n\n"

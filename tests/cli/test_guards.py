@@ -66,7 +66,7 @@ def test_ctrl_c_during_an_import_gives_one_message_whatever_the_library_makes_of
     script = (
         f"import signal, sys; sys.path.insert(0, {str(tmp_path)!r}); from mtls_hf.cli import main\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"  # a background job inherits it ignored
-        "sys.exit(main(['predict', '--model', 'm', 'a.txt']))"
+        "sys.exit(main(['export', '--model', 'm', '--output', 'o']))"
     )
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)
     assert result.returncode == 130

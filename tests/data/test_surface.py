@@ -32,9 +32,8 @@ def test_without_spacing_marks_only_unspaced_scripts_are_joined(words, text):
 
 def test_conllu_has_text_range_lines_and_spacing_marks():
     tokens = [token(4, 9, "cafe\u0301"), token(10, 13, "de", "el"), token(13, 14, ".")]
-    written = ConlluWriter(["upos"], CHARACTERS).split_text(
-        "No. cafe\u0301\tdel.", tokens, "NOUN ADP DET PUNCT".split()
-    )
+    writer = ConlluWriter(["upos"], CHARACTERS)
+    written = writer.numbered(writer.split_text("No. cafe\u0301\tdel.", tokens, "NOUN ADP DET PUNCT".split()))
     assert written == (
         "# sent_id = 1\n"
         "# text = caf\u00e9 del.\n"
@@ -59,7 +58,7 @@ def test_conllu_has_text_range_lines_and_spacing_marks():
 )
 def test_the_tags_fill_their_field_and_no_other(field, tag, cells):
     written = ConlluWriter([field], CHARACTERS).split_text("Oslo!", [token(0, 4, "Oslo")], [tag])
-    assert written.splitlines()[2].split("\t")[2:] == cells.split()
+    assert written.splitlines()[1].split("\t")[2:] == cells.split()
 
 
 @pytest.mark.parametrize(

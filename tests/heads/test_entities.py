@@ -3,6 +3,7 @@ import re
 import shutil
 from itertools import product
 
+import numpy as np
 import pytest
 import torch
 from support import encode, invented_sentences
@@ -10,7 +11,9 @@ from transformers import pipeline
 
 import mtls_hf
 from mtls_hf import Sentence, Tagger
-from mtls_hf.heads.schemes import SchemeTally, scheme_loss
+from mtls_hf.heads.losses import scheme_loss
+from mtls_hf.heads.schemes import SchemeTally, scheme_of
+from mtls_hf.heads.several import all_answers
 
 NOUN = "ⲁⲃⲟⲥ"
 SCHEMES = {  # the labels, and every right way to string them together
@@ -27,15 +30,17 @@ def strict(labels):
     return mtls_hf.MTLSConfig(id2label=dict(enumerate(labels)), strict_entities=True).head
 
 
+@pytest.mark.parametrize("block", [1, 3, 1000])
 @pytest.mark.parametrize("scheme", SCHEMES)
-def test_each_sentence_gets_the_likeliest_of_its_well_formed_taggings(scheme):
+def test_each_sentence_gets_the_likeliest_of_its_well_formed_taggings(scheme, block, monkeypatch):
+    monkeypatch.setattr("mtls_hf.heads.base.BLOCK_WORDS", block)
     labels, lengths = scheme.split(), [3, 0, 1, 4, 2] * 4
     logits, expected = torch.randn(sum(lengths), len(labels)), []
     for rows in logits.log_softmax(-1).split(lengths):
         paths = product(range(len(labels)), repeat=len(rows))
         right = [path for path in paths if re.fullmatch(SCHEMES[scheme], "".join(labels[label] for label in path))]
         expected += max(right, key=lambda path, rows=rows: sum(rows[at] for at in enumerate(path)))
-    assert strict(labels).decode(logits, lengths) == expected != logits.argmax(-1).tolist()
+    assert strict(labels).decode(logits.numpy(), lengths).tolist() == expected != logits.argmax(-1).tolist()
 
 
 @pytest.mark.parametrize("scheme", SCHEMES)
@@ -55,7 +60,19 @@ def test_the_scheme_loss_is_the_share_of_the_well_formed_taggings_that_fit_the_t
 
 
 def test_a_word_gets_a_tag_where_no_tagging_is_well_formed():
-    assert strict(["B-a", "E-a"]).decode(torch.tensor([[0.0, 1.0]]), [1]) == [1]
+    assert strict(["B-a", "E-a"]).decode(np.array([[0.0, 1.0]]), [1]).tolist() == [1]
+
+
+def test_many_labels_on_a_long_sentence_need_no_table_of_pairs_and_only_a_block_of_scores():
+    head, sizes = strict(["O", *(f"{mark}-{kind}" for kind in range(1000) for mark in "BI")]), []
+
+    def score(numbers):
+        sizes.append(len(numbers))
+        return [9 * np.eye(2001, dtype=np.float32)[[2000] * len(numbers)]]  # sure of `I-999`, which cannot open
+
+    tags = all_answers([head], score, np.arange(2500), [["a"] * 2500]).columns[head.name]
+    assert (tags, max(sizes)) == (["B-999", *["I-999"] * 2499], 1000)
+    assert "penalties" not in vars(scheme_of(head.labels))
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import unicodedata
 
+import numpy as np
 import pytest
-import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -67,6 +67,7 @@ def test_every_training_pair_can_be_reproduced(word, lemma):
 def test_a_known_lemma_or_ending_settles_a_doubt_between_rules():
     labels = [rule.label for rule in (Rule(), Rule(old_end="ed"), Rule(old_end="d"))]
     head = LemmaHead(Field("lemma", False), labels, learn_hashes(["bake", "walk", "12345"], learn_hashes(["shed"])))
-    answers = head.answer(torch.zeros(4, len(CASINGS) + 3), [["baked", "walked", "raked", "shed"]])
-    assert answers.columns == {"lemma": ["bake", "walk", "rake", "shed"]}
+    for with_chances in False, True:
+        answers = head.answer(np.zeros((4, len(CASINGS) + 3)), [["baked", "walked", "raked", "shed"]], with_chances)
+        assert answers.columns == {"lemma": ["bake", "walk", "rake", "shed"]}
     assert unpack_hashes(head.hashes).isdisjoint(lemma_hashes("12345"))

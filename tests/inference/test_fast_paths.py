@@ -1,17 +1,14 @@
 """What makes tagging fast must not change a tag. Speed itself is measured by benchmarks/speed.py."""
 
 import copy
-import sys
 
 import pytest
 import torch
-from support import COPTIC, MIXED, encode
+from support import COPTIC, encode
 from torch.testing import assert_close
 
-import mtls_hf
 from mtls_hf import MTLSModel
 from mtls_hf.encode.windows import Window, group_by_length
-from mtls_hf.inference.int8 import Int8Layer, run_in_int8
 from mtls_hf.model import word_vectors
 
 
@@ -90,34 +87,3 @@ def test_the_cache_is_bounded_and_not_copied(model, processor, words_read, monke
 def test_batches_keep_to_the_budget_and_to_like_lengths():
     windows = [Window([], range(0), positions) for positions in (50, 10, 11, 50, 10, 50, 200)]
     assert list(group_by_length(windows, 120)) == [[1, 4, 2], [0, 3], [5], [6]]
-
-
-@pytest.mark.parametrize("side", ["left", "right"])
-def test_int8_is_close_to_float_and_the_same_alone_and_in_a_batch(model, processor, side):
-    with torch.no_grad():
-        for weight in model.encoder.parameters():
-            weight.add_(0.1 * torch.randn_like(weight))  # so that the layers, biases included, do something
-        expected = model(**encode(processor, COPTIC)).last_hidden_state[0]
-        run_in_int8(model.encoder)
-        alone, batch = model(**encode(processor, COPTIC)), encode(processor, COPTIC, MIXED, padding_side=side)
-        assert_close(alone.last_hidden_state[0], expected, rtol=0, atol=0.08)
-        batched = model(**batch).last_hidden_state[0, batch["attention_mask"][0].bool()]
-    assert_close(batched, alone.last_hidden_state[0], rtol=0, atol=0.01)
-
-
-def test_the_commands_run_in_int8_only_when_told(cli, pos_model, data, monkeypatch):
-    calls, forward = [], Int8Layer.__call__
-    monkeypatch.setattr(Int8Layer, "__call__", lambda *args, **kwargs: calls.append(1) or forward(*args, **kwargs))
-    for command in ("predict", data / "test.txt"), ("evaluate", "--data", data / "test.txt"):
-        calls.clear()
-        usual = cli(*command, "--model", pos_model)[:2]
-        assert not calls
-        assert cli(*command, "--model", pos_model, "--int8")[:2] == usual
-        assert calls
-
-
-def test_without_onnx_runtime_int8_gets_a_message(pos_model, monkeypatch):
-    monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    monkeypatch.delitem(sys.modules, "mtls_hf.inference.int8")
-    with pytest.raises(mtls_hf.MTLSError, match="needs ONNX Runtime"):
-        mtls_hf.Tagger.from_pretrained(pos_model, int8=True)

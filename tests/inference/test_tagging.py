@@ -145,7 +145,7 @@ def test_the_word_encoder_gives_each_words_first_position_at_any_layer(tagger, l
 def test_sentences_are_tagged_the_same_in_several_groups(tagger, monkeypatch):
     sentences = [sentence.words for sentence in invented_sentences(9, seed=0)]
     together = tagger.tag(sentences)
-    monkeypatch.setattr("mtls_hf.inference.word_encoder._GROUP_WORDS", 8)
+    monkeypatch.setattr("mtls_hf.inference.tagging._GROUP_WORDS", 8)
     assert tagger.tag(sentences) == together
 
 

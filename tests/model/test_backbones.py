@@ -57,8 +57,6 @@ def test_finetune_pretrains_a_reader_for_embeddings_that_are_narrower_than_the_l
     train = invented_sentences(100, seed=0)
     mtls_hf.finetune(backbone=albert, train=train, output=tmp_path / "tagger", max_steps=100, learning_rate=3e-4)
     assert mtls_hf.Tagger.from_pretrained(tmp_path / "tagger").tag([["ⲁⲃⲟⲥ", "ⲇⲉⲧϥ"]]) == [["NOUN", "VERB"]]
-    with pytest.raises(MTLSError, match="this backbone is albert"):
-        mtls_hf.Tagger.from_pretrained(tmp_path / "tagger", int8=True)
 
 
 def test_a_pair_takes_its_special_tokens_from_the_tokenizer_and_not_from_the_architecture(roberta, tmp_path):

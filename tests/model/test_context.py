@@ -1,6 +1,5 @@
 """The way round the backbone: spelling, the context, and a backbone that is frozen or absent."""
 
-import numpy as np
 import pytest
 import torch
 from support import COPTIC, MIXED, SMALL_CONTEXT, encode
@@ -99,7 +98,7 @@ def test_a_frozen_backbone_gets_nothing_from_the_reader(bert):
 
 def test_spelling_hashes_are_those_that_saved_models_learned():
     def hashes(word):
-        return np.frombuffer(spelling_hashes(word, bundled_fonts().characters), "<i4").tolist()
+        return spelling_hashes([word], bundled_fonts().characters)[0].tolist()
 
     assert hashes("Ab")[0] == 1 + (0x9E83486D >> 2)  # the CRC-32 of "ab"
     assert (hashes("ID-493817"), hashes("desk@example.org")) == (hashes("ID-000000"), hashes("a@b.c"))

@@ -2,6 +2,7 @@
 
 import json
 import socket
+from pathlib import Path
 
 import pytest
 import torch
@@ -12,9 +13,10 @@ import mtls_hf
 
 NO_DROPOUT = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0, "reader_dropout": 0.0}
 NO_DROPOUT |= {"context_dropout": 0.0, "spelling_rows": 1024}
+SHARDS = [0, 1, 2], [3], [4, 5], [6], [7, 8, 9]
 
 SCRIPT = f"""
-import json, os, sys
+import json, os, runpy, sys
 import mtls_hf
 from mtls_hf.cli import main
 
@@ -34,6 +36,9 @@ mtls_hf.finetune(backbone=backbone, train=train, output=f"{{folder}}/two", max_s
 
 files = {{"train": f"{{treebank}}/test.conllu", "dev": f"{{treebank}}/test.conllu", "output": f"{{folder}}/parser"}}
 mtls_hf.finetune(backbone=backbone, preset="frozen", fields="all", max_steps=3, batch_size=1, **files)
+
+sys.argv = ["tag_corpus.py", f"{{folder}}/tagger", f"{{folder}}/corpus", f"{{folder}}/tagged"]
+runpy.run_path({str(Path(__file__).parents[2] / "examples" / "tag_corpus.py")!r})
 """
 
 
@@ -41,12 +46,29 @@ mtls_hf.finetune(backbone=backbone, preset="frozen", fields="all", max_steps=3, 
 def folder(bert, data, treebank, tmp_path_factory):
     folder = tmp_path_factory.mktemp("distributed")
     (folder / "script.py").write_text(SCRIPT)
+    (corpus := folder / "corpus").mkdir()
+    for shard, numbers in enumerate(SHARDS):
+        rows = (json.dumps({"id": number, "text": "ⲁⲃⲟⲥ ⲇⲉⲧϥ . " * (number % 3)}) + "\n" for number in numbers)
+        (corpus / f"train-{shard}.jsonl").write_text("".join(rows))
+    (folder / "tagged").mkdir()
+    (folder / "tagged/00001-of-00005.jsonl").write_text("finished earlier")
+    (folder / "tagged/00002-of-00005.partial").write_text("interrupted")
+
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     launch = "--multi_gpu", "--num_processes=2", "--main_process_ip=127.0.0.1", f"--main_process_port={port}"
     arguments = folder / "script.py", bert, data, treebank, folder
-    run_python("-m", "accelerate.commands.launch", *launch, *arguments, env={"CUDA_VISIBLE_DEVICES": "-1"})
+    environment = {"CUDA_VISIBLE_DEVICES": "-1", "HF_DATASETS_CACHE": str(folder / "cache"), "HF_HUB_OFFLINE": "1"}
+    run_python("-m", "accelerate.commands.launch", *launch, *arguments, env=environment)
     return folder
+
+
+def test_the_corpus_example_tags_each_document_once_and_goes_on_by_shard(folder):
+    first, earlier, *others = (file.read_text(encoding="utf-8") for file in sorted((folder / "tagged").iterdir()))
+    documents = [json.loads(line) for line in "".join([first, *others]).splitlines()]
+    assert (earlier, [document["id"] for document in documents]) == ("finished earlier", [0, 1, 2, *range(4, 10)])
+    for document in documents:
+        assert [len(sentence["upos"]) for sentence in document["sentences"]] == [3] * (document["id"] % 3)
 
 
 def test_two_processes_pretrain_and_finetune(folder, data):

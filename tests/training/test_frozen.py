@@ -35,11 +35,6 @@ def test_the_backbone_stays_as_it_was_and_stored_states_score_as_fresh_ones(froz
     assert not (frozen_model / ".unfinished").exists()
 
 
-def test_int8_gives_a_frozen_model_nearly_the_same_logits(frozen_model):
-    exact, rounded = (Tagger.from_pretrained(frozen_model, int8).logits([MIXED]) for int8 in (False, True))
-    assert 0 < (exact - rounded).abs().max() < 0.1
-
-
 def test_a_script_that_xlm_r_lacks_needs_no_backbone_and_no_network(cli, data, tmp_path, monkeypatch):
     monkeypatch.setattr("mtls_hf.model.backbones.Backbone.load_config", lambda _: pytest.fail("it fetched a backbone"))
     status, output, _ = cli("finetune", "--train", data / "dev.txt", "--output", tmp_path, "--dry-run")
@@ -111,7 +106,7 @@ def test_plain_text_teaches_words_that_have_no_labels(tmp_path):
         """For the right tag of each new word, seen without its marker."""
         mtls_hf.finetune(train=train, text=text, output=tmp_path / name, **options)
         alone = Tagger.from_pretrained(tmp_path / name).logits([[stem] for stem, _ in tagged[:8]])
-        return (alone[:, 1] - alone[:, 2]) * torch.tensor([1 if tag == "NOUN" else -1 for _, tag in tagged[:8]])
+        return (alone[:, 1] - alone[:, 2]) * [1 if tag == "NOUN" else -1 for _, tag in tagged[:8]]
 
     # Not all eight, since an early wrong guess is learnt as firmly as a right one.
     assert (margins("with", tmp_path / "text.txt") > 2.5).sum() >= 6 > 2 >= (margins("without", None) > 2.5).sum()
@@ -188,7 +183,7 @@ def test_a_large_training_set_is_run_in_int8_and_the_saved_model_is_exact(bert, 
     mtls_hf.finetune(output=tmp_path / "rounded", **options, **SMALL_CONTEXT)
     exact, rounded = (Tagger.from_pretrained(tmp_path / name) for name in ("exact", "rounded"))
     torch.testing.assert_close(*(one.model.mtls.encoder.state_dict() for one in (exact, rounded)), rtol=0, atol=0)
-    assert 0 < (exact.logits([MIXED]) - rounded.logits([MIXED])).abs().max() < 0.1
+    assert 0 < abs(exact.logits([MIXED]) - rounded.logits([MIXED])).max() < 0.1
 
 
 def test_a_trained_backbone_joins_a_context_that_stays_if_it_was_better_and_both_stages_resume(

@@ -183,4 +183,4 @@ def test_a_fresh_processor_that_would_keep_the_pieces_is_refused(bert, tmp_path)
     with pytest.raises(mtls_hf.MTLSError, match="max_word_pieces=1"):
         pipeline("token-classification", model=saved.model, tokenizer=fresh)("xqz")
     told = mtls_hf.MTLSTokenizer.from_backbone(bert, max_word_pieces=1)
-    assert mtls_hf.Tagger(saved.model, told).logits([SPLIT]).equal(saved.logits([SPLIT]))
+    assert (mtls_hf.Tagger(saved.model, told).logits([SPLIT]) == saved.logits([SPLIT])).all()

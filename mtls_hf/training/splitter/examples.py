@@ -81,7 +81,7 @@ def _example(parts: list[Part], characters: Characters) -> Example:
             spans.append((start, end))
             tags.append(part.tag)
     gaps = passage.gaps()
-    defaults = unicode_cuts(forms)
+    defaults = unicode_cuts(forms).tolist()
     differs = cuts[gaps] != np.array(defaults)[gaps - PADDING]
     keys = word_keys(passage, *np.array(spans, np.int64).reshape(-1, 2).T).tolist()
     words = [TaggedWord(key, tag, *span) for key, tag, span in zip(keys, tags, spans, strict=True)]

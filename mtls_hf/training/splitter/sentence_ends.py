@@ -75,7 +75,7 @@ def _tokens(parts: list[Part]) -> Iterator[Written]:
             form, is_spaced = "".join(own.form for own in parts[start : index + 1]), part.space_after
             if part is parts[-1]:
                 is_spaced = bool(text_between_sentences(SurfaceToken(form, space_after=is_spaced)))
-            yield Written(form, parts[start].words[0], part.words[-1], is_spaced)
+            yield form, parts[start].words[0], part.words[-1], is_spaced
             start = index + 1
 
 

@@ -1,0 +1,77 @@
+"""Finds the files of a saved model, in a folder or on the Hub, without `transformers`."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import xxhash
+
+from mtls_hf.errors import MTLSError, quoted
+from mtls_hf.hub_options import for_any_file
+
+PathLike = str | os.PathLike[str]
+
+# What file managers, notebooks and file systems put into a folder unasked, in small letters.
+_LITTER = {
+    *(".ds_store", ".localized", "icon\r", ".fseventsd", ".spotlight-v100", ".trashes"),
+    *("thumbs.db", "ehthumbs.db", "desktop.ini", "$recycle.bin", "system volume information"),
+    *(".directory", "lost+found", ".ipynb_checkpoints"),
+}
+
+
+@contextmanager
+def reading_model(path: PathLike) -> Iterator[None]:
+    """Turns whatever can go wrong into one clear message."""
+    name = quoted(str(path), 200)
+    try:
+        yield
+    except MTLSError:
+        raise
+    except Exception as error:  # damage surfaces as any kind, and `tokenizers` raises the base class
+        if Path(path).is_dir():
+            raise MTLSError(
+                f"the checkpoint {name} is incomplete or damaged: a file is missing or cut off. "
+                "Copy or download it again."
+            ) from error
+        raise MTLSError(
+            f"cannot load the model {name}: it is not a folder, and it could not be fetched from the Hub. Check its "
+            "spelling, your network connection and, for a private model, your login."
+        ) from error
+
+
+def find_file(model: PathLike, name: str, **hub_options: Any) -> Path | None:
+    """`None` if the model has no such file."""
+    if Path(model).exists():
+        return file if (file := Path(model, hub_options.get("subfolder") or "", name)).is_file() else None
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub.errors import LocalEntryNotFoundError, RemoteEntryNotFoundError
+
+    with reading_model(model):
+        try:
+            return Path(hf_hub_download(str(model), name, **for_any_file(hub_options)))
+        except RemoteEntryNotFoundError:
+            return None
+        except LocalEntryNotFoundError:  # offline, where a model that is cached may lack this file
+            if not try_to_load_from_cache(str(model), "config.json", hub_options.get("cache_dir")):
+                raise
+            return None
+
+
+def read_side_file(model: PathLike, name: str, **hub_options: Any) -> bytes | None:
+    with reading_model(model):
+        return file.read_bytes() if (file := find_file(model, name, **hub_options)) else None
+
+
+def checksum(file: Path) -> str:
+    digest = xxhash.xxh3_128()
+    with file.open("rb") as stream:
+        while part := stream.read(2**20):
+            digest.update(part)
+    return digest.hexdigest()
+
+
+def saved_files(folder: Path) -> list[Path]:
+    """What a user or a program has saved there on purpose."""
+    return sorted(path for path in folder.iterdir() if path.name.lower() not in _LITTER and path.name[:2] != "._")

@@ -1,0 +1,1 @@
+"""Runs an exported tagger in ONNX Runtime, without `torch`."""
