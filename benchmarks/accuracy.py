@@ -121,6 +121,9 @@ class Runner:
             if cell.task == "pos":
                 by_rule = [list(map(tag_by_rule, sentence.words)) for sentence in test]
                 scores["rule"] = tagger.head.percent([sentence.tags for sentence in test], by_rule)
+        if cell.setting == "int8":
+            exact = mtls_hf.Tagger.from_pretrained(folder)
+            scores["exact"] = score_words(exact.tag, test, exact.head, None)["score"]
         size = sum(parameter.numel() for parameter in tagger.model.mtls.embeddings.parameters())
         about = {"commit": current_commit(), "settings": SYSTEMS[cell.system], "embedding_parameters": size}
         about["megabytes"] = round(sum(file.stat().st_size for file in folder.iterdir()) / 1e6)

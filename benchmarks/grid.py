@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 RECORDS = Path(__file__).parent / "results" / "accuracy"
 TREEBANK_RECORDS = RECORDS.with_name("treebanks")
+SPEED_RECORD = RECORDS.with_name("speed.json")
 LANGUAGES = {
     "pos": "ara eus zho cop eng est ell hin jpn kor mlt fas tam tur vie".split(),
     "ner": "ara bul zho ces eng fra ell jpn kor fas rus tam tur urd vie".split(),
@@ -79,7 +80,7 @@ def cells(
 ) -> Iterator[Cell]:
     for system, task, setting in product(systems, tasks, settings):
         for language, seed in product(languages or LANGUAGES[task], seeds):
-            is_possible = task == "pos" or setting in ("fine-tune", "zero-shot", *FEW_SENTENCES)
+            is_possible = task == "pos" or setting in ("fine-tune", "zero-shot", "int8", *FEW_SENTENCES)
             is_possible &= system != NO_ENGLISH or setting in FEW_SENTENCES
             if is_possible and language in scored_languages(task, setting):
                 yield Cell(task, setting, system, language, seed)

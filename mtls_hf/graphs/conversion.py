@@ -79,11 +79,13 @@ def _example(name: str, axes: tuple[str | int, ...]) -> Tensor:
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    """Both tools report on their own workings, which tells a user nothing."""
-    before = logging.root.manager.disable
+    """Both tools report on their own workings, which tells a user nothing. The quantiser also sets up logging."""
+    before, handlers, level = logging.root.manager.disable, logging.root.handlers.copy(), logging.root.level
     logging.disable(logging.WARNING)
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
     finally:
         logging.disable(before)
+        logging.root.handlers = handlers
+        logging.root.setLevel(level)

@@ -1,6 +1,7 @@
 """An export must tag as its checkpoint does. Exporting takes seconds, so each model here has several peculiarities."""
 
 import json
+import logging
 import pickle
 import shutil
 from pathlib import Path
@@ -14,6 +15,7 @@ from support import COPTIC, MIXED, invented_sentences, refusal, run_python, save
 
 import mtls_hf
 from mtls_hf import MTLSError, MTLSForTokenClassification, MTLSTokenizer, Tagger
+from mtls_hf.graphs import conversion
 from mtls_hf.inference import export_cache
 from mtls_hf.inference.onnx_tagger import OnnxTagger
 from mtls_hf.inference.opening import open_tagger
@@ -123,6 +125,13 @@ def test_int8_is_close_to_float(name, request, cli, data):
     torch.testing.assert_close(rounded.encoder.encode([MIXED]), exact.encoder.encode([MIXED]))
     command = "predict", "--model", checkpoint, data / "ner-test.txt", "--label-column", "2"
     assert cli(*command, "--int8")[:2] == cli(*command, "--no-onnx")[:2]
+
+
+def test_a_library_that_sets_up_logging_while_it_quantises_is_undone(monkeypatch):
+    monkeypatch.setattr(logging.root, "handlers", [])
+    with conversion._quietly():
+        logging.basicConfig()
+    assert logging.root.handlers == []
 
 
 def test_a_backbone_in_int8_tags_a_sentence_the_same_in_any_batch(frozen_model):
