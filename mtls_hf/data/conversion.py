@@ -109,7 +109,7 @@ def _spaced_as(text: str, words: Sequence[str]) -> list[SurfaceToken]:
     return tokens
 
 
-@lru_cache(maxsize=2**15)
+@lru_cache(maxsize=2**14)
 def _with_value(cell: str, name: str, value: str) -> str:
     """The cell of that column, or else MISC with that attribute."""
     value = _BREAK.sub(" ", value.strip())
@@ -118,7 +118,7 @@ def _with_value(cell: str, name: str, value: str) -> str:
     return value if name in CONLLU_COLUMNS else with_attribute(cell, name, value)
 
 
-@lru_cache(maxsize=2**15)
+@lru_cache(maxsize=2**14)
 def _form(word: str) -> str:
     return _one_line(word) or "_"
 

@@ -12,7 +12,7 @@ from mtls_hf.text.sentence import UNLABELLED
 
 IGNORED_LABEL = -100
 NEVER = -1e4  # the score of an answer that is ruled out
-BLOCK_WORDS = 1000  # whose scores are held at a time, since a head can have thousands a word
+BLOCK_WORDS = 400  # whose scores are held at a time, since a head can have thousands a word
 
 Tags = Sequence[Sequence[str]]  # for each sentence, for each word
 

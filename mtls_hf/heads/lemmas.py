@@ -15,7 +15,7 @@ from mtls_hf.text.sentence import UNLABELLED
 _SCORE_PER_LETTER = 0.4  # a rule that matches a whole irregular word starts ahead, since it has few steps to learn in
 _SCORE_IF_KNOWN = 4.0  # for a result that is a lemma of the training data, and again for ending like one
 
-_CACHED = 2**16
+_CACHED = 2**14
 
 
 class _Lemmatiser:
@@ -28,7 +28,7 @@ class _Lemmatiser:
         self.bonus, self.lemma = lru_cache(_CACHED)(self._bonus), lru_cache(_CACHED)(self._lemma)
 
     def _candidates(self, word: str) -> bytes:
-        return np.array(_padded(self.table.candidates(word), MOST_CANDIDATES), np.int32).tobytes()
+        return np.array(_padded(self.table.find_candidates(word), MOST_CANDIDATES), np.int32).tobytes()
 
     def _bonus(self, word: str, rule: int) -> float:
         """Training does without it, since there every right lemma is a known one."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
@@ -99,7 +99,7 @@ def relation_scores(roles: Roles, parents: np.ndarray, ahead: np.ndarray) -> np.
     return (roles.relation_child.reshape(len(arcs), -1, arcs.shape[1]) @ arcs[:, :, None])[:, :, 0]
 
 
-@cache
+@lru_cache(maxsize=128)
 def _distance_places(words: int) -> np.ndarray:
     """[child, parent]: where the score of their distance is in the flattened `Roles.distance`."""
     places = np.arange(words)

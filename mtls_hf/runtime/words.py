@@ -10,7 +10,7 @@ from mtls_hf.runtime.sessions import Graph
 from mtls_hf.text.limits import check_words
 from mtls_hf.text.spelling import spelling_hashes
 
-CACHED_BYTES = 48_000_000
+CACHED_BYTES = 32_000_000
 _ENTRY_BYTES = 200  # what Python spends on a word beside its vector
 _WORDS_PER_RUN = 128  # whose patches then stay in the processor's cache
 

@@ -45,7 +45,7 @@ _TEMPLATES = Templates(
 Written = tuple[str, str, str, bool]
 
 
-@lru_cache(maxsize=2**16)
+@lru_cache(maxsize=2**14)
 def _describe(form: str, first_word: str, last_word: str, characters: Characters) -> bytes:
     """`_OF_TOKEN`, and then its script if it has letters, whether it is a word, and the kind of gap after it."""
 

@@ -118,7 +118,7 @@ class Splitter:
         return bool((is_letter[:-1] & is_letter[1:] & ~is_learned[1:]).any())
 
 
-@lru_cache(maxsize=2**15)
+@lru_cache(maxsize=2**14)
 def _is_unspaced_letter(form: str, characters: Characters) -> bool:
     return form[0].isalpha() and is_unspaced(form[0], characters)
 
@@ -126,7 +126,7 @@ def _is_unspaced_letter(form: str, characters: Characters) -> bool:
 @lru_cache(maxsize=4)
 def _expander(splitter: Splitter) -> Expander:
     """Not an attribute, since a splitter is pickled and fingerprinted."""
-    return lru_cache(maxsize=2**15)(partial(expand, splitter.rules))
+    return lru_cache(maxsize=2**14)(partial(expand, splitter.rules))
 
 
 @cache  # so that it is said once

@@ -115,10 +115,10 @@ class RuleTable:
             if number != self._unchanged:
                 self._by_ends[rule.old_end][rule.old_start].append(number)
         self._longest = max(rule.matched_letters for rule in self.rules)
-        self.candidates = lru_cache(maxsize=2**16)(self._candidates)
+        self.candidates = lru_cache(maxsize=2**16)(self.find_candidates)
         self.ways_to = lru_cache(maxsize=2**16)(self._ways_to)
 
-    def _candidates(self, word: str) -> tuple[int, ...]:
+    def find_candidates(self, word: str) -> tuple[int, ...]:
         """The rules that fit the word."""
         small = _small(word)
         found: list[int] = []

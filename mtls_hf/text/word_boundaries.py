@@ -72,7 +72,7 @@ def _units(chunk: str, characters: Characters) -> tuple[str, ...]:
     return (chunk,) if chunk.isspace() else tuple(map(sys.intern, characters.clusters(chunk)))
 
 
-_known_units = lru_cache(2**15)(_units)
+_known_units = lru_cache(2**14)(_units)
 
 
 def script_of(character: str, characters: Characters) -> str:

@@ -11,6 +11,7 @@ from transformers import pipeline
 
 import mtls_hf
 from mtls_hf import Sentence, Tagger
+from mtls_hf.heads.base import BLOCK_WORDS
 from mtls_hf.heads.losses import scheme_loss
 from mtls_hf.heads.schemes import SchemeTally, scheme_of
 from mtls_hf.heads.several import all_answers
@@ -71,7 +72,7 @@ def test_many_labels_on_a_long_sentence_need_no_table_of_pairs_and_only_a_block_
         return [9 * np.eye(2001, dtype=np.float32)[[2000] * len(numbers)]]  # sure of `I-999`, which cannot open
 
     tags = all_answers([head], score, np.arange(2500), [["a"] * 2500]).columns[head.name]
-    assert (tags, max(sizes)) == (["B-999", *["I-999"] * 2499], 1000)
+    assert (tags, max(sizes)) == (["B-999", *["I-999"] * 2499], BLOCK_WORDS)
     assert "penalties" not in vars(scheme_of(head.labels))
 
 
