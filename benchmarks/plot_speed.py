@@ -1,40 +1,49 @@
 """Draws docs/speed.png, Tamil accuracy against words a second, from the records in benchmarks/results."""
 
-import json
 from pathlib import Path
 
 import matplotlib.pyplot as plt
-from grid import OURS, RECORDS, Cell, read_records
-from tables import PAPER
+from grid import CRF, DEFAULT, FAST, OURS, Cell, read_records
+from speed_tables import read_speeds, typical
 
-SYSTEMS = {"MTLS": "mtls-b-12-layers", "MTLS, 6 layers": "mtls-b-6-layers", "MTLS, 4 layers": OURS}
-speeds, records = json.loads((RECORDS.parent / "speed.json").read_bytes())["tagging"]["tam"], read_records()
+OUR_COLOUR, PEER_COLOUR = "#0b6e99", "#555"
+speeds, records = read_speeds(), read_records()
 
 
-def speed(name: str) -> float:
-    return speeds[name]["cold_words_per_second"]["median"]
+def speed(race: str, name: str) -> float:
+    return typical(speeds[race]["tam"][name])
 
+
+def score(system: str, setting: str = "fine-tune", key: str = "score") -> float:
+    return records[Cell("pos", setting, system, "tam")][key]
+
+
+# Each point's speed, accuracy, and the offset of its name.
+ours = {
+    "default": (speed("default", "default"), score(DEFAULT, "int8", "exact"), (0, 8)),
+    "default --int8": (speed("default", "default, int8"), score(DEFAULT, "int8"), (42, -3)),
+    "--fast": (speed("tags", "fast"), score(FAST, "int8", "exact"), (-22, -3)),
+    "--fast --int8": (speed("tags", "fast, int8"), score(FAST, "int8"), (0, 8)),
+    "in BERT's slot, 4 layers": (speed("backbone", "backbone, 4 layers"), score(OURS), (0, -15)),
+}
+peers = {
+    "XLM-R": (speed("default", "XLM-R"), score("xlm-r"), (0, -15)),
+    "CRF": (speed("tags", "CRF"), score(CRF), (0, -15)),
+    **{
+        name: (speed("tags", name), typical(runs, "score"), (0, -15))
+        for name, runs in speeds["accuracy"]["tam"].items()
+    },
+}
 
 figure, axes = plt.subplots(figsize=(7.5, 4.2), layout="constrained")
-for precision, setting, suffix, colour in (("fp32", "fine-tune", "", "#0b6e99"), ("int8", "int8", ", int8", "#d9730d")):
-    found = [records[Cell("pos", setting, system, "tam")] for system in SYSTEMS.values()]
-    points = [(speed(name + suffix), record["score"]) for name, record in zip(SYSTEMS, found, strict=True)]
-    axes.plot(*zip(*points, strict=True), "o-", color=colour, label=f"mtls-hf, {precision}, by layers kept")
-    for record, place in zip(found, points, strict=True):
-        layers = record["training"]["layers"]
-        rise = 7 if precision == "fp32" else -15
-        axes.annotate(layers, place, (0, rise), textcoords="offset points", ha="center", color=colour)
+for label, points, colour, marker in ("mtls-hf", ours, OUR_COLOUR, "o"), ("other taggers", peers, PEER_COLOUR, "s"):
+    axes.plot(*list(zip(*points.values(), strict=True))[:2], marker, color=colour, label=label)
+    for name, (*place, offset) in points.items():
+        axes.annotate(name, place, offset, textcoords="offset points", ha="center", color=colour)
 
-rivals = {name: (speed(name), PAPER[f"pos fine-tune {name}"]["tam"]) for name in ("BERT", "RoBERTa", "mBERT", "XLM-R")}
-label = "plain backbones (accuracy from the paper)"
-axes.plot(*zip(*rivals.values(), strict=True), "s", color="#555", fillstyle="none", label=label)
-for name, place in rivals.items():
-    rise = 7 if name == "XLM-R" else -15
-    axes.annotate(name, place, (0, rise), textcoords="offset points", ha="center", color="#555")
-axes.axhline(found[0]["baseline"], color="#999", linestyle=":", label="each word's most frequent tag")
-
-axes.set(xscale="log", ylim=(40, 95), xlabel="Tamil words a second, two cores", ylabel="POS accuracy on Tamil-TTB")
-axes.set_xticks(ticks := [25, 50, 100, 250, 500, 1000, 2500], [f"{tick:,}" for tick in ticks])
+axes.set(xscale="log", xlabel="Tamil words a second, one core", ylabel="POS accuracy on Tamil-TTB")
+axes.margins(0.12)
+axes.set_xticks(ticks := [300, 1000, 3000, 10_000, 30_000, 100_000], [f"{tick:,}" for tick in ticks])
 axes.spines[["top", "right"]].set_visible(False)
 axes.legend(loc="lower left", frameon=False, fontsize=9)
 figure.savefig(Path(__file__).parent.parent / "docs" / "speed.png", dpi=110)

@@ -1,230 +1,174 @@
-"""Times tagging and training against plain backbones. docs/speed.md has the method and the results.
+"""Races mtls-hf against UDPipe 1, spaCy, a CRF and plain backbones. docs/speed.md has the method and the results.
 
-python benchmarks/speed.py DATA --output benchmarks/results/speed.json
+python benchmarks/speed.py DATA WORK
 
-DATA holds `<language>/{train,dev}.conllu.gz` for ell, tam, kor and eng. Run it on an otherwise idle machine.
+DATA holds treebanks/, bitext/ and ner/. WORK keeps the models. It needs Linux, the `speed` extra and an idle machine.
+A race adds its runs to the record, so repeating the command adds repeats.
 """
 
 import argparse
-import copy
+import gzip
 import json
-import multiprocessing
 import os
-import statistics
+import re
+import subprocess
 import sys
 import time
-from collections import defaultdict
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from functools import cache
+from collections import deque
+from collections.abc import Iterator
+from itertools import accumulate, product, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import corpora
-import transformers
+from contestants import CHECKPOINTS, PARSERS, TAGGERS, Contestant
+from grid import SPEED_RECORD
 
 import mtls_hf
-from mtls_hf.encode.windows import count_positions
-from mtls_hf.inference.int8 import run_in_int8
-from mtls_hf.text.fields import UNIVERSAL_TAGS
-from mtls_hf.training import loop
-from mtls_hf.training.hardware import describe_hardware, make_accelerator
-from mtls_hf.training.recipes import COMPACT
-from mtls_hf.training.schedule import Schedule, as_examples, sample_words
-from mtls_hf.training.tagger_job import labelled_batches, trained_parameters
+
+LANGUAGES = ("tam", "kor", "ell")
+WORDS, FEWER_WORDS = 200_000, 2500  # the latter for the models that have a backbone
 
 
-class Contestant(NamedTuple):
-    backbone: str
-    preset: str = "plain"
-    layers: int = 12
-    int8: bool = False
+class Race(NamedTuple):
+    contestants: dict[str, list[str]]  # by language
+    is_parsing: bool = False
+    words: int = WORDS
+    cores: int = 1
 
 
-CONTESTANTS = {
-    "MTLS": Contestant("bert-base-cased", "default"),
-    "MTLS, 6 layers": Contestant("bert-base-cased", "default", 6),
-    "MTLS, 4 layers": Contestant("bert-base-cased", "default", 4),
-    "MTLS, int8": Contestant("bert-base-cased", "default", int8=True),
-    "MTLS, 6 layers, int8": Contestant("bert-base-cased", "default", 6, int8=True),
-    "MTLS, 4 layers, int8": Contestant("bert-base-cased", "default", 4, int8=True),
-    "BERT": Contestant("bert-base-cased"),
-    "RoBERTa": Contestant("roberta-base"),
-    "mBERT": Contestant("bert-base-multilingual-cased"),
-    "XLM-R": Contestant("xlm-roberta-base"),
-}
+def _everywhere(*names: str) -> dict[str, list[str]]:
+    return {language: list(names) for language in LANGUAGES}
+
+
+_BACKBONES = ["backbone", "backbone, int8", "backbone, 4 layers", "backbone, 4 layers, int8", "BERT", "mBERT", "XLM-R"]
 RACES = {
-    "tam": list(CONTESTANTS),
-    "ell": ["MTLS", "BERT", "mBERT"],
-    "kor": ["MTLS", "mBERT", "XLM-R"],
-    "eng": ["MTLS", "BERT"],
+    "tags": Race(_everywhere("fast", "fast, int8", "CRF", "UDPipe 1", "spaCy")),
+    "treebank": Race(_everywhere(*PARSERS), is_parsing=True),
+    "default": Race(_everywhere("default", "default, int8", "XLM-R"), words=FEWER_WORDS),
+    "tags, two cores": Race(_everywhere("fast"), cores=2),
+    "treebank, two cores": Race(_everywhere("fast"), is_parsing=True, cores=2),
+    "default, two cores": Race(_everywhere("default"), words=FEWER_WORDS, cores=2),
+    "backbone": Race(
+        {"tam": _BACKBONES, "ell": ["backbone", "BERT"], "kor": ["backbone", "XLM-R"], "eng": ["backbone", "BERT"]},
+        words=FEWER_WORDS // 2,
+    ),
 }
-TRAINING_RACE = ["MTLS", "XLM-R"]
+START, ACCURACY = "one sentence", "accuracy"
 
 
-@cache
-def load(name: str) -> mtls_hf.Tagger:
-    """With an untrained head, since the weights' values do not change the work done."""
-    transformers.logging.disable_progress_bar()
-    backbone, preset, layers, int8 = CONTESTANTS[name]
-    labels = dict(enumerate(sorted(UNIVERSAL_TAGS)))
-    model = mtls_hf.MTLSForTokenClassification.from_backbone(backbone, preset, layers, id2label=labels)
-    if int8:
-        run_in_int8(model.mtls.encoder)
-    tagger = mtls_hf.Tagger(model, mtls_hf.MTLSTokenizer.from_backbone(backbone, preset))
-    tagger.tag([["warm", "up"] * 20] * 4)
-    return tagger
+def text_lines(data: Path, language: str) -> Iterator[str]:
+    """The New Testament, and then sentences of Wikipedia, since it has too few words."""
+    bible = data / "bitext" / f"{'tam' if language == 'eng' else language}.tsv.gz"
+    with gzip.open(bible, "rt", encoding="utf-8") as rows:
+        yield from (row.rstrip("\n").split("\t")[1 if language == "eng" else 2] for row in rows)
+    for split in ("train", "dev", "test"):
+        yield from (" ".join(one.words) for one in mtls_hf.read_labelled(data / "ner" / language / f"{split}.txt.gz"))
 
 
-def empty_caches(tagger: mtls_hf.Tagger) -> None:
-    tagger.processor = copy.deepcopy(tagger.processor)  # a copy has no cached words or patches
-    if reader := tagger.model.mtls.embeddings.reader:
-        reader.cache.clear()
+def write_text(data: Path, work: Path, language: str, size: int) -> Path:
+    """Lines without repeats, and beside them their words by Unicode's rules."""
+    if not (file := work / f"text-{language}-{size}.txt").exists():
+        lines = list(dict.fromkeys(text_lines(data, language)))
+        split = mtls_hf.MTLSTokenizer.from_backbone(None, "fast").splitter.split_many(lines)
+        words = [[word.text for token in tokens for word in token.words] for tokens in split]
+        kept = len(list(takewhile(lambda before: before < size, accumulate(map(len, words), initial=0))))
+        file.with_suffix(".json").write_text(json.dumps(words[:kept]))
+        file.write_text("".join(f"{line}\n" for line in lines[:kept]), encoding="utf-8")
+    return file
 
 
-def seconds(work: Callable[..., object], *arguments: Any) -> float:
-    start = time.perf_counter()
-    work(*arguments)
-    return time.perf_counter() - start
+def made(contestant: Contestant, data: Path, work: Path, language: str) -> Path:
+    if not (model := work / contestant.model.format(language)).exists():
+        contestant.make(data / "treebanks" / language / "train.conllu.gz", model)
+    return model
 
 
-def summarise(values: list[float]) -> dict[str, float]:
-    return {"median": round(statistics.median(values), 1), "min": round(min(values), 1), "max": round(max(values), 1)}
+def run_here(race: str, name: str, model: str, text: str) -> None:
+    """Prints the record of one run. The model is loaded before the clock starts, but has seen none of the text."""
+    is_parsing, words = RACES[race].is_parsing, json.loads(Path(text).with_suffix(".json").read_bytes())
+    count, given = sum(map(len, words)), Path(text) if is_parsing else words
+    del words
+    run = (PARSERS if is_parsing else TAGGERS)[name].load(Path(model))
+    if not is_parsing:
+        run([["warm", "up"] * 20] * 4)  # which reads a backbone's weights from the disk
+    started = time.perf_counter()
+    deque(run(given), maxlen=0)
+    seconds = time.perf_counter() - started
+    print(json.dumps({"words": count, "per_second": round(count / seconds)}))
 
 
-def time_tagging(tagger: mtls_hf.Tagger, words: list[list[str]]) -> dict[str, float]:
-    encoder, clock = tagger.model.mtls.encoder, []
-    hooks = [
-        encoder.register_forward_pre_hook(lambda *_: clock.append(-time.perf_counter())),
-        encoder.register_forward_hook(lambda *_: clock.append(time.perf_counter())),
-    ]
-    total = seconds(tagger.tag, words)
-    for hook in hooks:
-        hook.remove()
-    return {"words_per_second": sum(map(len, words)) / total, "percent_outside_layers": 100 * (1 - sum(clock) / total)}
+def on_cores(cores: int, *command: Any, text: str = "") -> tuple[str, float, int]:
+    """A fresh process's output, seconds and peak megabytes."""
+    chosen = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
+    threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"), str(cores))
+    command = ("taskset", "-c", chosen, sys.executable, "-c", _REPORTING_PEAK, *map(str, command))
+    started = time.perf_counter()
+    done = subprocess.run(command, input=text, capture_output=True, encoding="utf-8", env=os.environ | threads)
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    return done.stdout, time.perf_counter() - started, int(re.findall(r"VmHWM:\s*(\d+)", done.stderr)[-1]) // 1024
 
 
-def positions_per_word(tagger: mtls_hf.Tagger, sentences: list[mtls_hf.Sentence]) -> float:
-    words = [sentence.words for sentence in sentences]
-    positions = count_positions(tagger.processor.word_tokenizer, words, tagger.model.config.position_limit)
-    return round(positions / sum(len(sentence.words) for sentence in sentences), 2)
+# `ru_maxrss` would start at this process's peak.
+_REPORTING_PEAK = f"""
+import atexit, runpy, sys
+atexit.register(lambda: print(open("/proc/self/status").read(), file=sys.stderr))
+sys.path.insert(0, {str(Path(__file__).parent)!r})
+del sys.argv[0]
+runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
+"""
 
 
-def race_tagging(names: list[str], sentences: list[mtls_hf.Sentence], repeats: int) -> dict[str, Any]:
-    words = [sentence.words for sentence in sentences]
-    samples: dict[str, dict[str, list[float]]] = {name: defaultdict(list) for name in names}
-    for _ in range(repeats):
-        for name in names:
-            empty_caches(load(name))
-            for cache_state in ("cold", "warm") if name == "MTLS" else ("cold",):
-                for measure, value in time_tagging(load(name), words).items():
-                    samples[name][f"{cache_state}_{measure}"].append(value)
-    return {
-        name: {measure: summarise(values) for measure, values in samples[name].items()}
-        | {"positions_per_word": positions_per_word(load(name), sentences)}
-        for name in names
-    }
+def runs(name: str, data: Path, work: Path) -> Iterator[tuple[str, str, dict[str, Any]]]:
+    """Each language, contestant and run, in turns."""
+    if name in (START, ACCURACY):
+        yield from (_starts if name == START else _peer_accuracies)(data, work)
+        return
+    race = RACES[name]
+    for language, names in race.contestants.items():
+        text = write_text(data, work, language, race.words)
+        for own in names:
+            model = made((PARSERS if race.is_parsing else TAGGERS)[own], data, work, language)
+            output, _, megabytes = on_cores(race.cores, "speed", "--run", name, own, model, text)
+            yield language, own, json.loads(output) | {"megabytes": megabytes}
 
 
-def make_trainer(name: str, schedule: Schedule) -> Callable[[range], None]:
-    """The steps of `finetune`, without its checkpoints."""
-    tagger, accelerator = load(name), make_accelerator()
-
-    def batches(step: int) -> list[loop.Batch]:
-        return labelled_batches(tagger, schedule.batch(step), accelerator)
-
-    parameters = trained_parameters(tagger.model)
-    job = loop.Job(
-        name, tagger.model, parameters, COMPACT.finetuning.learning_rate, 1000, 0, batches, save_model=lambda: None
-    )
-    module, optimizer = loop.prepare(job, accelerator)
-
-    def train(steps: range) -> None:
-        for step in steps:
-            loop.take_step(job, step, module, optimizer, accelerator)
-
-    return train
+def _starts(data: Path, work: Path) -> Iterator[tuple[str, str, dict[str, Any]]]:
+    for language, (name, contestant) in product(LANGUAGES, CHECKPOINTS.items()):
+        command = "mtls_hf", "predict", "--model", made(contestant, data, work, language)
+        for _ in range(2):  # the first may have to export it
+            _, seconds, megabytes = on_cores(1, *command, text=next(text_lines(data, language)))
+        yield language, name, {"seconds": round(seconds, 2), "megabytes": megabytes}
 
 
-def race_training(schedule: Schedule, steps: int, repeats: int) -> dict[str, Any]:
-    trainers = {name: make_trainer(name, schedule) for name in TRAINING_RACE}
-    samples = defaultdict(list)
-    for train in trainers.values():
-        train(range(1))  # allocates the optimiser's state
-    for repeat in range(repeats):
-        some_steps = range(1 + repeat * steps, 1 + (repeat + 1) * steps)
-        words = sum(len(sentence.words) for step in some_steps for sentence in schedule.batch(step))
-        for name, train in trainers.items():
-            samples[name].append(words / seconds(train, some_steps))
-    return {name: {"words_per_second": summarise(values)} for name, values in samples.items()}
-
-
-def peak_megabytes(name: str, sentences: list[mtls_hf.Sentence], steps: int) -> int:
-    """Of tagging the sentences, or of so many training steps on them."""
-    if steps:
-        make_trainer(name, Schedule(sentences, COMPACT.finetuning.batch_size, seed=0))(range(steps))
-    else:
-        load(name).tag([sentence.words for sentence in sentences])
-    return corpora.peak_megabytes()
-
-
-def in_fresh_process(*arguments: Any) -> int:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(peak_megabytes, *arguments).result()
-
-
-def time_processor(sentences: list[mtls_hf.Sentence], repeats: int) -> dict[str, Any]:
-    """From words to padded tensors, 32 sentences a call in the file's order. It uses one core."""
-    words = [sentence.words for sentence in sentences]
-    count, tagger, samples = sum(map(len, words)), load("MTLS"), defaultdict(list)
-
-    def encode() -> None:
-        for start in range(0, len(words), 32):
-            tagger.processor(words[start : start + 32], is_split_into_words=True, padding=True, return_tensors="pt")
-
-    for _ in range(repeats):
-        empty_caches(tagger)
-        for cache_state in ("cold", "warm"):
-            samples[f"{cache_state}_words_per_second"].append(count / seconds(encode))
-    return {"words": count} | {measure: summarise(values) for measure, values in samples.items()}
+def _peer_accuracies(data: Path, work: Path) -> Iterator[tuple[str, str, dict[str, Any]]]:
+    """On Tamil, for the plot. The other systems have theirs from accuracy.py."""
+    test = mtls_hf.read_labelled(data / "treebanks" / "tam" / "test.conllu.gz")
+    for name in "UDPipe 1", "spaCy":
+        tags = TAGGERS[name].load(made(TAGGERS[name], data, work, "tam"))([sentence.words for sentence in test])
+        right = [
+            a == b for sentence, own in zip(test, tags, strict=True) for a, b in zip(sentence.tags, own, strict=True)
+        ]
+        yield "tam", name, {"score": round(100 * sum(right) / len(right), 2)}
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    if sys.argv[1:2] == ["--run"]:
+        run_here(*sys.argv[2:])
+        return
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--output", type=Path, help="default: standard output")
-    parser.add_argument("--words", type=int, default=1200, help="tagged in each language")
-    parser.add_argument("--steps", type=int, default=4, help="of training, in each repeat")
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--race", nargs="+", choices=[*RACES, START, ACCURACY], default=[*RACES, START, ACCURACY])
+    parser.add_argument("--record", type=Path, default=SPEED_RECORD)
     options = parser.parse_args()
-    os.environ["ACCELERATE_MIXED_PRECISION"] = "no"  # fp32 on every CPU
-    train = {language: mtls_hf.read_labelled(options.data / language / "train.conllu.gz") for language in RACES}
-    samples = {
-        language: sample_words(mtls_hf.read_labelled(options.data / language / "dev.conllu.gz"), options.words)
-        for language in RACES
-    }
-    tamil = as_examples(train["tam"])
-
-    # First, while this process is small: on Linux a child's peak starts at its parent's.
-    memory = {
-        "tagging": {name: in_fresh_process(name, samples["tam"], 0) for name in TRAINING_RACE},
-        "training": {name: in_fresh_process(name, tamil, options.steps) for name in TRAINING_RACE},
-    }
-    repeats = dict.fromkeys(RACES, options.repeats) | {"eng": 3 * options.repeats}  # the closest race, and the cheapest
-    results = {
-        "hardware": describe_hardware(make_accelerator()),
-        "settings": {"words": options.words, "steps": options.steps, "repeats": options.repeats},
-        "processor": {language: time_processor(train[language], options.repeats) for language in RACES},
-        "tagging": {
-            language: race_tagging(RACES[language], samples[language], repeats[language]) for language in RACES
-        },
-        "training": race_training(
-            Schedule(tamil, COMPACT.finetuning.batch_size, seed=0), options.steps, options.repeats
-        ),
-        "peak_megabytes": memory,
-    }
-    with options.output.open("w") if options.output else sys.stdout as file:
-        print(json.dumps(results, indent=2, ensure_ascii=False), file=file)
+    options.work.mkdir(parents=True, exist_ok=True)
+    record = json.loads(options.record.read_bytes()) if options.record.exists() else {}
+    for race in options.race:
+        for language, name, run in runs(race, options.data, options.work):
+            print(race, language, name, run, flush=True)
+            record.setdefault(race, {}).setdefault(language, {}).setdefault(name, []).append(run)
+            options.record.write_text(json.dumps(record, indent=1) + "\n")
 
 
 if __name__ == "__main__":

@@ -26,6 +26,7 @@ from grid import (
     read_records,
     scored_languages,
 )
+from speed_tables import speed_tables
 
 PAGE = Path(__file__).parent.parent / "docs" / "results.md"
 PAPER = json.loads((RECORDS.parent / "paper.json").read_bytes())
@@ -102,15 +103,22 @@ def adapted_table(records: Records) -> Iterator[str]:
 
 
 def layers_table(records: Records) -> Iterator[str]:
+    languages = {cell.language for cell in records if cell.system in LAYER_SYSTEMS[1:]}
     rows = [
-        [cell.language, record["training"]["layers"], record["training"]["score"], record["score"], int8.get("score")]
+        [cell.language, record["training"]["layers"], f"{record['training']['score']:.2f}", f"{record['score']:.2f}"]
         for cell, record in records.items()
-        if cell.setting == "fine-tune"
-        and cell.system in LAYER_SYSTEMS
-        and (int8 := records.get(cell._replace(setting="int8")))
+        if cell[:2] == ("pos", "fine-tune") and cell.system in LAYER_SYSTEMS and cell.language in languages
     ]
-    rows = [[*row[:2], *(f"{score:.2f}" for score in row[2:])] for row in sorted(rows)]
-    yield from table("Layers and int8", ["", "layers", "dev", "test", "test, `--int8`"], rows)
+    yield from table("Layers", ["", "layers", "dev", "test"], sorted(rows))
+
+
+def int8_table(records: Records) -> Iterator[str]:
+    rows = [
+        [f"{cell.task} {cell.language}", cell.system, f"{record['exact']:.2f}", f"{record['score']:.2f}"]
+        for cell, record in records.items()
+        if cell.setting == "int8"
+    ]
+    yield from table("In 8-bit integers", ["", "system", "fp32", "`--int8`"], rows)
 
 
 def from_text_table(records: Records) -> Iterator[str]:
@@ -284,7 +292,8 @@ def page(records: Records) -> str:
         for setting in TRAININGS:
             lines += grid_table(records, task, setting)
     lines += treebank_tables()
-    settings = adapted_table, few_sentences_table, from_text_table, layers_table
+    lines += (line for parts in speed_tables() for line in table(*parts))
+    settings = adapted_table, few_sentences_table, from_text_table, layers_table, int8_table
     parts = inputs_table, varied_table, presets_table, ablations_table
     for section in (*settings, *parts, costs_table, sizes_table, budgets_tables, crf_seconds_table):
         lines += section(records)

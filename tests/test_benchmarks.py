@@ -1,11 +1,13 @@
 import gzip
 import json
+import sys
 import unicodedata
 
 import accuracy
 import baselines
 import grid
 import pytest
+import speed
 import tables
 import treebanks
 import variations
@@ -98,6 +100,16 @@ def test_a_treebank_record_has_both_inputs_and_the_published_figures(treebank, t
     record = json.loads((tmp_path / "fast_xyz.json").read_bytes())
     assert record["published"] == {"given words": {"Peer": {"LAS": 50}}, "running text": {}}
     assert record["scores"]["running text"] == {"Words": 100, "Sentences": 100, **record["training"]["scores"]}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the benchmark pins processes to cores")
+def test_a_race_tags_text_without_repeats_in_a_process_of_its_own(treebank, tmp_path, monkeypatch):
+    (folder := tmp_path / "treebanks" / "xyz").mkdir(parents=True)
+    (folder / "train.conllu.gz").write_bytes(gzip.compress((treebank / "test.conllu").read_bytes()))
+    monkeypatch.setattr(speed, "text_lines", lambda data, language: ["a b.", "a b.", "c d e.", "f g."])
+    monkeypatch.setitem(speed.RACES, "tags", speed.Race({"xyz": ["CRF"]}, words=5))
+    [(language, name, run)] = speed.runs("tags", tmp_path, tmp_path)
+    assert (language, name, run["words"], run.keys()) == ("xyz", "CRF", 7, {"words", "per_second", "megabytes"})
 
 
 def test_the_rule_tags_by_characters():
