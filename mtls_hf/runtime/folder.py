@@ -40,6 +40,7 @@ class ExportConfig:
             return None
         if (version := values.pop("export_version")) != EXPORT_VERSION:
             raise MTLSError(
-                f"this export has version {version!r}, but this mtls-hf reads {EXPORT_VERSION}. Upgrade it."
+                f"this export has version {version!r}, but this mtls-hf reads {EXPORT_VERSION}. Upgrade it, or export "
+                "the checkpoint again."
             )
         return cls(**values)
