@@ -8,7 +8,7 @@ from mtls_hf.encode.vocabulary import special_token_ids, vocabulary_digest
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.heads.base import Head
 from mtls_hf.heads.kinds import first_head, head_records, recorded_head
-from mtls_hf.heads.tags import TagHead
+from mtls_hf.heads.several import has_fields
 from mtls_hf.model.backbones import BackboneLike
 from mtls_hf.model.light_backbones import open_backbone
 from mtls_hf.model.readers import reader_class
@@ -81,8 +81,7 @@ class MTLSConfig(ModelSettings):
 
     @property
     def has_fields(self) -> bool:
-        """Whether it predicts more than one tag for a word: several fields, lemmas or trees."""
-        return len(self.heads or []) > 1 or not isinstance(self.head, TagHead)
+        return has_fields(self.all_heads)
 
     def keep_layers(self, layers: int) -> None:
         if not min(1, self.num_hidden_layers) <= layers <= self.num_hidden_layers:

@@ -8,10 +8,16 @@ from typing import Any
 import numpy as np
 
 from mtls_hf.heads.base import BLOCK_WORDS, Answers, Head, Scores
+from mtls_hf.heads.tags import TagHead
 from mtls_hf.text.sentence import UNLABELLED, Sentence
 
 Sentences = Sequence[Sequence[str]]
 Scorer = Callable[[Any], list[np.ndarray]]  # from word vectors to the scores of each head
+
+
+def has_fields(heads: Sequence[Head]) -> bool:
+    """Whether they predict more than one tag for a word: several fields, lemmas or trees."""
+    return len(heads) > 1 or not isinstance(heads[0], TagHead)
 
 
 def sentence_targets(heads: Sequence[Head], sentence: Sentence) -> np.ndarray:

@@ -13,13 +13,11 @@ from mtls_hf.graphs.modules import HeadGraph, SentenceGraph, WordGraph, prepare_
 from mtls_hf.heads.kinds import head_records
 from mtls_hf.hub_options import WEIGHT_OPTIONS, for_any_file
 from mtls_hf.inference.checkpoints import load_model, load_processor, load_tagger_config
-from mtls_hf.inference.model_files import PathLike, checksum, read_side_file, saved_files
+from mtls_hf.inference.model_files import CARD_FILE, PathLike, checksum, read_side_file, saved_files
 from mtls_hf.modeling_mtls import MTLSForTokenClassification
 from mtls_hf.runtime.folder import CONFIG_FILE, HEAD_GRAPH, SENTENCE_GRAPH, WORD_GRAPH, ExportConfig
 from mtls_hf.runtime.packages import EXPORT_PACKAGES, check_onnx_is_installed
 from mtls_hf.tokenization_mtls import FONT_LICENCES_FILE, MTLSTokenizer
-
-_CARD_FILE = "README.md"
 
 
 def export(model: PathLike, output: PathLike, *, int8: bool = False, **hub_options: Any) -> None:
@@ -35,13 +33,13 @@ def export(model: PathLike, output: PathLike, *, int8: bool = False, **hub_optio
     config = load_tagger_config(model, **hub_options)
     network, processor = load_model(model, config, **hub_options), load_processor(model, **hub_options)
     processor.check_fits(config)
-    card = read_side_file(model, _CARD_FILE, **hub_options)
+    card = read_side_file(model, CARD_FILE, **hub_options)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix="._", dir=folder) as staging:
             _write(network, processor, Path(staging), int8)
             if card:
-                Path(staging, _CARD_FILE).write_bytes(card)
+                Path(staging, CARD_FILE).write_bytes(card)
             for file in sorted(Path(staging).iterdir(), key=lambda file: file.name == CONFIG_FILE):
                 file.replace(folder / file.name)  # the config makes the folder loadable, so it goes last
     except OSError as error:

@@ -13,6 +13,8 @@ from mtls_hf.hub_options import for_any_file
 
 PathLike = str | os.PathLike[str]
 
+CARD_FILE = "README.md"
+
 # What file managers, notebooks and file systems put into a folder unasked, in small letters.
 _LITTER = {
     *(".ds_store", ".localized", "icon\r", ".fseventsd", ".spotlight-v100", ".trashes"),

@@ -11,8 +11,7 @@ import numpy as np
 
 from mtls_hf.data.surface import surface_of
 from mtls_hf.heads.base import Head
-from mtls_hf.heads.several import Sentences, all_answers, in_groups
-from mtls_hf.heads.tags import TagHead
+from mtls_hf.heads.several import Sentences, all_answers, has_fields, in_groups
 from mtls_hf.inference.model_files import PathLike
 from mtls_hf.runtime.cores import usable_workers
 from mtls_hf.split.splitter import Splitter
@@ -71,8 +70,7 @@ class Tagger:
 
     @property
     def has_fields(self) -> bool:
-        """Whether it predicts more than one tag for a word: several fields, lemmas or trees."""
-        return len(self.heads) > 1 or not isinstance(self.head, TagHead)
+        return has_fields(self.heads)
 
     @property
     def columns(self) -> list[str]:
@@ -89,7 +87,7 @@ class Tagger:
 
     def tag(self, sentences: Sentences, batch_positions: int | None = None) -> list[list[str]]:
         """One tag for each word of each sentence, whatever its length. Words are never split or merged."""
-        answered = self.answer(sentences, self.heads[:1], batch_positions)
+        answered = self._answer(sentences, self.heads[:1], batch_positions)
         return [tags for group, columns in answered for tags in _by_sentence(next(iter(columns.values())), group)]
 
     def annotate(self, text: str | Sentences, lines: str | None = None) -> list[Sentence]:
@@ -107,13 +105,13 @@ class Tagger:
 
     def _annotated(self, sentences: Sentences) -> list[Sentence]:
         annotated, first = [], self.head.columns[0]
-        for group, columns in self.answer(sentences, self.heads):
+        for group, columns in self._answer(sentences, self.heads):
             for words, *values in zip(group, *(_by_sentence(own, group) for own in columns.values()), strict=True):
                 fields = dict(zip(columns, values, strict=True))
                 annotated.append(Sentence(list(words), fields[first], tags_field=first, fields=fields))
         return annotated
 
-    def answer(
+    def _answer(
         self, sentences: Sentences, heads: list[Head], batch_positions: int | None = None
     ) -> Iterator[tuple[Sentences, Columns]]:
         """Runs of the sentences, each with the columns of the first few `heads` for its words end to end."""

@@ -60,7 +60,7 @@ class ExportedNetwork:
         for group in group_by_length(windows, batch_positions or _BATCH_POSITIONS):
             batch = [windows[index] for index in group]
             numbers, is_own, lengths = _words_of(batch)
-            inputs = layout_inputs(all_sizes[numbers], lengths)
+            inputs = _layout_inputs(all_sizes[numbers], lengths)
             ids = list(chain.from_iterable(map(pieces.__getitem__, numbers.tolist()))) if pieces else None
             own = records.take(numbers) if records is not None else self._read_together(words, batch)
             (found,) = self._sentences(
@@ -84,7 +84,7 @@ class ExportedNetwork:
         return ids
 
 
-def layout_inputs(sizes: np.ndarray, lengths: np.ndarray) -> dict[str, np.ndarray]:
+def _layout_inputs(sizes: np.ndarray, lengths: np.ndarray) -> dict[str, np.ndarray]:
     """For rows of `lengths` words, which have `sizes` positions each."""
     edges, first_words = np.concatenate([[0], sizes.cumsum()]), lengths.cumsum() - lengths
     filled = edges[first_words + lengths] - edges[first_words] + SPECIAL_POSITIONS

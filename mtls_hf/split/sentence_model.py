@@ -72,12 +72,8 @@ class Gaps:
         described = b"".join(map(_describe, forms, firsts, lasts, repeat(characters)))
         # One more row stands for what lies outside.
         self._rows = np.frombuffer(described + bytes(_ROW.size), np.int64).reshape(len(tokens) + 1, -1)
-        rows, self._spaced, by_rule = (
-            self._rows[:-1],
-            np.array(spaced[:-1], bool),
-            ends_by_rule(forms, spaced, characters),
-        )
-        self.by_rule = np.array(by_rule[:-1], bool)
+        rows, self._spaced = self._rows[:-1], np.array(spaced[:-1], bool)
+        self.by_rule = np.array(ends_by_rule(forms, spaced, characters)[:-1], bool)
         scripts, self._is_word, kinds = rows[:, len(_OF_TOKEN) :].T
         self.kinds: Integers = np.where(self.by_rule, AFTER_STOP, kinds[:-1])
         # Each script and kind of gap has weights of its own.

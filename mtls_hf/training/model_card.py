@@ -13,14 +13,13 @@ from mtls_hf.configuration_mtls import MTLSConfig
 from mtls_hf.data.hub import is_dataset
 from mtls_hf.errors import MTLSError
 from mtls_hf.evaluation.lookup import LOOKUP_FILE, TAG_PAIRS_FILE
-from mtls_hf.inference.model_files import PathLike, read_side_file
+from mtls_hf.inference.model_files import CARD_FILE, PathLike, read_side_file
 from mtls_hf.text.sentence import Sentence
 from mtls_hf.training.hardware import describe_hardware
 from mtls_hf.training.loop import Progress
 from mtls_hf.training.run_folder import RECORD_FILE
 from mtls_hf.training.schedule import Schedule
 
-CARD_FILE = "README.md"
 _MOST_LISTED_LABELS = 60
 REMOTE_CODE_NEEDS = ("transformers>=5.27.1", "torch", "uharfbuzz>=0.56", "icu4py")
 

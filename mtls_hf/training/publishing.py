@@ -14,8 +14,9 @@ from mtls_hf import tokenization_mtls
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.evaluation.lookup import LOOKUP_FILE, TAG_PAIRS_FILE
 from mtls_hf.inference.checkpoints import load_config
+from mtls_hf.inference.model_files import CARD_FILE
 from mtls_hf.remote_code import ENTRY_MODULES, flat_files
-from mtls_hf.training.model_card import CARD_FILE, model_card
+from mtls_hf.training.model_card import model_card
 from mtls_hf.training.run_folder import RECORD_FILE
 
 logger = logging.getLogger(__name__)
