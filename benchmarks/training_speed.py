@@ -22,10 +22,10 @@ import transformers
 import mtls_hf
 from mtls_hf.text.fields import UNIVERSAL_TAGS
 from mtls_hf.training import loop
+from mtls_hf.training.batches import labelled_batches, trained_parameters
 from mtls_hf.training.hardware import describe_hardware, make_accelerator
 from mtls_hf.training.recipes import COMPACT
 from mtls_hf.training.schedule import Schedule, as_examples
-from mtls_hf.training.tagger_job import labelled_batches, trained_parameters
 
 CONTESTANTS = {"MTLS": ("bert-base-cased", "default"), "XLM-R": ("xlm-roberta-base", "plain")}
 

@@ -16,13 +16,14 @@ if TYPE_CHECKING:
     from mtls_hf.configuration_mtls import MTLSConfig as MTLSConfig
     from mtls_hf.data.reading import read_labelled as read_labelled
     from mtls_hf.errors import MTLSError as MTLSError
+    from mtls_hf.evaluation.evaluating import evaluate as evaluate
     from mtls_hf.evaluation.scoring import compute_metrics as compute_metrics
     from mtls_hf.evaluation.scoring import tagging_metric as tagging_metric
-    from mtls_hf.evaluation.taggers import evaluate as evaluate
     from mtls_hf.inference.exporting import export as export
     from mtls_hf.inference.inspection import inspect as inspect
     from mtls_hf.inference.prediction import predict as predict
     from mtls_hf.inference.preview import draw_words as draw_words
+    from mtls_hf.inference.suggestion import suggest as suggest
     from mtls_hf.inference.tagging import Tagger as Tagger
     from mtls_hf.modeling_mtls import MTLSForSequenceClassification as MTLSForSequenceClassification
     from mtls_hf.modeling_mtls import MTLSForTokenClassification as MTLSForTokenClassification
@@ -56,7 +57,7 @@ _HOMES = {
     "compute_metrics": "evaluation.scoring",
     "demo": "training.demonstration",
     "draw_words": "inference.preview",
-    "evaluate": "evaluation.taggers",
+    "evaluate": "evaluation.evaluating",
     "export": "inference.exporting",
     "field_settings": "training.for_trainer",
     "finetune": "training.finetuning",
@@ -65,6 +66,7 @@ _HOMES = {
     "predict": "inference.prediction",
     "pretrain": "training.pretraining",
     "read_labelled": "data.reading",
+    "suggest": "inference.suggestion",
     "tagging_metric": "evaluation.scoring",
     "training_examples": "training.for_trainer",
 }

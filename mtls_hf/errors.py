@@ -1,7 +1,10 @@
 """The error for mistakes that a user can put right."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
 
 
 class MTLSError(ValueError):
@@ -11,6 +14,11 @@ class MTLSError(ValueError):
 def quoted(text: str, limit: int = 40) -> str:
     """A user's text for a message: short, and with control characters spelt out."""
     return repr(text if len(text) <= limit else text[:limit] + "…")
+
+
+def as_text(text: str) -> str:
+    """Spells out control characters, which a terminal would obey."""
+    return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
 
 
 @contextmanager

@@ -106,8 +106,8 @@ class MTLSTokenClassificationPipeline(TokenClassificationPipeline):
         for number, words in enumerate(sentences, 1):
             by_word = []
             for place, (word, start, end) in enumerate(words, 1):
-                result = {"entity": columns[head.columns[0]][index], "score": chances[index], "index": index + 1}
-                result |= {"word": word, "start": start, "end": end}
+                result = {"entity": columns[head.columns[0]][index], "score": chances[head.name][index]}
+                result |= {"index": index + 1, "word": word, "start": start, "end": end}
                 if config.has_fields:
                     result |= {"sentence": number, "id": place}
                     fields = {name: int(v[index]) if name == "head" else v[index] for name, v in columns.items()}

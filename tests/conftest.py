@@ -43,9 +43,10 @@ def _cheap_garbage_collection():
 @pytest.fixture(autouse=True)
 def _predict_in_torch(monkeypatch):
     """An export takes seconds for each model. test_export.py lifts this, and shows that it changes nothing."""
-    monkeypatch.setattr(
-        "mtls_hf.inference.prediction.open_tagger", lambda path, int8, _: open_tagger(path, int8, False)
-    )
+    for module in "prediction", "suggestion":
+        monkeypatch.setattr(
+            f"mtls_hf.inference.{module}.open_tagger", lambda path, int8, _: open_tagger(path, int8, False)
+        )
 
 
 @pytest.fixture(scope="session")

@@ -9,8 +9,8 @@ from wrapt import register_post_import_hook
 
 from mtls_hf.cli.arguments import build_parser
 from mtls_hf.cli.interrupts import INTERRUPTED, MESSAGE, quiet_interrupts
-from mtls_hf.cli.output import as_text, prepare_streams
-from mtls_hf.errors import MTLSError
+from mtls_hf.cli.output import prepare_streams
+from mtls_hf.errors import MTLSError, as_text
 
 USER_ERROR = 2
 BROKEN_PIPE = 141

@@ -9,6 +9,7 @@ from mtls_hf.text.format_names import FORMATS, LINE_KINDS, OUTPUT_FORMATS
 
 _BACKBONE_HELP = "an encoder such as BERT or XLM-R: a Hub name or a folder"
 _FAST_HELP = "a small tagger without a backbone: quick, and nothing to download"
+_INT8_HELP = "run in 8-bit integers: faster on a CPU"
 _PRETOKENIZED_HELP = "each line is a sentence, its words separated by whitespace"
 
 
@@ -32,7 +33,8 @@ def build_parser() -> ArgumentParser:
         ("pretrain", output.run_pretrain, _pretrain, "teach the SSS embedding to imitate a backbone's"),
         ("finetune", output.run_finetune, _finetune, "train a tagger"),
         ("evaluate", output.run_evaluate, _evaluate, "score a tagger on labelled data"),
-        ("predict", output.run_predict, _predict, "tag plain text or a labelled file"),
+        ("predict", output.run_predict, _predict, "tag plain text or labelled files"),
+        ("suggest", output.run_suggest, _suggest, "choose the sentences or labels to correct first"),
         ("export", output.run_export, _export, "write a tagger as ONNX graphs, which run without PyTorch"),
         ("adapt", output.run_adapt, _adapt, "improve an English tagger from unlabelled text in another language"),
         ("inspect", output.run_inspect, _inspect, "show how a backbone and the renderer see a text"),
@@ -67,9 +69,9 @@ def _finetune(parser: ArgumentParser) -> None:
         "--train",
         metavar="FILE",
         action="append",
-        required=True,
         help="a labelled file, a datasets folder or a Hub dataset; repeat it for several",
     )
+    parser.add_argument("--lexicon", metavar="FILE", help="a word and its possible tags on each line")
     parser.add_argument("--dev", metavar="FILE", help="keep the checkpoint that scores best on this")
     parser.add_argument(
         "--fields",
@@ -106,7 +108,11 @@ def _finetune(parser: ArgumentParser) -> None:
 
 
 def _evaluate(parser: ArgumentParser) -> None:
-    _tagger_options(parser)
+    parser.add_argument(
+        "--model", metavar="DIR", action="extend", nargs="+", required=True, help="a tagger, or two to compare"
+    )
+    parser.add_argument("--int8", action="store_true", help=_INT8_HELP)
+    parser.add_argument("--report", metavar="FILE.html", help="show the errors on a web page")
     parser.add_argument(
         "--data", metavar="FILE", required=True, help="a labelled file, a datasets folder or a Hub dataset"
     )
@@ -120,20 +126,28 @@ def _evaluate(parser: ArgumentParser) -> None:
 
 def _predict(parser: ArgumentParser) -> None:
     _tagger_options(parser)
-    parser.add_argument("file", metavar="FILE", nargs="?", help="default: standard input")
-    parser.add_argument("--pretokenized", action="store_true", help=_PRETOKENIZED_HELP)
+    parser.add_argument("files", metavar="FILE", nargs="*", help="files or folders; default: standard input")
+    parser.add_argument("--output", metavar="DIR", help="a new folder, which gets a file for each")
     parser.add_argument(
-        "--output-format", choices=OUTPUT_FORMATS, help="default: conllu for a model of several fields, else columns"
+        "--output-format", choices=OUTPUT_FORMATS, help="default: conllu for several fields or texts, else columns"
     )
-    parser.add_argument(
-        "--lines", choices=LINE_KINDS, help="whether each line of a text ends a sentence; default: by its looks"
-    )
+    _text_options(parser)
     parser.add_argument(
         "--no-onnx", dest="onnx", action="store_const", const=False, help="run a checkpoint in PyTorch, unexported"
     )
     parser.add_argument(
         "--workers", metavar="N", type=int, default=SUPPRESS, help="processes for a long text; default: up to 4"
     )
+    _file_options(parser)
+
+
+def _suggest(parser: ArgumentParser) -> None:
+    _tagger_options(parser)
+    parser.add_argument("files", metavar="FILE", nargs="+", help="the files or folders to choose from")
+    parser.add_argument("--count", metavar="N", type=int, default=SUPPRESS, help="default: 50")
+    parser.add_argument("--doubts", action="store_true", help="list the labels of FILE that are most likely wrong")
+    parser.add_argument("--output-format", choices=OUTPUT_FORMATS, help="default: columns for entities, else conllu")
+    _text_options(parser)
     _file_options(parser)
 
 
@@ -169,11 +183,19 @@ def _training_options(parser: ArgumentParser) -> None:
     parser.add_argument("--max-steps", metavar="N", type=int)
     parser.add_argument("--batch-size", metavar="N", type=int, help="sentences a step; in most pre-training, words")
     parser.add_argument("--seed", metavar="N", type=int, default=0)
+    parser.add_argument("--report-to", metavar="LIST", help="trackers for the curves, such as tensorboard")
 
 
 def _tagger_options(parser: ArgumentParser) -> None:
     parser.add_argument("--model", metavar="DIR", required=True, help="a tagger: a folder or a Hub name")
-    parser.add_argument("--int8", action="store_true", help="run in 8-bit integers: faster on a CPU")
+    parser.add_argument("--int8", action="store_true", help=_INT8_HELP)
+
+
+def _text_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--pretokenized", action="store_true", help=_PRETOKENIZED_HELP)
+    parser.add_argument(
+        "--lines", choices=LINE_KINDS, help="whether each line of a text ends a sentence; default: by its looks"
+    )
 
 
 def _file_options(parser: ArgumentParser) -> None:

@@ -3,19 +3,16 @@
 import io
 import json
 import os
-import re
 import stat
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import mtls_hf
-from mtls_hf.cli.inspection_report import report
-from mtls_hf.errors import MTLSError
+from mtls_hf.cli import inspection_report, score_report
+from mtls_hf.errors import MTLSError, as_text
 from mtls_hf.runtime.cores import usable_workers
-
-_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
-_METRIC_NAMES = {"accuracy": "accuracy", "f1": "entity F1"}
 
 
 def prepare_streams() -> None:
@@ -24,23 +21,9 @@ def prepare_streams() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape", newline="")
 
 
-def as_text(text: str) -> str:
-    """Spells out control characters, which a terminal would obey."""
-    return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
-
-
 def _print_once(text: str) -> None:
     if os.environ.get("RANK", "0") == "0":  # under `accelerate launch` every process gets here
         print(as_text(text))
-
-
-def _score_line(name: str, result: dict[str, Any]) -> str:
-    baseline = "unknown without --train" if result["baseline"] is None else f"{result['baseline']:.2f}"
-    return f"{name} {result['score']:.2f} (most-frequent-tag baseline {baseline})"
-
-
-def _field_lines(result: dict[str, Any]) -> str:
-    return "".join(f"\n  {name:<8}{score:6.2f}" for name, score in result.get("scores", {}).items())
 
 
 def run_pretrain(**options: Any) -> None:
@@ -57,13 +40,11 @@ def run_finetune(**options: Any) -> None:
         _print_once(record["description"])
         return
     _print_once(f"Saved to {options['output']}: step {record['best_step']:,} of {record['steps']:,}.")
+    if counts := record.get("corrections"):
+        _print_once(f"It got {counts['mistakes']:,} of these labels wrong before, and {counts['left']:,} now.")
     if record["score"] is not None:
-        _print_once(
-            _score_line(
-                f"{'Held-back' if record.get('held_back') else 'Dev'} {_METRIC_NAMES[record['metric']]}", record
-            )
-            + _field_lines(record)
-        )
+        name = f"{'Held-back' if record.get('held_back') else 'Dev'} {score_report.METRIC_NAMES[record['metric']]}"
+        _print_once("\n".join([score_report.score_line(name, record), *score_report.field_lines(record)]))
 
 
 def run_adapt(**options: Any) -> None:
@@ -73,24 +54,34 @@ def run_adapt(**options: Any) -> None:
 
 def run_evaluate(as_json: bool, **options: Any) -> None:
     result = mtls_hf.evaluate(**options)
-    if as_json:
-        print(json.dumps(result))
+    print(json.dumps(result) if as_json else as_text("\n".join(score_report.report(result, options["model"]))))
+
+
+def run_predict(files: list[str], **options: Any) -> None:
+    file = None if files in ([], ["-"]) else files
+    options.setdefault("workers", usable_workers())
+    if options["output"] is not None:
+        count = len(list(mtls_hf.predict(file=file, **options)))
+        _print_once(f"Wrote {count:,} file{'s' * (count != 1)} to {options['output']}.")
         return
-    name = _METRIC_NAMES[result["metric"]]
-    if options["from_text"]:
-        name = f"From text: word F1 {result['word_f1']:.2f}, sentence F1 {result['sentence_f1']:.2f}, F1"
-    print(as_text(f"{_score_line(name, result)} on {result['words']:,} words{_field_lines(result)}"))
+    from mtls_hf.inference.documents import find_documents  # here, so that `--help` is quick
 
-
-def run_predict(file: str | None, **options: Any) -> None:
-    file = None if file == "-" else file
-    _check_output_is_not_input(file)
+    in_folders = (str(one.path) for folder in files if Path(folder).is_dir() for one in find_documents([folder]))
+    for path in [None] if file is None else [*file, *in_folders]:
+        _check_output_is_not_input(path)
     if file is None and sys.stdin.isatty():
         options["format"] = options["format"] or "text"  # a typed line is answered at once, whatever it holds
         options["chunk_words"] = 1
+    _write(mtls_hf.predict(file=file, **options))
+
+
+def run_suggest(files: list[str], **options: Any) -> None:
+    _write(mtls_hf.suggest(file=files, **options))
+
+
+def _write(texts: Iterable[str]) -> None:
     is_shown = sys.stdout.isatty()
-    options.setdefault("workers", usable_workers())
-    for text in mtls_hf.predict(file=file, **options):
+    for text in texts:
         sys.stdout.write(as_text(text) if is_shown else text)
         sys.stdout.flush()  # another program may be waiting for it
 
@@ -113,7 +104,7 @@ def run_export(**options: Any) -> None:
 
 def run_inspect(file: str | None, as_json: bool, **options: Any) -> None:
     result = mtls_hf.inspect(None if file == "-" else file, **options)
-    print(json.dumps(result) if as_json else as_text("\n".join(report(result))))
+    print(json.dumps(result) if as_json else as_text("\n".join(inspection_report.report(result))))
 
 
 def run_demo(**options: Any) -> None:

@@ -7,6 +7,7 @@ from enum import Enum, auto
 
 from mtls_hf.data.names import NO_TAG, LabelColumn, is_entity_tag, is_tag_name, is_well_known_tag, listed
 from mtls_hf.errors import MTLSError, quoted
+from mtls_hf.split.splitter import Splitter
 from mtls_hf.text.entities import OUTSIDE, is_outside, split_tag
 from mtls_hf.text.fields import ENTITY_NAME, GENERAL_NAME, POS_NAME, UNIVERSAL_TAGS, Field, decide_field, plain_name
 
@@ -23,6 +24,7 @@ class Request:
     labels: Collection[str] = ()  # those that will be written, if known
     # For CoNLL-U, in place of all the above. A tag that is written is then their values, with tabs between.
     fields: Sequence[str] = ()
+    splitter: Splitter | None = None  # for spans over text
 
 
 class Sort(Enum):

@@ -16,7 +16,7 @@ from mtls_hf.data.treebank import COLUMNS_LINE, is_comment, is_conllu_line
 from mtls_hf.text.entities import are_entity_tags, is_outside
 from mtls_hf.text.fields import UNIVERSAL_TAGS
 
-_JSON_LINE = re.compile(r'\{\s*"(?=.*"\s*:\s*\[).*\}\s*')
+_JSON_LINE = re.compile(r'\{\s*"(?=text"\s*:|.*"\s*:\s*\[).*\}\s*')
 _JSON_RECORDS = re.compile(r'\s*\[\s*\{\s*".*?"\s*:\s*\[')
 
 

@@ -5,24 +5,40 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
+from mtls_hf.data.annotation_tools import Record, is_span_record
 from mtls_hf.data.blocks import Block, Columns, clean_tag, wordless_block
 from mtls_hf.data.choice import Request, choose_named, name_new_column
 from mtls_hf.data.json_array import DECODER, array_items
 from mtls_hf.data.lines import BYTE_ORDER_MARK, JSON_ARRAY, Line, look_ahead, take_sample
 from mtls_hf.data.names import find_word_column, listed
-from mtls_hf.errors import MTLSError, quoted
+from mtls_hf.errors import MTLSError, located, quoted
 from mtls_hf.text.limits import check_sentence_length, check_word
 
 _PUNCTUATION = re.compile(r"[ \t\r\n:,]*")
 _EXAMPLE = '{"tokens": ["Hello"], "tags": ["INTJ"]}'
 _MAX_KEY_SETS = 1_000
+_WITH_NUMBERS = json.JSONDecoder(strict=False)
 
-Record = dict[str, Any]
+
+def span_records(lines: Iterator[Line]) -> tuple[Iterator[tuple[Line, Record]] | None, Iterator[Line]]:
+    """The records if the first holds a text and no list of words, and else all the lines again."""
+    is_array, sample, lines = _look_at(lines)
+    if not (sample and is_span_record(sample[0])):
+        return None, lines
+
+    def records() -> Iterator[tuple[Line, Record]]:
+        for item in array_items(lines) if is_array else lines:
+            if isinstance(item, Line) and not item.is_blank:
+                with located(item.location):
+                    record = _decode(item, _WITH_NUMBERS)
+                yield item, record
+
+    return records(), lines
 
 
-def json_blocks(lines: Iterator[Line], request: Request) -> Iterator[Block]:
+def _look_at(lines: Iterator[Line]) -> tuple[bool, list[Record], Iterator[Line]]:
+    """Whether they are an array, their first records, and all of them again."""
     head, lines = look_ahead(lines, 1)
     is_array = bool(head and JSON_ARRAY.match(head[-1].text))
     sample, lines = take_sample(lines)
@@ -30,6 +46,11 @@ def json_blocks(lines: Iterator[Line], request: Request) -> Iterator[Block]:
     with suppress(MTLSError):  # the fault is reported when its turn comes
         for item in array_items(iter(sample)) if is_array else sample:
             records += [_decode(item)] if isinstance(item, Line) and not item.is_blank else []
+    return is_array, records, lines
+
+
+def json_blocks(lines: Iterator[Line], request: Request) -> Iterator[Block]:
+    is_array, records, lines = _look_at(lines)
     chosen: dict[tuple[str, ...], tuple[str, str]] = {}  # the keys of words and tags, for each set of keys
     for item in array_items(lines) if is_array else lines:
         if isinstance(item, str) or item.is_blank:
@@ -47,10 +68,10 @@ def json_blocks(lines: Iterator[Line], request: Request) -> Iterator[Block]:
         yield block
 
 
-def _decode(line: Line) -> Record:
+def _decode(line: Line, decoder: json.JSONDecoder = DECODER) -> Record:
     try:
-        record = DECODER.decode(line.text.lstrip(BYTE_ORDER_MARK))
-    except (json.JSONDecodeError, RecursionError):
+        record = decoder.decode(line.text.lstrip(BYTE_ORDER_MARK))
+    except (ValueError, RecursionError):
         record = None
     if not isinstance(record, dict):
         raise MTLSError(f"{quoted(line.text)} is not a whole JSON object. Each sentence must be like {_EXAMPLE}.")

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 from mtls_hf.data.blocks import Block, Columns, clean_tag
 from mtls_hf.data.choice import Request
@@ -36,14 +35,9 @@ class _Values(dict[str, str]):
         return self[cell]
 
 
-class _Place(NamedTuple):
-    first: Line
-    numbers: list[int]  # of each word's line
-
-
 def label_sentences(blocks: Iterable[Block], name: str, request: Request) -> list[Sentence]:
     sentences: list[Sentence] = []
-    places: list[_Place] = []
+    first_lines: list[Line] = []
     plain, with_underscore = _Values(False), _Values(True)
     conllu_columns: list[str] = []
     lost_tag = title = None
@@ -66,11 +60,12 @@ def label_sentences(blocks: Iterable[Block], name: str, request: Request) -> lis
         tags_field = None if block.is_usual_column else block.tag_column
         tags = list(map(with_underscore.__getitem__, cells))
         starts_paragraph = any(map(_NEW_PARAGRAPH.match, block.comments))
-        sentences.append(Sentence(block.words, tags, block.surface, tags_field, fields, starts_paragraph))
-        places.append(_Place(block.lines[0], [line.number for line in block.lines]))
+        numbers = [line.number for line in block.lines]
+        sentences.append(Sentence(block.words, tags, block.surface, tags_field, fields, starts_paragraph, numbers))
+        first_lines.append(block.lines[0])
 
     def locate_word(sentence: int, word: int) -> str:
-        return places[sentence].first._replace(number=places[sentence].numbers[word]).location
+        return first_lines[sentence]._replace(number=sentences[sentence].lines[word]).location
 
     def locate(tag: str, column: str | None = None) -> str:
         rows = (sentence.fields[column] if column else sentence.tags for sentence in sentences)

@@ -1,20 +1,25 @@
 """The three ways in: sentences to learn from, a file to tag, and plain text."""
 
+import dataclasses
 import re
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import chain
+from typing import Any
 
+from mtls_hf.data.annotation_tools import record_text
 from mtls_hf.data.blocks import Block
 from mtls_hf.data.choice import Request
 from mtls_hf.data.fields import Fields, parse_fields
 from mtls_hf.data.formats import named_format, read_blocks, refuse_foreign_format
 from mtls_hf.data.guessing import guess_format
 from mtls_hf.data.hub import dataset_lines, is_dataset, is_dataset_file
+from mtls_hf.data.json_lines import span_records
 from mtls_hf.data.labelling import label_sentences
 from mtls_hf.data.lines import Line, Source, display_name, open_lines
 from mtls_hf.data.names import LabelColumn, parse_label_column
-from mtls_hf.errors import MTLSError
+from mtls_hf.data.spans import span_blocks
+from mtls_hf.errors import MTLSError, located
+from mtls_hf.split.splitter import Splitter
 from mtls_hf.text.fields import Field
 from mtls_hf.text.limits import MAX_LINE_CHARACTERS
 from mtls_hf.text.sentence import Sentence
@@ -24,11 +29,19 @@ _PREFIX_LOOK_AHEAD_WORDS = 1_000
 _SENTENCE_LIKE_WORDS = 5
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class TextLine:
     text: str  # without the line ending
     location: str  # such as "notes.txt, line 3"
     pauses: bool = False  # nothing more has come through the pipe yet
+    record: dict[str, Any] | None = None  # if the text is that of a JSON record
+    # The rest is filled in where the lines are put in their context.
+    starts_paragraph: bool = False
+    before: str = ""  # the whitespace that opens a document
+    after: str | None = dataclasses.field(default=None, compare=False)  # the whitespace up to the next text
+    breaks: Mapping[int, str] = dataclasses.field(
+        default_factory=dict
+    )  # what each space between joined lines stands for
 
 
 def read_labelled(
@@ -39,16 +52,18 @@ def read_labelled(
     split: str = "train",
     field: Field | None = None,
     fields: Fields | None = None,
+    splitter: Splitter | None = None,
 ) -> list[Sentence]:
     """The sentences of a file, of a `datasets` folder or of a Hub dataset. A word without a tag has `UNLABELLED`.
 
     `field` is the one that a tagger learned. It is the default in a file that has it. With `fields`, such as `"all"`,
     the sentences of a CoNLL-U file have just those of them that it has, checked and ready for training.
+    `splitter` splits the texts of a file of spans into words. By default Unicode's rules do.
     """
     if fields is not None and label_column is not None:
         raise MTLSError("--label-column picks one column and --fields several. Give only one of them.")
     name, asked = display_name(source), () if fields is None else parse_fields(fields)
-    request = Request(parse_label_column(label_column), field, fields=asked)
+    request = Request(parse_label_column(label_column), field, fields=asked, splitter=splitter)
     format = named_format(source, format)
     if is_dataset(source):
         format, lines = "jsonl", dataset_lines(source, split)
@@ -64,7 +79,9 @@ def read_labelled(
             f"several fields, lemmas and trees are read from CoNLL-U, and {name} has the format {format}. Convert it, "
             "or learn one column of tags with --label-column."
         )
-    sentences = label_sentences(_with_one_word_a_row(read_blocks(lines, format, request)), name, request)
+    records, lines = span_records(lines) if format == "jsonl" else (None, lines)
+    blocks = span_blocks(records, request) if records else _with_one_word_a_row(read_blocks(lines, format, request))
+    sentences = label_sentences(blocks, name, request)
     if not any(word for sentence in sentences for word in sentence.words):
         raise MTLSError(f"{name} holds no words: it is empty, or its column of words is.")
     if prefix := _shared_prefix([word for sentence in sentences if not sentence.surface for word in sentence.words]):
@@ -94,7 +111,14 @@ def read_for_tagging(
     else:
         format, lines = _open(source, format, request)
     if format == "text":
-        yield from (TextLine(line.text, line.location, line.pauses) for line in lines)
+        yield from (TextLine(line.text, line.location, line.pauses, after=line.ending) for line in lines)
+        return
+    records, lines = span_records(lines) if format == "jsonl" else (None, lines)
+    if records:
+        for line, record in records:
+            with located(line.location):
+                text = record_text(record)
+            yield TextLine(text, line.location, line.pauses, record, starts_paragraph=True)
     else:
         yield from _without_prefix(_with_one_word_a_row(read_blocks(lines, format, request)))
 

@@ -3,11 +3,11 @@
 import hashlib
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from mtls_hf.errors import MTLSError
 from mtls_hf.inference.model_files import PathLike, read_side_file
@@ -19,6 +19,7 @@ TAG_PAIRS_FILE = "tag_pairs.json"
 
 TagPairs = dict[str, dict[str, int]]  # how often each tag followed each, for `adapt`
 SENTENCE_EDGE = ""
+_FEWEST_WORDS_TO_GUESS = 300  # among fewer, every word is rare
 
 
 def _hashed(word: str) -> str:
@@ -32,7 +33,10 @@ class Lookup:
     pairs: TagPairs = field(default_factory=dict)
 
     @classmethod
-    def learn(cls, sentences: Iterable[Sentence]) -> Self:
+    def learn(
+        cls, sentences: Iterable[Sentence], word_list: Mapping[str, list[str]] | None = None, old: Self | None = None
+    ) -> Self:
+        """A word that the sentences lack gets its usual tag in `word_list`. What an `old` table has, stays."""
         following: defaultdict[str, Counter[str]] = defaultdict(Counter)
         tagged: Counter[tuple[str, str]] = Counter()
         for sentence in sentences:
@@ -45,12 +49,16 @@ class Lookup:
         for (word, tag), count in tagged.items():
             if tag != UNLABELLED:
                 by_word[_hashed(word)][tag] += count
+        for word, listed in (word_list or {}).items():
+            by_word.setdefault(_hashed(word), Counter(listed[:1]))
         if not by_word:
             raise MTLSError("no word of the training data has a tag.")
         tags = {word: counts.most_common(1)[0][0] for word, counts in by_word.items()}
         fewest = min(counts.total() for counts in by_word.values())
         of_rarest = Counter(tags[word] for word, counts in by_word.items() if counts.total() == fewest)
-        return cls(tags, of_rarest.most_common(1)[0][0], {tag: dict(counts) for tag, counts in following.items()})
+        otherwise = old.otherwise if old and len(tags) < _FEWEST_WORDS_TO_GUESS else of_rarest.most_common(1)[0][0]
+        pairs = {tag: dict(counts) for tag, counts in following.items()}
+        return cls(tags | (old.tags if old else {}), otherwise, pairs)
 
     def knows(self, word: str) -> bool:
         return _hashed(word) in self.tags
@@ -74,9 +82,9 @@ class Lookup:
         save_tag_pairs(self.pairs, folder)
 
 
-def load_lookup(model: PathLike) -> Lookup | None:
+def load_lookup(model: PathLike, **hub_options: Any) -> Lookup | None:
     """Only a folder that `finetune` wrote has one."""
-    data = read_side_file(model, LOOKUP_FILE)
+    data = read_side_file(model, LOOKUP_FILE, **hub_options)
     return None if data is None else Lookup.from_json(data)
 
 

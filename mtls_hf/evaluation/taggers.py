@@ -1,57 +1,24 @@
-"""`evaluate`: scores a tagger on labelled data, beside the lookup baseline."""
+"""Scores a tagger on labelled sentences, beside the lookup baseline."""
 
 import logging
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from mtls_hf.data import Sentence, read_labelled
-from mtls_hf.data.fields import only_fields
-from mtls_hf.data.names import LabelColumn, listed
+from mtls_hf.data import Sentence
+from mtls_hf.data.names import listed
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.evaluation.fields import Comparison
-from mtls_hf.evaluation.lookup import Lookup, load_lookup
-from mtls_hf.evaluation.running_text import split_anew
+from mtls_hf.evaluation.lookup import Lookup
+from mtls_hf.evaluation.running_text import Resplit, split_anew
 from mtls_hf.heads.base import Head, Tags
 from mtls_hf.heads.tags import TagHead
-from mtls_hf.inference.model_files import PathLike
 from mtls_hf.inference.tagging import Tagger
 from mtls_hf.text.entities import OUTSIDE, split_tag
 from mtls_hf.text.fields import decide_field
 from mtls_hf.text.sentence import UNLABELLED
 
 logger = logging.getLogger(__name__)
-
-
-def evaluate(
-    model: PathLike,
-    data: PathLike,
-    *,
-    format: str | None = None,
-    label_column: LabelColumn = None,
-    train: PathLike | None = None,
-    from_text: bool = False,
-    int8: bool = False,
-) -> dict[str, Any]:
-    """Returns `metric`, `score` and `baseline` (0 to 100) and `words`, which are of the model's first field.
-
-    A model of several fields, lemmas or trees adds `scores`, such as `UPOS` and `LAS`. `from_text` splits the running
-    text anew, and adds `word_f1`, `sentence_f1` and `tag_f1`.
-    The baseline comes from `train` if given, else from the table that `finetune` saved. With neither it is `None`.
-    """
-    tagger = Tagger.from_pretrained(model, int8)
-    names = [head.name for head in tagger.heads] if tagger.has_fields else None
-
-    def read(source: PathLike, split: str) -> list[Sentence]:
-        found = read_labelled(
-            source, format=format, label_column=label_column, split=split, field=tagger.field, fields=names
-        )
-        return only_fields(found, names) if names else found
-
-    sentences = read(data, "test")
-    lookup = Lookup.learn(read(train, "train")) if train else load_lookup(model)
-    check_labels_fit(tagger.head, sentences, quoted(str(data), 200))
-    return (score_from_text if from_text else score_sentences)(tagger, sentences, lookup)
 
 
 def count_tags(sentences: Sequence[Sentence]) -> Counter[str]:
@@ -113,9 +80,13 @@ def score_answers(
 
 
 def score_from_text(tagger: Tagger, sentences: Sequence[Sentence], lookup: Lookup | None) -> dict[str, Any]:
-    """`score` is the tag F1, or for entity tags the entity F1."""
     split = split_anew(tagger.splitter, sentences)
-    ours = Comparison(sentences, tagger.annotate(split.sentences), split.pairs)
+    return score_split_text(tagger, Comparison(sentences, tagger.annotate(split.sentences), split.pairs), split, lookup)
+
+
+def score_split_text(tagger: Tagger, ours: Comparison, split: Resplit, lookup: Lookup | None) -> dict[str, Any]:
+    """`score` is the tag F1, or for entity tags the entity F1."""
+    sentences = ours.gold
     looked_up = [Sentence(words, lookup.tag(words)) for words in split.sentences] if lookup else []
     score = Comparison.entity_f1 if tagger.field.is_entities else Comparison.tag_f1
     return {

@@ -1,8 +1,9 @@
 """The interface of a head: all that tagging and scoring know of what a model predicts. It needs no `torch`."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from typing import ClassVar, NamedTuple, Protocol
+from typing import ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -36,9 +37,9 @@ def blocks(start: int, stop: int) -> Iterator[slice]:
     return (slice(first, min(stop, first + BLOCK_WORDS)) for first in range(start, stop, BLOCK_WORDS))
 
 
-def chances_of(scores: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+def chances_of(scores: np.ndarray, chosen: np.ndarray, temperature: float) -> np.ndarray:
     """The softmax of each row, at its chosen column."""
-    weights = np.exp(scores - scores.max(1, keepdims=True))
+    weights = np.exp((scores - scores.max(1, keepdims=True)) / temperature)
     return weights[np.arange(len(scores)), chosen] / weights.sum(1)
 
 
@@ -48,9 +49,15 @@ class Head(ABC):
     kind: ClassVar[str]  # its name in the config
     metric: ClassVar[str] = "accuracy"  # the key of `score` that judges a model
     width: ClassVar[int] = 1  # how many targets a word has
+    temperature = 1.0  # it divides the scores where they become probabilities, and changes no answer
 
     def __init__(self, field: Field, labels: Sequence[str]) -> None:
         self.field, self.labels = field, tuple(labels)
+
+    def at_temperature(self, temperature: float) -> Self:
+        head = copy.copy(self)
+        head.temperature = temperature
+        return head
 
     @property
     def name(self) -> str:

@@ -27,17 +27,22 @@ def head_records(heads: Sequence[Head]) -> list[Record]:
         {"kind": head.kind, "field": head.field._asdict(), "labels": list(head.labels)}
         | ({"is_strict": head.is_strict} if index and isinstance(head, EntityHead) else {})
         | ({"hashes": head.hashes} if isinstance(head, LemmaHead) else {})
+        | ({"temperature": head.temperature} if head.temperature != 1 else {})
         for index, head in enumerate(heads)
     ]
 
 
 def recorded_head(record: Record, strict_entities: bool | None = None) -> Head:
     field, labels = Field(**record["field"]), record["labels"]
+    head: Head
     if record["kind"] == LemmaHead.kind:
-        return LemmaHead(field, labels, record["hashes"])
-    if record["kind"] == TreeHead.kind:
-        return TreeHead(field, labels)
-    return make_head(field, labels, record.get("is_strict", strict_entities))
+        head = LemmaHead(field, labels, record["hashes"])
+    elif record["kind"] == TreeHead.kind:
+        head = TreeHead(field, labels)
+    else:
+        head = make_head(field, labels, record.get("is_strict", strict_entities))
+    head.temperature = record.get("temperature", 1.0)
+    return head
 
 
 def first_head(records: list[Record], labels: list[str], column: str | int | None, is_strict: bool | None) -> Head:

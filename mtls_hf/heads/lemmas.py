@@ -81,7 +81,7 @@ class LemmaHead(Head):
             merits[rows, places] += list(map(lemmatiser.bonus, *cases))
             best, casings = merits.argmax(1), own[:, : len(CASINGS)].argmax(1)
             lemmas += map(lemmatiser.lemma, words, rules[np.arange(len(words)), best].tolist(), casings.tolist())
-            chances += chances_of(merits, best).tolist() if with_chances else ()
+            chances += chances_of(merits, best, self.temperature).tolist() if with_chances else ()
         return Answers({self.name: lemmas}, chances)
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mtls_hf.heads.base import BLOCK_WORDS, Answers, Head, Scores
+from mtls_hf.heads.base import BLOCK_WORDS, Head, Scores
 from mtls_hf.heads.tags import TagHead
 from mtls_hf.text.sentence import UNLABELLED, Sentence
 
@@ -15,25 +15,38 @@ Sentences = Sequence[Sequence[str]]
 Scorer = Callable[[Any], list[np.ndarray]]  # from word vectors to the scores of each head
 
 
+class AllAnswers(NamedTuple):
+    """For each word, with the sentences end to end."""
+
+    columns: dict[str, list[str]]
+    chances: dict[str, list[float]]  # by each head's name, if they were asked for
+
+
 def has_fields(heads: Sequence[Head]) -> bool:
     """Whether they predict more than one tag for a word: several fields, lemmas or trees."""
     return len(heads) > 1 or not isinstance(heads[0], TagHead)
 
 
-def sentence_targets(heads: Sequence[Head], sentence: Sentence) -> np.ndarray:
-    """[words, 1 + the heads' widths]. Zeros are padding, so a word opens with 1 and each target is one higher."""
+def head_columns(heads: Sequence[Head], sentence: Sentence) -> dict[str, list[str]]:
+    """A labelled sentence's values in the heads' columns. Its tags are the first."""
     blank = [UNLABELLED] * len(sentence.words)
     columns = {name: sentence.fields.get(name, blank) for head in heads for name in head.columns}
-    columns[heads[0].columns[0]] = sentence.tags
+    return columns | {heads[0].columns[0]: sentence.tags}
+
+
+def sentence_targets(heads: Sequence[Head], sentence: Sentence) -> np.ndarray:
+    """[words, 1 + the heads' widths]. Zeros are padding, so a word opens with 1 and each target is one higher."""
+    columns = head_columns(heads, sentence)
     parts = [np.array(head.targets(sentence.words, columns), np.int32).reshape(-1, head.width) for head in heads]
-    return np.maximum(0, 1 + np.concatenate([np.zeros((len(blank), 1), np.int32), *parts], axis=1))
+    return np.maximum(0, 1 + np.concatenate([np.zeros((len(sentence.words), 1), np.int32), *parts], axis=1))
 
 
 def all_answers(
     heads: Sequence[Head], score: Scorer, vectors: Any, sentences: Sentences, with_chances: bool = False
-) -> Answers:
-    """Every head's columns, with the first head's chances. `vectors` has a row for each word."""
-    answers, start = Answers({name: [] for head in heads for name in head.columns}, []), 0
+) -> AllAnswers:
+    """`vectors` has a row for each word."""
+    by_head: dict[str, list[float]] = {head.name: [] for head in heads if with_chances}
+    answers, start = AllAnswers({name: [] for head in heads for name in head.columns}, by_head), 0
     for few in in_groups(sentences, BLOCK_WORDS):
         own = vectors[start : (start := start + sum(map(len, few)))]
         if not len(own):
@@ -42,8 +55,9 @@ def all_answers(
             score(own) if len(own) <= BLOCK_WORDS else [_ScoresOnDemand(score, own, head) for head in range(len(heads))]
         )
         for head, its_scores in zip(heads, scores, strict=False):
-            columns, chances = head.answer(its_scores, few, with_chances and head is heads[0])
-            answers.chances.extend(chances)
+            columns, chances = head.answer(its_scores, few, with_chances)
+            if with_chances:
+                by_head[head.name] += chances
             for name, values in columns.items():
                 answers.columns[name] += values
     return answers

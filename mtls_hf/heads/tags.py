@@ -23,5 +23,5 @@ class TagHead(Head):
     def answer(self, scores: Scores, sentences: Sequence[Sequence[str]], with_chances: bool = False) -> Answers:
         best, chances = self.decode(scores, list(map(len, sentences))), []
         for block in blocks(0, len(scores) * with_chances):
-            chances += chances_of(scores[block], best[block]).tolist()
+            chances += chances_of(scores[block], best[block], self.temperature).tolist()
         return Answers({self.name: list(map(self.labels.__getitem__, best.tolist()))}, chances)

@@ -66,7 +66,7 @@ class TreeHead(Head):
 
     def answer(self, scores: Scores, sentences: Sequence[Sequence[str]], with_chances: bool = False) -> Answers:
         lengths = list(map(len, sentences))
-        parents, chances = _parents(scores, lengths, with_chances)
+        parents, chances = _parents(scores, lengths, with_chances, self.temperature)
         as_parent = np.empty((len(scores), RELATION_WIDTH), np.float32)
         for block in blocks(0, len(scores)):
             as_parent[block] = Roles.of(scores[block]).relation_parent
@@ -77,7 +77,7 @@ class TreeHead(Head):
             relations[(is_root_label != (ahead[block, None] == 0)) & is_root_label.any()] = NEVER
             best[block] = relations.argmax(1)
             if with_chances:
-                chances[block] *= chances_of(relations, best[block])
+                chances[block] *= chances_of(relations, best[block], self.temperature)
         starts = np.repeat(np.cumsum([0, *lengths])[:-1], lengths)
         heads = list(map(str, np.where(ahead == 0, 0, parents + 1 - starts).tolist()))
         columns = {"deprel": list(map(self.labels.__getitem__, best.tolist())), "head": heads}
@@ -107,7 +107,9 @@ def _distance_places(words: int) -> np.ndarray:
     return (steps + DISTANCES * places[:, None]).astype(np.int16)
 
 
-def _parents(scores: Scores, lengths: list[int], with_chances: bool) -> tuple[np.ndarray, np.ndarray]:
+def _parents(
+    scores: Scores, lengths: list[int], with_chances: bool, temperature: float
+) -> tuple[np.ndarray, np.ndarray]:
     """Each word's parent, numbered through all sentences, and the probability of that."""
     parents, chances = np.empty(len(scores), np.intp), np.empty(len(scores) * with_chances)
     sentences = [_parts(*edges) for edges in pairwise(accumulate(lengths, initial=0))]
@@ -120,7 +122,7 @@ def _parents(scores: Scores, lengths: list[int], with_chances: bool) -> tuple[np
         if number in broken:
             parents[part] = part.start + best_parents(arcs)
         if with_chances:
-            chances[part] = chances_of(arcs, parents[part] - part.start)
+            chances[part] = chances_of(arcs, parents[part] - part.start, temperature)
     for own in sentences:
         if len(own) > 1:
             words = np.arange(own[0].start, own[-1].stop)

@@ -16,12 +16,30 @@ from mtls_hf.text.characters import Characters
 from mtls_hf.text.limits import MAX_LINE_CHARACTERS, check_sentence_length, check_text, check_word
 
 _LONG_PARAGRAPH = 20_000  # characters, after which one is ended at the next line that ends with a stop
+_SPACE, _ODD_SPACE = re.compile(r"\s*"), re.compile(r"\s\s|[^\S ]")
 
 
 class SplitSentence(NamedTuple):
-    line: str  # which the tokens' offsets point into
+    line: TextLine  # whose text the tokens' offsets point into
     tokens: list[Token]
     words: list[str]
+
+    @property
+    def starts_paragraph(self) -> bool:
+        return self.line.starts_paragraph and not self.line.text[: self.tokens[0].start].strip()
+
+    def odd_spaces(self) -> dict[int, str]:
+        """The whitespace after each token where it is more than one space or none, and at -1 that before the first."""
+        line, spaces = self.line, {}
+        text, start, end = line.text, self.tokens[0].start, self.tokens[-1].end
+        if line.before and not text[:start].strip():
+            spaces[-1] = line.before
+        first = 0 if line.breaks or _ODD_SPACE.search(text, start, end) else len(self.tokens) - 1
+        for index, token in enumerate(self.tokens[first:], first):
+            space = cast(re.Match[str], _SPACE.match(text, token.end))[0]
+            is_last = token.end + len(space) == len(text)
+            spaces[index] = space + (line.after or "") if is_last else line.breaks.get(token.end, space)
+        return {index: space for index, space in spaces.items() if space not in ("", " ") or index < 0}
 
 
 def read_sentences(
@@ -53,22 +71,53 @@ def unwrapped(
         size += 0 if isinstance(item, Block) else len(item.text)
         if isinstance(item, Block) or item.pauses or len(sample) == SAMPLE_LINES or size > _LONG_PARAGRAPH:
             break
-    texts = [item.text for item in sample if isinstance(item, TextLine)]
-    wrapping, items = find_wrapping(texts, characters, lines), chain(sample, items)
-    yield from _paragraphs(cast(Iterator[TextLine], items), wrapping) if texts and wrapping else items
+    items = chain(sample, items)
+    if not sample or isinstance(sample[0], Block) or sample[0].record:
+        yield from items
+        return
+    wrapping = find_wrapping([cast(TextLine, item).text for item in sample], characters, lines)
+    yield from _in_context(cast(Iterator[TextLine], items), wrapping)
 
 
-def _paragraphs(lines: Iterator[TextLine], wrapping: Wrapping) -> Iterator[TextLine]:
-    text, location, last = "", "", ""
+def _in_context(lines: Iterator[TextLine], wrapping: Wrapping | None) -> Iterator[TextLine]:
+    """The lines that have text, or the paragraphs, each with the whitespace around it.
+
+    One is held until the next shows what follows it, but never over a pause.
+    """
+    held: TextLine | None = None
+    text = last = gap = ""
+    breaks: dict[int, str] = {}
+    starts_paragraph = is_first = True
+
+    def finished(line: TextLine, after: str, pauses: bool) -> TextLine:
+        return TextLine(text, line.location, pauses, None, line.starts_paragraph, line.before, after, breaks)
+
     for line in lines:
-        is_long = len(text) > _LONG_PARAGRAPH and ends_with_stop(last)
-        if wrapping.joins(last, line.text) and not is_long and len(text) + len(line.text) < MAX_LINE_CHARACTERS:
-            text += wrapping.separator(last, line.text) + line.text.strip()
+        own, indent = line.text.strip(), line.text[: len(line.text) - len(line.text.lstrip())]
+        if not own:
+            gap, starts_paragraph = gap + line.text + (line.after or ""), True
+        elif held and wrapping and _goes_on(text, last, line.text, wrapping):
+            separator, text = wrapping.separator(last, line.text), text.rstrip()
+            if separator:
+                breaks[len(text)] = last[len(last.rstrip()) :] + gap + indent
+            text, gap = text + separator + line.text.lstrip(), line.after or ""
         else:
-            yield from [TextLine(text, location, line.pauses and not line.text.strip())] if text else ()
-            text, location = line.text.strip(), line.location
+            if held:
+                yield finished(held, gap + indent, False)
+            opens = starts_paragraph or bool(wrapping and len(text) <= _LONG_PARAGRAPH)
+            held = TextLine("", line.location, starts_paragraph=opens, before=(gap + indent) * is_first)
+            text, gap, breaks, starts_paragraph, is_first = line.text, line.after or "", {}, False, False
         last = line.text
-    yield TextLine(text, location)
+        if held and line.pauses and not (wrapping and own):
+            yield finished(held, gap, True)
+            held = None
+    if held:
+        yield finished(held, gap, False)
+
+
+def _goes_on(paragraph: str, last: str, line: str, wrapping: Wrapping) -> bool:
+    is_long = len(paragraph) > _LONG_PARAGRAPH and ends_with_stop(last)
+    return wrapping.joins(last, line) and not is_long and len(paragraph) + len(line) < MAX_LINE_CHARACTERS
 
 
 def split_lines(lines: list[TextLine], splitter: Splitter, pretokenized: bool) -> Iterator[SplitSentence]:
@@ -79,7 +128,7 @@ def split_lines(lines: list[TextLine], splitter: Splitter, pretokenized: bool) -
             words = [word.text for token in sentence for word in token.words]
             with located(line.location):
                 check_sentence_length(len(words))
-            yield SplitSentence(line.text, sentence, words)
+            yield SplitSentence(line, sentence, words)
 
 
 def _split(splitter: Splitter, lines: list[TextLine]) -> list[list[Token]]:

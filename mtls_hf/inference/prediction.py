@@ -1,30 +1,36 @@
-"""`predict`: tags plain text or a labelled file as a stream."""
+"""`predict`: tags plain text or labelled files as a stream."""
 
-from collections.abc import Iterable, Iterator
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
-from mtls_hf.data import OUTPUT_FORMATS, Block, TextLine, read_for_tagging
-from mtls_hf.data.conversion import ConlluWriter
+from mtls_hf.data import Block, TextLine, read_for_tagging
 from mtls_hf.data.formats import named_format
+from mtls_hf.data.hub import is_dataset_file
 from mtls_hf.data.lines import display_name
-from mtls_hf.data.names import LabelColumn, parse_label_column
-from mtls_hf.errors import MTLSError, quoted
+from mtls_hf.data.names import LabelColumn
+from mtls_hf.errors import MTLSError
+from mtls_hf.inference.documents import Tagged, find_documents, with_progress, write_documents
 from mtls_hf.inference.model_files import PathLike
 from mtls_hf.inference.opening import open_tagger
 from mtls_hf.inference.plain_text import split_lines, unwrapped
 from mtls_hf.inference.tagging import Tagger
 from mtls_hf.inference.workers import in_order
-from mtls_hf.text.sentence import check_tag
+from mtls_hf.inference.writing import Writer, Written, check_output_format
 
 CHUNK_WORDS = 4000  # tagged together, so that sentences of like length can share a batch
+_EXTENSIONS = {"columns": ".tsv", "conllu": ".conllu", "jsonl": ".jsonl"}
 
 
 def predict(
     model: PathLike | Tagger,
-    file: PathLike | None = None,
+    file: PathLike | Sequence[PathLike] | None = None,
     *,
+    output: PathLike | None = None,
     format: str | None = None,
     label_column: LabelColumn = None,
     pretokenized: bool = False,
@@ -35,53 +41,90 @@ def predict(
     workers: int = 1,
     chunk_words: int = CHUNK_WORDS,
 ) -> Iterator[str]:
-    """Yields the output a sentence at a time, for a file or for standard input.
+    """Tags `file` with `model`, and yields the output a sentence at a time.
 
-    Plain text gives `word<TAB>tag` lines. A labelled file comes back with only the tagger's fields changed or added.
-    With `output_format="conllu"`, the default for a model of several fields, lemmas or trees, both give CoNLL-U.
-    `lines` says whether each line of plain text ends a sentence (`"sentences"`) or not (`"wrapped"`).
-    On a CPU a checkpoint runs from a cached export, unless `onnx` is `False`. If it has no backbone, `workers`
-    processes share a long plain text.
+    `file` is a file, a folder, a list of those, or `None` for standard input. With `output`, a new folder, it writes a
+    file there for each before it returns, and yields their paths. `format` and `label_column` say how to read them.
+    Plain text gives `word<TAB>tag` lines, and a labelled file comes back with only the tagger's fields changed.
+    `output_format` may be `"conllu"`, the default for several texts or fields, or `"jsonl"`.
+    With `pretokenized`, whitespace separates the words of a text. `lines` says whether each line ends a sentence
+    (`"sentences"`) or not (`"wrapped"`). About `chunk_words` words are tagged at a time.
+    On a CPU a checkpoint runs from a cached export, unless `onnx` is `False`, and with `int8` in 8-bit integers.
+    If it has no backbone, `workers` processes share a long plain text.
     """
     if workers < 1:
         raise MTLSError(f"--workers must be 1 or more, not {workers}.")
-    if output_format not in (None, *OUTPUT_FORMATS):
-        raise MTLSError(
-            f"there is no output format {quoted(str(output_format))}. Choose {' or '.join(OUTPUT_FORMATS)}."
-        )
-    if pretokenized and lines == "wrapped":
-        raise MTLSError("--pretokenized takes each line for a sentence, so it cannot go with --lines wrapped.")
+    check_output_format(output_format)
+    reading = Reading(format, label_column, pretokenized, lines)
+    files = [] if file is None else [file] if isinstance(file, (str, os.PathLike)) else list(file)
+    is_corpus = output is not None or (file is not None and (len(files) != 1 or Path(files[0]).is_dir()))
+    if output is not None and file is None:
+        raise MTLSError("--output needs files or a folder to tag. Redirect the output of standard input with >.")
+    documents = find_documents(files, output) if is_corpus else []
     tagger = model if isinstance(model, Tagger) else open_tagger(model, int8, onnx)
-    has_fields, characters = tagger.has_fields, tagger.splitter.characters
-    if has_fields and label_column is not None:
-        raise MTLSError("this model writes its own fields, so --label-column has no use. Leave it out.")
-    for label in (label for head in tagger.heads if head.kind != "lemmas" for label in head.labels):
-        check_tag(label)
-    if label_column is None and (pretokenized or lines):
-        format = named_format(file, format) or "text"  # even if it has tabs
-    columns = tagger.columns if has_fields else []
-    items = read_for_tagging(
-        file, format=format, label_column=label_column, field=tagger.field, labels=tagger.labels, columns=columns
+    tag = partial(_tag_file, tagger, reading, output_format, workers if tagger.is_small_export else 1, chunk_words)
+    if output is not None:
+        return map(str, write_documents(documents, output, lambda document: tag(document.path, document.name)))
+    sources = (
+        ((one.path, one.name) for one in with_progress(documents)) if is_corpus else [(next(iter(files), None), None)]
     )
-    items = unwrapped(items, characters, "sentences" if pretokenized else lines)
-    writer = None
-    if output_format == "conllu" or (has_fields and output_format is None):
-        name = parse_label_column(label_column)
-        field = tagger.field.renamed(name) if isinstance(name, str) else tagger.field
-        writer = ConlluWriter(columns or [field.conllu_name], characters)
-    chunks = _chunks(items, chunk_words, display_name(file))
+    return (text for source in sources for text in tag(*source)[1])
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read a file that is to be tagged."""
+
+    format: str | None
+    label_column: LabelColumn
+    pretokenized: bool
+    lines: str | None
+
+    def __post_init__(self) -> None:
+        if self.pretokenized and self.lines == "wrapped":
+            raise MTLSError("--pretokenized takes each line for a sentence, so it cannot go with --lines wrapped.")
+
+    def items(self, file: PathLike | None, tagger: Tagger) -> Iterator[Block | TextLine]:
+        format, column = self.format, self.label_column
+        if column is None and (self.pretokenized or self.lines):
+            format = named_format(file, format) or "text"  # even if it has tabs
+        columns = tagger.columns if tagger.has_fields else []
+        items = read_for_tagging(
+            file, format=format, label_column=column, field=tagger.field, labels=tagger.labels, columns=columns
+        )
+        return unwrapped(items, tagger.splitter.characters, "sentences" if self.pretokenized else self.lines)
+
+
+def _tag_file(
+    tagger: Tagger,
+    reading: Reading,
+    output_format: str | None,
+    workers: int,
+    chunk_words: int,
+    file: PathLike | None,
+    document: str | None,
+) -> Tagged:
+    writer = Writer(tagger, output_format, reading.label_column, document)
+    chunks = in_chunks(reading.items(file, tagger), chunk_words, display_name(file))
     first = next(chunks)
-    if isinstance(first[0], Block):
-        for chunk in chain([first], chunks):
-            yield from _tag_blocks(tagger, chunk, writer)
-        return
-    workers = workers if tagger.is_small_export else 1
-    job = partial(_tag_lines, tagger, pretokenized, writer)
-    for sentences in in_order(job, chain([first], chunks), workers, lambda lines: lines[-1].pauses):
-        yield from map(writer.numbered, sentences) if writer else sentences
+    chunks, item = chain([first], chunks), first[0]
+    if isinstance(item, Block):
+        writer.format = output_format or ("conllu" if tagger.has_fields else "columns")
+        extension = _own_extension(file) if writer.format == "columns" else _EXTENSIONS[writer.format]
+        return extension, chain.from_iterable(map(writer.blocks, chunks))
+    usual = "jsonl" if item.record else "conllu" if tagger.has_fields or document else "columns"
+    writer.format = output_format or usual
+    tagged = in_order(
+        partial(_tag_lines, writer, reading.pretokenized), chunks, workers, lambda lines: lines[-1].pauses
+    )
+    return _EXTENSIONS[writer.format], map(writer.finished, chain.from_iterable(tagged))
 
 
-def _chunks(items: Iterable[Block | TextLine], chunk_words: int, name: str) -> Iterator[list[Any]]:
+def _own_extension(file: PathLike | None) -> str:
+    return ".jsonl" if file and is_dataset_file(file) else Path(Path(file or "").name.removesuffix(".gz")).suffix
+
+
+def in_chunks(items: Iterable[Block | TextLine], chunk_words: int, name: str) -> Iterator[list[Any]]:
     """Runs of about this many words, or up to a pause. Comments and other columns count too, which bounds memory."""
     chunk, words, has_words = [], 0, False
     for item in items:
@@ -97,24 +140,5 @@ def _chunks(items: Iterable[Block | TextLine], chunk_words: int, name: str) -> I
         raise MTLSError(f"{name} has no words: it is empty, or holds only blank lines and comments.")
 
 
-def _tag_blocks(tagger: Tagger, blocks: list[Block], writer: ConlluWriter | None) -> Iterator[str]:
-    if writer is None and tagger.has_fields and not blocks[0].is_conllu:
-        raise MTLSError("this file has no place for all of the model's fields. Give --output-format conllu.")
-    pairs = zip(blocks, tagger.annotate([block.words for block in blocks]), strict=True)
-    if writer is None or blocks[0].is_conllu:
-        yield from (block.with_tags(_tabbed(*sentence.fields.values())) for block, sentence in pairs)
-    else:
-        writer.place_columns(blocks)
-        yield from filter(None, (writer.block(block, *sentence.fields.values()) for block, sentence in pairs))
-
-
-def _tag_lines(tagger: Tagger, pretokenized: bool, writer: ConlluWriter | None, lines: list[TextLine]) -> list[str]:
-    split = list(split_lines(lines, tagger.splitter, pretokenized))
-    pairs = zip(split, tagger.annotate([one.words for one in split]), strict=True)
-    if writer is None:
-        return ["\n".join([*_tabbed(one.words, *sentence.fields.values()), "\n"]) for one, sentence in pairs]
-    return [writer.split_text(one.line, one.tokens, *sentence.fields.values()) for one, sentence in pairs]
-
-
-def _tabbed(*columns: list[str]) -> list[str]:
-    return list(map("\t".join, zip(*columns, strict=True)))
+def _tag_lines(writer: Writer, pretokenized: bool, lines: list[TextLine]) -> list[Written]:
+    return writer.sentences(list(split_lines(lines, writer.tagger.splitter, pretokenized)))

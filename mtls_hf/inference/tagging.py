@@ -11,7 +11,7 @@ import numpy as np
 
 from mtls_hf.data.surface import surface_of
 from mtls_hf.heads.base import Head
-from mtls_hf.heads.several import Sentences, all_answers, has_fields, in_groups
+from mtls_hf.heads.several import AllAnswers, Sentences, all_answers, has_fields, in_groups
 from mtls_hf.inference.model_files import PathLike
 from mtls_hf.runtime.cores import usable_workers
 from mtls_hf.split.splitter import Splitter
@@ -25,8 +25,6 @@ if TYPE_CHECKING:  # these load `torch`, which an exported tagger does without
     from mtls_hf.tokenization_mtls import MTLSTokenizer
 
 _GROUP_WORDS = 10_000  # encoded together, which bounds the memory that their vectors take
-
-Columns = dict[str, list[str]]
 
 
 class Tagger:
@@ -88,48 +86,55 @@ class Tagger:
     def tag(self, sentences: Sentences, batch_positions: int | None = None) -> list[list[str]]:
         """One tag for each word of each sentence, whatever its length. Words are never split or merged."""
         answered = self._answer(sentences, self.heads[:1], batch_positions)
-        return [tags for group, columns in answered for tags in _by_sentence(next(iter(columns.values())), group)]
+        return [tags for group, (columns, _) in answered for tags in _by_sentence(next(iter(columns.values())), group)]
 
-    def annotate(self, text: str | Sentences, lines: str | None = None) -> list[Sentence]:
+    def annotate(self, text: str | Sentences, lines: str | None = None, with_scores: bool = False) -> list[Sentence]:
         """Sentences whose `fields` hold all that the model has learned, from raw text or from lists of words.
 
         `lines` says what the line breaks of a text are: `"sentences"` or `"wrapped"`. By default the text decides.
+        `with_scores` fills their `scores` too.
         """
         if not isinstance(text, str):
-            return self._annotated(text)
+            return self._annotated(text, with_scores)
         split = self.splitter.sentences(text, lines)
-        sentences = self._annotated([[word.text for token in tokens for word in token.words] for tokens in split])
+        words = [[word.text for token in tokens for word in token.words] for tokens in split]
+        sentences = self._annotated(words, with_scores)
         for sentence, tokens in zip(sentences, split, strict=True):
             sentence.surface = surface_of(text, tokens)
         return sentences
 
-    def _annotated(self, sentences: Sentences) -> list[Sentence]:
+    def _annotated(self, sentences: Sentences, with_scores: bool) -> list[Sentence]:
         annotated, first = [], self.head.columns[0]
-        for group, columns in self._answer(sentences, self.heads):
+        for group, (columns, chances) in self._answer(sentences, self.heads, None, with_scores):
             for words, *values in zip(group, *(_by_sentence(own, group) for own in columns.values()), strict=True):
                 fields = dict(zip(columns, values, strict=True))
                 annotated.append(Sentence(list(words), fields[first], tags_field=first, fields=fields))
+            for name, own in chances.items():
+                for sentence, scores in zip(
+                    annotated[len(annotated) - len(group) :], _by_sentence(own, group), strict=True
+                ):
+                    sentence.scores[name] = scores
         return annotated
 
     def _answer(
-        self, sentences: Sentences, heads: list[Head], batch_positions: int | None = None
-    ) -> Iterator[tuple[Sentences, Columns]]:
-        """Runs of the sentences, each with the columns of the first few `heads` for its words end to end."""
+        self, sentences: Sentences, heads: list[Head], batch_positions: int | None, with_chances: bool = False
+    ) -> Iterator[tuple[Sentences, AllAnswers]]:
+        """Runs of the sentences, each with the answers of the first few `heads` for its words end to end."""
         check_sentences(sentences)
 
-        def columns(group: Sentences) -> Columns:
-            return all_answers(heads, self._scores, self._vectors(group, batch_positions), group).columns
+        def answer(group: Sentences) -> AllAnswers:
+            return all_answers(heads, self._scores, self._vectors(group, batch_positions), group, with_chances)
 
         groups = list(in_groups(sentences, _GROUP_WORDS))
         if len(groups) == 1 or not self.is_small_export:
-            return zip(groups, map(columns, groups), strict=True)
+            return zip(groups, map(answer, groups), strict=True)
         with ThreadPoolExecutor(usable_workers()) as threads:
-            return zip(groups, threads.map(columns, groups), strict=True)
+            return zip(groups, threads.map(answer, groups), strict=True)
 
-    def logits(self, sentences: Sentences, batch_positions: int | None = None) -> np.ndarray:
-        """[words, labels] of the first head, with the sentences end to end."""
+    def logits(self, sentences: Sentences, batch_positions: int | None = None, head: int = 0) -> np.ndarray:
+        """[words, labels] of one head of tags, with the sentences end to end."""
         groups = in_groups(sentences, _GROUP_WORDS)
-        return np.concatenate([self._scores(self._vectors(group, batch_positions))[0] for group in groups])
+        return np.concatenate([self._scores(self._vectors(group, batch_positions))[head] for group in groups])
 
     def _vectors(self, sentences: Sentences, batch_positions: int | None) -> Any:
         return self.encoder.encode(sentences, batch_positions=batch_positions)
@@ -138,5 +143,5 @@ class Tagger:
         return self.model.head_scores(vectors)
 
 
-def _by_sentence(values: list[str], sentences: Sentences) -> list[list[str]]:
+def _by_sentence(values: list[Any], sentences: Sentences) -> list[list[Any]]:
     return [values[start:stop] for start, stop in pairwise(accumulate(map(len, sentences), initial=0))]

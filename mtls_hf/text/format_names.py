@@ -1,6 +1,6 @@
 """The names of the file formats, apart from their parsers so that `--help` need not import those."""
 
 FORMATS: tuple[str, ...] = ("conllu", "iob2", "jsonl", "csv", "tsv", "columns", "inline", "text")
-OUTPUT_FORMATS = ("columns", "conllu")
+OUTPUT_FORMATS = ("columns", "conllu", "jsonl")
 LINE_KINDS = ("sentences", "wrapped")  # whether a line of plain text always ends a sentence
 EXPORT_TYPE = "mtls-onnx"  # the `model_type` of an exported folder

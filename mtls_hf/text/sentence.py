@@ -29,6 +29,9 @@ class Sentence:
     # Each has a value or `UNLABELLED` for every word.
     fields: dict[str, list[str]] = field(default_factory=dict, compare=False, repr=False)
     starts_paragraph: bool = field(default=False, compare=False, repr=False)  # by CoNLL-U's `newpar` or `newdoc`
+    lines: list[int] = field(default_factory=list, compare=False, repr=False)  # each word's, in its file
+    # From a tagger, on request: for each of its fields, how likely each word's value is to be right.
+    scores: dict[str, list[float]] = field(default_factory=dict, compare=False, repr=False)
 
     def part(self, start: int, stop: int, columns: Iterable[str] = ()) -> "Sentence":
         """These words with their tags and the fields in `columns`. A head that lies outside them is unlabelled."""

@@ -26,6 +26,7 @@ from mtls_hf.inference.plain_text import read_sentences
 from mtls_hf.inference.tagging import Tagger
 from mtls_hf.model.word_vectors import pack_words
 from mtls_hf.training import loop
+from mtls_hf.training.batches import labelled_batches
 from mtls_hf.training.guessed_tags import guess_tags
 from mtls_hf.training.hardware import make_accelerator
 from mtls_hf.training.model_card import describe_budget, describe_data, earlier_training, write_model_card
@@ -33,7 +34,6 @@ from mtls_hf.training.plan import check_counts
 from mtls_hf.training.recipes import COMPACT
 from mtls_hf.training.run_folder import RunFolder, fingerprint, identify
 from mtls_hf.training.schedule import Schedule, as_examples, sample_words
-from mtls_hf.training.tagger_job import labelled_batches
 
 logger = logging.getLogger(__name__)
 

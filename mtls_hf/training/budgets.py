@@ -19,6 +19,11 @@ _STEP_WORDS = 60, 600
 _FURTHER_RATE_SHARE = 1 / 3  # for a tagger that is trained already
 
 _FEWEST_SENTENCES_TO_SPARE, _HELD_BACK_SHARE, _MOST_HELD_BACK_WORDS = 1000, 0.04, 4000
+_LATE_SHARE, _MOST_LATE_WORDS, _FEWEST_SENTENCES_TO_CALIBRATE = 0.15, 2000, 10
+
+MOST_CORRECTED_WORDS = 3000
+_CORRECTION_STEPS = 120
+_TABLE_RATE, _NETWORK_RATE = 4e-4, 1e-5
 
 
 def position_budget(device: str, is_cheap_ner: bool, has_trained_context: bool) -> int:
@@ -55,3 +60,15 @@ def words_to_hold_back(train: list[Sentence]) -> int:
     if len(train) < _FEWEST_SENTENCES_TO_SPARE:
         return 0
     return min(round(_HELD_BACK_SHARE * sum(len(sentence.words) for sentence in train)), _MOST_HELD_BACK_WORDS)
+
+
+def words_to_join_late(train: list[Sentence]) -> int:
+    """Data that is too scarce to hold back still calibrates the scores: some of it sits out the run's first half."""
+    if len(train) < _FEWEST_SENTENCES_TO_CALIBRATE:
+        return 0
+    return min(round(_LATE_SHARE * sum(len(sentence.words) for sentence in train)), _MOST_LATE_WORDS)
+
+
+def correction_recipe(examples: list[Sentence], has_spelling: bool) -> Recipe:
+    """With a spelling table, only that is trained."""
+    return Recipe(_CORRECTION_STEPS, len(examples), _TABLE_RATE if has_spelling else _NETWORK_RATE)

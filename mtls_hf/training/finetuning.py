@@ -1,22 +1,25 @@
 """`finetune`: reads the data, asks for a plan, carries it out and publishes the tagger."""
 
 import logging
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from mtls_hf.data.fields import Fields, only_fields
+from mtls_hf.data.fields import Fields
 from mtls_hf.data.names import LabelColumn, parse_label_column
 from mtls_hf.errors import MTLSError
-from mtls_hf.evaluation.taggers import check_labels_fit, report_unlabelled
+from mtls_hf.evaluation.lookup import load_lookup
 from mtls_hf.inference.model_files import PathLike
 from mtls_hf.text.sentence import Sentence
 from mtls_hf.tokenization_mtls import MTLSTokenizer
+from mtls_hf.training.budgets import MOST_CORRECTED_WORDS
 from mtls_hf.training.hardware import make_accelerator
-from mtls_hf.training.labelled import Labelled, read_fields, read_tags, read_training_data
+from mtls_hf.training.labelled import Labelled, read_tags
 from mtls_hf.training.loop import seed_torch
-from mtls_hf.training.model_card import describe_data, earlier_training, write_model_card
+from mtls_hf.training.material import Material, count_repeats, read_dev, read_material
+from mtls_hf.training.model_card import describe_data, earlier_training, public_name, write_model_card
 from mtls_hf.training.plan import Options, make_plan
 from mtls_hf.training.publishing import create_repository, upload
 from mtls_hf.training.run_folder import RunFolder, check_may_hold_run, fingerprint
@@ -25,13 +28,16 @@ from mtls_hf.training.self_training import text_digest
 from mtls_hf.training.splitter import train_splitter
 from mtls_hf.training.starting_model import BackboneStart, ModelStart, Start, picked_start
 from mtls_hf.training.tagger_job import train_tagger
+from mtls_hf.training.trackers import parse_trackers, tracking
 
 logger = logging.getLogger(__name__)
+
+_FAMILIAR = 0.5  # a tagger that gets fewer tags right is learning a language, and not being corrected
 
 
 def finetune(
     *,
-    train: Labelled,
+    train: Labelled | None = None,
     output: PathLike,
     backbone: PathLike | None = None,
     model: PathLike | None = None,
@@ -39,6 +45,7 @@ def finetune(
     preset: str | None = None,
     fast: bool = False,
     text: PathLike | None = None,
+    lexicon: PathLike | None = None,
     layers: int | None = None,
     max_steps: int | None = None,
     epochs: float | None = None,
@@ -51,6 +58,7 @@ def finetune(
     fields: Fields | None = None,
     push_to_hub: str | None = None,
     public: bool = False,
+    report_to: str | Sequence[str] | None = None,
     dry_run: bool = False,
     **settings: Any,
 ) -> dict[str, Any]:
@@ -82,40 +90,42 @@ def finetune(
         raise MTLSError("--public has no effect without --push-to-hub.")
     if sum((backbone is not None, model is not None, fast)) > 1 or (fast and preset not in (None, "fast")):
         raise MTLSError("give at most one of a backbone, a model to go on from, and --fast, which is its own preset.")
-    accelerator = make_accelerator()
+    if train is None and (lexicon is None or fields is not None):
+        raise MTLSError("give labelled sentences with --train. For one field of tags, --lexicon alone will do too.")
+    trackers, accelerator = parse_trackers(report_to), make_accelerator()
     start: Start | None = None
     if model is not None:
         start = ModelStart(model, preset, text, settings)
     elif backbone is not None:
         start = BackboneStart(backbone, preset or "default", text, settings)
     old = start.config if start and start.config.is_tagger else None
-    train_sentences, names = read_training_data(train, old, fields, format, label_column)
+    splitter = start.processor.splitter if start else None
+    material, names = read_material(train, lexicon, old, fields, seed, format, label_column, splitter)
+    material.text, sentences = text, material.train
+    earlier = earlier_training(model, **start.hub_options) if start and model is not None else []
     options = replace(options, fields=tuple(names))
-    report_unlabelled(train_sentences, "the training data")
+    if old and isinstance(start, ModelStart) and not (epochs or learning_rate or batch_size or text or lexicon):
+        options = replace(options, may_correct=_are_corrections(start, sentences, earlier))
     reasons = []
     if start is None:
         if not dry_run and accelerator.is_main_process:
             check_may_hold_run(output)  # before the download
-        start, reason = picked_start(train_sentences, "fast" if fast else preset or "frozen", text, settings)
+        start, reason = _picked_start(material, "fast" if fast else preset or "frozen", settings)
         reasons.append(reason)
-    plan = make_plan(start.config, start.processor.word_tokenizer, train_sentences, options, accelerator.device.type)
-    dev_sentences = []
+    tokenizer, device = start.processor.word_tokenizer, accelerator.device.type
+    plan = make_plan(start.config, tokenizer, sentences, options, device, material.invented)
     if dev is not None:
-        if names:
-            dev_sentences = only_fields(read_fields(dev, "validation", names, format), names)
-        else:
-            dev_sentences = read_tags(dev, "validation", format=format, label_column=label_column, field=plan.field)
-        check_labels_fit(plan.heads[0], dev_sentences, "the dev data")
-    data: dict[str, Any] = {"train": describe_data(train, train_sentences), "dev": describe_data(dev, dev_sentences)}
-    data["earlier"] = earlier_training(model, **start.hub_options) if model is not None else []
+        material.dev = read_dev(dev, plan.heads[0], names, format, label_column, splitter)
+    data = _describe(material, train, dev, lexicon) | {"earlier": earlier}
     digest = text_digest(text) if text is not None and plan.learns_from_text else None
     description = "\n".join([*reasons, plan.describe()])
     if dry_run:
         return plan.as_dict() | {"backbone": start.config.backbone_name, "description": description}
     logger.info("%s", description)
 
-    values = [(s.starts_paragraph, names and s.fields) for s in (*train_sentences, *dev_sentences)]
-    run = fingerprint("finetune", start.identity(), plan.as_dict(), train_sentences, dev_sentences, values, digest)
+    values = [(s.starts_paragraph, names and s.fields) for s in (*sentences, *material.dev)]
+    learned = sentences, material.dev, values, digest, list(material.word_list.items())
+    run = fingerprint("finetune", start.identity(), plan.as_dict(), *learned)
     folder = RunFolder(output, run, accelerator.is_main_process)
     record = folder.finished_record()
     with folder if record is None else nullcontext():
@@ -123,9 +133,14 @@ def finetune(
         if record is None:
             seed_torch(seed)
             tagger = start.build(plan, options, accelerator)
-            _teach_splitter(tagger.processor, train_sentences)
-            examples, held_back = hold_back(labelled_examples(train_sentences, plan.columns), plan.held_back_words)
-            record = train_tagger(tagger, plan, examples, dev_sentences or held_back, text, folder, accelerator) | data
+            if sentences:
+                _teach_splitter(tagger.processor, sentences)
+            if model is not None and plan.is_same_task:
+                material.known = load_lookup(model, **start.hub_options)
+            material.train, held_back = hold_back(labelled_examples(sentences, plan.columns), plan.held_back_words)
+            material.dev = material.dev or held_back
+            with tracking(accelerator, trackers, folder.path):
+                record = train_tagger(tagger, plan, material, folder, accelerator) | data
             record |= {"dev": describe_data(None, held_back), "held_back": True} if held_back else {}
             folder.publish(partial(write_model_card, config=tagger.model.config, record=record))
             folder.finish(record)
@@ -134,6 +149,32 @@ def finetune(
     if repository:
         upload(folder.path, repository, record)
     return record
+
+
+def _are_corrections(start: ModelStart, sentences: list[Sentence], earlier: list[dict[str, Any]]) -> bool:
+    most_words = min(MOST_CORRECTED_WORDS, sum(data["words"] for data in earlier) or MOST_CORRECTED_WORDS)
+    is_few = sum(len(sentence.words) for sentence in sentences) <= most_words
+    return is_few and any(any(sentence.tags) for sentence in sentences) and start.share_right(sentences) >= _FAMILIAR
+
+
+def _picked_start(material: Material, preset: str, settings: dict[str, Any]) -> tuple[BackboneStart, str]:
+    if not material.train and preset in ("frozen", "fast"):
+        # A list has no real neighbours, so a context would only learn noise from it.
+        settings = settings if material.text else {"context_layers": 0} | settings
+        return BackboneStart(None, preset, None, settings), "No backbone is used, since no sentence is labelled."
+    return picked_start([sentence.words for sentence in material.train], preset, material.text, settings)
+
+
+def _describe(material: Material, train: Any, dev: Any, lexicon: PathLike | None) -> dict[str, Any]:
+    data: dict[str, Any] = {"train": describe_data(train, material.train), "dev": describe_data(dev, material.dev)}
+    if lexicon is not None:
+        data["lexicon"] = {"name": public_name(lexicon), "words": len(material.word_list)}
+    if material.dev:
+        data["dev_in_train"] = repeats = count_repeats(material.dev, material.train)
+        if repeats:
+            message = "%d of the %d dev sentences are also in the training data, which flatters the dev score."
+            logger.warning(message, repeats, len(material.dev))
+    return data
 
 
 def learn_splitter(

@@ -14,10 +14,10 @@ from mtls_hf.heads.several import sentence_targets
 from mtls_hf.heads.tags import TagHead
 from mtls_hf.text.sentence import Sentence
 from mtls_hf.tokenization_mtls import MTLSTokenizer
+from mtls_hf.training.batches import window_targets
 from mtls_hf.training.head_choice import choose_heads
 from mtls_hf.training.labelled import require_fields
 from mtls_hf.training.schedule import labelled_examples
-from mtls_hf.training.tagger_job import window_targets
 
 
 def field_settings(sentences: Sequence[Sentence], fields: Fields = ALL) -> dict[str, Any]:

@@ -30,6 +30,7 @@ def choose_tag_head(config: MTLSConfig, train: list[Sentence], column: LabelColu
         field = field._replace(is_entities=old.is_entities) if column else old
     elif config.is_tagger and not column and is_most(counts, config.labels_by_id):  # a few new labels make no new task
         field = config.head.field if config.head.field.is_entities or not field.is_entities else field
+        labels = sorted({*labels, *config.labels_by_id}) if field == config.head.field else labels
     if is_strict is None:
         is_strict = field.is_entities and _is_strict(labels, [sentence.tags for sentence in train], was_strict)
     return make_head(field, labels, is_strict)

@@ -12,6 +12,7 @@ from mtls_hf.data.reading import read_labelled
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.evaluation.taggers import count_tags
 from mtls_hf.inference.model_files import PathLike
+from mtls_hf.split.splitter import Splitter
 from mtls_hf.text.fields import decide_field, plain_name
 from mtls_hf.text.sentence import Sentence, check_tag
 from mtls_hf.training.head_choice import by_field
@@ -22,12 +23,17 @@ _NOT_TAGS = {"lemma": "lemma", "head": "deps", "deps": "deps"}
 
 
 def read_training_data(
-    data: Labelled, old: MTLSConfig | None, fields: Fields | None, format: str | None, label_column: LabelColumn
+    data: Labelled,
+    old: MTLSConfig | None,
+    fields: Fields | None,
+    format: str | None,
+    label_column: LabelColumn,
+    splitter: Splitter | None,
 ) -> tuple[list[Sentence], list[str]]:
     """With the names of the fields to learn, or none if it is only the tags. `old` is the tagger to go on from."""
     if fields is None and not (old and old.has_fields):
         field = old.head.field if old else None
-        sentences = read_tags(data, "train", format=format, label_column=label_column, field=field)
+        sentences = read_tags(data, "train", format=format, label_column=label_column, field=field, splitter=splitter)
         column = plain_name(str(sentences[0].tags_field))
         if sentences[0].surface and column in _NOT_TAGS and (label_column or not old):
             raise MTLSError(

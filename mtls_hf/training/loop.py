@@ -27,10 +27,12 @@ WARM_UP_SHARE = 0.1
 WEIGHT_DECAY = 0.05
 CHECKPOINTS = 8  # a run scores dev and saves its model at this many evenly spaced steps
 FEWEST_STEPS_BETWEEN_CHECKPOINTS = 10
+CURVE_POINTS = 50
 SECONDS_BETWEEN_SAVED_STATES = 120
 PATIENCE = 3  # checkpoints without a better dev score, after which a run has converged
 COOL_DOWN_SHARE = 0.1  # of the planned steps, in which the rate of a converged run falls to zero
 TRAINED_RATE_SHARE = 0.2  # for the weights that a first stage has trained
+MOST_LOST_POINTS = 0.3  # of the dev score that a tagger started with
 
 Batch = dict[str, Any]
 
@@ -62,6 +64,11 @@ class Job:
     max_gradient_norm: float = 1.0
     betas: tuple[float, float] = (0.9, 0.999)
     earlier: "Job | None" = None  # a first stage for some of the parameters, whose result is kept if it stays the best
+    has_curve: bool = True  # a first stage has none, since its steps are counted apart
+    guards_start: bool = False  # a checkpoint that scores clearly below the start is never kept
+    prefers_last: bool = False  # of the others, the last one wins
+    finish_step: Callable[[], bool] | None = None  # it may adjust the weights, and says whether the job is done
+    probe: tuple[int, Callable[[], list[float]]] | None = None  # a measurement, and the step after which it is taken
 
 
 @dataclass
@@ -69,6 +76,10 @@ class Progress:
     step: int = 0
     loss: float = math.nan  # a running mean
     losses: list[float] = field(default_factory=list)  # its value at each checkpoint
+    curve: list[dict[str, float]] = field(default_factory=list)  # each has `step`, and `loss`, `dev` or both
+    probed: list[float] = field(default_factory=list)
+    start_score: float = -math.inf
+    done_step: int | None = None
     best_step: int = 0
     best_score: float | None = None
     seconds: float = 0.0
@@ -76,6 +87,8 @@ class Progress:
     converged_step: int | None = None
 
     def last_step(self, job: Job) -> int:
+        if self.done_step is not None:
+            return self.done_step
         if self.converged_step is None:
             return job.steps
         return min(job.steps, self.converged_step + math.ceil(COOL_DOWN_SHARE * job.steps))
@@ -98,7 +111,11 @@ def train(job: Job, folder: RunFolder, accelerator: Accelerator) -> Progress:
     state, progress = folder.load_state(), Progress()
     if job.earlier and (state is None or state["job"] != job.name):
         state, progress.seconds = None, train(job.earlier, folder, accelerator).seconds
-        _keep_if_best(job, progress)
+        _add_point(progress, accelerator, dev=_keep_if_best(job, progress))
+    elif job.guards_start and job.score and state is None:
+        job.module.to(accelerator.device)
+        _add_point(progress, accelerator, dev=_keep_if_best(job, progress))
+        progress.start_score = progress.best_score or 0.0
     module, optimizer = prepare(job, accelerator)
     if state is not None:
         progress, state = _resume(job, state, optimizer, accelerator), None  # which frees a copy of the weights
@@ -113,12 +130,18 @@ def train(job: Job, folder: RunFolder, accelerator: Accelerator) -> Progress:
             loss = take_step(job, progress.step, module, optimizer, accelerator)
             progress.loss = loss if math.isnan(progress.loss) else 0.9 * progress.loss + 0.1 * loss
             progress.step += 1
-            is_checkpoint = progress.step % interval == 0 or progress.step == progress.last_step(job)
+            if job.finish_step and job.finish_step():
+                progress.done_step = progress.step
+            if job.probe and job.probe[0] == progress.step:
+                progress.probed = job.probe[1]()
+            is_checkpoint, score = progress.step % interval == 0 or progress.step == progress.last_step(job), None
             if is_checkpoint:
                 progress.losses.append(round(progress.loss, 4))
-                _keep_if_best(job, progress)
+                score = _keep_if_best(job, progress)
                 _notice_convergence(job, progress)
                 bar.total = progress.last_step(job)
+            if job.has_curve and (is_checkpoint or progress.step % math.ceil(job.steps / CURVE_POINTS) == 0):
+                _add_point(progress, accelerator, loss=round(progress.loss, 4), dev=score)
             progress.seconds = time.monotonic() - started
             is_due = is_checkpoint or time.monotonic() - last_saved > SECONDS_BETWEEN_SAVED_STATES
             if is_due and progress.step < progress.last_step(job):
@@ -183,7 +206,13 @@ def _diverged(step: int) -> MTLSError:
     )
 
 
-def _keep_if_best(job: Job, progress: Progress) -> None:
+def _add_point(progress: Progress, accelerator: Accelerator, **values: float | None) -> None:
+    if known := {name: value for name, value in values.items() if value is not None}:
+        progress.curve.append({"step": progress.step, **known})
+        accelerator.log(known, step=progress.step)
+
+
+def _keep_if_best(job: Job, progress: Progress) -> float | None:
     if not all(parameter.isfinite().all() for parameter in job.parameters):
         raise _diverged(progress.step - 1)
     job.module.eval()
@@ -192,9 +221,13 @@ def _keep_if_best(job: Job, progress: Progress) -> None:
     progress.stale_checkpoints = 0 if is_better else progress.stale_checkpoints + 1
     if is_better:
         progress.best_score = score
-    if score is None or progress.best_score is None or score >= progress.best_score - _chance(job, score):
+    if score is None or (
+        score >= progress.start_score - MOST_LOST_POINTS
+        and (job.prefers_last or score >= (progress.best_score or 0) - _chance(job, score))
+    ):
         progress.best_step = progress.step
         job.save_model()
+    return score
 
 
 def _chance(job: Job, percent: float) -> float:

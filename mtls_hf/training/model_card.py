@@ -29,11 +29,11 @@ def describe_data(source: Any, sentences: list[Sentence]) -> dict[str, Any] | No
     if not sentences:
         return None
     sources = source if isinstance(source, (list, tuple)) else [source]
-    name = ", ".join(_public_name(each) for each in sources if isinstance(each, (str, os.PathLike))) or None
+    name = ", ".join(public_name(each) for each in sources if isinstance(each, (str, os.PathLike))) or None
     return {"name": name, "sentences": len(sentences), "words": sum(len(sentence.words) for sentence in sentences)}
 
 
-def _public_name(source: PathLike) -> str:
+def public_name(source: PathLike) -> str:
     """A Hub dataset's whole name, and only the last part of anything else, whether or not it still exists."""
     is_on_hub = isinstance(source, str) and is_dataset(source) and not Path(source).is_dir()
     return str(source) if is_on_hub else PureWindowsPath(source).name  # which parts at either kind of slash
@@ -46,7 +46,7 @@ def earlier_training(model: PathLike, **hub_options: Any) -> list[dict[str, Any]
         last = [record["train"] | {"adapted": record.get("adapted")}] if record.get("train") else []
         return [
             {
-                "name": data["name"] and ", ".join(map(_public_name, data["name"].split(", "))),
+                "name": data["name"] and ", ".join(map(public_name, data["name"].split(", "))),
                 "sentences": int(data["sentences"]),
                 "words": int(data["words"]),
                 "adapted": bool(data["adapted"]),
@@ -71,6 +71,7 @@ def describe_budget(
         "seed": schedule.seed,
         "seconds": round(progress.seconds),
         "hardware": describe_hardware(accelerator, is_small=config.freeze_backbone),
+        "curve": progress.curve,
     }
 
 
@@ -79,16 +80,21 @@ def _as_text(value: object) -> str:
     return re.sub(r"[^\w\-]|_|(?<!\w)-", lambda match: f"&#{ord(match[0])};", str(value)).replace("&#32;", " ")
 
 
+def _names(data: dict[str, Any]) -> str:
+    names = ", ".join(map(_as_text, (data["name"] or "").split(", ")))
+    return re.sub(r"&#46;(?=(conllu|iob2|jsonl|csv|tsv|txt|parquet|gz)\b)", ".", names)
+
+
 def _data_line(data: dict[str, Any]) -> str:
     size = f"{data['sentences']:,} sentences, {data['words']:,} words"
-    names = ", ".join(map(_as_text, (data["name"] or "").split(", ")))
-    names = re.sub(r"&#46;(?=(conllu|iob2|jsonl|csv|tsv|txt|parquet|gz)\b)", ".", names)
-    return f"{names} ({size})" if names else size
+    return f"{_names(data)} ({size})" if data["name"] else size
 
 
 def _training_lines(record: dict[str, Any]) -> str:
     kind = "Adapted from another tagger, on model-labelled text" if record.get("adapted") else "Training data"
-    lines = [f"- {kind}: {_data_line(record['train'])}"]
+    lines = [f"- {kind}: {_data_line(record['train'])}"] if record["train"] else []
+    if listed := record.get("lexicon"):
+        lines.append(f"- Word list: {_names(listed)} ({listed['words']:,} words)")
     for data in reversed(record.get("earlier", [])):
         kind = "adapted on model-labelled text" if data["adapted"] else "trained on"
         lines.append(f"- Before that, {kind}: {_data_line(data)}")

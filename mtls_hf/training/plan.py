@@ -1,6 +1,7 @@
 """Every choice of a `finetune` run, as a pure function of the data, the options and the hardware."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any
@@ -18,7 +19,14 @@ from mtls_hf.heads.tags import TagHead
 from mtls_hf.heads.trees import TreeHead
 from mtls_hf.text.fields import Field
 from mtls_hf.text.sentence import Sentence
-from mtls_hf.training.budgets import frozen_recipe, position_budget, tuned_recipe, words_to_hold_back
+from mtls_hf.training.budgets import (
+    correction_recipe,
+    frozen_recipe,
+    position_budget,
+    tuned_recipe,
+    words_to_hold_back,
+    words_to_join_late,
+)
 from mtls_hf.training.disguise import needs_disguises
 from mtls_hf.training.head_choice import choose_heads, choose_tag_head
 from mtls_hf.training.recipes import Method, Recipe, is_large_device, method_for
@@ -48,6 +56,7 @@ class Options:
     learning_rate: float | None = None
     has_dev: bool = False
     has_text: bool = False
+    may_correct: bool = False  # the sentences are few, and the tagger to go on from gets most of them right
     disguise: bool = True
     seed: int = 0
 
@@ -69,6 +78,10 @@ class Plan:
     spelling_batch_size: int
     pretrains_reader: bool  # if none is ready
     held_back_words: int  # to judge checkpoints by, where there is no dev data
+    late_words: int  # to calibrate by, where there are no such words either
+    is_same_task: bool  # as that of the tagger that it goes on from
+    new_labels: list[list[str]]  # of each of its heads
+    is_correction: bool
     steps: int
     epochs: float
     ends_when_converged: bool
@@ -106,6 +119,11 @@ class Plan:
             f"Training {network} for {'up to ' * self.ends_when_converged}{self.steps:,} steps of {self.batch_size} "
             f"sentences, {self.epochs:.1f} epochs, at a learning rate of {self.learning_rate:g}."
         )
+        if self.is_correction:
+            budget = (
+                f"Correcting the tagger by the least change, in up to {self.steps:,} steps. "
+                "--epochs trains all of it on these sentences instead, which can make it forget."
+            )
         return "\n".join([*map(_task, self.heads), *self.reasons, *first, budget])
 
     def as_dict(self) -> dict[str, Any]:
@@ -128,10 +146,18 @@ def check_counts(**counts: float | None) -> None:
 
 
 def make_plan(
-    config: MTLSConfig, tokenizer: WordTokenizer, train: list[Sentence], options: Options, device: str
+    config: MTLSConfig,
+    tokenizer: WordTokenizer,
+    real: list[Sentence],
+    options: Options,
+    device: str,
+    invented: Sequence[Sentence] = (),
 ) -> Plan:
-    """`config` and `tokenizer` are those of the backbone or model to start from. `device` is a type, such as `cpu`."""
-    method = method_for(config)
+    """`config` and `tokenizer` are those of the backbone or model to start from. `device` is a type, such as `cpu`.
+
+    The `invented` sentences, from a word list, are trained on with the `real` ones but never judge the model.
+    """
+    method, train = method_for(config), [*real, *invented]
     reasons: list[str] = []
     is_new = not config.architectures  # straight from a backbone
     pretrains = is_new and config.use_glyphs and config.use_pretraining
@@ -140,6 +166,8 @@ def make_plan(
     heads = _choose_heads(config, train, options, reasons)
     columns = [column for head in heads for column in head.columns] if options.fields else []
     has_entities, has_trees = any(head.field.is_entities for head in heads), "head" in columns
+    is_same_task, new_labels = _compare_heads(config, heads)
+    is_correction = is_same_task and options.may_correct
 
     is_own_language = needs_disguises(tokenizer, train)
     may_draw = is_new and options.max_word_pieces is None and not (has_entities or config.freeze_backbone)
@@ -151,9 +179,10 @@ def make_plan(
         tokenizer = replace(tokenizer, max_word_pieces=1)
 
     is_left_to_plan = not (options.max_steps or options.epochs)
-    ends_when_converged = config.freeze_backbone and is_left_to_plan
-    held_back_words = words_to_hold_back(train) if ends_when_converged and is_new and not options.has_dev else 0
-    examples, held_back = hold_back(labelled_examples(train, columns), held_back_words)
+    ends_when_converged = config.freeze_backbone and is_left_to_plan and not is_correction
+    held_back_words = words_to_hold_back(real) if ends_when_converged and is_new and not options.has_dev else 0
+    examples, held_back = hold_back(labelled_examples(real, columns), held_back_words)
+    examples += invented
     if held_back:
         reasons.append(f"{len(held_back)} sentences are held back to judge by. --dev or --epochs trains on all.")
 
@@ -167,7 +196,9 @@ def make_plan(
     spelling_steps, spelling_batch_size = (
         _spelling_stage(method, examples, options, has_trees) if adds_context and has_spelling else (0, 0)
     )
-    if config.freeze_backbone:
+    if is_correction:
+        usual = correction_recipe(examples, config.use_spelling)
+    elif config.freeze_backbone:
         usual = frozen_recipe(method, examples, options.batch_size, config.is_tagger, has_trees)
     else:
         budget = position_budget(device, has_entities and layers <= FEW_LAYERS, bool(spelling_steps))
@@ -178,7 +209,7 @@ def make_plan(
             "The run is less than one epoch, so some sentences are never seen. --epochs 1 would use them all."
         )
 
-    if disguises := options.disguise and not (config.freeze_backbone or columns) and is_own_language:
+    if disguises := options.disguise and not (config.freeze_backbone or columns or is_correction) and is_own_language:
         reasons.append("Disguised copies let the tagger guess in other languages too. --no-disguise leaves them out.")
     wants_pairs = is_new and has_entities and options.use_word_pairs is None  # parts of speech gain nothing
     return Plan(
@@ -193,6 +224,12 @@ def make_plan(
         spelling_batch_size=spelling_batch_size,
         pretrains_reader=pretrains and (disguises or drawn_share > _DRAWN_SHARE_FOR_PRETRAINING),
         held_back_words=held_back_words,
+        late_words=0
+        if options.has_dev or held_back or is_correction or steps < 2 * epoch
+        else words_to_join_late(real),
+        is_same_task=is_same_task,
+        new_labels=new_labels,
+        is_correction=is_correction,
         steps=steps,
         epochs=round(steps / epoch, 2),
         ends_when_converged=ends_when_converged and (options.has_dev or bool(held_back)),
@@ -203,6 +240,14 @@ def make_plan(
         seed=options.seed,
         reasons=reasons,
     )
+
+
+def _compare_heads(config: MTLSConfig, heads: list[Head]) -> tuple[bool, list[list[str]]]:
+    """Whether they are those of the tagger to go on from, with all of its labels, and the labels that they add."""
+    old = config.all_heads if config.is_tagger else []
+    pairs = list(zip(old, heads, strict=False))
+    is_same = len(old) == len(heads) and all(a.name == b.name and {*a.labels} <= {*b.labels} for a, b in pairs)
+    return is_same, [sorted({*b.labels} - {*a.labels}) for a, b in pairs]
 
 
 def _spelling_stage(method: Method, examples: list[Sentence], options: Options, has_trees: bool) -> tuple[int, int]:

@@ -2,7 +2,7 @@
 
 import logging
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,7 @@ from mtls_hf.training.plan import check_counts
 from mtls_hf.training.recipes import Recipe, method_for
 from mtls_hf.training.run_folder import RunFolder, fingerprint, identify, replace_file
 from mtls_hf.training.teachers import TeacherSentences, TeacherWords
+from mtls_hf.training.trackers import parse_trackers, tracking
 
 logger = logging.getLogger(__name__)
 
@@ -47,6 +48,7 @@ def pretrain(
     max_steps: int | None = None,
     batch_size: int | None = None,
     seed: int = 0,
+    report_to: str | Sequence[str] | None = None,
     **settings: Any,
 ) -> dict[str, Any]:
     """Writes a complete `MTLSModel` and its processor to `output`, and returns the run's record.
@@ -55,7 +57,7 @@ def pretrain(
     Other keywords are `ablation`, fields of `MTLSConfig`, and Hub options such as `revision`.
     """
     check_counts(max_steps=max_steps, batch_size=batch_size)
-    source = Backbone.of(backbone, settings)
+    source, trackers = Backbone.of(backbone, settings), parse_trackers(report_to)
     accelerator, config = make_accelerator(), MTLSConfig.from_backbone(source, preset, **settings)
     if not config.use_pretraining:
         raise MTLSError("these settings leave pre-training out. Give them to `finetune --backbone` instead.")
@@ -70,7 +72,7 @@ def pretrain(
         logger.info("This run has already finished.")
         return record
 
-    with folder:
+    with folder, tracking(accelerator, trackers, folder.path):
         seed_torch(seed)
         model = MTLSModel.from_backbone(source, ready_reader=False, config=config)
         teacher = method.teacher(source, processor, lessons)
@@ -201,6 +203,7 @@ def _train_reader(
         teacher.unit: len(teacher),
         "loss": round(progress.loss, 4),
         "losses": progress.losses,
+        "curve": progress.curve,
         "cosine": round(torch.cat(cosines).mean().item(), 4),
         "seconds": round(progress.seconds),
         "hardware": describe_hardware(accelerator),

@@ -54,10 +54,16 @@ class Schedule:
         self.steps_per_epoch = math.ceil(len(examples) / batch_size)
         self.copies: Callable[[list[Sentence], int], list[Sentence]] | None = None  # added to a step's sentences
         self._epoch = lru_cache(maxsize=1)(self._shuffle)
+        self._first, self._first_steps = self, 0
+
+    def start_with(self, examples: list[Sentence], steps: int) -> None:
+        """The first steps then see only these."""
+        self._first, self._first_steps = Schedule(examples, self.batch_size, self.seed, self.even_words), steps
 
     def batch(self, step: int) -> list[Sentence]:
-        epoch, index = divmod(step, self.steps_per_epoch)
-        batch = [self.examples[example] for example in self._epoch(epoch)[index]]
+        source = self._first if step < self._first_steps else self
+        epoch, index = divmod(step, source.steps_per_epoch)
+        batch = [source.examples[example] for example in source._epoch(epoch)[index]]
         return batch + self.copies(batch, step) if self.copies else batch
 
     def _shuffle(self, epoch: int) -> list[list[int]]:

@@ -2,14 +2,17 @@
 
 import hashlib
 import logging
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 
 from mtls_hf.data.lines import open_lines
+from mtls_hf.data.word_lists import WordList
+from mtls_hf.heads.base import NEVER
 from mtls_hf.inference.model_files import PathLike
 from mtls_hf.inference.plain_text import read_sentences
 from mtls_hf.inference.tagging import Tagger
+from mtls_hf.text.characters import nfc
 from mtls_hf.text.sentence import UNLABELLED, Sentence
 from mtls_hf.training.schedule import as_examples, sample_words
 
@@ -31,8 +34,10 @@ def text_digest(text: PathLike) -> str:
 
 
 class SelfTraining:
-    def __init__(self, tagger: Tagger, text: PathLike, steps: int, seed: int) -> None:
+    def __init__(self, tagger: Tagger, text: PathLike, word_list: WordList, steps: int, seed: int) -> None:
         self.tagger, self.first_step, self.seed = tagger, _FIRST_SHARE * steps, seed
+        ids = {label: index for index, label in enumerate(tagger.labels)}
+        self._allowed = {word: [ids[tag] for tag in tags] for word, tags in word_list.items()}
         read = list(islice(read_sentences(text, tagger.processor.splitter), _MOST_READ_SENTENCES))
         sample = sample_words(as_examples(Sentence(words, [UNLABELLED] * len(words)) for words in read), MOST_WORDS)
         self.sentences = sorted((example.words for example in sample), key=len)
@@ -50,8 +55,11 @@ class SelfTraining:
         nearby = self.sentences[max(0, middle - 10 * count) : middle + 10 * count]
         chosen = [nearby[index] for index in random.permutation(len(nearby))[:count]]
 
-        head = self.tagger.head
-        answers = head.answer(self.tagger.logits(chosen), chosen, with_chances=True)
+        head, logits = self.tagger.head, self.tagger.logits(chosen)
+        for row, word in zip(logits, chain.from_iterable(chosen), strict=True) if self._allowed else ():
+            if allowed := self._allowed.get(nfc(word)):
+                row[allowed] -= NEVER
+        answers = head.answer(logits, chosen, with_chances=True)
         guesses = zip(answers.columns[head.name], answers.chances, strict=True)
         tags = (tag if chance >= _CONFIDENCE else UNLABELLED for tag, chance in guesses)
         return [Sentence(words, list(islice(tags, len(words)))) for words in chosen]

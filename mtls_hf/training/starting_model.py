@@ -24,14 +24,18 @@ from mtls_hf.modeling_mtls import MTLSForTokenClassification
 from mtls_hf.presets import ABLATIONS, ADDED_CONTEXT, CONTEXT_FOR_TREES, TABLE_FOR_PAIRS
 from mtls_hf.text.sentence import Sentence
 from mtls_hf.tokenization_mtls import MTLSTokenizer
+from mtls_hf.training.calibration import set_temperatures
 from mtls_hf.training.head_choice import by_field
 from mtls_hf.training.plan import Options, Plan
 from mtls_hf.training.pretraining import ensure_pretrained_reader, read_text
 from mtls_hf.training.run_folder import identify
+from mtls_hf.training.schedule import labelled_examples, sample_words
+
+_TRIED_WORDS = 1000
 
 
 class Start(ABC):
-    """It loads no weights until `build`."""
+    """It keeps no weights until `build`."""
 
     config: MTLSConfig
     processor: MTLSTokenizer
@@ -113,7 +117,17 @@ class ModelStart(Start):
             reset_own_weights(network)
             if old := by_field(old_heads).get(head.name) if plan.columns else next(iter(old_heads), None):
                 _carry_over(old, old_networks[old], head, network)
-        return Tagger(model, self.processor)
+        tagger = Tagger(model, self.processor)
+        if plan.is_same_task:
+            set_temperatures(tagger, [head.temperature for head in old_heads])
+        return tagger
+
+    def share_right(self, sentences: list[Sentence]) -> float:
+        """Of a sample's tags, which tells whether the tagger knows their language."""
+        sample = sample_words(labelled_examples(sentences), _TRIED_WORDS)
+        tagger = Tagger(load_model(self.path, copy.deepcopy(self.config), **self.hub_options), self.processor)
+        found = tagger.tag([sentence.words for sentence in sample])
+        return tagger.head.score([sentence.tags for sentence in sample], found)["accuracy"]
 
 
 @torch.no_grad()
@@ -131,7 +145,7 @@ def _carry_over(old_head: Head, old: nn.Module, head: Head, new: nn.Module) -> N
 
 
 def picked_start(
-    train: list[Sentence], preset: str, text: PathLike | None, settings: dict[str, Any]
+    sentences: list[list[str]], preset: str, text: PathLike | None, settings: dict[str, Any]
 ) -> tuple[BackboneStart, str]:
     """With the backbone that knows the training text, or with none, and the reason for that."""
     settings = dict(settings)
@@ -140,7 +154,7 @@ def picked_start(
         return BackboneStart(None, preset, text, settings), "No backbone is used, for speed."
     if preset != "frozen":
         raise MTLSError(f"the preset {preset} trains a backbone of your choice. Name one with --backbone.")
-    choice, backbone = choose_backbone([sentence.words for sentence in train], **hub_options), None
+    choice, backbone = choose_backbone(sentences, **hub_options), None
     if choice.backbone:
         backbone = TrimmedBackbone(Backbone(choice.backbone, **hub_options), set(choice.scripts))
     return BackboneStart(backbone, preset, text, settings), choice.reason

@@ -25,7 +25,8 @@ def test_evaluate_prints_json_with_the_lookup_baseline(cli, pos_model, tmp_path)
         tmp_path / "test.txt", [mtls_hf.Sentence([NOUN, VERB, "ⲑⲓⲱⲛ", "."], "NOUN VERB ADJ PUNCT".split())]
     )
     status, output, _ = cli("evaluate", "--model", pos_model, "--data", file, "--json")
-    assert (status, json.loads(output)) == (0, {"metric": "accuracy", "score": 100, "words": 4, "baseline": 50})
+    expected = {"metric": "accuracy", "score": 100, "words": 4, "baseline": 50}
+    assert (status, {key: json.loads(output)[key] for key in expected}) == (0, expected)
 
 
 def test_entity_tags_are_scored_by_f1(cli, ner_model, data):
@@ -156,7 +157,7 @@ def test_going_on_from_a_tagger_keeps_what_it_knew_of_shared_labels(pos_model, d
     train = [mtls_hf.Sentence([NOUN, VERB, "ⲣ"], ["NOUN", "VERB", "ADP"])]
     mtls_hf.finetune(model=pos_model, train=train, output=tmp_path, max_steps=1)
     tagger = mtls_hf.Tagger.from_pretrained(tmp_path)
-    assert tagger.labels == ["ADP", "NOUN", "VERB"]
+    assert tagger.labels == ["ADJ", "ADP", "NOUN", "PUNCT", "VERB"]
     assert tagger.tag([["ⲕⲗⲧϥ", "ⲙⲡⲟⲥ"]]) == [["VERB", "NOUN"]]
 
 

@@ -34,7 +34,7 @@ class FakeTagger(Tagger):
     def tag(self, sentences):
         return [[self.labels[zlib.crc32(word.encode()) % len(self.labels)] for word in words] for words in sentences]
 
-    def annotate(self, sentences):
+    def annotate(self, sentences, with_scores=False):
         return [Sentence(*pair, fields={"tag": pair[1]}) for pair in zip(sentences, self.tag(sentences), strict=True)]
 
 

@@ -17,8 +17,8 @@ import mtls_hf
 from mtls_hf import MTLSError, MTLSForTokenClassification, Tagger, tokenization_mtls
 from mtls_hf.data import TextLine
 from mtls_hf.encode.windows import cut_windows
+from mtls_hf.training.batches import labelled_batches
 from mtls_hf.training.schedule import Schedule, as_examples
-from mtls_hf.training.tagger_job import labelled_batches
 
 SEEDED = settings(derandomize=True, deadline=None, max_examples=40)
 WORDS = st.lists(

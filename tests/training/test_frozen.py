@@ -94,8 +94,9 @@ def test_the_last_checkpoint_is_kept_unless_it_is_worse_beyond_chance(
     assert mtls_hf.finetune(fast=True, max_steps=20, **files, **SMALL_CONTEXT)["best_step"] == kept_step
 
 
-def test_plain_text_teaches_words_that_have_no_labels(tmp_path):
+def test_plain_text_teaches_words_that_have_no_labels(tmp_path, monkeypatch):
     """The text shows new words only after the two markers, which is all that tells their tags."""
+    monkeypatch.setattr("mtls_hf.training.plan.words_to_join_late", lambda train: 0)  # every one of so few counts
     markers, stems = {"NOUN": "ⲡ", "VERB": "ⲁϥ"}, [word[:-2] for s in invented_sentences(9, 0) for word in s.words[:-1]]
     tagged = [(stem, list(markers)[index % 2]) for index, stem in enumerate(dict.fromkeys(stems))]
     train = [Sentence([markers[tag], stem], ["DET", tag]) for stem, tag in tagged[8:]]

@@ -95,7 +95,7 @@ def test_scores_agree_with_the_official_scorer(parser_model, treebank, tmp_path,
 
 def test_the_command_prints_every_score(cli, parser_model, treebank):
     output = cli("evaluate", "--model", parser_model, "--data", treebank / "test.conllu")[1]
-    scores = dict(line.split() for line in output.splitlines()[1:])
+    scores = dict(line.split()[:2] for line in output.splitlines()[1:8])
     assert list(scores) == ["UPOS", "XPOS", "NER", "UFeats", "UAS", "LAS", "Lemmas"]
     assert min(map(float, scores.values())) > 95
 

@@ -1,0 +1,63 @@
+"""Writes a tagged text as a line of JSON, which doccano imports and `finetune` reads."""
+
+import json
+from collections.abc import Sequence
+from itertools import groupby
+from statistics import fmean
+from typing import Any
+
+from mtls_hf.data.annotation_tools import LABEL_KEYS, utf16_offsets
+from mtls_hf.data.spans import JOINER
+from mtls_hf.text.entities import find_entities
+from mtls_hf.text.sentence import Sentence
+from mtls_hf.text.word_boundaries import Token
+
+_LINE_BREAKS = {ord(letter): f"\\u{ord(letter):04x}" for letter in "\x85\u2028\u2029"}  # to some readers
+
+
+def json_line(
+    text: str,
+    sentences: Sequence[tuple[Sequence[Token], Sentence]],
+    entity_field: str | None,
+    source: dict[str, Any] | None = None,
+) -> str:
+    """`sentences` have their scores. `source` is the record that the text came from, whose other keys are kept."""
+    words: list[dict[str, Any]] = []
+    entities: list[dict[str, Any]] = []
+    token_number = 0
+    for number, (tokens, sentence) in enumerate(sentences, 1):
+        placed = [(index, word) for index, token in enumerate(tokens, token_number + 1) for word in token.words]
+        scores, token_number = next(iter(sentence.scores.values())), token_number + len(tokens)
+        for index, (token, (form, start, end)) in enumerate(placed):
+            word = {"text": form, "start": start, "end": end, "tag": sentence.tags[index]}
+            word |= {"score": round(scores[index], 4), "sentence": number, "token": token}
+            if len(sentence.fields) > 1:
+                word |= {
+                    name: int(v[index]) if name == "head" else v[index] for name, v in sentence.fields.items()
+                } | word
+            words.append(word)
+        for kind, first, stop in find_entities(sentence.fields[entity_field]) if entity_field else ():
+            start, end = placed[first][1].start, placed[stop - 1][1].end
+            if entities and start < entities[-1]["end"]:  # two words that share a span, which has room for one label
+                start = entities[-1]["end"]
+                start += len(text[start:end]) - len(text[start:end].lstrip())
+            if start < end:
+                score = round(fmean(sentence.scores[entity_field or ""][first:stop]), 4)
+                entities.append(
+                    {"text": text[start:end], "start": start, "end": end, "label": kind or "entity", "score": score}
+                )
+    spans = [(one["start"], one["end"], one["label"]) for one in entities]
+    if not entity_field:
+        shared = groupby(words, lambda word: (word["start"], word["end"]))
+        spans = [(*span, JOINER.join(word["tag"] for word in own)) for span, own in shared]
+    offsets = utf16_offsets(text)
+    record = {key: value for key, value in (source or {}).items() if key not in (*LABEL_KEYS, "data", "sent_id")}
+    record |= source["data"] if source and isinstance(source.get("data"), dict) else {}
+    record |= {"text": text, "words": words, "entities": entities}
+    record["label"] = [[offsets[start], offsets[end], label] for start, end, label in spans]
+    return json.dumps(record, ensure_ascii=False).translate(_LINE_BREAKS) + "\n"
+
+
+def with_identifier(line: str, identifier: str) -> str:
+    """Not as `id`, which would replace doccano's own."""
+    return f'{{"sent_id": {json.dumps(identifier, ensure_ascii=False)}, {line[1:]}'

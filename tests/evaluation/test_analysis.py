@@ -1,0 +1,69 @@
+import json
+
+import numpy as np
+import pytest
+from support import invented_sentences, refusal, write_columns
+
+import mtls_hf
+from mtls_hf import Sentence
+from mtls_hf.evaluation import analysis
+from mtls_hf.evaluation.fields import Comparison
+
+
+def compared(gold, predicted):
+    return Comparison(*([Sentence(tags.split(), tags.split())] for tags in (gold, predicted)))
+
+
+def test_each_label_gets_its_precision_and_recall():
+    outcomes = compared("N N N V", "N V V V").tags()
+    assert analysis.by_label(outcomes) == {
+        "N": {"precision": 100, "recall": 33.33, "f1": 50, "count": 3},
+        "V": {"precision": 33.33, "recall": 100, "f1": 50, "count": 1},
+    }
+    assert analysis.confusions(outcomes) == [{"gold": "N", "predicted": "V", "count": 2}]
+
+
+def test_entities_are_confused_as_wholes():
+    outcomes = compared("B-A I-A B-A O B-B O B-B", "B-A O B-B B-A O O B-B").entities()
+    found = {(row["gold"], row["predicted"]) for row in analysis.confusions(outcomes)}
+    assert found == {("A", "A"), ("A", "B"), (None, "A"), ("B", None)}
+    assert analysis.by_label(outcomes)["B"] == {"precision": 50, "recall": 50, "f1": 50, "count": 2}
+
+
+def totals(right, wrong):
+    return np.array([[200, 2]] * right + [[0, 2]] * wrong, float)
+
+
+def test_the_interval_is_the_binomial_one_for_sentences_of_one_word():
+    assert analysis.interval(totals(900, 100)) == pytest.approx([90 - 1.86, 90 + 1.86], abs=0.2)
+
+
+@pytest.mark.parametrize(("gained", "p_value"), [(0, 1), (3, 2 / 2**3), (7, 2 / 2**7)])
+def test_the_chance_of_a_lead_is_that_of_the_sign_test(gained, p_value):
+    lead = analysis.difference(totals(50, 50), totals(50 + gained, 50 - gained))
+    assert (lead["difference"], lead["is_significant"]) == (gained, gained == 7)
+    assert lead["p_value"] == pytest.approx(p_value, rel=0.4)
+
+
+def test_calibration_error_weighs_each_bin_by_its_words():
+    assert analysis.calibration_error([0.95, 0.95, 0.95, 1.0, 0.5], [True, True, False, True, True]) == 27
+
+
+def test_evaluate_tells_seen_words_from_unseen_ones(cli, fast_model, tmp_path):
+    seen = invented_sentences(1, 0)[0]
+    file = write_columns(tmp_path / "a.txt", [seen, Sentence(["ⲫⲫⲟⲥ", "ⲫⲫⲧϥ"], ["NOUN", "ADJ"])])
+    result = json.loads(cli("evaluate", "--model", fast_model, "--data", file, "--json")[1])
+    assert (result["seen"], result["unseen"]) == ({"score": 100, "count": len(seen.words)}, {"score": 50, "count": 2})
+    output = cli("evaluate", "--model", fast_model, "--data", file)[1]
+    assert "unseen 50.00 (2)" in output and "1  ADJ → VERB" in output
+
+
+def test_two_models_are_compared(cli, fast_model, ner_model, parser_model, treebank, data):
+    output = cli("evaluate", "--model", fast_model, "--model", fast_model, "--data", data / "test.txt")[1]
+    assert output.endswith("+0.00 (95% interval 0.00 to 0.00), within chance: p = 1.0\n")
+    for from_text in False, True:
+        result = mtls_hf.evaluate([fast_model, parser_model], treebank / "test.conllu", from_text=from_text)
+        first, second = (own["score"] for own in result["models"])
+        assert result["is_significant"] and result["difference"] == pytest.approx(second - first, abs=0.02)
+    models = "--model", parser_model, ner_model
+    assert "cannot be compared" in refusal(cli("evaluate", *models, "--data", treebank / "test.conllu"))

@@ -1,0 +1,96 @@
+import json
+import re
+
+import conllu
+import pytest
+from support import refusal
+
+import mtls_hf
+
+STORY = "\n ⲁⲃⲟⲥ  ⲇⲉⲧϥ.\tⲁⲃⲟⲥ ⲇⲉⲱⲛ.\nⲇⲉⲧϥ\u00a0ⲁⲃⲟⲥ.\n\n\nⲁⲃⲱⲛ ⲇⲉⲧϥ. \n"
+
+
+def rebuilt(text):
+    def spelt(value):
+        named = {"s": " ", "t": "\t", "n": "\n"}
+        return re.sub(r"\\(u....|.)", lambda match: named.get(match[1]) or chr(int(match[1][1:], 16)), value)
+
+    marks = [(word["form"], word["misc"] or {}) for sentence in conllu.parse(text) for word in sentence]
+    return "".join(
+        spelt(misc.get("SpacesBefore", "")) + form + spelt(misc.get("SpacesAfter", " " * ("SpaceAfter" not in misc)))
+        for form, misc in marks
+    )
+
+
+@pytest.fixture
+def texts(tmp_path):
+    (tmp_path / "in" / "sub").mkdir(parents=True)
+    for name in "a b.txt", "a_b.txt", "a_b.md", "sub/a.txt", ".DS_Store":
+        (tmp_path / "in" / name).write_text(STORY, encoding="utf-8")
+    return tmp_path / "in"
+
+
+def test_a_folder_gives_documents_with_unique_ids(cli, fast_model, texts):
+    status, _, messages = cli("predict", "--model", fast_model, texts, "--output", out := texts / "out")
+    assert (status, "4/4" in messages) == (0, True)
+    files = sorted(out.rglob("*.conllu"))
+    assert [file.relative_to(out).as_posix() for file in files] == [
+        *("a b.conllu", "a_b.md.conllu", "a_b.txt.conllu", "sub/a.conllu")
+    ]
+    written = [file.read_text(encoding="utf-8") for file in files]
+    assert written[3].startswith("# newdoc id = sub_a\n# newpar\n# sent_id = sub_a-1\n")
+    assert len(set(re.findall(r"sent_id = (\S+)\n", "".join(written)))) == 16
+    assert [sentence.starts_paragraph for sentence in mtls_hf.read_labelled(files[0])] == [True, False, False, True]
+    assert "already holds" in refusal(cli("predict", "--model", fast_model, texts, "--output", out))
+    both = cli("predict", "--model", fast_model, texts / "a b.txt", texts / "sub")[1]
+    assert both == written[0] + written[3]
+
+
+@pytest.mark.parametrize("lines", ["sentences", "wrapped"])
+def test_the_text_can_be_rebuilt_from_its_spacing(fast_model, tmp_path, lines):
+    (file := tmp_path / "a.txt").write_text(text := STORY + "ⲇⲉⲧϥ \n  ⲁⲃⲟⲥ.\n", encoding="utf-8")
+    assert rebuilt("".join(mtls_hf.predict(fast_model, file, output_format="conllu", lines=lines))) == text
+
+
+def test_a_bad_file_is_reported_and_the_others_are_tagged(cli, fast_model, texts, tmp_path):
+    (texts / "a.pdf").write_bytes(b"%PDF\xff")
+    assert "1 of 5 files" in refusal(cli("predict", "--model", fast_model, texts, "--output", tmp_path / "out"))
+    assert len([path for path in (tmp_path / "out").rglob("*") if path.is_file()]) == 4
+
+
+def predicted(model, path, text):
+    path.write_text(text, encoding="utf-8")
+    return [json.loads(line) for line in mtls_hf.predict(model, path, output_format="jsonl")]
+
+
+def test_json_has_offsets_and_scores_and_comes_back_from_doccano(frozen_model, tmp_path):
+    (record,) = predicted(frozen_model, tmp_path / "a.txt", "𞤀ⲇⲉⲧϥ  ⲁⲃⲟⲥ ⲇⲉⲟⲥ .\n")
+    assert [record["text"][word["start"] : word["end"]] for word in record["words"]] == record["text"].split()
+    (entity,) = record["entities"]
+    assert entity == {"text": "ⲁⲃⲟⲥ ⲇⲉⲟⲥ", "start": 7, "end": 16, "label": "LOC", "score": pytest.approx(0.8, abs=0.2)}
+    assert record["label"] == [[8, 17, "LOC"]]
+
+    def tags(**changes):
+        (tmp_path / "b.jsonl").write_text(json.dumps(record | changes))
+        return mtls_hf.read_labelled(tmp_path / "b.jsonl")[0].tags
+
+    assert tags() == ["O", "B-LOC", "I-LOC", "O"]
+    assert tags(id=4, label=[[8, 12, "PER"]]) == ["O", "B-PER", "O", "O"]
+    with pytest.raises(mtls_hf.MTLSError, match="different spans"):
+        tags(entities=[entity | {"label": "PER"}])
+
+
+def test_json_of_parts_of_speech_reads_back_and_records_keep_their_other_keys(parser_model, tmp_path):
+    (record,) = predicted(parser_model, tmp_path / "a.jsonl", '{"id": 7, "text": "Мнпян погздил. Бвга поклмил."}')
+    assert record["id"] == 7 and [word["head"] for word in record["words"]] == [2, 0, 2] * 2
+    assert [entity["text"] for entity in record["entities"]] == ["Мнпян"]
+
+
+def test_the_tags_of_words_that_share_a_span_survive(fast_model, tmp_path):
+    rows = ["1-2\tⲁⲃⲧϥ", "1\tⲁⲃⲟⲥ", "2\tⲇⲉⲧϥ", "3\t."]
+    (record,) = predicted(fast_model, tmp_path / "a.conllu", "".join(row + "\t_" * 8 + "\n" for row in rows))
+    assert record["label"] == [[0, 4, "NOUN+VERB"], [5, 6, "PUNCT"]]
+    (tmp_path / "b.jsonl").write_text(json.dumps(record))
+    (sentence,) = mtls_hf.read_labelled(tmp_path / "b.jsonl")
+    assert (sentence.words, sentence.tags) == (["ⲁⲃⲟⲥ", "ⲇⲉⲧϥ", "."], ["NOUN", "VERB", "PUNCT"])
+    assert sentence.surface[0][:2] == ("ⲁⲃⲧϥ", 2)
