@@ -29,6 +29,7 @@ from mtls_hf.training.batches import CPU_TRAINING_POSITIONS, trained_parameters,
 
 _INVENTED_WORDS, _MOST_INVENTED_SETS = 3000, 6
 _CORRECTED_WORD_REPEATS = 4  # in invented sentences, since those words move most
+_NEW_LABEL_FREEDOM = 0.1
 _SURE = 0.95
 _SURE_ENOUGH = 0.7  # a correction with this score is pushed no further
 _TOLERATED_SHARE = 0.1  # the last few contradict what the tagger has learned, and would cost most
@@ -77,7 +78,7 @@ def _freedom(tagger: Tagger, new_labels: list[list[str]]) -> dict[nn.Parameter, 
     sizes = spelling.table.detach().norm(dim=1, keepdim=True)
     freedom = {spelling.table: (sizes.median() / sizes).clamp(max=1) ** 2}
     for head, network, labels in zip(tagger.heads, tagger.model.head_networks, new_labels, strict=True):
-        is_new = sizes.new_tensor([label in labels for label in head.labels])
+        is_new = _NEW_LABEL_FREEDOM * sizes.new_tensor([label in labels for label in head.labels])
         for weight in getattr(network, "by_label", network).parameters() if labels else ():
             freedom[weight] = is_new.repeat_interleave(len(weight) // len(is_new)).view(-1, *[1] * (weight.ndim - 1))
     return freedom
