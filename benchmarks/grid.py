@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 RECORDS = Path(__file__).parent / "results" / "accuracy"
 TREEBANK_RECORDS = RECORDS.with_name("treebanks")
 CORRECTING_RECORDS = RECORDS.with_name("correcting")
+TRANSLATION_RECORDS = RECORDS.with_name("translations")
 SPEED_RECORD = RECORDS.with_name("speed.json")
 LANGUAGES = {
     "pos": "ara eus zho cop eng est ell hin jpn kor mlt fas tam tur vie".split(),

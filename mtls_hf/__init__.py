@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from mtls_hf.modeling_mtls import MTLSForSequenceClassification as MTLSForSequenceClassification
     from mtls_hf.modeling_mtls import MTLSForTokenClassification as MTLSForTokenClassification
     from mtls_hf.modeling_mtls import MTLSModel as MTLSModel
+    from mtls_hf.parallel.aligning import align as align
+    from mtls_hf.parallel.searching import search as search
     from mtls_hf.text.sentence import Sentence as Sentence
     from mtls_hf.tokenization_mtls import MTLSTokenizer as MTLSTokenizer
     from mtls_hf.training.adaptation import adapt as adapt
@@ -38,6 +40,7 @@ if TYPE_CHECKING:
     from mtls_hf.training.for_trainer import training_examples as training_examples
     from mtls_hf.training.imitation import Imitation as Imitation
     from mtls_hf.training.pretraining import pretrain as pretrain
+    from mtls_hf.training.projection import project as project
     from mtls_hf.training.teachers import TeacherSentences as TeacherSentences
     from mtls_hf.training.teachers import TeacherWords as TeacherWords
 
@@ -54,6 +57,7 @@ _HOMES = {
     "TeacherSentences": "training.teachers",
     "TeacherWords": "training.teachers",
     "adapt": "training.adaptation",
+    "align": "parallel.aligning",
     "compute_metrics": "evaluation.scoring",
     "demo": "training.demonstration",
     "draw_words": "inference.preview",
@@ -65,7 +69,9 @@ _HOMES = {
     "learn_splitter": "training.finetuning",
     "predict": "inference.prediction",
     "pretrain": "training.pretraining",
+    "project": "training.projection",
     "read_labelled": "data.reading",
+    "search": "parallel.searching",
     "suggest": "inference.suggestion",
     "tagging_metric": "evaluation.scoring",
     "training_examples": "training.for_trainer",

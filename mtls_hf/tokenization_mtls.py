@@ -85,6 +85,7 @@ class MTLSTokenizer(TokenizersBackend):
             kwargs["use_vocabulary"],
             kwargs["use_glyphs"],
             kwargs.get("freeze_backbone", False),
+            kwargs.get("drawn_words", ()),
         )
         self.characters = fonts.characters
         self.splitter = Splitter(fonts.characters)

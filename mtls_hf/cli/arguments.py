@@ -5,10 +5,11 @@ from typing import Any
 
 from mtls_hf.cli import output
 from mtls_hf.presets import ABLATIONS, PRESETS
-from mtls_hf.text.format_names import FORMATS, LINE_KINDS, OUTPUT_FORMATS
+from mtls_hf.text.format_names import ALIGNMENT_METHODS, FORMATS, LINE_KINDS, OUTPUT_FORMATS
 
 _BACKBONE_HELP = "an encoder such as BERT or XLM-R: a Hub name or a folder"
 _FAST_HELP = "a small tagger without a backbone: quick, and nothing to download"
+_BITEXT_HELP = "a TSV file of pairs, `source ||| target` lines, or two files of equal length"
 _INT8_HELP = "run in 8-bit integers: faster on a CPU"
 _PRETOKENIZED_HELP = "each line is a sentence, its words separated by whitespace"
 
@@ -36,7 +37,10 @@ def build_parser() -> ArgumentParser:
         ("predict", output.run_predict, _predict, "tag plain text or labelled files"),
         ("suggest", output.run_suggest, _suggest, "choose the sentences or labels to correct first"),
         ("export", output.run_export, _export, "write a tagger as ONNX graphs, which run without PyTorch"),
-        ("adapt", output.run_adapt, _adapt, "improve an English tagger from unlabelled text in another language"),
+        ("adapt", output.run_adapt, _adapt, "make a tagger without labels, from a translation or from plain text"),
+        ("align", output.run_align, _align, "link the words of a text and its translation"),
+        ("project", output.run_project, _project, "label a translation from its English side"),
+        ("search", output.run_search, _search, "find the lines of a text that match a query in another language"),
         ("inspect", output.run_inspect, _inspect, "show how a backbone and the renderer see a text"),
     ):
         subcommand = subcommands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
@@ -57,6 +61,7 @@ def _demo(parser: ArgumentParser) -> None:
 def _pretrain(parser: ArgumentParser) -> None:
     parser.add_argument("--backbone", metavar="NAME", required=True, help=_BACKBONE_HELP)
     parser.add_argument("--preset", choices=list(PRESETS), default="default")
+    parser.add_argument("--bitext", metavar="FILE", nargs="+", help="English and a translation, to learn search from")
     _training_options(parser)
 
 
@@ -157,13 +162,48 @@ def _export(parser: ArgumentParser) -> None:
 
 
 def _adapt(parser: ArgumentParser) -> None:
-    parser.add_argument("--model", metavar="DIR", required=True, help="a part-of-speech tagger from finetune")
-    parser.add_argument("--text", metavar="FILE", required=True, help="in the new language; any tags are ignored")
+    data = parser.add_mutually_exclusive_group(required=True)
+    data.add_argument("--bitext", metavar="FILE", nargs="+", help=_BITEXT_HELP)
+    data.add_argument("--text", metavar="FILE", help="in the new language; any tags are ignored")
+    _projection_options(parser)
+    parser.add_argument("--fast", action="store_true", help=_FAST_HELP)
     parser.add_argument("--output", metavar="DIR", required=True, help="a new folder, or that of an interrupted run")
     parser.add_argument("--pretokenized", action="store_true", help=_PRETOKENIZED_HELP)
     parser.add_argument("--max-steps", metavar="N", type=int)
     parser.add_argument("--seed", metavar="N", type=int, default=0)
     parser.add_argument("--format", choices=FORMATS, help="default: from the file's extension")
+
+
+def _align(parser: ArgumentParser) -> None:
+    _bitext_options(parser)
+    parser.add_argument("--backbone", metavar="NAME", help="a multilingual encoder; default: XLM-R")
+    parser.add_argument("--gold", action="store_true", help="print scores against the links in the last column")
+    parser.add_argument("--lexicon", metavar="FILE", help="write the bilingual word list")
+    parser.add_argument("--words", metavar="FILE", help="write the pairs as they were split, for the links' numbers")
+
+
+def _project(parser: ArgumentParser) -> None:
+    _bitext_options(parser)
+    _projection_options(parser)
+
+
+def _search(parser: ArgumentParser) -> None:
+    parser.add_argument("query", metavar="QUERY", nargs="?", help="default: one on each line of standard input")
+    parser.add_argument("--model", metavar="DIR", required=True, help="from pretrain --bitext, or a sentence encoder")
+    parser.add_argument("--corpus", metavar="FILE", required=True, help="the text to search, line by line")
+    parser.add_argument("--top", metavar="N", type=int, default=SUPPRESS, help="lines for each query; default: 5")
+
+
+def _bitext_options(parser: ArgumentParser) -> None:
+    parser.add_argument("bitext", metavar="BITEXT", nargs="+", help=_BITEXT_HELP)
+    parser.add_argument("--output", metavar="FILE", help="a new file; default: standard output")
+    parser.add_argument("--pretokenized", action="store_true", help="spaces separate the words")
+    parser.add_argument("--method", choices=ALIGNMENT_METHODS, default="auto", help="of linking words")
+
+
+def _projection_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--model", metavar="DIR", help="the source language's tagger; default: English parts of speech")
+    parser.add_argument("--split-like", metavar="FILE", help="split the translation into words like this labelled file")
 
 
 def _inspect(parser: ArgumentParser) -> None:

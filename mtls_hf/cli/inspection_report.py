@@ -25,6 +25,11 @@ def report(result: dict[str, Any]) -> Iterator[str]:
     elif result["has_backbone"]:
         yield f"\nThe vocabulary does not cover {drawn:.1f}% of the text. {advice}"
     yield _missing_line(result["missing_characters"])
+    if result["word_order"]:
+        yield "\nWord order, by the features of WALS:"
+        for number, feature in result["word_order"].items():
+            counts = ", ".join(f"{order} {count:,}" for order, count in feature["counts"].items())
+            yield f"  {number} {feature['name']}: " + (f"{feature['order']} ({counts})" if counts else "no example")
 
     shown = result["shown"]
     yield f"\n{result['picture']} shows the patches of {len(shown):,} of {result['distinct_words']:,} distinct words:"

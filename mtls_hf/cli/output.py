@@ -28,10 +28,8 @@ def _print_once(text: str) -> None:
 
 def run_pretrain(**options: Any) -> None:
     record = mtls_hf.pretrain(**options)
-    _print_once(
-        f"Saved to {options['output']} after {record['steps']:,} steps. "
-        f"Mean cosine with the backbone's embeddings: {record['cosine']:.2f}"
-    )
+    cosine = f" Mean cosine with the backbone's embeddings: {record['cosine']:.2f}" if "cosine" in record else ""
+    _print_once(f"Saved to {options['output']} after {record['steps']:,} steps.{cosine}")
 
 
 def run_finetune(**options: Any) -> None:
@@ -50,6 +48,27 @@ def run_finetune(**options: Any) -> None:
 def run_adapt(**options: Any) -> None:
     record = mtls_hf.adapt(**options)
     _print_once(f"Saved to {options['output']} after {record['steps']:,} steps on {record['train']['words']:,} words.")
+
+
+def run_align(**options: Any) -> None:
+    result = mtls_hf.align(**options)
+    if options["gold"]:
+        print(f"AER {result['aer']:.2f}, precision {result['precision']:.2f}, recall {result['recall']:.2f}")
+    elif options["output"] is None:
+        sys.stdout.writelines(f"{line}\n" for line in result["links"])
+
+
+def run_project(**options: Any) -> None:
+    _write(mtls_hf.project(**options))
+
+
+def run_search(query: str | None, **options: Any) -> None:
+    from mtls_hf.data.lines import open_lines  # here, so that `--help` is quick
+
+    if query is not None and not query.strip():
+        raise MTLSError("the query is empty.")
+    answers = mtls_hf.search(queries=query or (line.text for line in open_lines(None)), **options)
+    _write("".join(f"{hit.line}\t{hit.score:.4f}\t{hit.text}\n" for hit in hits) for hits in answers)
 
 
 def run_evaluate(as_json: bool, **options: Any) -> None:

@@ -18,6 +18,7 @@ from mtls_hf.text.entities import are_entity_tags, is_outside, spelling, split_t
 from mtls_hf.text.fields import ENTITY_NAME, are_features, decide_field, plain_name
 from mtls_hf.text.sentence import UNLABELLED, Sentence, check_tag
 
+MODEL_LABELLED = "# labels = model-labelled"
 _MAX_SLIPS = 0.2  # of the words; more of them are another tag set
 _NEW_PARAGRAPH = re.compile(r"\W*new(par|doc)\b")
 _USUAL_KINDS = re.compile("PER(S|SON)?|LOC(ATION)?|ORG(ANI[SZ]ATION)?|GPE|MISC|NAME|PLACE", re.IGNORECASE)
@@ -62,6 +63,7 @@ def label_sentences(blocks: Iterable[Block], name: str, request: Request) -> lis
         starts_paragraph = any(map(_NEW_PARAGRAPH.match, block.comments))
         numbers = [line.number for line in block.lines]
         sentences.append(Sentence(block.words, tags, block.surface, tags_field, fields, starts_paragraph, numbers))
+        sentences[-1].is_model_labelled = any(comment.startswith(MODEL_LABELLED) for comment in block.comments)
         first_lines.append(block.lines[0])
 
     def locate_word(sentence: int, word: int) -> str:

@@ -1,6 +1,6 @@
 """Turns words into positions and patches: vocabulary pieces for a covered word, one glyph position for any other."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, NamedTuple, cast
@@ -10,7 +10,7 @@ from tokenizers import Encoding, Tokenizer
 from mtls_hf.render.patches import Renderer
 from mtls_hf.text.characters import nfc
 from mtls_hf.text.limits import check_word
-from mtls_hf.text.spelling import spelling_hashes
+from mtls_hf.text.spelling import spelling_hashes, word_digest
 from mtls_hf.text.word_boundaries import Word
 
 _CACHED_WORDS = 50_000  # about 100 MB when full
@@ -38,11 +38,13 @@ class WordTokenizer:
     use_vocabulary: bool
     use_glyphs: bool
     freeze_backbone: bool
+    drawn_words: Sequence[int] = ()  # the digests of words that are drawn although the vocabulary could spell them
     _cache: dict[str, EncodedWord] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
         self._characters = self.renderer.fonts.characters
         self._unknown_id = cast(int, self.backend.token_to_id(self.unknown_token))
+        self._drawn = dict.fromkeys(self.drawn_words)
         self.forget()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -106,7 +108,7 @@ class WordTokenizer:
 
     def _pieces(self, word: str) -> tuple[tuple[int, ...], tuple[str, ...], tuple[tuple[int, int], ...]] | None:
         """Nothing, if the vocabulary does not cover the word."""
-        if not self.use_vocabulary or not word.strip():
+        if not self.use_vocabulary or not word.strip() or (self._drawn and word_digest(word) in self._drawn):
             return None
         is_known = self._characters.letter_scripts(nfc(word)) <= self.known_scripts or nfc(word) in self._added_words
         may_refuse = self.use_glyphs or self.freeze_backbone  # the plain backbone takes whatever it can spell

@@ -28,6 +28,7 @@ MULTILINGUAL_SCRIPTS = frozenset(
     "Arab Armn Beng Cyrl Deva Ethi Geor Grek Gujr Guru Hang Hani Hebr Hira Kana Khmr Knda Laoo Latn Mlym Mymr Orya "
     "Sinh Taml Telu Thai".split()
 )
+_OFFLINE = "--fast, or give a copy of it with --backbone FOLDER --preset frozen"
 _RARE_SCRIPT_SHARE = 0.005  # of the words: quoted names, which can as well be drawn
 _LEAST_GAIN = 1.0  # in nats. docs/how-it-works.md has the gains of known and unknown languages
 _HIDDEN_WORDS, _WORDS_PER_HIDDEN = 80, 5
@@ -40,7 +41,8 @@ class Choice(NamedTuple):
     reason: str
 
 
-def choose_backbone(sentences: Sequence[Sequence[str]], **hub_options: Any) -> Choice:
+def choose_backbone(sentences: Sequence[Sequence[str]], offline: str = _OFFLINE, **hub_options: Any) -> Choice:
+    """`offline` is the option that does without the download."""
     characters, words = bundled_fonts().characters, Counter(chain.from_iterable(sentences))
     scripts = Counter[str]()
     for word, count in words.items():
@@ -55,8 +57,8 @@ def choose_backbone(sentences: Sequence[Sequence[str]], **hub_options: Any) -> C
         gain = word_order_gain(Backbone(MULTILINGUAL, **hub_options), sentences)
     except MTLSError as error:
         raise MTLSError(
-            f"{MULTILINGUAL} may know this text, but it could not be downloaded. Connect to the network, or train "
-            "without any download with --fast, or give a copy of it with --backbone FOLDER --preset frozen."
+            f"{MULTILINGUAL} may know this text, but it could not be downloaded. Connect to the network, or do "
+            f"without any download with {offline}."
         ) from error
     needed = sorted(
         {"Latn", *(script for script, count in known.items() if count >= _RARE_SCRIPT_SHARE * words.total())}

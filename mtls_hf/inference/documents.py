@@ -12,6 +12,7 @@ from typing import NamedTuple
 from tqdm import tqdm
 
 from mtls_hf.data.lines import display_name
+from mtls_hf.data.new_files import write_new
 from mtls_hf.errors import MTLSError, as_text, quoted
 from mtls_hf.inference.model_files import PathLike, saved_files
 
@@ -77,7 +78,8 @@ def write_documents(documents: list[Document], output: PathLike, tag: Callable[[
     for document in with_progress(documents):
         try:
             extension, texts = tag(document)
-            written.append(_write(folder / f"{document.place}{extension}", texts))
+            (folder / document.place).parent.mkdir(parents=True, exist_ok=True)
+            written.append(write_new(folder / f"{document.place}{extension}", texts))
         except MTLSError as error:
             failures.append(error)
             logger.warning("Not tagged: %s", as_text(str(error)))
@@ -87,16 +89,3 @@ def write_documents(documents: list[Document], output: PathLike, tag: Callable[[
             f"{quoted(str(output), 200)}. The first: {failures[0]}"
         )
     return written
-
-
-def _write(path: Path, texts: Iterator[str]) -> Path:
-    partial = path.with_name(f"._{path.name}")
-    if path.exists():
-        raise MTLSError(f"two files would both become {display_name(path)}. Rename one.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with partial.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file:
-            file.writelines(texts)
-        return partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

@@ -17,6 +17,7 @@ from mtls_hf.inference.preview import draw_words
 from mtls_hf.inference.word_encoder import WordEncoder
 from mtls_hf.model.backbones import Backbone
 from mtls_hf.text.characters import NO_SCRIPT, nfc
+from mtls_hf.text.word_order import WordOrder
 from mtls_hf.tokenization_mtls import MTLSTokenizer
 
 PICTURE = "patches.png"
@@ -40,6 +41,7 @@ def inspect(
 
     With neither `backbone` nor `model`, `advice` has the backbone that `finetune` would pick, and the reason.
     `shown` has the most frequent `words` words, drawn ones first, and with `model` their neighbours and experts.
+    For a file with trees, `word_order` has the eight features of WALS, and otherwise it is `None`.
     The picture has a row for each. It never replaces a file: a number is added to its name instead.
     """
     if not 1 <= words <= MOST_SHOWN_WORDS:
@@ -48,7 +50,14 @@ def inspect(
         raise MTLSError(f"the picture is a PNG file, so its name {quoted(str(picture), 200)} must end in .png.")
     is_advice_wanted = backbone is None and model is None
     processor, speller, backbone = _load_processors(backbone, model)
-    sentences = read_sentences(file, processor.splitter, format, label_column=label_column)
+    orders = WordOrder()
+    sentences = read_sentences(
+        file,
+        processor.splitter,
+        format,
+        label_column=label_column,
+        on_block=lambda block: orders.add(block.read_columns()),
+    )
     first = list(islice(sentences, _ADVICE_SENTENCES))
     choice = choose_backbone(first) if is_advice_wanted else None
     if choice and choice.backbone:
@@ -78,6 +87,7 @@ def inspect(
         "missing_characters": _missing_characters(counts, processor),
         "advice": choice and {"backbone": choice.backbone, "reason": choice.reason},
         "has_backbone": has_backbone,
+        "word_order": orders.features(),
         "shown": shown,
         "picture": None if picture is None else str(_save_picture(processor, ranked[:words], Path(picture))),
     }

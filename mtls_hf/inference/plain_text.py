@@ -1,7 +1,7 @@
 """The sentences of a text whose tags, if it has any, are not wanted."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import NamedTuple, cast
 
@@ -48,11 +48,14 @@ def read_sentences(
     format: str | None = None,
     pretokenized: bool = False,
     label_column: LabelColumn = None,
+    on_block: Callable[[Block], None] | None = None,
 ) -> Iterator[list[str]]:
     """The words of a labelled file are kept as they are. `None` is standard input."""
     is_empty = True
     items = read_for_tagging(file, format=format or ("text" if pretokenized else None), label_column=label_column)
     for item in unwrapped(items, splitter.characters, "sentences" if pretokenized else None):
+        if on_block and isinstance(item, Block) and item.words:
+            on_block(item)
         for sentence in [item] if isinstance(item, Block) else split_lines([item], splitter, pretokenized):
             if sentence.words:
                 is_empty = False

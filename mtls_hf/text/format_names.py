@@ -2,5 +2,6 @@
 
 FORMATS: tuple[str, ...] = ("conllu", "iob2", "jsonl", "csv", "tsv", "columns", "inline", "text")
 OUTPUT_FORMATS = ("columns", "conllu", "jsonl")
+ALIGNMENT_METHODS = ("auto", "statistical", "encoder", "combined")
 LINE_KINDS = ("sentences", "wrapped")  # whether a line of plain text always ends a sentence
 EXPORT_TYPE = "mtls-onnx"  # the `model_type` of an exported folder

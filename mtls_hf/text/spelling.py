@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from hashlib import blake2b
 from itertools import chain, cycle, repeat
 from operator import itemgetter
 from zlib import crc32
@@ -33,3 +34,8 @@ def _features(word: str, characters: Characters) -> tuple[str, ...]:
     small = unicodedata.normalize("NFD", word.lower())  # which shows the letters inside a Hangul syllable
     shape = f"{characters.category(word[0])}{characters.category(word[-1])}{min(len(word), _LONGEST)}"
     return small, *_ends(small), shape
+
+
+def word_digest(word: str) -> int:
+    """Names a word, in any letter case, without showing it."""
+    return int.from_bytes(blake2b(nfc(word).lower().encode(), digest_size=6).digest())

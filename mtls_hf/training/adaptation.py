@@ -17,6 +17,7 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from torch import Tensor, nn
 
 from mtls_hf.data import Sentence
+from mtls_hf.data.bitexts import Bitext
 from mtls_hf.encode.vocabulary import piece_texts
 from mtls_hf.encode.windows import count_positions
 from mtls_hf.errors import MTLSError, quoted
@@ -27,6 +28,7 @@ from mtls_hf.inference.tagging import Tagger
 from mtls_hf.model.word_vectors import pack_words
 from mtls_hf.training import loop
 from mtls_hf.training.batches import labelled_batches
+from mtls_hf.training.from_translation import adapt_to_translation
 from mtls_hf.training.guessed_tags import guess_tags
 from mtls_hf.training.hardware import make_accelerator
 from mtls_hf.training.model_card import describe_budget, describe_data, earlier_training, write_model_card
@@ -48,20 +50,32 @@ _ANCHOR_WEIGHT = 10.0
 
 
 def adapt(
-    model: PathLike,
-    text: PathLike | Sequence[Sequence[str]],
-    output: PathLike,
+    model: PathLike | None = None,
+    text: PathLike | Sequence[Sequence[str]] | None = None,
+    output: PathLike | None = None,
     *,
+    bitext: Bitext | None = None,
+    split_like: PathLike | None = None,
+    fast: bool = False,
     pretokenized: bool = False,
     max_steps: int | None = None,
     seed: int = 0,
     format: str | None = None,
 ) -> dict[str, Any]:
-    """Writes to `output` a tagger that is better at the language of `text`, and returns the run's record.
+    """Writes to `output` a tagger for a language without labels, and returns the record. The same call resumes a run.
 
-    `text` is a file, whose tags are ignored if it has any, or sentences of words. The same call resumes a run.
+    With `bitext`, it learns from a translation. `model` then tags the source side, and is by default an English
+    part-of-speech tagger. Words are split as the labelled file `split_like` is, and `fast` uses no backbone.
+    With `text`, a file in `format` whose tags are ignored or sentences of words, it improves the English `model`.
+    With `pretokenized`, whitespace separates words. `max_steps` bounds the training, and `seed` varies it.
     """
     check_counts(max_steps=max_steps)
+    if output is None or (bitext is None) == (text is None):
+        raise MTLSError("adapt needs --output, and either a translation with --bitext or plain text with --text.")
+    if bitext is not None:
+        return adapt_to_translation(bitext, output, model, split_like, pretokenized, fast, max_steps, seed)
+    if model is None or text is None or split_like is not None or fast:
+        raise MTLSError("--text needs an English tagger as --model. --split-like and --fast go with --bitext only.")
     tagger, lookup, pairs = Tagger.from_pretrained(model), load_lookup(model), load_tag_pairs(model)
     if not (pairs and {"NOUN", "VERB"} <= set(tagger.labels)):
         raise MTLSError(

@@ -30,7 +30,9 @@ def describe_data(source: Any, sentences: list[Sentence]) -> dict[str, Any] | No
         return None
     sources = source if isinstance(source, (list, tuple)) else [source]
     name = ", ".join(public_name(each) for each in sources if isinstance(each, (str, os.PathLike))) or None
-    return {"name": name, "sentences": len(sentences), "words": sum(len(sentence.words) for sentence in sentences)}
+    data = {"name": name, "sentences": len(sentences), "words": sum(len(sentence.words) for sentence in sentences)}
+    guessed = sum(sentence.is_model_labelled for sentence in sentences)
+    return data | ({"model_labelled": guessed} if guessed else {})
 
 
 def public_name(source: PathLike) -> str:
@@ -51,6 +53,7 @@ def earlier_training(model: PathLike, **hub_options: Any) -> list[dict[str, Any]
                 "words": int(data["words"]),
                 "adapted": bool(data["adapted"]),
             }
+            | ({"model_labelled": int(data["model_labelled"])} if "model_labelled" in data else {})
             for data in [*record.get("earlier", []), *last]
         ]
     except MTLSError:
@@ -87,12 +90,16 @@ def _names(data: dict[str, Any]) -> str:
 
 def _data_line(data: dict[str, Any]) -> str:
     size = f"{data['sentences']:,} sentences, {data['words']:,} words"
+    size += f"; {data['model_labelled']:,} sentences are model-labelled" if data.get("model_labelled") else ""
     return f"{_names(data)} ({size})" if data["name"] else size
 
 
 def _training_lines(record: dict[str, Any]) -> str:
     kind = "Adapted from another tagger, on model-labelled text" if record.get("adapted") else "Training data"
     lines = [f"- {kind}: {_data_line(record['train'])}"] if record["train"] else []
+    if record.get("alignment"):
+        words = ", whose words were split like those of a labelled file" * record["split_like"]
+        lines.append(f"- Its labels were carried across from a translation{words}")
     if listed := record.get("lexicon"):
         lines.append(f"- Word list: {_names(listed)} ({listed['words']:,} words)")
     for data in reversed(record.get("earlier", [])):
@@ -156,7 +163,7 @@ def model_card(config: MTLSConfig, record: dict[str, Any], repository: str | Non
 
 # An MTLS tagger {title}
 
-It tags words in any script, since it draws them and reads their pixels.
+It tags words{" in any script, since it draws them and reads their pixels" * config.use_glyphs}.
 It was trained with mtls-hf, which implements "MTLS: Making Texts into Linguistic Symbols" (Fei et al.).
 
 - Backbone: {backbone}, preset {_as_text(config.preset)}{ablation}

@@ -15,6 +15,7 @@ from accelerate.utils import send_to_device
 from filelock import FileLock, Timeout
 
 from mtls_hf.configuration_mtls import MTLSConfig
+from mtls_hf.data.bitexts import Bitext, bitext_files
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.inference.model_files import PathLike
 from mtls_hf.inference.plain_text import read_sentences
@@ -29,6 +30,8 @@ from mtls_hf.training.loop import Job, seed_torch, train
 from mtls_hf.training.plan import check_counts
 from mtls_hf.training.recipes import Recipe, method_for
 from mtls_hf.training.run_folder import RunFolder, fingerprint, identify, replace_file
+from mtls_hf.training.search_training import READER, SearchTraining
+from mtls_hf.training.self_training import text_digest
 from mtls_hf.training.teachers import TeacherSentences, TeacherWords
 from mtls_hf.training.trackers import parse_trackers, tracking
 
@@ -45,6 +48,7 @@ def pretrain(
     *,
     preset: str = "default",
     text: PathLike | None = None,
+    bitext: Bitext | None = None,
     max_steps: int | None = None,
     batch_size: int | None = None,
     seed: int = 0,
@@ -54,17 +58,21 @@ def pretrain(
     """Writes a complete `MTLSModel` and its processor to `output`, and returns the run's record.
 
     `text` is a plain text file whose words join the vocabulary's. The `paper` preset learns from its sentences alone.
+    With `bitext`, `backbone` is an English sentence encoder, and the result is one for the translation's language too.
     Other keywords are `ablation`, fields of `MTLSConfig`, and Hub options such as `revision`.
     """
     check_counts(max_steps=max_steps, batch_size=batch_size)
     source, trackers = Backbone.of(backbone, settings), parse_trackers(report_to)
+    settings = settings if bitext is None else READER | settings
     accelerator, config = make_accelerator(), MTLSConfig.from_backbone(source, preset, **settings)
+    if bitext is not None and text is not None:
+        raise MTLSError("give --bitext or --text, and not both.")
     if not config.use_pretraining:
         raise MTLSError("these settings leave pre-training out. Give them to `finetune --backbone` instead.")
     method = method_for(config)
     method.check_length_is_given(accelerator.device.type, max_steps)
     processor = MTLSTokenizer.from_config(config, source)
-    lessons = read_text(text, config, processor)
+    lessons = read_text(text, config, processor) if bitext is None else list(map(text_digest, bitext_files(bitext)))
     origin = identify(backbone), source.hub_options.get("revision")
     run = fingerprint("pretrain", origin, preset, lessons, max_steps, batch_size, seed, settings)
     folder = RunFolder(output, run, accelerator.is_main_process)
@@ -73,6 +81,10 @@ def pretrain(
         return record
 
     with folder, tracking(accelerator, trackers, folder.path):
+        if bitext is not None:
+            record = SearchTraining(source, config, bitext, seed).run(max_steps, batch_size, folder, accelerator)
+            folder.finish(record)
+            return record
         seed_torch(seed)
         model = MTLSModel.from_backbone(source, ready_reader=False, config=config)
         teacher = method.teacher(source, processor, lessons)

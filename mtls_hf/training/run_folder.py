@@ -165,12 +165,12 @@ class RunFolder:
             staging.mkdir()
             save(staging)
             # The config makes a folder loadable and the record marks it finished, so they go last.
-            for file in sorted(
-                _contents(staging), key=lambda file: (file.name == RECORD_FILE, file.name == "config.json")
-            ):
+            files = [path for part in _contents(staging) for path in (part, *part.rglob("*")) if path.is_file()]
+            for file in sorted(files, key=lambda file: (file.name == RECORD_FILE, file == staging / "config.json")):
                 with file.open("rb+") as written:
                     os.fsync(written.fileno())
-                file.replace(self.path / file.name)
+                (place := self.path / file.relative_to(staging)).parent.mkdir(exist_ok=True)
+                file.replace(place)
 
         self._write(stage_and_move)
 

@@ -119,7 +119,7 @@ def _prepare_inputs(
         self_training = SelfTraining(tagger, material.text, material.word_list, plan.steps, plan.seed)
         schedule.copies = self_training.guesses
         sentences += self_training.sentences
-    if plan.is_frozen and plan.layers:
+    if plan.is_frozen and plan.layers and tagger.stored is None:
         tagger.stored = stored = StoredStates(tagger.encoder, folder.scratch, accelerator)
         stored.add("dev", [example.words for example in dev])  # exactly, so that its score is the saved model's
         stored.add("training", sentences, may_round=True)

@@ -75,7 +75,10 @@ class Layout:
         words, rows = sentence.words[span.start - start : span.stop - start], list(self._rows(span))
         widths = list(map(_word_width, words))
         for labels in (side[span.start : span.stop] for sides in self.columns.values() for side in sides):
-            widths = [max(old, round(_LABEL_LETTER * min(len(new or ""), _LONGEST_LABEL))) for old, new in zip(widths, labels, strict=True)]
+            widths = [
+                max(old, round(_LABEL_LETTER * min(len(new or ""), _LONGEST_LABEL)))
+                for old, new in zip(widths, labels, strict=True)
+            ]
         widths = [min(_WIDEST, max(_NARROWEST, width + _PADDING)) for width in widths]
         kinds = Counter(map(unicodedata.bidirectional, "".join(words)))
         is_reversed = kinds["R"] + kinds["AL"] > kinds["L"]

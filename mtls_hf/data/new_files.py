@@ -1,0 +1,30 @@
+"""Writes a result into a file that did not exist, since an old one may hold someone's corrections."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from mtls_hf.data.lines import Source, display_name
+from mtls_hf.errors import MTLSError
+
+
+def check_are_new(*files: Source | None) -> None:
+    paths = [Path(file) for file in files if file is not None]
+    for path in paths:
+        if path.exists() and (not path.is_file() or path.stat().st_size):
+            raise MTLSError(f"{display_name(path)} already exists. Choose a new name.")
+        if not path.parent.is_dir():
+            raise MTLSError(f"cannot write {display_name(path)}: its folder does not exist.")
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise MTLSError("two outputs have the same name. Give each its own.")
+
+
+def write_new(file: Source, texts: Iterable[str]) -> Path:
+    """It appears only once it is whole."""
+    check_are_new(path := Path(file))
+    partial = path.with_name(f"._{path.name}")
+    try:
+        with partial.open("w", encoding="utf-8", errors="surrogateescape", newline="") as stream:
+            stream.writelines(texts)
+        return partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""Translations: word links, labels that are carried across them, and search."""
