@@ -16,6 +16,7 @@ from mtls_hf.parallel.jumps import Jumps
 WordPair = tuple[Sequence[str], Sequence[str]]
 
 _KEPT_TYPES = (1.0, 0.5, 0.2, 0.05)  # words are also cut to the shortest beginnings that tell this share of them apart
+_FEWEST_TYPES = 100
 _PLAIN_ROUNDS, _ROUNDS_WITH_JUMPS = 3, 3
 _PRIOR = 3.0  # links that every word is taken to have with words at random
 _SAME_SPELLING = 3.0  # links that two words start with if they are spelt alike
@@ -163,7 +164,11 @@ def _plain(word: str) -> str:
 
 def _length_for(types: list[str], share: float) -> int:
     longest = max(map(len, types))
-    fitting = (n for n in range(1, min(longest, 20)) if len({word[:n] for word in types}) >= share * len(types))
+    fitting = (
+        n
+        for n in range(1, min(longest, 20))
+        if len({word[:n] for word in types}) >= max(share * len(types), _FEWEST_TYPES)
+    )
     return next(fitting, longest) if share < 1 else 10_000
 
 

@@ -1,0 +1,60 @@
+import io
+import sys
+
+import pytest
+from bitext_support import invented_pairs, write_bitext
+from sentence_transformers import SentenceTransformer
+from support import ENGLISH, refusal
+
+import mtls_hf
+from mtls_hf import Sentence
+
+TEST = invented_pairs(12, seed=1)
+
+
+@pytest.fixture(scope="module")
+def encoder(bert, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("search")
+    bitext = write_bitext(folder / "a.tsv", invented_pairs(120))
+    mtls_hf.pretrain(bert, folder / "model", bitext=bitext, max_steps=60, reader_width=32)
+    return folder / "model"
+
+
+@pytest.fixture
+def corpus(tmp_path):
+    (tmp_path / "corpus.txt").write_text("\n" + "".join(" ".join(one.words) + "\n" for _, one, _ in TEST), "utf-8")
+    return tmp_path / "corpus.txt"
+
+
+def test_english_vectors_stay_exactly_as_they_were(encoder, bert):
+    texts = [" ".join(ENGLISH[:20]), "Unheard-of words, don't they?"]
+    assert (SentenceTransformer(str(encoder)).encode(texts) == SentenceTransformer(str(bert)).encode(texts)).all()
+
+
+def test_an_english_query_finds_its_translation(encoder, corpus):
+    answers = mtls_hf.search(encoder, corpus, [" ".join(english) for english, _, _ in TEST], top=1)
+    assert sum(hit.line == line for line, (hit,) in enumerate(answers, 2)) >= 10
+
+
+def test_the_command_answers_each_line_of_its_input(cli, encoder, corpus, monkeypatch):
+    queries = [" ".join(TEST[index][1].words) for index in (3, 0)]
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO("\n".join(queries).encode())))
+    lines = cli("search", "--model", encoder, "--corpus", corpus, "--top", 2)[1].splitlines()
+    assert (len(lines), lines[::2]) == (4, [f"5\t1.0000\t{queries[0]}", f"2\t1.0000\t{queries[1]}"])
+
+
+def test_the_end_of_a_long_line_is_searched_too(bert, tmp_path):
+    (tmp_path / "a.txt").write_text("ferry " * 200 + "\n" + "ferry " * 200 + "honey " * 100 + "\n")
+    ((first, second),) = mtls_hf.search(bert, tmp_path / "a.txt", "honey honey honey")
+    assert first.line == 2 and first.score > second.score + 0.05
+
+
+def test_a_language_in_latin_letters_is_drawn_too(bert, tmp_path):
+    pairs = [(english, Sentence([word[::-1] + "uu" for word in english], []), links) for english, _, links in TEST]
+    mtls_hf.pretrain(bert, tmp_path / "model", bitext=write_bitext(tmp_path / "a.tsv", pairs), max_steps=1)
+    processor = mtls_hf.MTLSTokenizer.from_pretrained(tmp_path / "model")
+    assert list(map(processor.word_tokenizer.is_covered, ["Ehtuu", "the", "unheard"])) == [False, True, True]
+
+
+def test_a_tagger_is_no_sentence_encoder(cli, fast_model, corpus):
+    assert "is a tagger" in refusal(cli("search", "--model", fast_model, "--corpus", corpus, "x"))
