@@ -91,3 +91,10 @@ def cells(
 def read_records() -> dict[Cell, dict[str, Any]]:
     records = [json.loads(path.read_bytes()) for path in sorted(RECORDS.glob("*.json"))]
     return {Cell(*(record[field] for field in Cell._fields)): record for record in records}
+
+
+def read_folder(folder: Path, pattern: str) -> list[dict[str, Any]]:
+    return [json.loads(path.read_bytes()) for path in sorted(folder.glob(f"{pattern}.json"))]
+
+
+Table = tuple[str | None, list[Any], list[list[Any]]]  # a title, a header and rows

@@ -7,6 +7,7 @@ from statistics import mean
 from string import ascii_uppercase
 from typing import Any
 
+from correcting_tables import correcting_tables
 from grid import (
     BACKBONE,
     BASELINES,
@@ -27,6 +28,7 @@ from grid import (
     scored_languages,
 )
 from speed_tables import speed_tables
+from translation_tables import translation_tables
 
 PAGE = Path(__file__).parent.parent / "docs" / "results.md"
 PAPER = json.loads((RECORDS.parent / "paper.json").read_bytes())
@@ -292,7 +294,11 @@ def page(records: Records) -> str:
         for setting in TRAININGS:
             lines += grid_table(records, task, setting)
     lines += treebank_tables()
-    lines += (line for parts in speed_tables() for line in table(*parts))
+    lines += (
+        line
+        for parts in (*speed_tables(), *correcting_tables(), *translation_tables(records))
+        for line in table(*parts)
+    )
     settings = adapted_table, few_sentences_table, from_text_table, layers_table, int8_table
     parts = inputs_table, varied_table, presets_table, ablations_table
     for section in (*settings, *parts, costs_table, sizes_table, budgets_tables, crf_seconds_table):
