@@ -4,7 +4,7 @@ import random
 
 from mtls_hf import Sentence
 
-NOUNS = "farmer sister cousin ferry wall letter map storm road harbour".split()
+NOUNS = "farmer sister cousin house wall letter map storm road harbour".split()
 VERBS = "sells keeps writes gave made".split()
 ADJECTIVES = "old small warm empty".split()
 NAMES = "Mary Peter John".split()

@@ -1,20 +1,23 @@
 """The text and the spans of a JSON record, as doccano, Prodigy and Label Studio export them."""
 
 import re
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
 from mtls_hf.data.blocks import clean_tag
-from mtls_hf.data.names import LabelColumn, listed
+from mtls_hf.data.names import WORD_NAMES, LabelColumn, listed
 from mtls_hf.errors import MTLSError, quoted
+from mtls_hf.text.entities import OUTSIDE, are_entity_tags, find_entities
+from mtls_hf.text.fields import plain_name
 from mtls_hf.text.limits import check_text
 
 Record = dict[str, Any]
 
-# All that describes a record's text, and is out of date once that is tagged anew.
-SPAN_KEYS = ("label", "labels", "spans", "entities")
-LABEL_KEYS = (*SPAN_KEYS, "words", "tokens", "relations", "annotations", "predictions", "answer")
+_SPAN_KEYS = ("label", "labels", "spans", "entities")
+_LISTS_OF_LABELS = (*_SPAN_KEYS, "words", "tokens", "relations", "annotations", "predictions")
+_WORD_KEYS = {"text", "start", "end", "tag", "score", "sentence", "token"}
+_ANSWERS = ("accept", "reject", "ignore")  # Prodigy's
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 _EXAMPLE = '{"text": "Mina rowed.", "label": [[0, 4, "PER"]]}'
 
@@ -26,18 +29,32 @@ class Span(NamedTuple):
     text: str | None = None  # where the tool repeats it
 
 
-def is_span_record(record: Record) -> bool:
-    has_words = any(
-        isinstance(words := record.get(key), list) and words[:1] and isinstance(words[0], str)
-        for key in ("tokens", "words")
-    )
-    is_task = isinstance(record.get("data"), (dict, str)) or "annotation_id" in record
-    return (isinstance(record.get("text"), str) or is_task) and not has_words
+def are_span_records(records: Sequence[Record]) -> bool:
+    """Whether they hold texts, and no lists of words."""
+    lists = (value for record in records for key, value in record.items() if plain_name(key) in WORD_NAMES)
+    if not records or any(isinstance(value, list) and value[:1] and isinstance(value[0], str) for value in lists):
+        return False
+    first = records[0]
+    return isinstance(first.get("text"), str) or isinstance(first.get("data"), (dict, str)) or "annotation_id" in first
+
+
+def _is_task(record: Record) -> bool:
+    return isinstance(record.get("data"), dict) and "text" not in record
+
+
+def other_keys(record: Record) -> Record:
+    """All but its labels on the text, which are out of date once that is tagged anew."""
+    kept: Record = dict(record["data"]) if _is_task(record) else {}
+    for key, value in record.items():
+        is_labels = key in _LISTS_OF_LABELS and isinstance(value, list) and not any(isinstance(v, str) for v in value)
+        if not (is_labels or (key == "data" and _is_task(record)) or (key == "answer" and value in _ANSWERS)):
+            kept[f"original_{key}" if key in ("sent_id", "label", "words", "entities") else key] = value
+    return kept
 
 
 def record_text(record: Record) -> str:
     """Label Studio keeps it under `data`, by a name that the project chose. Early doccano called it `data`."""
-    values = record["data"] if isinstance(record.get("data"), dict) else record
+    values = record["data"] if _is_task(record) else record
     texts = [value for value in values.values() if isinstance(value, str)]
     text = values.get("text", values.get("data", texts[0] if len(texts) == 1 else None))
     if not isinstance(text, str):
@@ -48,16 +65,16 @@ def record_text(record: Record) -> str:
 
 def record_spans(record: Record, text: str, key: LabelColumn) -> list[Span] | None:
     """In order and in code points. `None` if nobody has labelled or accepted the record."""
-    if record.get("answer", "accept") != "accept":
+    if record.get("answer") in _ANSWERS[1:]:
         return None
-    if isinstance(record.get("data"), dict):
+    if _is_task(record):
         return _task_spans(record, text, key)
-    keys = [name for name, value in record.items() if _are_spans(value) and (value or name in SPAN_KEYS)]
+    keys = [name for name, value in record.items() if _are_spans(value) and (value or name in _SPAN_KEYS)]
     keys = [name for name in keys if name not in ("words", "tokens") and key in (None, name)]
     if not keys:
-        if unread := [name for name in SPAN_KEYS if key in (None, name) and record.get(name)]:
+        if unread := [name for name in _SPAN_KEYS if key in (None, name) and record.get(name)]:
             raise MTLSError(f"{quoted(unread[0])} holds no spans. A record must be like {_EXAMPLE}.")
-        return [] if key is None and ("answer" in record or "annotation_id" in record) else None
+        return [] if key is None and (record.get("answer") == "accept" or "annotation_id" in record) else None
     if "id" in record and "sent_id" in record and "label" in keys:  # from `predict`, and back from doccano
         keys = ["label"]
     elif "words" in record and not record.get("entities"):
@@ -66,7 +83,27 @@ def record_spans(record: Record, text: str, key: LabelColumn) -> list[Span] | No
     filled = [spans for spans in readings.values() if spans or "words" in record]
     if any([span[:3] for span in other] != [span[:3] for span in filled[0]] for other in filled):
         raise MTLSError(f"{listed(keys)} hold different spans. Say which to read with --label-column.")
-    return filled[0] if filled else []
+    spans = filled[0] if filled else []
+    if key is None and "sent_id" in record and "id" not in record and not _agree_with_words(spans, record):
+        raise MTLSError("the tags in 'words' differ from 'label'. Correct 'label', and give --label-column label.")
+    return spans
+
+
+def _agree_with_words(spans: list[Span], record: Record) -> bool:
+    """Someone who corrects our own output may well change the tag of a word."""
+    words = [word for word in record.get("words") or () if isinstance(word, dict) and str(word.get("text")).strip()]
+    tags, labels = [str(word.get("tag")) for word in words], [span.label for span in spans]
+    if not words or words[0].keys() - _WORD_KEYS:  # a model of several fields
+        return True
+    if are_entity_tags({*tags}) or {*tags} == {OUTSIDE}:
+        sentences = (list(own) for _, own in groupby(words, lambda word: word.get("sentence")))
+        found = [
+            (own[start].get("start"), own[stop - 1].get("end"), kind or "entity")
+            for own in sentences
+            for kind, start, stop in find_entities([str(word.get("tag")) for word in own])
+        ]
+        return len({word.get("start") for word in words}) < len(words) or found == [span[:3] for span in spans]
+    return "+".join(tags) == "+".join(labels)
 
 
 def utf16_offsets(text: str) -> list[int]:
@@ -91,7 +128,7 @@ def _task_spans(task: Record, text: str, key: LabelColumn) -> list[Span] | None:
 
 def _regions(results: list[Record], key: LabelColumn) -> Iterator[Record]:
     """Choices, ratings and relations are no spans."""
-    return (one["value"] for one in results if one["type"] == "labels" and key in (None, one.get("from_name")))
+    return (one["value"] for one in results if "start" in one.get("value", ()) and key in (None, one.get("from_name")))
 
 
 def _are_spans(value: object) -> bool:
@@ -158,4 +195,5 @@ def _in_code_points(spans: list[Span], text: str, is_doccano: bool) -> list[Span
         edges = (edge for span in reading for edge in span[:2] if 0 < edge < len(text))
         return sum(not _fits(span, text) for span in reading), sum(text[at - 1 : at + 1].isalnum() for at in edges)
 
-    return min([converted, spans] if is_doccano else [spans, converted], key=faults)
+    best = min([converted, spans] if is_doccano else [spans, converted], key=faults)
+    return best if all(span.start >= 0 and span.end >= 0 for span in best) else spans  # for the message

@@ -4,11 +4,11 @@ import logging
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice, repeat
 from typing import NamedTuple
 
-from mtls_hf.data.lines import Line, Source, display_name, open_lines, take_sample
+from mtls_hf.data.lines import Line, Source, check_can_be_read_twice, display_name, open_lines, take_sample
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.text.fields import plain_name
 
@@ -18,6 +18,7 @@ Bitext = Source | Sequence[Source]
 
 _BARS = re.compile(r"(?<!\S)\|\|\|(?!\S)")
 _LINKS = re.compile(r" *(\d{1,6}[-p?]\d{1,6}( +|$))*")
+_NUMBER = re.compile(r"(\d )?([A-Z][a-z]{1,20}\.? (?=\d+[:.]\d))?[\w.:/#-]{0,60}\d[a-z]?", re.ASCII)
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 _HEADERS = frozenset("id ref verse source src english en target tgt trg translation text links alignment".split())
 
@@ -65,60 +66,83 @@ def _from_two_files(first: Source, second: Source) -> Iterator[Pair]:
 
 def _count_lines(file: Source) -> tuple[int, int]:
     """Up to the last that has text, and in all."""
-    filled = total = 0
+    check_can_be_read_twice(file)
+    filled = total = numbered = 0
     for total, line in enumerate(open_lines(file), 1):
         filled = filled if line.is_blank else total
+        numbered += "\t" in line.text.strip() and _is_number(line.text.partition("\t")[0])
+    if 2 * numbered > filled:
+        raise MTLSError(f"{display_name(file)} has IDs before its texts. Remove them, or join the two files by them.")
     return filled, total
+
+
+class _Layout:
+    """The columns of a file, by its first lines."""
+
+    def __init__(self, lines: list[Line]) -> None:
+        self._has_bars = 2 * sum(bool(_BARS.search(line.text)) for line in lines) > len(lines)
+        cells = [cell for line in lines for cell in line.text.split("\t") if "," in cell or '"' in cell]
+        self._is_quoted = all(map(_QUOTED.fullmatch, cells))  # by a spreadsheet
+        rows = [self.cells(line) for line in lines]
+        names = [plain_name(cell) for cell in rows[0] if cell.strip()]
+        self.has_header = sum(name in _HEADERS for name in names) >= max(2, len(names) - 1)
+        rows = rows[self.has_header :] or rows
+        widths = Counter(map(len, rows))
+        self.width = max(size for size, count in widths.items() if 3 * count >= max(widths.values()))
+        columns = [[row[at] for row in rows if row[at : at + 1] and row[at].strip()] for at in range(self.width)]
+        while len(columns) > 2 + _most(_is_number, columns[0]) and not columns[-1]:
+            columns.pop()
+        self.width = len(columns)
+        self.has_links = self.width > 2 and _most(_LINKS.fullmatch, columns[-1])
+        texts = columns[: self.width - self.has_links]
+        self.has_identifier = len(texts) == 3 and not _most(lambda cell: " " in cell and not _is_number(cell), texts[0])
+        if len(texts) != 2 + self.has_identifier or any(_most(_is_number, own) for own in texts[self.has_identifier :]):
+            raise lines[0].error(
+                f"this file has {self.width} column{'s' * (self.width > 1)}, but not those of a bitext: an optional "
+                "ID, a text and its translation, with tabs between. Or put ||| between the two, or give two files."
+            )
+
+    def cells(self, line: Line) -> list[str]:
+        return _BARS.split(line.text) if self._has_bars else list(map(self._unquoted, line.text.split("\t")))
+
+    def _unquoted(self, cell: str) -> str:
+        found = _QUOTED.fullmatch(cell) if self._is_quoted or '""' in cell else None
+        return found[1].replace('""', '"') if found else cell
+
+    def pair(self, line: Line) -> Pair:
+        """An editor may have trimmed the tab before an empty last side."""
+        cells = [""] * self.width if line.is_blank else self.cells(line)
+        if "".join(cells[self.width :]).strip():
+            raise line.error(f"{len(cells)} columns, but the others have {self.width}. Is a separator in the text?")
+        if len(cells) < self.width - 1 - self.has_links:
+            raise line.error(f"{quoted(line.text)} has {len(cells)} of {self.width} columns. Is it a title, or cut?")
+        identifier, source, target, links = islice(chain([""] * (not self.has_identifier), cells, repeat("")), 4)
+        return Pair(source, target, identifier.strip(), links if self.has_links else None, line.location)
+
+
+def _most(test: Callable[[str], object], cells: list[str]) -> bool:
+    return 2 * sum(bool(test(cell)) for cell in cells) > len(cells)
+
+
+def _is_number(cell: str) -> bool:
+    """Or a reference, such as `JOH.3.16` or `1 John 3:16`."""
+    return bool(_NUMBER.fullmatch(cell.strip()))
 
 
 def _from_one_file(file: Source) -> Iterator[Pair]:
     sample, lines = take_sample(open_lines(file))
-    if not (texts := [line.text for line in sample if not line.is_blank]):
+    if not (sample := [line for line in sample if not line.is_blank]):
         return
-    has_bars = 2 * sum(bool(_BARS.search(text)) for text in texts) > len(texts)
-
-    def cells_of(text: str) -> list[str]:
-        cells = _BARS.split(text) if has_bars else list(map(_unquoted, text.split("\t")))
-        while cells and not cells[-1].strip():
-            cells.pop()
-        return cells
-
-    rows = list(map(cells_of, texts))
-    if has_header := len(rows[0]) > 1 and sum(plain_name(cell) in _HEADERS for cell in rows[0]) >= max(
-        2, len(rows[0]) - 1
-    ):
-        logger.info("The first line is taken for a header.")
-    widths = Counter(map(len, rows))
-    width = max(size for size, count in widths.items() if 3 * count >= max(widths.values()))
-    has_links = width > 2 and all(_LINKS.fullmatch(row[-1]) for row in rows[has_header:][:5] if len(row) == width)
-    has_identifier = width - has_links == 3
-    if width - has_links not in (2, 3):
-        raise next(line for line in sample if not line.is_blank).error(
-            f"this file has {width} column{'s' * (width > 1)}. A bitext has a text, a tab and its translation on each "
-            "line, after an optional ID. Or put ||| between them, or give two files."
-        )
-    blanks: list[Line] = []
+    layout, blanks = _Layout(sample), list[Line]()
     for line in lines:
         if line.is_blank:
             blanks.append(line)
-        elif has_header:
-            has_header, blanks = False, []
+        elif layout.has_header and line is sample[0]:
+            logger.info("The first line is taken for a header.")
+            blanks = []
         else:
-            yield from (Pair("", "", "", "" if has_links else None, blank.location) for blank in blanks)
-            blanks, cells = [], cells_of(line.text)
-            if len(cells) > width:
-                raise line.error(f"{len(cells)} columns, but the others have {width}. Is a separator in the text?")
-            if len(cells) < width - 1 - has_links and not line.text.endswith("\t"):
-                raise line.error(
-                    f"{quoted(line.text)} has {len(cells)} of {width} columns. Is it a title, or cut in two?"
-                )
-            identifier, source, target, links = islice(chain([""] * (not has_identifier), cells, repeat("")), 4)
-            yield Pair(source, target, identifier.strip(), links if has_links else None, line.location)
-
-
-def _unquoted(cell: str) -> str:
-    """A spreadsheet quotes a cell that holds a quote. Other quotes belong to the text."""
-    return found[1].replace('""', '"') if '""' in cell and (found := _QUOTED.fullmatch(cell)) else cell
+            yield from map(layout.pair, (*blanks, line))
+            blanks = []
 
 
 def parse_links(pair: Pair, sizes: tuple[int, int]) -> tuple[set[tuple[int, int]], set[tuple[int, int]]]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
-from mtls_hf.data.annotation_tools import Record, is_span_record
+from mtls_hf.data.annotation_tools import Record, are_span_records
 from mtls_hf.data.blocks import Block, Columns, clean_tag, wordless_block
 from mtls_hf.data.choice import Request, choose_named, name_new_column
 from mtls_hf.data.json_array import DECODER, array_items
@@ -22,9 +22,9 @@ _WITH_NUMBERS = json.JSONDecoder(strict=False)
 
 
 def span_records(lines: Iterator[Line]) -> tuple[Iterator[tuple[Line, Record]] | None, Iterator[Line]]:
-    """The records if the first holds a text and no list of words, and else all the lines again."""
+    """The records if they hold texts, and else all the lines again."""
     is_array, sample, lines = _look_at(lines)
-    if not (sample and is_span_record(sample[0])):
+    if not are_span_records(sample):
         return None, lines
 
     def records() -> Iterator[tuple[Line, Record]]:

@@ -6,13 +6,14 @@ from itertools import groupby
 from statistics import fmean
 from typing import Any
 
-from mtls_hf.data.annotation_tools import LABEL_KEYS, utf16_offsets
+from mtls_hf.data.annotation_tools import other_keys, utf16_offsets
 from mtls_hf.data.spans import JOINER
 from mtls_hf.text.entities import find_entities
 from mtls_hf.text.sentence import Sentence
 from mtls_hf.text.word_boundaries import Token
 
-_LINE_BREAKS = {ord(letter): f"\\u{ord(letter):04x}" for letter in "\x85\u2028\u2029"}  # to some readers
+# Some readers take the first three for line breaks, and UTF-8 cannot hold the others.
+_ESCAPED = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029, *range(0xD800, 0xE000))}
 
 
 def json_line(
@@ -51,11 +52,10 @@ def json_line(
         shared = groupby(words, lambda word: (word["start"], word["end"]))
         spans = [(*span, JOINER.join(word["tag"] for word in own)) for span, own in shared]
     offsets = utf16_offsets(text)
-    record = {key: value for key, value in (source or {}).items() if key not in (*LABEL_KEYS, "data", "sent_id")}
-    record |= source["data"] if source and isinstance(source.get("data"), dict) else {}
+    record = other_keys(source or {})
     record |= {"text": text, "words": words, "entities": entities}
-    record["label"] = [[offsets[start], offsets[end], label] for start, end, label in spans]
-    return json.dumps(record, ensure_ascii=False).translate(_LINE_BREAKS) + "\n"
+    record["label"] = [[offsets[start], offsets[end], label] for start, end, label in spans if text[start:end].strip()]
+    return json.dumps(record, ensure_ascii=False).translate(_ESCAPED) + "\n"
 
 
 def with_identifier(line: str, identifier: str) -> str:

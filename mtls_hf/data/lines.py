@@ -81,6 +81,11 @@ def open_lines(source: Source | None, *, notice_pauses: bool = False, is_json: b
         raise MTLSError(f"{name} cannot be read: {error.strerror}.") from None
 
 
+def check_can_be_read_twice(source: Source) -> None:
+    if Path(source).is_fifo() or Path(source).is_char_device():
+        raise MTLSError(f"{display_name(source)} is a pipe, but it must be read twice. Save it as a file first.")
+
+
 def look_ahead(
     lines: Iterator[Line], count: int = LOOK_AHEAD_LINES, characters: int = MAX_LINE_CHARACTERS
 ) -> tuple[list[Line], Iterator[Line]]:

@@ -76,8 +76,8 @@ def read_labelled(
         )
     if asked and format != "conllu":
         raise MTLSError(
-            f"several fields, lemmas and trees are read from CoNLL-U, and {name} has the format {format}. Convert it, "
-            "or learn one column of tags with --label-column."
+            f"several fields, lemmas and trees are read from CoNLL-U, and {name} has the format {format}. Convert it. "
+            "A new tagger of one field can learn from it as it is, by --label-column if it has several."
         )
     records, lines = span_records(lines) if format == "jsonl" else (None, lines)
     blocks = span_blocks(records, request) if records else _with_one_word_a_row(read_blocks(lines, format, request))

@@ -1,6 +1,7 @@
 """Turns spans over text into tagged sentences. A span that begins or ends inside a word splits that word."""
 
 import logging
+import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -14,7 +15,7 @@ from mtls_hf.data.surface import surface_of
 from mtls_hf.errors import MTLSError, located
 from mtls_hf.render.font_archive import bundled_fonts
 from mtls_hf.split.splitter import Splitter
-from mtls_hf.text.entities import OUTSIDE
+from mtls_hf.text.entities import OUTSIDE, split_tag
 from mtls_hf.text.fields import UNIVERSAL_TAGS
 from mtls_hf.text.limits import check_sentence_length, check_word
 from mtls_hf.text.word_boundaries import Token, Word
@@ -22,6 +23,7 @@ from mtls_hf.text.word_boundaries import Token, Word
 logger = logging.getLogger(__name__)
 
 JOINER = "+"  # between the tags of words that share a span, such as Spanish `del`
+_MARKED = re.compile("[BI]-.")
 _COVERED_SHARE, _FEWEST_SPANS_PER_TEXT = 0.95, 4  # where each word has its span
 
 
@@ -114,8 +116,12 @@ def _cut(token: Token, text: str, edges: list[int]) -> list[Token]:
 
 
 def _entity_tags(tokens: list[Token], text: str, spans: list[Span | None]) -> tuple[list[Token], list[str]]:
-    pairs = pairwise([None, *spans])
-    return tokens, [f"{'I' if span == before else 'B'}-{span.label}" if span else OUTSIDE for before, span in pairs]
+    """Some projects name their labels `B-PER` and `I-PER`."""
+    tags = []
+    for before, span in pairwise([None, *spans]):
+        mark, kind = split_tag(span.label) if span and _MARKED.match(span.label) else ("B", span and span.label)
+        tags.append(OUTSIDE if kind in (None, OUTSIDE) else f"{'I' if span == before else mark}-{kind}")
+    return tokens, tags
 
 
 def _word_tags(tokens: list[Token], text: str, spans: list[Span | None]) -> tuple[list[Token], list[str]]:

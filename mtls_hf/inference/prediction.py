@@ -56,7 +56,7 @@ def predict(
         raise MTLSError(f"--workers must be 1 or more, not {workers}.")
     check_output_format(output_format)
     reading = Reading(format, label_column, pretokenized, lines)
-    files = [] if file is None else [file] if isinstance(file, (str, os.PathLike)) else list(file)
+    files: list[Any] = [] if file is None else [file] if isinstance(file, (str, os.PathLike)) else list(file)
     is_corpus = output is not None or (file is not None and (len(files) != 1 or Path(files[0]).is_dir()))
     if output is not None and file is None:
         raise MTLSError("--output needs files or a folder to tag. Redirect the output of standard input with >.")
@@ -65,10 +65,9 @@ def predict(
     tag = partial(_tag_file, tagger, reading, output_format, workers if tagger.is_small_export else 1, chunk_words)
     if output is not None:
         return map(str, write_documents(documents, output, lambda document: tag(document.path, document.name)))
-    sources = (
-        ((one.path, one.name) for one in with_progress(documents)) if is_corpus else [(next(iter(files), None), None)]
-    )
-    return (text for source in sources for text in tag(*source)[1])
+    if is_corpus:
+        return (text for one in with_progress(documents) for text in tag(one.path, one.name, is_joined=True)[1])
+    return (text for path in files or [None] for text in tag(path, None)[1])
 
 
 @dataclass(frozen=True)
@@ -103,6 +102,7 @@ def _tag_file(
     chunk_words: int,
     file: PathLike | None,
     document: str | None,
+    is_joined: bool = False,
 ) -> Tagged:
     writer = Writer(tagger, output_format, reading.label_column, document)
     chunks = in_chunks(reading.items(file, tagger), chunk_words, display_name(file))
@@ -111,13 +111,24 @@ def _tag_file(
     if isinstance(item, Block):
         writer.format = output_format or ("conllu" if tagger.has_fields else "columns")
         extension = _own_extension(file) if writer.format == "columns" else _EXTENSIONS[writer.format]
-        return extension, chain.from_iterable(map(writer.blocks, chunks))
+        texts = chain.from_iterable(map(writer.blocks, chunks))
+        return extension, _ending_its_sentence(texts, extension) if is_joined else texts
     usual = "jsonl" if item.record else "conllu" if tagger.has_fields or document else "columns"
     writer.format = output_format or usual
     tagged = in_order(
         partial(_tag_lines, writer, reading.pretokenized), chunks, workers, lambda lines: lines[-1].pauses
     )
     return _EXTENSIONS[writer.format], map(writer.finished, chain.from_iterable(tagged))
+
+
+def _ending_its_sentence(texts: Iterator[str], extension: str) -> Iterator[str]:
+    """So that the next file's words do not run on from this one's."""
+    end = ""
+    for text in texts:
+        end = (end + text)[-8:]
+        yield text
+    needed = 1 if extension.lower() in (".jsonl", ".ndjson", ".json") else 2
+    yield "\n" * max(0, needed - end[len(end.rstrip()) :].count("\n"))
 
 
 def _own_extension(file: PathLike | None) -> str:
@@ -141,4 +152,4 @@ def in_chunks(items: Iterable[Block | TextLine], chunk_words: int, name: str) ->
 
 
 def _tag_lines(writer: Writer, pretokenized: bool, lines: list[TextLine]) -> list[Written]:
-    return writer.sentences(list(split_lines(lines, writer.tagger.splitter, pretokenized)))
+    return writer.sentences(list(split_lines(lines, writer.tagger.splitter, pretokenized)), lines)

@@ -65,13 +65,14 @@ def suggest(
 
     usual = "columns" if tagger.field.is_entities and not tagger.has_fields else "conllu"
     writer = Writer(tagger, output_format or usual, label_column)
-    if writer.format == "columns" and tagger.has_fields:
+    if writer.format != "conllu" and tagger.has_fields:
         raise MTLSError("finetune reads several fields from CoNLL-U only. Leave --output-format out.")
     pool, unsure = _read_pool(tagger, paths, reading)
     chosen = [pool[index] for index in choose_sentences([one.words for one in pool], unsure, count)]
     if len(chosen) < count:
         logger.warning("There are only %d sentences that differ enough from each other.", len(chosen))
-    written = writer.sentences(list(map(_alone, chosen)))
+    alone = list(map(_alone, chosen))
+    written = writer.sentences(alone, [one.line for one in alone])
     sources = (f"# source = {Path(one.line.location).name}" for one in chosen)
     return [writer.finished(text, [source]) for text, source in zip(written, sources, strict=True)]
 

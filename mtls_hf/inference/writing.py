@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from mtls_hf.data import OUTPUT_FORMATS, Block
+from mtls_hf.data import OUTPUT_FORMATS, Block, TextLine
 from mtls_hf.data.conversion import ConlluWriter, block_text
 from mtls_hf.data.json_output import json_line, with_identifier
 from mtls_hf.data.names import LabelColumn, parse_label_column
@@ -52,12 +52,12 @@ class Writer:
         else:
             yield from (block.with_tags(_tabbed(*sentence.fields.values())) for block, sentence in pairs)
 
-    def sentences(self, split: Sequence[SplitSentence]) -> list[Written]:
-        """It changes nothing, so other processes may do it. JSON Lines has a record for each line of the text."""
+    def sentences(self, split: Sequence[SplitSentence], lines: Sequence[TextLine]) -> list[Written]:
+        """It changes nothing, so other processes may do it. JSON Lines has a record for each of the `lines`."""
         pairs = list(zip(split, self._annotate([one.words for one in split]), strict=True))
         if self.format == "jsonl":
-            lines = (list(own) for _, own in groupby(pairs, lambda pair: id(pair[0].line)))
-            return [(self._record(own), False) for own in lines]
+            by_line = {key: list(own) for key, own in groupby(pairs, lambda pair: id(pair[0].line))}
+            return [(self._record(line, by_line.get(id(line), [])), False) for line in lines]
         if self.format == "conllu":
             return [(self._in_conllu(one, sentence), one.starts_paragraph) for one, sentence in pairs]
         return [("\n".join([*_tabbed(one.words, *answer.fields.values()), "\n"]), False) for one, answer in pairs]
@@ -72,8 +72,7 @@ class Writer:
     def _annotate(self, sentences: list[list[str]]) -> list[Sentence]:
         return self.tagger.annotate(sentences, with_scores=self.format == "jsonl")
 
-    def _record(self, pairs: list[tuple[SplitSentence, Sentence]]) -> str:
-        line = pairs[0][0].line
+    def _record(self, line: TextLine, pairs: list[tuple[SplitSentence, Sentence]]) -> str:
         return json_line(line.text, [(one.tokens, answer) for one, answer in pairs], self._entity_field, line.record)
 
     def _in_conllu(self, one: SplitSentence, sentence: Sentence) -> str:

@@ -29,6 +29,7 @@ from mtls_hf.training.batches import CPU_TRAINING_POSITIONS, trained_parameters,
 
 _INVENTED_WORDS, _MOST_INVENTED_SETS = 3000, 6
 _CORRECTED_WORD_REPEATS = 4  # in invented sentences, since those words move most
+_PATIENT_STEPS = 30  # if most mistakes remain after these, the tagger is held less firmly
 _NEW_LABEL_FREEDOM = 0.1
 _SURE = 0.95
 _SURE_ENOUGH = 0.7  # a correction with this score is pushed no further
@@ -105,23 +106,25 @@ class Corrections:
 
     def batches(self, step: int) -> list[loop.Batch]:
         """Every process gets all, since they are few."""
-        self.module.strays = 0
+        self.module.strays, left = 0, 0
         self._before = [weight.detach().clone() for weight in self._freedom]
         heads, answers, targets = self.tagger.heads, self._annotate(), list[np.ndarray]()
         for example, answer, was_wrong in zip(self.examples, answers, self.mistakes, strict=True):
             is_unsure = np.array([answer.scores[head.name] for head in heads]).T < _SURE_ENOUGH
-            is_taught = find_mistakes(heads, example, answer) | (was_wrong & is_unsure)
+            is_wrong = find_mistakes(heads, example, answer)
+            is_taught, left = is_wrong | (was_wrong & is_unsure), left + is_wrong.sum()
             own = sentence_targets(heads, example)
             own[:, 1:] *= is_taught.repeat([head.width for head in heads], axis=1)
             targets += window_targets(own, self._windows(example.words))
         padded = (torch.from_numpy(pad_arrays([targets[i] for i in group], at_least=1)) for group in self._groups)
         real = [batch | {"targets": own} for batch, own in zip(self._real, padded, strict=True)]
-        return [*real, *self._invented[step % len(self._invented)]]
+        self._is_stuck = step >= _PATIENT_STEPS and 2 * left > self.count
+        return real if self._is_stuck else [*real, *self._invented[step % len(self._invented)]]
 
     def finish_step(self) -> bool:
         """Whether the corrections are learned, and the other answers have held."""
         for (weight, freedom), before in zip(self._freedom.items(), self._before, strict=True):
-            weight.data.lerp_(before, 1 - freedom)
+            weight.data.lerp_(before, 1 - (freedom.sqrt() if self._is_stuck else freedom))
         return self.module.strays + self.count_left() <= _TOLERATED_SHARE * self.count
 
     def count_left(self) -> int:

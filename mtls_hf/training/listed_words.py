@@ -1,5 +1,6 @@
 """Turns a word list into sentences, so that a tagger learns its words and what their spelling says of other words."""
 
+import logging
 import math
 from collections import Counter, defaultdict
 from itertools import cycle
@@ -10,6 +11,8 @@ from mtls_hf.data.word_lists import WordList
 from mtls_hf.errors import MTLSError
 from mtls_hf.text.fields import decide_field
 from mtls_hf.text.sentence import UNLABELLED, Sentence
+
+logger = logging.getLogger(__name__)
 
 _FEWEST_WORDS = 6000  # a short list is repeated, each time among other neighbours
 _MOST_REPEATS = 6
@@ -29,6 +32,8 @@ def check_word_list(words: WordList, labels: set[str], has_entities: bool) -> No
             f"most tags of the word list, such as {listed(strange[:3])}, are not among the training tags, such as "
             f"{listed(sorted(labels)[:3])}. Use the same tags in both."
         )
+    if labels and (new := sorted(counts.keys() - labels)):
+        logger.warning("Only the word list has the tags %s. They are learned too.", listed(new))
 
 
 def invent_sentences(words: WordList, labelled: list[Sentence], columns: list[str], seed: int) -> list[Sentence]:

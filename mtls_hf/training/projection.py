@@ -56,7 +56,7 @@ def project(
 
 
 class Projected(NamedTuple):
-    pairs: list[SplitPair]  # those that have a translation
+    pairs: list[SplitPair]  # those that have both sides
     tags: list[list[str]]
     votes: Votes | None  # entities have none
 
@@ -82,7 +82,7 @@ class Projection:
         """Every pair is aligned, but only a random `most_words` of each part are labelled."""
         splitters = None if self._pretokenized else self.source.splitter, self.target_splitter
         for part in self.linker.parts(split_pairs(self._spelt_like_examples(read_bitext(bitext)), splitters)):
-            if not (kept := sample_indices([len(one.target) for one in part.pairs], most_words, seed)):
+            if not (kept := sample_indices([len(one.source and one.target) for one in part.pairs], most_words, seed)):
                 continue
             pairs, chances = [part.pairs[i] for i in kept], [part.chances[i] for i in kept]
             sources, targets, labels = [one.source for one in pairs], [one.target for one in pairs], self.source.labels
@@ -148,7 +148,10 @@ def _written(projection: Projection, bitext: Bitext) -> Iterator[str]:
     for part in projection.parts(bitext):
         for one, tags in zip(part.pairs, part.tags, strict=True):
             pair = one.pair
-            notes = {"source_id": pair.identifier, "text_en" if projection.is_english else "source_text": pair.source}
+            notes = {
+                "source_id": pair.identifier or pair.location.rpartition(", ")[2],
+                "text_en" if projection.is_english else "source_text": pair.source,
+            }
             comments = [f"{MODEL_LABELLED}, carried across from a translation"]
             comments += (f"# {key} = {' '.join(nfc(value).split())}" for key, value in notes.items() if value.strip())
             tokens = tokens_of(pair.target, projection.target_splitter)

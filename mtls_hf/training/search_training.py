@@ -162,6 +162,8 @@ class SearchTraining:
                     if (word := one.target[target]) in rows:
                         column = columns.setdefault(one.source[source], len(columns))
                         cells.append((chances[source, target] / self.counts[word], rows[word], column))
+        if not cells:
+            raise MTLSError("no words could be linked. Is each line beside its translation, and are there enough?")
         table, tokenizer = self.model.embeddings.table.weight.detach(), self.processor.word_tokenizer
         embeddings = torch.stack([table[list(tokenizer.piece_ids(word))].mean(0) for word in columns]).numpy()
         values, *places = zip(*cells, strict=True)

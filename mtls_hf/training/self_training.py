@@ -6,7 +6,7 @@ from itertools import chain, islice
 
 import numpy as np
 
-from mtls_hf.data.lines import open_lines
+from mtls_hf.data.lines import check_can_be_read_twice, open_lines
 from mtls_hf.data.word_lists import WordList
 from mtls_hf.heads.base import NEVER
 from mtls_hf.inference.model_files import PathLike
@@ -27,6 +27,7 @@ _WORDS_PER_LABELLED = 2
 
 def text_digest(text: PathLike) -> str:
     """Reading it also refuses a bad file before any training."""
+    check_can_be_read_twice(text)
     digest = hashlib.sha256()
     for line in open_lines(text):
         digest.update(line.raw.encode())

@@ -77,6 +77,7 @@ def train_tagger(
 
     if progress.best_step != progress.step:
         tagger.model.load_state_dict(load_model(folder.path).state_dict())
+    accelerator.wait_for_everyone()  # or one might still be reading the files that are written next
     if temperatures := fit_temperatures(tagger, dev_sample) if dev_sample else progress.probed:
         set_temperatures(tagger, temperatures)
         job.save_model()
@@ -85,7 +86,9 @@ def train_tagger(
         scores = _scores_across_processes(tagger, material.dev, lookup, accelerator)
         del scores["words"]
     if corrections:
-        scores["corrections"] = {"mistakes": corrections.count, "left": corrections.count_left()}
+        scores["corrections"] = {"mistakes": corrections.count, "left": (left := corrections.count_left())}
+        if 2 * left > corrections.count and progress.best_step:
+            logger.warning("Most corrections were not learned. Train on all your sentences, or give --epochs.")
     if job.guards_start and not progress.best_step:
         logger.warning("Training only lowered the dev score, so the tagger is saved as it was.")
     return scores | {

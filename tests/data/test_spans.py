@@ -65,6 +65,7 @@ def test_each_tools_export_is_read(read, tool, name):
         ("See Yahoo! Japan. Go.", [[4, 16, "ORG"]], ["See/O Yahoo/B-ORG !/I-ORG Japan/I-ORG ./O", "Go/O ./O"]),
         ("𞤀𞤣 in Oslo now", [[8, 12, "LOC"]], ["𞤀𞤣/O in/O Oslo/B-LOC now/O"]),  # as doccano counts
         ("𞤀𞤣 in Oslo now", [[6, 10, "LOC"]], ["𞤀𞤣/O in/O Oslo/B-LOC now/O"]),  # as Python does
+        ("Ola Berg", [[0, 3, "B-PER"], [4, 8, "I-PER"]], ["Ola/B-PER Berg/I-PER"]),
         ("New York is big", [[0, 8, "PROPN"], [9, 11, "AUX"]], ["New York/PROPN is/AUX big/"]),
     ],
 )
@@ -104,3 +105,8 @@ def test_rejected_and_unlabelled_texts_are_left_out_with_a_message(read, caplog)
 def test_a_faulty_record_is_named(read, record, message):
     with pytest.raises(MTLSError, match=f"line 2: .*{message}"):
         read(EXPORTS["doccano"], record)
+
+
+def test_a_text_beside_a_list_of_words_is_no_span_record(read):
+    records = {"text": "", "forms": [], "tags": []}, {"text": "a-b", "forms": ["a-b"], "tags": ["X"]}
+    assert tagged(read(*records)) == ["a-b/X"]

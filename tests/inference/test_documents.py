@@ -78,6 +78,8 @@ def test_json_has_offsets_and_scores_and_comes_back_from_doccano(frozen_model, t
     assert tags(id=4, label=[[8, 12, "PER"]]) == ["O", "B-PER", "O", "O"]
     with pytest.raises(mtls_hf.MTLSError, match="different spans"):
         tags(entities=[entity | {"label": "PER"}])
+    with pytest.raises(mtls_hf.MTLSError, match="differ from 'label'"):
+        tags(words=[word | {"tag": "O"} for word in record["words"]])
 
 
 def test_json_of_parts_of_speech_reads_back_and_records_keep_their_other_keys(parser_model, tmp_path):
@@ -94,3 +96,14 @@ def test_the_tags_of_words_that_share_a_span_survive(fast_model, tmp_path):
     (sentence,) = mtls_hf.read_labelled(tmp_path / "b.jsonl")
     assert (sentence.words, sentence.tags) == (["ⲁⲃⲟⲥ", "ⲇⲉⲧϥ", "."], ["NOUN", "VERB", "PUNCT"])
     assert sentence.surface[0][:2] == ("ⲁⲃⲧϥ", 2)
+
+
+def test_labelled_files_do_not_run_into_each_other(fast_model, tmp_path):
+    for name in "ab":
+        (tmp_path / f"{name}.txt").write_text("ⲁⲃⲟⲥ\tX\nⲇⲉⲧϥ\tX", encoding="utf-8")
+    assert "".join(mtls_hf.predict(fast_model, tmp_path)) == "ⲁⲃⲟⲥ\tNOUN\nⲇⲉⲧϥ\tVERB\n\n" * 2
+
+
+def test_no_record_and_none_of_its_values_is_lost(fast_model, tmp_path):
+    records = predicted(fast_model, tmp_path / "a.jsonl", '{"id": 1, "text": ""}\n{"text": "ⲁⲃⲟⲥ", "label": "sad"}\n')
+    assert (records[0]["id"], records[1]["original_label"], records[1]["label"]) == (1, "sad", [[0, 4, "NOUN"]])
