@@ -1,5 +1,6 @@
 import gc
 import os
+import shutil
 import tempfile
 
 # Before `huggingface_hub` is imported, so that no test reads or fills the user's cache of readers.
@@ -14,6 +15,7 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")  # the models are tiny, so more th
 import pytest  # noqa: E402
 import torch  # noqa: E402
 from support import SMALL_CONTEXT, invented_sentences, save_bert, save_roberta, write_columns  # noqa: E402
+from transformers import AutoModel  # noqa: E402
 from treebank_support import invented_treebank  # noqa: E402
 
 import mtls_hf  # noqa: E402
@@ -57,6 +59,16 @@ def bert(tmp_path_factory):
 @pytest.fixture(scope="session")
 def uncased_bert(tmp_path_factory):
     return save_bert(tmp_path_factory.mktemp("uncased"), lowercase=True)
+
+
+@pytest.fixture(scope="session")
+def wordy_bert(bert, tmp_path_factory):
+    """Its vectors depend on words more than on positions, as a trained encoder's do."""
+    folder = shutil.copytree(bert, tmp_path_factory.mktemp("wordy") / "bert")
+    model = AutoModel.from_pretrained(bert)
+    model.embeddings.position_embeddings.weight.data *= 0.1
+    model.save_pretrained(folder)
+    return folder
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,3 @@
-import shutil
 from itertools import product
 
 import fast_align
@@ -6,7 +5,6 @@ import numpy as np
 import pytest
 from bitext_support import invented_pairs, translated, write_bitext
 from support import refusal
-from transformers import AutoModel
 
 import mtls_hf
 from mtls_hf.parallel import jumps
@@ -63,11 +61,8 @@ def test_the_command_writes_links_words_and_a_word_list(cli, tmp_path):
 
 
 @pytest.mark.parametrize("method", ["encoder", "combined"])
-def test_an_encoder_links_like_words_in_sentences_of_any_length(bert, tmp_path, method):
-    model = AutoModel.from_pretrained(shutil.copytree(bert, backbone := tmp_path / "bert"))
-    model.embeddings.position_embeddings.weight.data *= 0.1  # untrained, they would count as much as the words
-    model.save_pretrained(backbone)
+def test_an_encoder_links_like_words_in_sentences_of_any_length(wordy_bert, tmp_path, method):
     long = " ".join(["ferry"] * 70)
     (tmp_path / "a.txt").write_text(f"old sister honey ||| honey sister old\n ||| x\n{long} map ||| map {long}\n")
-    links = mtls_hf.align(tmp_path / "a.txt", method=method, backbone=backbone)["links"]
+    links = mtls_hf.align(tmp_path / "a.txt", method=method, backbone=wordy_bert)["links"]
     assert links[:2] == ["0-2 1-1 2-0", ""] and "70-0" in links[2].split()

@@ -13,10 +13,10 @@ TEST = invented_pairs(12, seed=1)
 
 
 @pytest.fixture(scope="module")
-def encoder(bert, tmp_path_factory):
+def encoder(wordy_bert, tmp_path_factory):
     folder = tmp_path_factory.mktemp("search")
     bitext = write_bitext(folder / "a.tsv", invented_pairs(120))
-    mtls_hf.pretrain(bert, folder / "model", bitext=bitext, max_steps=60, reader_width=32)
+    mtls_hf.pretrain(wordy_bert, folder / "model", bitext=bitext, max_steps=60, reader_width=32)
     return folder / "model"
 
 
@@ -26,9 +26,9 @@ def corpus(tmp_path):
     return tmp_path / "corpus.txt"
 
 
-def test_english_vectors_stay_exactly_as_they_were(encoder, bert):
+def test_english_vectors_stay_exactly_as_they_were(encoder, wordy_bert):
     texts = [" ".join(ENGLISH[:20]), "Unheard-of words, don't they?"]
-    assert (SentenceTransformer(str(encoder)).encode(texts) == SentenceTransformer(str(bert)).encode(texts)).all()
+    assert (SentenceTransformer(str(encoder)).encode(texts) == SentenceTransformer(str(wordy_bert)).encode(texts)).all()
 
 
 def test_an_english_query_finds_its_translation(encoder, corpus):
@@ -45,15 +45,15 @@ def test_the_command_answers_each_line_of_its_input(cli, encoder, corpus, monkey
     assert (len(lines), lines[::2]) == (4, [f"5\t1.0000\t{queries[0]}", f"2\t1.0000\t{queries[1]}"])
 
 
-def test_the_end_of_a_long_line_is_searched_too(bert, tmp_path):
+def test_the_end_of_a_long_line_is_searched_too(wordy_bert, tmp_path):
     (tmp_path / "a.txt").write_text("ferry " * 200 + "\n" + "ferry " * 200 + "honey " * 100 + "\n")
-    ((first, second),) = mtls_hf.search(bert, tmp_path / "a.txt", "honey honey honey")
+    ((first, second),) = mtls_hf.search(wordy_bert, tmp_path / "a.txt", "honey honey honey")
     assert first.line == 2 and first.score > second.score + 0.05
 
 
-def test_a_language_in_latin_letters_is_drawn_too(bert, tmp_path):
+def test_a_language_in_latin_letters_is_drawn_too(wordy_bert, tmp_path):
     pairs = [(english, Sentence([word[::-1] + "uu" for word in english], []), links) for english, _, links in TEST]
-    mtls_hf.pretrain(bert, tmp_path / "model", bitext=write_bitext(tmp_path / "a.tsv", pairs), max_steps=1)
+    mtls_hf.pretrain(wordy_bert, tmp_path / "model", bitext=write_bitext(tmp_path / "a.tsv", pairs), max_steps=1)
     processor = mtls_hf.MTLSTokenizer.from_pretrained(tmp_path / "model")
     assert list(map(processor.word_tokenizer.is_covered, ["Ehtuu", "the", "unheard"])) == [False, True, True]
 
