@@ -19,6 +19,7 @@ from accuracy import Runner, tag_by_rule
 from corpora import current_commit, record_once, show_training_messages
 from grid import DEFAULT, TRANSLATION_RECORDS, Cell
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.preprocessing import normalize
 
 import mtls_hf
 from mtls_hf.data.bitexts import Pair, parse_links, read_bitext
@@ -102,7 +103,8 @@ def search(runner: Runner, language: str, split: str) -> dict[str, Any]:
     weights = np.linalg.solve(
         (seen @ seen.T).toarray() + 0.3 * np.eye(len(train), dtype=np.float32), known - known.mean(0)
     )
-    mapped = ngrams.transform(pair.target for pair in test) @ (seen.T @ weights) + known.mean(0)
+    mapped = ngrams.transform(pair.target for pair in test) @ (seen.T @ weights)
+    wanted = normalize(wanted - known.mean(0))
     return _retrieval(encoder, test) | {"ridge": _top_one(mapped, wanted), "verses": len(test), "training": training}
 
 

@@ -37,7 +37,7 @@ _SHORTEST, _LONG_ENOUGH, _LONGEST, _MOST_PIECES = 4, 12, 30, 12
 
 class Choice(NamedTuple):
     backbone: str | None
-    scripts: list[str]  # those whose pieces the tagger needs
+    scripts: list[str]  # those whose pieces a tagger needs; none if XLM-R lacks the text's script
     reason: str
 
 
@@ -71,7 +71,7 @@ def choose_backbone(sentences: Sequence[Sequence[str]], offline: str = _OFFLINE,
         f"word order helps it to guess hidden words by {gain:.1f} nats, where {_LEAST_GAIN} is the least for that"
     )
     if gain < _LEAST_GAIN:
-        return Choice(None, [], f"No backbone is used, since XLM-R does not know this language: {evidence}.")
+        return Choice(None, needed, f"No backbone is used, since XLM-R does not know this language: {evidence}.")
     return Choice(MULTILINGUAL, needed, f"XLM-R is used, frozen, since it knows this language: {evidence}.")
 
 

@@ -4,12 +4,14 @@ import logging
 import math
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from random import Random
 from typing import Any
 
 import numpy as np
 from accelerate import Accelerator
 from scipy.special import softmax
+from sklearn.metrics import cohen_kappa_score
 
 from mtls_hf.data.bitexts import Bitext, bitext_files
 from mtls_hf.errors import MTLSError
@@ -38,6 +40,7 @@ from mtls_hf.training.tagger_job import train_tagger
 logger = logging.getLogger(__name__)
 
 _WORDS_WITH_BACKBONE, _WORDS_WITHOUT = 30_000, 200_000
+_COMPARED_WORDS, _LEAST_AGREEMENT = 1500, 0.2
 _TRANSFER_EPOCHS, _TRANSFER_RATE, _TRANSFER_STEP_WORDS = 1.5, 6e-6, 256
 _TRAINED_WORDS, _MOST_EPOCHS = 300_000, 20  # longer training learns the links' errors too
 _NEW_TEXT_BONUS = {"NOUN": 1.0, "PROPN": 0.7, "ADJ": 0.7}
@@ -70,12 +73,19 @@ def adapt_to_translation(
         parts = list(projection.parts(bitext, _WORDS_WITH_BACKBONE if is_slow else math.inf, seed))
         targets = [one.target for part in parts for one in part.pairs]
         choice = Choice(None, [], "No backbone is used, for speed.") if fast else choose_backbone(targets, "--fast")
+        tagger = None
+        if choice.scripts and (model is None or can_transfer(projection.source.model.config)):
+            tagger = transfer_tagger(None if model is None else projection.source, set(choice.scripts))
+        if tagger and not choice.backbone and _agreement(tagger, parts[0], seed) > _LEAST_AGREEMENT:
+            choice = Choice(
+                MULTILINGUAL, choice.scripts, "XLM-R is used, since its guesses agree with the translation."
+            )
         logger.info("%s", choice.reason)
         sentences, votes = _sample(parts, _WORDS_WITH_BACKBONE if choice.backbone else _WORDS_WITHOUT, seed)
         options = Options(max_steps=max_steps, seed=seed, disguise=False)
         seed_torch(seed)
-        if transfers := bool(choice.backbone) and (model is None or can_transfer(projection.source.model.config)):
-            tagger = transfer_tagger(None if model is None else projection.source, set(choice.scripts))
+        transfers = bool(tagger and choice.backbone)
+        if tagger and transfers:
             tagger.stored = stored = StoredStates(tagger.encoder, folder.scratch, accelerator)
             stored.add("translated", [one.words for one in as_examples(sentences)], may_round=True)
             sentences = _with_own_guesses(tagger, sentences, votes)
@@ -101,6 +111,18 @@ def adapt_to_translation(
         folder.publish(partial(write_model_card, config=tagger.model.config, record=record))
         folder.finish(record)
     return record
+
+
+def _agreement(tagger: Tagger, part: Projected, seed: int) -> float:
+    """Cohen's kappa between its tags and the carried ones. XLM-R may know a language, but not its Bible's spelling."""
+    chosen = sample_indices([len(one.target) for one in part.pairs], _COMPARED_WORDS, seed)
+    words = [part.pairs[index].target for index in chosen]
+    rows = zip(chain(*words), chain(*(part.tags[index] for index in chosen)), chain(*tagger.tag(words)), strict=True)
+    # Signs, digits and names are easy in any language.
+    pairs = [
+        (carried, guess) for word, carried, guess in rows if carried and word[0].isalpha() and not word[0].isupper()
+    ]
+    return cohen_kappa_score(*zip(*pairs, strict=True)) if len({carried for carried, _ in pairs}) > 1 else 0.0
 
 
 def _sample(parts: list[Projected], words: int, seed: int) -> tuple[list[Sentence], Votes | None]:

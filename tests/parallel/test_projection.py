@@ -97,10 +97,10 @@ def test_entities_of_another_tagger_are_carried_across(tmp_path, bitext):
 
 
 def test_xlm_r_carries_the_shipped_tagger_into_a_language_that_it_knows(tmp_path, monkeypatch):
-    choice = Choice("xlm-roberta-base", ["Cyrl", "Latn"], "")
+    choice = Choice(None, ["Cyrl", "Latn"], "By its word order, it seems unknown.")
     monkeypatch.setattr("mtls_hf.training.from_translation.choose_backbone", lambda *_: choice)
     monkeypatch.setattr("mtls_hf.parallel.linking._MOST_ENCODED_WORDS", 0)
-    (tmp_path / "a.tsv").write_text("I see a house.\tЯ вижу дом.\nShe has a cat.\tУ неё есть кошка.\n", "utf-8")
+    (tmp_path / "a.tsv").write_text("I see a house.\tЯ вижу дом.\nShe loves cats.\tОна любит кошек.\n" * 3, "utf-8")
     assert mtls_hf.adapt(bitext=tmp_path / "a.tsv", output=tmp_path / "model")["transfer"]
     tags = mtls_hf.Tagger.from_pretrained(tmp_path / "model").tag(["Он купил две старые лодки в Москве .".split()])
     assert tags == ["PRON VERB NUM ADJ NOUN ADP PROPN PUNCT".split()]

@@ -32,10 +32,8 @@ def test_english_vectors_stay_exactly_as_they_were(encoder, wordy_bert):
 
 
 def test_an_english_query_finds_its_translation(encoder, corpus):
-    answers = mtls_hf.search(encoder, corpus, [" ".join(english) for english, _, _ in TEST], top=1)
-    assert (
-        sum(hit.line == line for line, (hit,) in enumerate(answers, 2)) >= 5
-    )  # chance gives 1, and this encoder is untrained
+    answers = mtls_hf.search(encoder, corpus, [" ".join(english) for english, _, _ in TEST], top=3)
+    assert sum(line in [hit.line for hit in hits] for line, hits in enumerate(answers, 2)) >= 9  # chance gives 3
 
 
 def test_the_command_answers_each_line_of_its_input(cli, encoder, corpus, monkeypatch):
