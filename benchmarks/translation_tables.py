@@ -46,8 +46,10 @@ def translation_tables(records: Records) -> Iterator[Table]:
     ]
     yield "Word links", ["AER; lower is better", "default", *_METHODS, *(f"published: {name}" for name in _PEERS)], rows
 
+    ridge = {run["language"]: run["score"] for run in _runs("ridge")}
     rows = [
-        [run["language"], run["score"], run["ridge"], run["from_english"], _minutes(run)] for run in _runs("search")
+        [run["language"], run["score"], ridge.get(run["language"]), run["from_english"], _minutes(run)]
+        for run in _runs("search")
     ]
     yield "Search", ["% first", "ours", "ridge", "ours, from English", "minutes of one core"], rows
 

@@ -35,6 +35,7 @@ LANGUAGES = {
     "pos": "ara ell eus fas hin kor tam uig vie wol cop zho".split(),
     "ner": "ara ell fas kor tam vie".split(),
     "search": "cop tam uig wol".split(),
+    "ridge": "cop tam uig wol".split(),
     "tatoeba": "amh ara ell hin kat khm kor rus tam uig vie yid yue".split(),
 }
 _KNOWN_VECTORS: dict[str, np.ndarray] = {}  # every language has the same English verses
@@ -89,14 +90,21 @@ def _english_vectors(texts: list[str]) -> np.ndarray:
     return np.stack([_KNOWN_VECTORS[text] for text in texts])
 
 
-def search(runner: Runner, language: str, split: str) -> dict[str, Any]:
-    """Beside ridge regression from character 3- to 5-grams onto the English vectors."""
+def _without_and_with_acts(runner: Runner, language: str) -> list[list[Pair]]:
     pairs = list(read_bitext(runner.data / "bitext" / f"{language}.tsv.gz"))
-    train, test = ([pair for pair in pairs if pair.identifier.startswith(HELD_OUT_BOOK) == held] for held in (0, 1))
-    file = runner.work / f"without-acts-{language}.tsv"
+    return [[pair for pair in pairs if pair.identifier.startswith(HELD_OUT_BOOK) == held] for held in (False, True)]
+
+
+def search(runner: Runner, language: str, split: str) -> dict[str, Any]:
+    (train, test), file = _without_and_with_acts(runner, language), runner.work / f"without-acts-{language}.tsv"
     file.write_text("".join(f"{pair.source}\t{pair.target}\n" for pair in train), encoding="utf-8")
     model, training = runner.once(f"search_{language}", mtls_hf.pretrain, backbone=ENGLISH_ENCODER, bitext=file)
-    encoder = open_encoder(model)
+    return _retrieval(open_encoder(model), test) | {"verses": len(test), "training": training}
+
+
+def ridge(runner: Runner, language: str, split: str) -> dict[str, Any]:
+    """The baseline of search: ridge regression from character 3- to 5-grams onto the English vectors."""
+    train, test = _without_and_with_acts(runner, language)
     known, wanted = (_english_vectors([pair.source for pair in part]) for part in (train, test))
     ngrams = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 5), min_df=2, sublinear_tf=True, dtype=np.float32)
     seen = ngrams.fit_transform(pair.target for pair in train)
@@ -105,7 +113,7 @@ def search(runner: Runner, language: str, split: str) -> dict[str, Any]:
     )
     mapped = ngrams.transform(pair.target for pair in test) @ (seen.T @ weights)
     wanted = normalize(wanted - known.mean(0))
-    return _retrieval(encoder, test) | {"ridge": _top_one(mapped, wanted), "verses": len(test), "training": training}
+    return {"score": _top_one(mapped, wanted)}
 
 
 def tatoeba(runner: Runner, language: str, split: str) -> dict[str, Any]:
@@ -123,6 +131,7 @@ TASKS = {
     "pos": partial(tagging, task="pos"),
     "ner": partial(tagging, task="ner"),
     "search": search,
+    "ridge": ridge,
     "tatoeba": tatoeba,
 }
 
