@@ -54,8 +54,9 @@ def read_labelled(
     fields: Fields | None = None,
     splitter: Splitter | None = None,
 ) -> list[Sentence]:
-    """The sentences of a file, of a `datasets` folder or of a Hub dataset. A word without a tag has `UNLABELLED`.
+    """The sentences of `source`: a file, a `datasets` folder or a Hub dataset. A word without a tag has `""`.
 
+    `format` overrules a file's extension, `label_column` picks the tags, and `split` is the part of a dataset.
     `field` is the one that a tagger learned. It is the default in a file that has it. With `fields`, such as `"all"`,
     the sentences of a CoNLL-U file have just those of them that it has, checked and ready for training.
     `splitter` splits the texts of a file of spans into words. By default Unicode's rules do.

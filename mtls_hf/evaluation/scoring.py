@@ -17,7 +17,7 @@ def measure(gold: Tags, predicted: Tags, counts: Mapping[str, int]) -> dict[str,
 
 
 def compute_metrics(prediction: Any, id2label: Mapping[int, str] | None = None) -> dict[str, float]:
-    """For `Trainer`. Alone it gives accuracy; with the label names bound, entity tags also get their F1:
+    """The accuracy of a `Trainer`'s `prediction`. With the names in `id2label` bound, entity tags also get their F1:
 
     `compute_metrics=functools.partial(mtls_hf.compute_metrics, id2label=model.config.id2label)`
     """

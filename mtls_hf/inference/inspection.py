@@ -37,8 +37,9 @@ def inspect(
     format: str | None = None,
     label_column: LabelColumn = None,
 ) -> dict[str, Any]:
-    """Reads plain text or a labelled file, and returns `scripts`, `missing_characters`, `shown` and `picture`.
+    """Reads `file`, plain or labelled, and returns `scripts`, `missing_characters`, `shown` and `picture`.
 
+    `format` and `label_column` say how to read it, and without a file it reads standard input.
     With neither `backbone` nor `model`, `advice` has the backbone that `finetune` would pick, and the reason.
     `shown` has the most frequent `words` words, drawn ones first, and with `model` their neighbours and experts.
     For a file with trees, `word_order` has the eight features of WALS, and otherwise it is `None`.

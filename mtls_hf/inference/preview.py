@@ -13,7 +13,7 @@ _BACKGROUND = 225
 
 
 def draw_words(processor: MTLSTokenizer, words: Sequence[str], zoom: int = 3) -> Image.Image:
-    """A row of patches for each word or phrase, in logical order, dark on light."""
+    """A row of patches for each of the `words` as `processor` draws it, dark on light and enlarged by `zoom`."""
     drawings = map(processor.word_tokenizer.renderer.render, words)
     rows = [np.frombuffer(drawing, np.uint8).reshape(-1, PATCH_SIDE, PATCH_SIDE) for drawing in drawings]
     picture = Image.new("L", (_CELL * max(map(len, rows), default=0), _CELL * len(rows)), _BACKGROUND)

@@ -49,7 +49,7 @@ def suggest(
 
     `file` may also be a folder or a list. `output_format` is `"conllu"`, or by default for entities `"columns"`.
     With `doubts`, `file` is one labelled file, and the result is a table of its `count` most doubtful labels.
-    The other arguments are those of `predict`.
+    `format`, `label_column`, `pretokenized`, `lines` and `int8` are as in `predict`.
     """
     if not 1 <= count <= MOST_SENTENCES:
         raise MTLSError(f"--count must be from 1 to {MOST_SENTENCES:,}, not {count}.")

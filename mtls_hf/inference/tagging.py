@@ -39,7 +39,7 @@ class Tagger:
 
     @staticmethod
     def from_pretrained(path: PathLike, int8: bool = False, onnx: bool = False, **hub_options: Any) -> Tagger:
-        """From a checkpoint or an export, in a folder or on the Hub. A checkpoint goes onto a GPU if there is one.
+        """`path` is a checkpoint or an export, here or on the Hub. A checkpoint goes onto a GPU if there is one.
 
         With `onnx` it runs faster on the CPU, from an export that is made once and cached. So it does with `int8`,
         and in 8-bit integers. Other keywords are Hub options, such as `revision` and `token`.
@@ -84,12 +84,15 @@ class Tagger:
         return self.head.field
 
     def tag(self, sentences: Sentences, batch_positions: int | None = None) -> list[list[str]]:
-        """One tag for each word of each sentence, whatever its length. Words are never split or merged."""
+        """One tag for each word of the `sentences`, whatever their length. Words are never split or merged.
+
+        `batch_positions` bounds how many words or pieces are run at a time.
+        """
         answered = self._answer(sentences, self.heads[:1], batch_positions)
         return [tags for group, (columns, _) in answered for tags in _by_sentence(next(iter(columns.values())), group)]
 
     def annotate(self, text: str | Sentences, lines: str | None = None, with_scores: bool = False) -> list[Sentence]:
-        """Sentences whose `fields` hold all that the model has learned, from raw text or from lists of words.
+        """Sentences whose `fields` hold all that the model has learned, from a raw `text` or from lists of words.
 
         `lines` says what the line breaks of a text are: `"sentences"` or `"wrapped"`. By default the text decides.
         `with_scores` fills their `scores` too.
@@ -132,7 +135,7 @@ class Tagger:
             return zip(groups, threads.map(answer, groups), strict=True)
 
     def logits(self, sentences: Sentences, batch_positions: int | None = None, head: int = 0) -> np.ndarray:
-        """[words, labels] of one head of tags, with the sentences end to end."""
+        """[words, labels] of the `head` with this number, with the `sentences` end to end, batched as in `tag`."""
         groups = in_groups(sentences, _GROUP_WORDS)
         return np.concatenate([self._scores(self._vectors(group, batch_positions))[head] for group in groups])
 

@@ -64,11 +64,17 @@ def finetune(
 ) -> dict[str, Any]:
     """Writes a tagger, its processor and a model card to `output`, and returns the run's record.
 
-    The arguments are the command's options. Without `backbone` or `model`, it picks a backbone or none.
-    `train` and `dev` are a path, a list of paths, or sentences. `fields` is `"all"` or names such as `"upos,lemma"`.
-    Other keywords are Hub options such as `revision` and, for `backbone`, `ablation` and fields of `MTLSConfig`.
     The same call resumes an interrupted run, and only returns the record of a finished one.
+
+    `train` and `dev` are a path, a list of paths, or sentences. `format` and `label_column` say how to read them.
+    `fields` is `"all"` or names such as `"upos,lemma"`. `text` is plain text and `lexicon` a word list to learn from.
+    It starts from a `backbone`, goes on from a `model`, uses no backbone if `fast`, or else picks one.
+    `preset` names the network's settings, and `layers` keeps the backbone's bottom ones.
+    `max_steps`, `epochs`, `batch_size` and `learning_rate` overrule the plan, and `seed` varies the run.
+    Without `disguise`, English gets no disguised copies. `report_to` names trackers such as `"tensorboard"`.
+    `push_to_hub` is a repository to upload to, which is private unless `public`.
     With `dry_run`, nothing is trained or written, and the plan is returned.
+    Other keywords are Hub options such as `revision` and, for `backbone`, `ablation` and fields of `MTLSConfig`.
     """
     options = Options(
         layers=layers,
@@ -180,7 +186,10 @@ def _describe(material: Material, train: Any, dev: Any, lexicon: PathLike | None
 def learn_splitter(
     processor: MTLSTokenizer, train: Labelled, *, format: str | None = None, label_column: LabelColumn = None
 ) -> None:
-    """Teaches `processor` to split raw text as the training data is split. It is saved with the processor."""
+    """Teaches `processor` to split raw text as `train` is split. It is saved with the processor.
+
+    `train` is a path, a list of paths, or sentences. `format` and `label_column` say how to read it.
+    """
     _teach_splitter(processor, read_tags(train, "train", format=format, label_column=label_column))
 
 

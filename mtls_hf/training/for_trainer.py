@@ -30,7 +30,7 @@ def field_settings(sentences: Sequence[Sentence], fields: Fields = ALL) -> dict[
 def training_examples(sentences: Iterable[Sentence], processor: MTLSTokenizer, config: MTLSConfig) -> list[Any]:
     """A dataset for `Trainer` and `DataCollatorForTokenClassification`, with `targets` for every head of `config`.
 
-    A long sentence becomes several examples, so that no word is left out.
+    `processor` encodes the `sentences`. A long one becomes several examples, so that no word is left out.
     """
     names = [head.name for head in config.all_heads]
     examples = labelled_examples(only_fields(list(sentences), names), [c for name in names for c in columns_of(name)])

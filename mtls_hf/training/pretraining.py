@@ -59,6 +59,8 @@ def pretrain(
 
     `text` is a plain text file whose words join the vocabulary's. The `paper` preset learns from its sentences alone.
     With `bitext`, `backbone` is an English sentence encoder, and the result is one for the translation's language too.
+    `max_steps` and `batch_size` overrule the usual ones, `seed` varies the run, and `report_to` names trackers.
+    `preset` names the network's settings.
     Other keywords are `ablation`, fields of `MTLSConfig`, and Hub options such as `revision`.
     """
     check_counts(max_steps=max_steps, batch_size=batch_size)
