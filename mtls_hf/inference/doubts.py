@@ -1,12 +1,13 @@
-"""Finds the labels of a file that a tagger is surest are wrong."""
+"""Finds the labels of a file that a tagger doubts most."""
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_softmax
+from scipy.special import softmax
 
+from mtls_hf.heads.base import Head
 from mtls_hf.heads.several import head_columns, in_groups
 from mtls_hf.heads.tags import TagHead
 from mtls_hf.inference.tagging import Tagger
@@ -36,29 +37,32 @@ def find_doubts(tagger: Tagger, sentences: Sequence[Sentence], count: int) -> li
 
 
 def _doubts(tagger: Tagger, sentences: Sequence[Sentence]) -> Iterator[Doubt]:
-    """Of a tag, the model says how unlikely it is. Of a lemma or an arc, it only says how likely its own is."""
     words, heads = [sentence.words for sentence in sentences], tagger.heads
     places = [(sentence, place) for sentence in sentences for place in range(len(sentence.words))]
-    gold, answers = [head_columns(heads, one) for one in sentences], tagger.annotate(words, with_scores=True)
+    gold = [head_columns(heads, sentence) for sentence in sentences]
+    answers = [] if all(isinstance(head, TagHead) for head in heads) else tagger.annotate(words, with_scores=True)
     for number, head in enumerate(heads):
-        labels, suggested = (
-            [
-                " ".join(cells) if all(cells) else UNLABELLED
-                for own in side
-                for cells in zip(*map(own.__getitem__, head.columns), strict=True)
-            ]
-            for side in (gold, [answer.fields for answer in answers])
-        )
-        scores = np.array([score for answer in answers for score in answer.scores[head.name]])
-        if isinstance(head, TagHead) and any(labels):
-            ids = {label: index for index, label in enumerate(head.labels)}
-            logs = log_softmax(tagger.logits(words, head=number).astype(float) / head.temperature, axis=1)
-            scores = -np.expm1(
-                [row[ids[label]] if label in ids else -np.inf for row, label in zip(logs, labels, strict=True)]
-            )
-        for (sentence, place), label, answer, score in zip(places, labels, suggested, scores.tolist(), strict=True):
-            if label not in (UNLABELLED, answer):
-                around = sentence.words[max(0, place - _NEIGHBOURS) : place + _NEIGHBOURS + 1]
-                yield Doubt(
-                    score, sentence.lines[place], head.name, label, answer, sentence.words[place], " ".join(around)
-                )
+        labels = _labels(head, gold)
+        if isinstance(head, TagHead):
+            rivals, scores = _rivals(head, tagger.logits(words, head=number), labels)
+        else:  # of lemmas and arcs, the model only says how likely its own are
+            rivals = _labels(head, [answer.fields for answer in answers])
+            scores = [score for answer in answers for score in answer.scores[head.name]]
+        for (sentence, place), label, rival, score in zip(places, labels, rivals, scores, strict=True):
+            if label not in (UNLABELLED, rival):
+                around = " ".join(sentence.words[max(0, place - _NEIGHBOURS) : place + _NEIGHBOURS + 1])
+                yield Doubt(score, sentence.lines[place], head.name, label, rival, sentence.words[place], around)
+
+
+def _labels(head: Head, sentences: Sequence[Mapping[str, list[str]]]) -> list[str]:
+    rows = (cells for columns in sentences for cells in zip(*(columns[name] for name in head.columns), strict=True))
+    return [" ".join(cells) if all(cells) else UNLABELLED for cells in rows]
+
+
+def _rivals(head: Head, logits: np.ndarray, labels: list[str]) -> tuple[list[str], list[float]]:
+    """Each word's likeliest other tag, and the chance of all others.
+
+    A tagger that was trained on a slip may have learned it by heart, but it is still least sure there.
+    """
+    others = softmax(logits.astype(float) / head.temperature, axis=1) * (np.array(labels)[:, None] != head.labels)
+    return [head.labels[best] for best in others.argmax(1)], others.sum(1).tolist()

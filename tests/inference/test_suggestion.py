@@ -33,6 +33,7 @@ def test_doubts_name_the_line_of_a_swapped_label(cli, fast_model, data, tmp_path
     line = len(sentences[0].words) + 1 + len(sentences[1].words)
     assert header.split()[1:6] == ["line", "field", "label", "suggested", "word"]
     assert row.split("\t")[1:6] == [str(line), "upos", "VERB", "PUNCT", "."]
+    assert len(mtls_hf.suggest(fast_model, data / "train.txt", doubts=True, count=5)) == 6  # which it knows by heart
     assert "none of the tags" in refusal(cli("suggest", "--model", fast_model, data / "ner-dev.txt", "--doubts"))
 
 
