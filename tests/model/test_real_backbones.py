@@ -82,7 +82,7 @@ def test_xlm_r_is_picked_for_a_language_that_it_knows_and_not_for_its_letters_al
     english = [sentence.split() for sentence in " ".join(ENGLISH).split(" . ")]
     cipher = [[codecs.encode(word, "rot13") for word in words] for words in english]
     choices = map(backbone_choice.choose_backbone, (english, cipher))
-    assert [choice[:2] for choice in choices] == [("xlm-roberta-base", ["Latn"]), (None, [])]
+    assert [choice[:2] for choice in choices] == [("xlm-roberta-base", ["Latn"]), (None, ["Latn"])]
 
 
 def test_a_trimmed_backbone_gives_the_same_states_in_its_scripts_and_is_saved_at_half_the_size(tmp_path):
