@@ -14,6 +14,8 @@ from mtls_hf.text.limits import check_text
 
 Record = dict[str, Any]
 
+JOINER = "+"  # between the tags of words that share a span, such as Spanish `del`
+
 _SPAN_KEYS = ("label", "labels", "spans", "entities")
 _LISTS_OF_LABELS = (*_SPAN_KEYS, "words", "tokens", "relations", "annotations", "predictions")
 _WORD_KEYS = {"text", "start", "end", "tag", "score", "sentence", "token"}
@@ -103,7 +105,7 @@ def _agree_with_words(spans: list[Span], record: Record) -> bool:
             for kind, start, stop in find_entities([str(word.get("tag")) for word in own])
         ]
         return len({word.get("start") for word in words}) < len(words) or found == [span[:3] for span in spans]
-    return "+".join(tags) == "+".join(labels)
+    return JOINER.join(tags) == JOINER.join(labels)
 
 
 def utf16_offsets(text: str) -> list[int]:

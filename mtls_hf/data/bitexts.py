@@ -1,14 +1,13 @@
 """A text and its translation: a TSV file, `source ||| target` lines, or two files with a line for each pair."""
 
 import logging
-import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice, repeat
 from typing import NamedTuple
 
-from mtls_hf.data.lines import Line, Source, check_can_be_read_twice, display_name, open_lines, take_sample
+from mtls_hf.data.lines import Line, Source, as_list, check_can_be_read_twice, display_name, open_lines, take_sample
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.text.fields import plain_name
 
@@ -32,7 +31,7 @@ class Pair(NamedTuple):
 
 
 def bitext_files(bitext: Bitext) -> list[Source]:
-    files = [bitext] if isinstance(bitext, (str, os.PathLike)) else list(bitext)
+    files = as_list(bitext)
     if len(files) not in (1, 2):
         raise MTLSError(f"a bitext is one file of pairs, or two files with a line for each pair. Got {len(files)}.")
     return files

@@ -6,8 +6,7 @@ from itertools import groupby
 from statistics import fmean
 from typing import Any
 
-from mtls_hf.data.annotation_tools import other_keys, utf16_offsets
-from mtls_hf.data.spans import JOINER
+from mtls_hf.data.annotation_tools import JOINER, other_keys, utf16_offsets
 from mtls_hf.text.entities import find_entities
 from mtls_hf.text.sentence import Sentence
 from mtls_hf.text.word_boundaries import Token

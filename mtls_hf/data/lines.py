@@ -6,11 +6,11 @@ import os
 import re
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO, NamedTuple, TextIO, cast
+from typing import Any, BinaryIO, NamedTuple, TextIO, cast
 
 from mtls_hf.data.pipes import Pipe
 from mtls_hf.errors import MTLSError
@@ -49,6 +49,11 @@ class Line(NamedTuple):
 
     def error(self, problem: object) -> MTLSError:
         return MTLSError(f"{self.location}: {problem}")
+
+
+def as_list(sources: Source | Iterable[Any]) -> list[Any]:
+    """For an argument that is one path or several things."""
+    return [sources] if isinstance(sources, (str, os.PathLike)) else list(sources)
 
 
 def display_name(source: Source | None) -> str:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
-from mtls_hf.data.annotation_tools import Record, Span, record_spans, record_text
+from mtls_hf.data.annotation_tools import JOINER, Record, Span, record_spans, record_text
 from mtls_hf.data.blocks import Block, Columns
 from mtls_hf.data.choice import Request
 from mtls_hf.data.lines import Line
@@ -22,7 +22,6 @@ from mtls_hf.text.word_boundaries import Token, Word
 
 logger = logging.getLogger(__name__)
 
-JOINER = "+"  # between the tags of words that share a span, such as Spanish `del`
 _MARKED = re.compile("[BI]-.")
 _COVERED_SHARE, _FEWEST_SPANS_PER_TEXT = 0.95, 4  # where each word has its span
 

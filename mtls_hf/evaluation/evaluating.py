@@ -1,13 +1,11 @@
 """`evaluate`: scores one tagger or two on labelled data, and describes their errors."""
 
-import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mtls_hf.data import Sentence, read_labelled
-from mtls_hf.data.fields import only_fields
+from mtls_hf.data.lines import as_list
 from mtls_hf.data.names import LabelColumn
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.evaluation import analysis
@@ -16,6 +14,7 @@ from mtls_hf.evaluation.lookup import Lookup, load_lookup
 from mtls_hf.evaluation.report.page import Section, check_report_path, write_report
 from mtls_hf.evaluation.running_text import split_anew
 from mtls_hf.evaluation.taggers import check_labels_fit, score_answers, score_split_text
+from mtls_hf.inference.gold import read_gold
 from mtls_hf.inference.model_files import PathLike
 from mtls_hf.inference.tagging import Tagger
 
@@ -43,7 +42,7 @@ def evaluate(
     `train` is the training data, for the baseline and the unseen words of a tagger that has no table of them.
     `from_text` splits the running text anew. `report` is an HTML file to show the errors in.
     """
-    models = [model] if isinstance(model, (str, os.PathLike)) else list(model)
+    models = as_list(model)
     if len(models) not in (1, 2):
         raise MTLSError(f"evaluate scores one model or compares two, and got {len(models)}.")
     if report is not None:
@@ -59,16 +58,8 @@ def _run(
     model: PathLike, data: PathLike, train: PathLike | None, from_text: bool, int8: bool, options: dict[str, Any]
 ) -> _Run:
     tagger = Tagger.from_pretrained(model, int8)
-    names = [head.name for head in tagger.heads] if tagger.has_fields else None
-
-    def read(source: PathLike, split: str) -> list[Sentence]:
-        found = read_labelled(
-            source, split=split, field=tagger.field, fields=names, splitter=tagger.splitter, **options
-        )
-        return only_fields(found, names) if names else found
-
-    gold = read(data, "test")
-    lookup = Lookup.learn(read(train, "train")) if train else load_lookup(model)
+    gold = read_gold(tagger, data, split="test", **options)
+    lookup = Lookup.learn(read_gold(tagger, train, **options)) if train else load_lookup(model)
     check_labels_fit(tagger.head, gold, quoted(str(data), 200))
     split = split_anew(tagger.splitter, gold) if from_text else None
     answers = tagger.annotate(split.sentences if split else [sentence.words for sentence in gold], with_scores=True)

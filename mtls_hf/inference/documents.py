@@ -14,7 +14,7 @@ from tqdm import tqdm
 from mtls_hf.data.lines import display_name
 from mtls_hf.data.new_files import write_new
 from mtls_hf.errors import MTLSError, as_text, quoted
-from mtls_hf.inference.model_files import PathLike, saved_files
+from mtls_hf.inference.model_files import PathLike, check_is_empty, saved_files
 
 logger = logging.getLogger(__name__)
 
@@ -73,8 +73,7 @@ def with_progress(documents: list[Document]) -> Iterator[Document]:
 def write_documents(documents: list[Document], output: PathLike, tag: Callable[[Document], Tagged]) -> list[Path]:
     """No file is replaced, since it may hold corrections. One that fails does not stop the others."""
     folder, written, failures = Path(output), [], []
-    if folder.exists() and (not folder.is_dir() or saved_files(folder)):
-        raise MTLSError(f"the output folder {quoted(str(output), 200)} already holds something. Choose a new folder.")
+    check_is_empty(output)
     for document in with_progress(documents):
         try:
             extension, texts = tag(document)

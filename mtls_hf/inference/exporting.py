@@ -13,7 +13,7 @@ from mtls_hf.graphs.modules import HeadGraph, SentenceGraph, WordGraph, prepare_
 from mtls_hf.heads.kinds import head_records
 from mtls_hf.hub_options import WEIGHT_OPTIONS, for_any_file
 from mtls_hf.inference.checkpoints import load_model, load_processor, load_tagger_config
-from mtls_hf.inference.model_files import CARD_FILE, PathLike, checksum, read_side_file, saved_files
+from mtls_hf.inference.model_files import CARD_FILE, PathLike, check_is_empty, checksum, read_side_file
 from mtls_hf.modeling_mtls import MTLSForTokenClassification
 from mtls_hf.runtime.folder import CONFIG_FILE, HEAD_GRAPH, SENTENCE_GRAPH, WORD_GRAPH, ExportConfig
 from mtls_hf.runtime.packages import EXPORT_PACKAGES, check_onnx_is_installed
@@ -26,8 +26,7 @@ def export(model: PathLike, output: PathLike, *, int8: bool = False, **hub_optio
     With `int8` they run in 8-bit integers. Other keywords are Hub options, such as `revision` and `token`.
     """
     folder, name = Path(output), quoted(str(output), 200)
-    if folder.exists() and (not folder.is_dir() or saved_files(folder)):
-        raise MTLSError(f"the output folder {name} already holds something. Choose a new folder.")
+    check_is_empty(output)
     check_onnx_is_installed(EXPORT_PACKAGES)
     hub_options = for_any_file(hub_options, WEIGHT_OPTIONS)  # an export is always of the weights as they were saved
     config = load_tagger_config(model, **hub_options)

@@ -77,3 +77,8 @@ def checksum(file: Path) -> str:
 def saved_files(folder: Path) -> list[Path]:
     """What a user or a program has saved there on purpose."""
     return sorted(path for path in folder.iterdir() if path.name.lower() not in _LITTER and path.name[:2] != "._")
+
+
+def check_is_empty(folder: PathLike) -> None:
+    if Path(folder).exists() and (not Path(folder).is_dir() or saved_files(Path(folder))):
+        raise MTLSError(f"the output folder {quoted(str(folder), 200)} already holds something. Choose a new folder.")

@@ -1,6 +1,5 @@
 """`predict`: tags plain text or labelled files as a stream."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -11,7 +10,7 @@ from typing import Any
 from mtls_hf.data import Block, TextLine, read_for_tagging
 from mtls_hf.data.formats import named_format
 from mtls_hf.data.hub import is_dataset_file
-from mtls_hf.data.lines import display_name
+from mtls_hf.data.lines import as_list, display_name
 from mtls_hf.data.names import LabelColumn
 from mtls_hf.errors import MTLSError
 from mtls_hf.inference.documents import Tagged, find_documents, with_progress, write_documents
@@ -56,7 +55,7 @@ def predict(
         raise MTLSError(f"--workers must be 1 or more, not {workers}.")
     check_output_format(output_format)
     reading = Reading(format, label_column, pretokenized, lines)
-    files: list[Any] = [] if file is None else [file] if isinstance(file, (str, os.PathLike)) else list(file)
+    files: list[Any] = [] if file is None else as_list(file)
     is_corpus = output is not None or (file is not None and (len(files) != 1 or Path(files[0]).is_dir()))
     if output is not None and file is None:
         raise MTLSError("--output needs files or a folder to tag. Redirect the output of standard input with >.")

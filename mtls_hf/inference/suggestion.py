@@ -1,21 +1,20 @@
 """`suggest`: what to correct first."""
 
 import logging
-import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from mtls_hf.data import Block, TextLine, read_labelled
+from mtls_hf.data import Block, TextLine
 from mtls_hf.data.conversion import block_text
-from mtls_hf.data.fields import only_fields
-from mtls_hf.data.lines import display_name
+from mtls_hf.data.lines import as_list, display_name
 from mtls_hf.data.names import LabelColumn
 from mtls_hf.data.records import spell_tag
 from mtls_hf.errors import MTLSError
 from mtls_hf.inference.documents import find_documents
 from mtls_hf.inference.doubts import Doubt, find_doubts
+from mtls_hf.inference.gold import read_gold
 from mtls_hf.inference.model_files import PathLike
 from mtls_hf.inference.opening import open_tagger
 from mtls_hf.inference.plain_text import SplitSentence, split_lines
@@ -54,7 +53,7 @@ def suggest(
     if not 1 <= count <= MOST_SENTENCES:
         raise MTLSError(f"--count must be from 1 to {MOST_SENTENCES:,}, not {count}.")
     check_output_format(output_format)
-    files = [file] if isinstance(file, (str, os.PathLike)) else list(file)
+    files = as_list(file)
     if doubts and (len(files) != 1 or pretokenized or lines or output_format):
         raise MTLSError("--doubts takes one labelled file and writes a table. Leave out the options for plain text.")
     reading = Reading(format, label_column, pretokenized, lines)
@@ -124,18 +123,8 @@ def _alone(sentence: SplitSentence) -> SplitSentence:
 
 
 def _doubt_table(tagger: Tagger, file: PathLike, count: int, reading: Reading) -> list[str]:
-    names = [head.name for head in tagger.heads] if tagger.has_fields else None
-    sentences = read_labelled(
-        file,
-        format=reading.format,
-        label_column=reading.label_column,
-        field=tagger.field,
-        fields=names,
-        splitter=tagger.splitter,
-    )
-    if names:
-        sentences = only_fields(sentences, names)
-    elif not any(tag in tagger.labels for sentence in sentences for tag in sentence.tags):
+    sentences = read_gold(tagger, file, format=reading.format, label_column=reading.label_column)
+    if not (tagger.has_fields or any(tag in tagger.labels for sentence in sentences for tag in sentence.tags)):
         raise MTLSError(f"the model has none of the tags of {display_name(file)}. --label-column picks another column.")
     rows = [Doubt._fields, *((f"{one.score:.4f}", *one[1:]) for one in find_doubts(tagger, sentences, count))]
     return ["\t".join(spell_tag(" ".join(str(cell).split()), "\t", False) for cell in row) + "\n" for row in rows]

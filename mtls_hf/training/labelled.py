@@ -7,6 +7,7 @@ from typing import Any
 from mtls_hf.configuration_mtls import MTLSConfig
 from mtls_hf.data.fields import ALL, Fields, find_fields, in_order, only_fields, parse_fields
 from mtls_hf.data.labelling import with_unlabelled_marks
+from mtls_hf.data.lines import as_list
 from mtls_hf.data.names import LabelColumn, listed
 from mtls_hf.data.reading import read_labelled
 from mtls_hf.errors import MTLSError, quoted
@@ -86,7 +87,7 @@ def require_fields(found: list[str], asked: Sequence[str]) -> list[str]:
 
 def _items(data: Labelled, split: str) -> list[Any]:
     """Either paths or sentences."""
-    items: list[Any] = [data] if isinstance(data, (str, os.PathLike)) else list(data)
+    items: list[Any] = as_list(data)
     are_paths = all(isinstance(item, (str, os.PathLike)) for item in items)
     if not items or not (are_paths or all(isinstance(item, Sentence) and item.words for item in items)):
         raise MTLSError(f"the {split} data must be sentences that have words, and one tag for each word.")
