@@ -56,7 +56,7 @@ def budget(train: list[mtls_hf.Sentence], system: str) -> dict[str, int]:
 
     Where OURS chooses to draw split words, a plain backbone gets as many positions instead.
     """
-    if system == BACKBONE or "backbone" not in SYSTEMS[system] or "max_steps" in SYSTEMS[system]:
+    if system in (BACKBONE, "paper") or "backbone" not in SYSTEMS[system] or "max_steps" in SYSTEMS[system]:
         return {}
     start = BackboneStart(SYSTEMS[OURS]["backbone"], "default", None, {})
     pieces = start.config.max_word_pieces if SYSTEMS[system].get("preset") == "plain" else None

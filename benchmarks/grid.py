@@ -23,11 +23,10 @@ OURS, NO_ENGLISH = "mtls-b", "mtls-b-no-english"
 CRF, LOOKUP = BASELINES = ("crf", "lookup")  # baselines.py runs them
 _ALONE = {"context_layers": 0}
 _BERT = {"backbone": "bert-base-cased"} | _ALONE
-_PAPER = _BERT | {"preset": "paper"}
 _SHORT = _BERT | {"layers": 4, "max_steps": 300}
 READER_ABLATIONS = ("no-pretraining", "no-selective", "no-distribution-loss", "no-spatial-loss", "symbolic-only")
 INPUT_ABLATIONS = ("no-glyphs", "no-spelling")
-# Options of `finetune`. With a backbone and no `max_steps`, all but BACKBONE get the steps that OURS takes on a CPU.
+# Options of `finetune`. With a backbone and no `max_steps`, all but BACKBONE and `paper` get OURS's steps on a CPU.
 SYSTEMS: dict[str, dict[str, Any]] = {
     DEFAULT: {},
     FAST: {"fast": True},
@@ -40,7 +39,7 @@ SYSTEMS: dict[str, dict[str, Any]] = {
     "mtls-b-6-layers": _BERT | {"layers": 6},
     "mtls-b-12-layers": _BERT | {"layers": 12},
     "glyph": _BERT | {"preset": "glyph"},
-    "paper": _PAPER | {"max_steps": 600, "batch_size": 8, "pretraining": {"max_steps": 1400, "batch_size": 8}},
+    "paper": _BERT | {"preset": "paper", "pretraining": {}},
     "bert": _BERT | {"preset": "plain"},
     "roberta": {"backbone": "roberta-base", "preset": "plain"},
     "mbert": {"backbone": "bert-base-multilingual-cased", "preset": "plain"},

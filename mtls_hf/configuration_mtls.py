@@ -18,7 +18,7 @@ from mtls_hf.presets import ABLATIONS, PRESETS
 from mtls_hf.remote_code import flatten_code
 from mtls_hf.text.format_names import EXPORT_TYPE
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 class MTLSConfig(ModelSettings):
@@ -84,6 +84,7 @@ class MTLSConfig(ModelSettings):
         return has_fields(self.all_heads)
 
     def keep_layers(self, layers: int) -> None:
+        """Keeps only this many of the backbone's bottom `layers`."""
         if not min(1, self.num_hidden_layers) <= layers <= self.num_hidden_layers:
             raise MTLSError(f"cannot keep {layers} layers: the backbone has {self.num_hidden_layers}.")
         self.num_hidden_layers = layers
@@ -119,8 +120,7 @@ class MTLSConfig(ModelSettings):
     ) -> Self:
         """The config for an encoder on the Hub or in a folder. `layers` keeps the bottom ones only.
 
-        With the preset `frozen` or `fast`, `backbone` may be `None`.
-
+        `preset` names a set of values. With `frozen` or `fast`, `backbone` may be `None`.
         Other keywords are `ablation`, fields of this config or of the backbone's, or Hub options such as `token`.
         """
         if preset not in PRESETS:

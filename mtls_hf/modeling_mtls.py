@@ -105,10 +105,10 @@ class MTLSPreTrainedModel(PreTrainedModel):
         config: MTLSConfig | None = None,
         **settings: Any,
     ) -> Self:
-        """Builds on an encoder, with the ready reader for it if one is shipped or cached.
+        """Builds on the encoder `backbone`, with the ready reader for it if one is shipped or cached.
 
-        It takes the keywords of `MTLSConfig.from_backbone`, such as `num_labels` and `id2label`, or its result as
-        `config`. It also takes `dtype`, and a `device_map` of one device.
+        It takes `preset`, `layers` and the other keywords of `MTLSConfig.from_backbone`, such as `id2label`, or its
+        result as `config`. It also takes `dtype`, and a `device_map` of one device.
         With `ready_reader=False` the reader starts from random weights, for pre-training.
         """
         backbone, device = open_backbone(backbone, settings), settings.pop("device_map", None)
@@ -178,21 +178,31 @@ class MTLSModel(MTLSPreTrainedModel, StandIn):
     @can_return_tuple
     def forward(
         self,
-        input_ids: Tensor | None = None,  # [batch, length]
+        input_ids: Tensor | None = None,
         attention_mask: Tensor | None = None,
         token_type_ids: Tensor | None = None,
         position_ids: Tensor | None = None,
         inputs_embeds: Tensor | None = None,
-        patches: Tensor | None = None,  # uint8 [batch, patches, 256], each row's words end to end
-        patch_counts: Tensor | None = None,  # [batch, length]: how many belong to the word that starts here
-        piece_counts: Tensor | None = None,  # [batch, length]: how many positions the word that starts here has
-        spelling: Tensor | None = None,  # [batch, words, hashes], each row's words end to end
-        processor_settings: Tensor | None = None,  # [batch, settings]
-        backbone_states: Tensor | None = None,  # from `frozen_states`, which spares running the backbone again
-        spelling_only: bool = False,  # runs neither the reader nor the backbone, for a first stage of training
+        patches: Tensor | None = None,
+        patch_counts: Tensor | None = None,
+        piece_counts: Tensor | None = None,
+        spelling: Tensor | None = None,
+        processor_settings: Tensor | None = None,
+        backbone_states: Tensor | None = None,
+        spelling_only: bool = False,
         **kwargs: Any,
     ) -> BaseModelOutputWithPooling:
-        """With a context, `last_hidden_state` is its output, and `hidden_states` are still the backbone's."""
+        """Call it as `model(**batch)`, with all that the processor returns.
+
+        `input_ids`, `attention_mask`, `token_type_ids`, `position_ids` and `inputs_embeds` are as in the backbone.
+        `patches` [batch, patches, 256] has each row's drawn words end to end, and `spelling` [batch, words, hashes]
+        their hashes. `patch_counts` and `piece_counts` [batch, length] say how many patches and positions belong to
+        the word that starts at each position. `processor_settings` are compared with the model's own.
+        `backbone_states` from `frozen_states` spare running the backbone again. `spelling_only` runs neither the
+        reader nor the backbone, for a first stage of training.
+
+        With a context, `last_hidden_state` is its output, and `hidden_states` are still the backbone's.
+        """
         if processor_settings is not None:
             check_same_settings(self.config, processor_settings.flatten(0, -2)[0].tolist())
         if (input_ids is None) == (inputs_embeds is None):
@@ -313,14 +323,19 @@ class MTLSForTokenClassification(MTLSPreTrainedModel):
         labels: Tensor | None = None,
         patches: Tensor | None = None,
         patch_counts: Tensor | None = None,
-        num_items_in_batch: Tensor | int | None = None,  # from `Trainer`: the labels in all accumulated batches
+        num_items_in_batch: Tensor | int | None = None,
         piece_counts: Tensor | None = None,
         spelling: Tensor | None = None,
         processor_settings: Tensor | None = None,
-        targets: Tensor | None = None,  # [batch, words, …]: the answers of all heads, which then replace `labels`
+        targets: Tensor | None = None,
         **kwargs: Any,
     ) -> TokenClassifierOutput:
-        """`logits` are the first head's."""
+        """It takes the arguments of `MTLSModel.forward`, and gives the first head's `logits`.
+
+        `labels` [batch, length] has each word's label at its first position, and -100 elsewhere. `targets` from
+        `training_examples` replace them, and teach all heads. `Trainer` passes `num_items_in_batch`, the number of
+        labels in all the batches that it accumulates.
+        """
         inputs = input_ids, attention_mask, token_type_ids, position_ids, inputs_embeds, patches, patch_counts
         outputs = self.mtls(*inputs, piece_counts, spelling, processor_settings, return_dict=True, **kwargs)
         hidden = self.dropout(outputs.last_hidden_state)
@@ -395,6 +410,7 @@ class MTLSForSequenceClassification(MTLSPreTrainedModel):
         processor_settings: Tensor | None = None,
         **kwargs: Any,
     ) -> SequenceClassifierOutput:
+        """It takes the arguments of `MTLSModel.forward`, and `labels` with each row's class or number."""
         inputs = input_ids, attention_mask, token_type_ids, position_ids, inputs_embeds, patches, patch_counts
         outputs = self.mtls(*inputs, piece_counts, spelling, processor_settings, return_dict=True, **kwargs)
         pooled = outputs.pooler_output

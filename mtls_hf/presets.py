@@ -32,6 +32,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "use_vocabulary": False,
         "draw_strips": True,
         "read_sentences": True,
+        "word_positions": True,
         "spatial_layers": 6,
         "reader_rate_scale": 1.0,
         "head_rate_scale": 1.0,

@@ -86,6 +86,7 @@ class MTLSTokenizer(TokenizersBackend):
             kwargs["use_glyphs"],
             kwargs.get("freeze_backbone", False),
             kwargs.get("drawn_words", ()),
+            kwargs.get("skips_lone_spaces", False),
         )
         self.characters = fonts.characters
         self.splitter = Splitter(fonts.characters)
@@ -94,7 +95,7 @@ class MTLSTokenizer(TokenizersBackend):
 
     @classmethod
     def from_backbone(cls, backbone: BackboneLike | None, preset: str = "default", **settings: Any) -> Self:
-        """The processor for `from_backbone` of a model class with the same arguments.
+        """The processor for the model that `from_backbone` builds from the same `backbone`, `preset` and settings.
 
         It also takes `padding_side`, `truncation_side` and `model_max_length`.
         """
@@ -108,6 +109,7 @@ class MTLSTokenizer(TokenizersBackend):
 
     @classmethod
     def from_config(cls, config: MTLSConfig, backbone: Backbone, **own: Any) -> Self:
+        """The processor for `config`, with the vocabulary of `backbone`. Other keywords go to the tokenizer."""
         own.setdefault("model_max_length", config.position_limit)
         source, fonts = backbone.tokenizer, bundled_fonts()
         return cls(
@@ -123,6 +125,7 @@ class MTLSTokenizer(TokenizersBackend):
         )
 
     def check_fits(self, config: MTLSConfig) -> None:
+        """Raises `MTLSError` if the model of `config` was made for a processor with other settings."""
         check_same_settings(config, self.shared_settings)
 
     @classmethod

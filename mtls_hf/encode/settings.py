@@ -13,6 +13,7 @@ SHARED_SETTINGS = (
     "vocabulary_digest",
     "max_word_pieces",
     "max_word_patches",
+    "skips_lone_spaces",
 )
 
 

@@ -39,11 +39,13 @@ class WordTokenizer:
     use_glyphs: bool
     freeze_backbone: bool
     drawn_words: Sequence[int] = ()  # the digests of words that are drawn although the vocabulary could spell them
+    skips_lone_spaces: bool = False
     _cache: dict[str, EncodedWord] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
         self._characters = self.renderer.fonts.characters
         self._unknown_id = cast(int, self.backend.token_to_id(self.unknown_token))
+        self._skips_spaces = self.skips_lone_spaces or self.freeze_backbone
         self._drawn = dict.fromkeys(self.drawn_words)
         self.forget()
 
@@ -77,18 +79,23 @@ class WordTokenizer:
         """The `ids` of `encode_word`, without drawing it."""
         return pieces[0] if (pieces := self._pieces(word)) else (self._unknown_id,)
 
+    @property
+    def has_lone_spaces(self) -> bool:
+        """Whether the vocabulary may start a word with a piece that is only a space, as XLM-R's does."""
+        return any(token.startswith(_LONE_SPACE) for token in self._tokenize("a", prefix=" ")[0].tokens)
+
     def is_covered(self, word: str) -> bool:
         return self.encode_word(word).ids[0] != self._unknown_id
 
     def encode_text(self, text: str, words: Iterable[Word]) -> list[EncodedWord]:
         """Covered stretches go to the backbone's tokenizer whole, so they get exactly its pieces.
 
-        A frozen backbone gets each word as in training instead.
+        Where lone spaces are skipped, each word is encoded as in training instead.
         """
         encoded: list[EncodedWord] = []
         done = 0
         for word in words:
-            if self.freeze_backbone or (self.use_glyphs and not self.is_covered(word.text)):
+            if self._skips_spaces or (self.use_glyphs and not self.is_covered(word.text)):
                 encoded += self._encode_stretch(text[done : word.start].rstrip(), done)
                 encoded.append(_placed(self.encode_word(word.text), word))
                 done = word.end
@@ -116,7 +123,7 @@ class WordTokenizer:
             return None
         encoding, offsets = self._tokenize(word, prefix=" ")  # RoBERTa marks a word's start by its space
         # XLM-R spends a position on the space before most Han characters and signs, which no real text has.
-        first = int(self.freeze_backbone and len(encoding) > 1 and encoding.tokens[0] == _LONE_SPACE)
+        first = int(self._skips_spaces and len(encoding) > 1 and encoding.tokens[0] == _LONE_SPACE)
         ids, kept = encoding.ids[first:], slice(first, first + self.max_word_pieces)
         if not ids or (may_refuse and (len(ids) > self.max_word_pieces or self._unknown_id in ids)):
             return None

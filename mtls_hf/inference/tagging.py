@@ -28,7 +28,7 @@ _GROUP_WORDS = 10_000  # encoded together, which bounds the memory that their ve
 
 
 class Tagger:
-    """Threads may share one."""
+    """A token-classification `model` with its `processor`. Threads may share one."""
 
     is_small_export = False  # so small that most of its time is Python's, which only processes can share
 
@@ -50,6 +50,7 @@ class Tagger:
 
     @property
     def encoder(self) -> WordEncoder:
+        """Its `encode` gives a vector for each word."""
         from mtls_hf.inference.word_encoder import WordEncoder
 
         return WordEncoder(self.model.mtls, self.processor, self.stored)
@@ -135,7 +136,10 @@ class Tagger:
             return zip(groups, threads.map(answer, groups), strict=True)
 
     def logits(self, sentences: Sentences, batch_positions: int | None = None, head: int = 0) -> np.ndarray:
-        """[words, labels] of the `head` with this number, with the `sentences` end to end, batched as in `tag`."""
+        """[words, labels] of the `head` with this number, with the `sentences` end to end.
+
+        `batch_positions` is as in `tag`.
+        """
         groups = in_groups(sentences, _GROUP_WORDS)
         return np.concatenate([self._scores(self._vectors(group, batch_positions))[head] for group in groups])
 

@@ -38,9 +38,10 @@ class WordEncoder:
         return inputs, answers
 
     def encode(self, sentences: Sentences, layer: int | None = None, batch_positions: int | None = None) -> Tensor:
-        """[words, width] on the model's device, with the sentences end to end. They may have any length.
+        """[words, width] on the model's device, with the `sentences` end to end. They may have any length.
 
         `layer` counts the backbone's as `hidden_states` does, from 0 for the embeddings. The default is what heads see.
+        `batch_positions` bounds how many words or pieces are run at a time.
         """
         config, device = self.model.config, self.model.device
         check_sentences(sentences)

@@ -32,7 +32,7 @@ _READER_SETTINGS = (
     "spatial_loss_temperature",
     "squared_error_weight",
 )
-_READER_VARIANTS = ("draw_strips", "read_sentences", "symbolic_only", "spatial_loss_omits_positive")
+_READER_VARIANTS = ("draw_strips", "read_sentences", "word_positions", "symbolic_only", "spatial_loss_omits_positive")
 
 
 def reader_key(config: ModelSettings, table: Tensor) -> str:

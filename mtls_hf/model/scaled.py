@@ -21,11 +21,21 @@ class RateScaled(nn.Module):
         raise NotImplementedError
 
 
+class Primed(nn.Module):
+    """A module that adjusts its parts' new weights to each other, once all are drawn."""
+
+    def prime(self) -> None:
+        raise NotImplementedError
+
+
 def reset_own_weights(root: nn.Module) -> None:
     """Draws anew every weight that does not come from the backbone."""
     for module in root.modules():
         if isinstance(module, RateScaled):
             module.reset_parameters()
+    for module in root.modules():
+        if isinstance(module, Primed):
+            module.prime()
 
 
 class ScaledLinear(RateScaled):

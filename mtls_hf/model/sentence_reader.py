@@ -12,12 +12,15 @@ from torch import Tensor, nn
 from transformers import initialization
 
 from mtls_hf.errors import MTLSError
-from mtls_hf.model.reader_parts import Reader
-from mtls_hf.model.scaled import RateScaled, ScaledLinear
+from mtls_hf.model.reader_parts import Reader, SelectiveEmbedding
+from mtls_hf.model.scaled import Primed, RateScaled, ScaledLinear
 from mtls_hf.model.settings import ModelSettings
 
 HEADS = 8
-_POSITION_SCALE = 0.1  # at full size, the positions would drown a patch's few inked pixels
+_POSITION_SCALE, _WORD_POSITION_SCALE = 0.1, 0.3  # at full size, they would drown a patch's few inked pixels
+# At the usual size, each attention adds the sentence's mean to every patch, and 18 of them make all words alike.
+RESIDUAL_START = 0.1
+_WORD_GAIN, _OTHER_GAIN = 2.0, 0.15  # of the first queries and keys, on the word's number and on the other features
 
 
 class PatchRows:
@@ -50,8 +53,8 @@ class _Norm(RateScaled):
         return F.layer_norm(inputs, self.weight.shape, self.weight * self.rate_scale, self.bias * self.rate_scale)
 
 
-def _linear(config: ModelSettings, inputs: int, outputs: int) -> ScaledLinear:
-    return ScaledLinear(inputs, outputs, config.reader_rate_scale, std=(2 / (inputs + outputs)) ** 0.5)
+def _linear(config: ModelSettings, inputs: int, outputs: int, gain: float = 1.0) -> ScaledLinear:
+    return ScaledLinear(inputs, outputs, config.reader_rate_scale, std=gain * (2 / (inputs + outputs)) ** 0.5)
 
 
 class _Attention(nn.Module):
@@ -61,7 +64,7 @@ class _Attention(nn.Module):
         super().__init__()
         width = config.reader_width
         self.to_queries, self.to_keys_and_values = _linear(config, width, width), _linear(config, width, 2 * width)
-        self.merge, self.norm = _linear(config, width, width), _Norm(config)
+        self.merge, self.norm = _linear(config, width, width, RESIDUAL_START), _Norm(config)
         self.dropout = nn.Dropout(config.reader_dropout)
 
     def forward(self, hidden: Tensor, memory: Tensor, sentences: PatchRows) -> Tensor:
@@ -80,7 +83,7 @@ class _Layer(nn.Module):
         self.to_itself = _Attention(config)
         self.to_memory = _Attention(config) if is_decoder else None
         self.expand = _linear(config, config.reader_width, config.reader_intermediate_size)
-        self.project = _linear(config, config.reader_intermediate_size, config.reader_width)
+        self.project = _linear(config, config.reader_intermediate_size, config.reader_width, RESIDUAL_START)
         self.norm, self.dropout = _Norm(config), nn.Dropout(config.reader_dropout)
 
     def forward(self, hidden: Tensor, memory: Tensor, sentences: PatchRows) -> Tensor:
@@ -114,7 +117,26 @@ def sinusoids(positions: Tensor, width: int) -> Tensor:
     return torch.cat([angles.sin(), angles.cos()], dim=-1)
 
 
-class SentenceReader(Reader):
+def _distinct_codes(numbers: Tensor, width: int) -> Tensor:
+    """Sinusoids of evenly spaced frequencies, by which even neighbours are orthogonal."""
+    angles = numbers[:, None] * (torch.arange(width // 2, device=numbers.device) + 0.5) * (2 * torch.pi / width)
+    return torch.cat([angles.sin(), angles.cos()], dim=-1)
+
+
+def word_positions(positions: Tensor, counts: Tensor, width: int) -> Tensor:
+    """A quarter of the features number the patch's word, and an eighth each count from that word's start and end."""
+    last = counts.cumsum(0) - 1
+    first, index = last - counts + 1, torch.arange(positions.shape[0], device=positions.device)
+    word_of = torch.zeros_like(index).scatter(0, first, 1).cumsum(0) - 1
+    codes = [
+        _distinct_codes(word_of - word_of[index - positions], width // 4),
+        _distinct_codes(index - first[word_of], width // 8),
+        _distinct_codes(last[word_of] - index, width // 8),
+    ]
+    return F.pad(joined := torch.cat(codes, dim=-1), (0, width - joined.shape[1]))
+
+
+class SentenceReader(Reader, Primed):
     gives_positions = True
     spread = 1.0
 
@@ -122,6 +144,7 @@ class SentenceReader(Reader):
         super().__init__(config)
         if config.reader_width != config.embedding_size or config.reader_width % HEADS:
             raise MTLSError(f"with read_sentences, reader_width must be the backbone's and a multiple of {HEADS}.")
+        self.has_word_positions = config.word_positions
         self.encoder = None if config.symbolic_only else _Stack(config, is_decoder=False)
         self.decoder = None if config.symbolic_only else _Stack(config, is_decoder=True)
 
@@ -136,13 +159,36 @@ class SentenceReader(Reader):
                 "read_sentences replaces the whole embedding, so it takes no vocabulary or frozen backbone."
             )
 
+    @torch.no_grad()
+    def prime(self) -> None:
+        """Lets each patch start by attending to its own word, which a short run would never find out."""
+        if not self.has_word_positions:
+            return
+        numbered = self.symbolic.out_features // 4
+        self.symbolic.weight[:numbered] = 0
+        if isinstance(self.selective, SelectiveEmbedding):
+            self.selective.experts[..., :numbered] = 0
+        for attention in (module for module in self.modules() if isinstance(module, _Attention)):
+            queries = attention.to_queries.weight
+            queries[:, :numbered] *= _WORD_GAIN
+            queries[:, numbered:] *= _OTHER_GAIN
+            attention.to_keys_and_values.weight[: len(queries)] = queries
+
+    def residual_parameters(self) -> list[nn.Parameter]:
+        """Those that add to every patch. If they learn quickly, all words become alike again."""
+        return [weight for name, weight in self.named_parameters() if ".merge." in name or ".project." in name]
+
     def encode(self, patches: Tensor, counts: Tensor, sentences: Tensor | None) -> tuple[Tensor, Tensor]:
         if sentences is None:
             raise MTLSError("the `paper` preset learns from TeacherSentences, not from TeacherWords.")
         return self.read_rows(self.embed_patches(patches), counts, PatchRows(sentences.repeat_interleave(counts)))
 
     def read_rows(self, meta: Tensor, counts: Tensor, rows: PatchRows) -> tuple[Tensor, Tensor]:
-        meta = meta + (sinusoids(rows.positions, meta.shape[1]) * _POSITION_SCALE).to(self.symbolic.weight.dtype)
+        if self.has_word_positions:
+            positions = word_positions(rows.positions, counts, meta.shape[1]) * _WORD_POSITION_SCALE
+        else:
+            positions = sinusoids(rows.positions, meta.shape[1]) * _POSITION_SCALE
+        meta = meta + positions.to(self.symbolic.weight.dtype)
         hidden = meta if self.encoder is None else self.encoder(meta, meta, rows)
         generated = meta if self.decoder is None else self.decoder(hidden, meta, rows)
         first_patches = counts.cumsum(0) - counts

@@ -25,10 +25,12 @@ class ModelSettings(PreTrainedConfig):
     glyph_token_id: int = 0  # the unknown piece, whose id glyph positions carry
     vocabulary_digest: int = 0  # tells the backbone's vocabulary from others; 0 if it is not known
     max_word_pieces: int = 64  # a word of more pieces counts as not covered
+    skips_lone_spaces: bool = False  # a word's first piece is left out if it is only a space, as a frozen one's is
     max_word_patches: int = 20  # a longer word keeps this many from its two ends
     draw_strips: bool = False  # shape the whole word and cut it every 16 pixels, instead of a cluster to a patch
 
     read_sentences: bool = False  # the paper's Transformer over a sentence's patches, instead of the compact reader
+    word_positions: bool = False  # there, a patch knows its word and its place in that, and not only its own number
     symbolic_only: bool = False  # leaves out the selective and the spatial embedding
     reader_width: int = 256
     num_experts: int = 8  # 0 leaves out the selective embedding

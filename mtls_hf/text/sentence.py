@@ -35,7 +35,7 @@ class Sentence:
     scores: dict[str, list[float]] = field(default_factory=dict, compare=False, repr=False)
 
     def part(self, start: int, stop: int, columns: Iterable[str] = ()) -> "Sentence":
-        """These words with their tags and the fields in `columns`. A head that lies outside them is unlabelled."""
+        """The words from `start` up to `stop`, with the fields in `columns`. A head outside them is unlabelled."""
         words = self.words[start:stop]
         fields = {name: self.fields[name][start:stop] for name in columns if name in self.fields}
         if "head" in fields and len(words) < len(self.words):

@@ -45,11 +45,14 @@ def labelled_batches(
 
     labelled_words = sum(sum(map(any, zip(one.tags, *one.fields.values(), strict=True))) for one in examples)
     batches = []
-    budget = GPU_TRAINING_POSITIONS if is_large_device(accelerator.device.type) else CPU_TRAINING_POSITIONS
+    device = accelerator.device.type
+    budget = GPU_TRAINING_POSITIONS if is_large_device(device) else CPU_TRAINING_POSITIONS
     # Without backbone layers to run, a step is small, and its padding costs less than a second pass would.
     groups = group_by_length(
         windows,
-        FROZEN_TRAINING_POSITIONS if config.freeze_backbone or spelling_only else budget // method_for(config).cost,
+        FROZEN_TRAINING_POSITIONS
+        if config.freeze_backbone or spelling_only
+        else budget // method_for(config, device).cost,
     )
     for group in groups:
         inputs = tagger.encoder.inputs([windows[index] for index in group])[0]

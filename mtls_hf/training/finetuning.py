@@ -79,6 +79,7 @@ def finetune(
     options = Options(
         layers=layers,
         max_word_pieces=settings.get("max_word_pieces"),
+        skips_lone_spaces=settings.get("skips_lone_spaces"),
         strict_entities=settings.get("strict_entities"),
         use_word_pairs=settings.get("use_word_pairs"),
         context_layers=settings.get("context_layers"),

@@ -20,7 +20,10 @@ class Imitation(nn.Module):
         self.to_hidden = self.reader.hidden_head()
 
     def read(self, patches: Tensor, counts: Tensor, sentence_of_word: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """The paper's `E_h` and `E_g`."""
+        """The paper's `E_h` and `E_g` for each word.
+
+        `patches` are the words' end to end, `counts` says how many each has, and `sentence_of_word` numbers sentences.
+        """
         features, generated = self.reader.encode(patches, counts, sentence_of_word)
         return self.to_hidden(features), generated
 
@@ -32,6 +35,10 @@ class Imitation(nn.Module):
         identities: Tensor,
         sentence_of_word: Tensor | None = None,
     ) -> Tensor:
+        """The loss for a batch from a teacher's `collate`. `patches`, `counts` and `sentence_of_word` are as in `read`.
+
+        `teacher` has each word's target. Words with equal `identities` are not contrasted with each other.
+        """
         config = self.config
         hidden, generated = (vectors.float() for vectors in self.read(patches, counts, sentence_of_word))
         teacher = teacher / self.reader.spread  # so that the same loss weights suit every backbone

@@ -62,6 +62,7 @@ class Job:
     score_items: int | None = None  # if set, a later checkpoint wins unless it is worse beyond chance on so many
     is_small: bool = False  # it runs no layer of a backbone
     max_gradient_norm: float = 1.0
+    rate_shares: dict[nn.Parameter, float] = field(default_factory=dict)  # of `learning_rate`; 1 for all others
     betas: tuple[float, float] = (0.9, 0.999)
     earlier: "Job | None" = None  # a first stage for some of the parameters, whose result is kept if it stays the best
     has_curve: bool = True  # a first stage has none, since its steps are counted apart
@@ -165,10 +166,10 @@ def prepare(job: Job, accelerator: Accelerator) -> tuple[nn.Module, Any]:
     for parameter in job.parameters:
         parameter.requires_grad_(True)
     job.module.to(accelerator.device)
-    trained = set(job.earlier.parameters if job.earlier else ())
+    shares = job.rate_shares | dict.fromkeys(job.earlier.parameters if job.earlier else (), TRAINED_RATE_SHARE)
     kinds: dict[tuple[float, float], list[nn.Parameter]] = {}
     for parameter in job.parameters:
-        kind = WEIGHT_DECAY * (parameter.ndim > 1), TRAINED_RATE_SHARE if parameter in trained else 1
+        kind = WEIGHT_DECAY * (parameter.ndim > 1), shares.get(parameter, 1.0)
         kinds.setdefault(kind, []).append(parameter)
     groups = [{"params": them, "weight_decay": decay, "rate_share": share} for (decay, share), them in kinds.items()]
     module, optimizer = accelerator.prepare(

@@ -45,6 +45,7 @@ class Options:
 
     layers: int | None = None
     max_word_pieces: int | None = None
+    skips_lone_spaces: bool | None = None
     strict_entities: bool | None = None
     use_word_pairs: bool | None = None
     context_layers: int | None = None
@@ -71,6 +72,7 @@ class Plan:
     columns: list[str]  # the keys of `Sentence.fields` that are learned, beside the tags
     use_word_pairs: bool
     max_word_pieces: int
+    skips_lone_spaces: bool
     layers: int
     is_frozen: bool
     adds_context: bool  # to a backbone that is trained
@@ -157,12 +159,10 @@ def make_plan(
 
     The `invented` sentences, from a word list, are trained on with the `real` ones but never judge the model.
     """
-    method, train = method_for(config), [*real, *invented]
+    method, train = method_for(config, device), [*real, *invented]
     reasons: list[str] = []
     is_new = not config.architectures  # straight from a backbone
     pretrains = is_new and config.use_glyphs and config.use_pretraining
-    # --max-steps bounds pre-training too, which --epochs cannot.
-    method.check_length_is_given(device, options.max_steps, None if pretrains else options.epochs)
     heads = _choose_heads(config, train, options, reasons)
     columns = [column for head in heads for column in head.columns] if options.fields else []
     has_entities, has_trees = any(head.field.is_entities for head in heads), "head" in columns
@@ -170,13 +170,8 @@ def make_plan(
     is_correction = is_same_task and options.may_correct
 
     is_own_language = needs_disguises(tokenizer, train)
-    may_draw = is_new and options.max_word_pieces is None and not (has_entities or config.freeze_backbone)
-    if may_draw and _splits_most_words(tokenizer, train):
-        reasons.append(
-            "The vocabulary splits most of the words, so those are drawn. "
-            f"--max-word-pieces {tokenizer.max_word_pieces} keeps their pieces."
-        )
-        tokenizer = replace(tokenizer, max_word_pieces=1)
+    if is_new and config.use_glyphs and not config.freeze_backbone:
+        tokenizer = _choose_pieces(tokenizer, train, options, has_entities, reasons)
 
     is_left_to_plan = not (options.max_steps or options.epochs)
     ends_when_converged = config.freeze_backbone and is_left_to_plan and not is_correction
@@ -217,6 +212,7 @@ def make_plan(
         columns=columns,
         use_word_pairs=config.use_word_pairs or (wants_pairs and has_spelling),
         max_word_pieces=tokenizer.max_word_pieces,
+        skips_lone_spaces=tokenizer.skips_lone_spaces,
         layers=layers,
         is_frozen=config.freeze_backbone,
         adds_context=adds_context,
@@ -306,12 +302,28 @@ def _choose_heads(config: MTLSConfig, train: list[Sentence], options: Options, r
     return [head]
 
 
+def _choose_pieces(
+    tokenizer: WordTokenizer, train: list[Sentence], options: Options, has_entities: bool, reasons: list[str]
+) -> WordTokenizer:
+    """How a backbone that is trained gets its words."""
+    if options.max_word_pieces is None and not has_entities and _splits_most_words(tokenizer, train):
+        reasons.append(
+            "The vocabulary splits most of the words, so those are drawn. "
+            f"--max-word-pieces {tokenizer.max_word_pieces} keeps their pieces."
+        )
+        tokenizer = replace(tokenizer, max_word_pieces=1)
+    # A word's label is on its first piece. In English a lone space opens punctuation, and in Chinese most words.
+    if options.skips_lone_spaces is None and tokenizer.has_lone_spaces:
+        tokenizer = replace(tokenizer, skips_lone_spaces=True)
+    return tokenizer
+
+
 def _splits_most_words(tokenizer: WordTokenizer, train: list[Sentence]) -> bool:
     """Whether a Latin vocabulary splits so many words that it cannot know their language.
 
     In other scripts one character can be a word.
     """
-    if not tokenizer.use_glyphs or tokenizer.known_scripts != {"Latn"}:
+    if tokenizer.known_scripts != {"Latn"}:
         return False
     is_split = (len(tokenizer.encode_word(word).ids) > 1 for sentence in train for word in sentence.words)
     return fmean(is_split) > _LARGEST_SPLIT_SHARE

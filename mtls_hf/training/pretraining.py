@@ -71,8 +71,7 @@ def pretrain(
         raise MTLSError("give --bitext or --text, and not both.")
     if not config.use_pretraining:
         raise MTLSError("these settings leave pre-training out. Give them to `finetune --backbone` instead.")
-    method = method_for(config)
-    method.check_length_is_given(accelerator.device.type, max_steps)
+    method = method_for(config, accelerator.device.type)
     processor = MTLSTokenizer.from_config(config, source)
     lessons = read_text(text, config, processor) if bitext is None else list(map(text_digest, bitext_files(bitext)))
     origin = identify(backbone), source.hub_options.get("revision")
@@ -111,7 +110,7 @@ def pretrain(
 
 
 def read_text(text: PathLike | None, config: MTLSConfig, processor: MTLSTokenizer) -> Lessons:
-    teacher = method_for(config).teacher
+    teacher = TeacherSentences if config.read_sentences else TeacherWords
     if text is None:
         if teacher.needs_text and config.use_pretraining:
             raise MTLSError("this reader is pre-trained on sentences. Give English text with --text.")
@@ -133,13 +132,13 @@ def ensure_pretrained_reader(
 ) -> None:
     """Gives `model` the shipped or cached reader for this text. If there is none, it may train and cache one.
 
-    `max_steps` and `batch_size` are those of fine-tuning. They bound a method that has no short schedule.
+    `max_steps` and `batch_size` are those of fine-tuning. They also hold for a reader that learns from sentences.
     """
-    reader, method = model.base_model.embeddings.reader, method_for(model.config)
-    if method.has_short_schedule:
+    reader, method = model.base_model.embeddings.reader, method_for(model.config, accelerator.device.type)
+    if not method.teacher.needs_text:
         max_steps = batch_size = None
     key = reader_key(model.config, backbone.load_model().get_input_embeddings().weight)
-    key = fingerprint(key, lessons, max_steps, batch_size) if lessons or max_steps or batch_size else key
+    key = fingerprint(key, lessons, max_steps, batch_size, method.pretraining) if lessons else key
     if load_ready_reader(reader, key) or not may_train:
         return
     try:
@@ -203,6 +202,7 @@ def _train_reader(
 
     steps, rate = recipe.steps or 1, recipe.learning_rate / model.config.reader_rate_scale
     job = Job("pre-training", imitation, list(imitation.parameters()), rate, steps, seed, batches, save_model)
+    job.rate_shares = method_for(model.config, accelerator.device.type).rate_shares(model)
     progress = train(job, folder, accelerator)
 
     cosines = []

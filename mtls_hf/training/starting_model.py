@@ -9,6 +9,7 @@ from accelerate import Accelerator
 from torch import nn
 
 from mtls_hf.configuration_mtls import MTLSConfig
+from mtls_hf.encode.settings import SHARED_SETTINGS
 from mtls_hf.errors import MTLSError
 from mtls_hf.heads.base import Head
 from mtls_hf.heads.kinds import head_settings
@@ -51,7 +52,8 @@ class Start(ABC):
     def _planned_config(self, plan: Plan) -> MTLSConfig:
         config = copy.deepcopy(self.config)
         config.keep_layers(plan.layers)
-        config.max_word_pieces, config.use_word_pairs = plan.max_word_pieces, plan.use_word_pairs
+        config.max_word_pieces, config.skips_lone_spaces = plan.max_word_pieces, plan.skips_lone_spaces
+        config.use_word_pairs = plan.use_word_pairs
         return config
 
 
@@ -78,7 +80,7 @@ class BackboneStart(Start):
         chosen = ABLATIONS.get(config.ablation or "", {}) | self.settings
         config.update({name: value for name, value in planned.items() if name not in chosen})
         config.update(head_settings(plan.heads))
-        if config.max_word_pieces != self.config.max_word_pieces:
+        if any(getattr(config, name) != getattr(self.config, name) for name in SHARED_SETTINGS):
             processor = MTLSTokenizer.from_config(config, self.backbone)
         model = MTLSForTokenClassification.from_backbone(self.backbone, ready_reader=False, config=config)
         if config.use_glyphs and config.use_pretraining:

@@ -23,6 +23,7 @@ from mtls_hf.training.disguise import Disguiser
 from mtls_hf.training.material import Material
 from mtls_hf.training.model_card import describe_budget
 from mtls_hf.training.plan import Plan
+from mtls_hf.training.recipes import method_for
 from mtls_hf.training.run_folder import RunFolder
 from mtls_hf.training.schedule import Schedule, hold_back, labelled_examples, sample_words
 from mtls_hf.training.self_training import SelfTraining
@@ -61,6 +62,7 @@ def train_tagger(
         score=(lambda: score_across_processes(tagger, dev_sample, accelerator)) if dev_sample else None,
         fewest_steps=max(schedule.steps_per_epoch, plan.steps // 2) if plan.ends_when_converged else None,
         guards_start=plan.is_same_task,
+        rate_shares=method_for(tagger.model.config, accelerator.device.type).rate_shares(tagger.model),
     )
     if plan.is_frozen:
         job.score_items = tagger.head.count_items([example.tags for example in dev_sample])
@@ -136,6 +138,7 @@ def _make_corrections(
     corrections = Corrections(tagger, material.train, material.known, plan.new_labels, plan.seed)
     job.name, job.module, job.parameters = "correcting", corrections.module, corrections.parameters
     job.batches, job.finish_step, job.prefers_last = corrections.batches, corrections.finish_step, True
+    job.rate_shares = {}
     job.learning_rate *= bool(corrections.count)  # Adam would make whole steps of rounding errors
     return corrections
 

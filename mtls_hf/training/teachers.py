@@ -22,9 +22,9 @@ logger = logging.getLogger(__name__)
 
 
 class TeacherWords(Dataset[int]):
-    """The backbone's own vocabulary, and any further words, with its frozen embeddings as their targets.
+    """The vocabulary of `backbone`, and any further `words`, with its frozen embeddings as their targets.
 
-    Give `collate` to a `DataLoader` as its `collate_fn`.
+    `processor` draws them. Give `collate` to a `DataLoader` as its `collate_fn`.
     """
 
     unit = "words"
@@ -67,6 +67,7 @@ class TeacherWords(Dataset[int]):
         return index
 
     def collate(self, indices: Sequence[int]) -> dict[str, Tensor]:
+        """The batch for `Imitation` of the words with these `indices`."""
         words = [self.words[index] for index in indices]
         patches, counts = pack_words([self.renderer.render(word) for word in words])
         spellings = [self.pieces[word] for word in words]
@@ -82,7 +83,10 @@ class TeacherWords(Dataset[int]):
 
 
 class TeacherSentences(Dataset[int]):
-    """For the `paper` preset. A word's target is the output of the whole embedding module at its first piece."""
+    """English `sentences` for the `paper` preset, which `processor` draws. It is used as `TeacherWords` is.
+
+    A word's target is the output of the whole embedding module of `backbone`, at the word's first piece.
+    """
 
     unit = "sentences"
     needs_text = True
@@ -118,6 +122,7 @@ class TeacherSentences(Dataset[int]):
 
     @torch.no_grad()
     def collate(self, indices: Sequence[int]) -> dict[str, Tensor]:
+        """The batch for `Imitation` of the sentences with these `indices`."""
         sentences = [self.sentences[index] for index in indices]
         spelt = self.speller(sentences, is_split_into_words=True, padding=True, return_tensors="pt")
         rows = [row for row, words in enumerate(sentences) for _ in words]
