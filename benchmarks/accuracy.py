@@ -44,6 +44,8 @@ from mtls_hf.evaluation.taggers import score_from_text
 from mtls_hf.training.plan import Options, make_plan
 from mtls_hf.training.starting_model import BackboneStart
 
+_WORDS_WORTH_AN_EXPORT = 10_000  # it gives the same tags in half the time
+
 
 def tag_by_rule(word: str) -> str:
     """The floor that needs no training."""
@@ -106,8 +108,10 @@ class Runner:
 
     def run(self, cell: Cell) -> dict[str, Any]:
         folder, training = self.tagger(cell)
-        tagger = mtls_hf.Tagger.from_pretrained(folder, int8=cell.setting == "int8")
         test = read_split(self.data, cell.task, cell.language, "test")
+        is_long = sum(len(sentence.words) for sentence in test) > _WORDS_WORTH_AN_EXPORT
+        onnx = is_long and training["layers"] > 0
+        tagger = mtls_hf.Tagger.from_pretrained(folder, int8=cell.setting == "int8", onnx=onnx)
         if cell.setting == "from-text":
             scores = score_from_text(tagger, test, lookup=None)
             del scores["baseline"]

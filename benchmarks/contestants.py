@@ -73,6 +73,7 @@ TAGGERS = {
     "XLM-R": _in_torch("xlm-roberta-base"),
     "BERT": _in_torch("bert-base-cased"),
     "mBERT": _in_torch("bert-base-multilingual-cased"),
+    "paper": _in_torch("bert-base-cased", "paper"),
     "backbone": _in_torch("bert-base-cased", "default"),
     "backbone, int8": _exported(_in_torch("bert-base-cased", "default"), int8=True),
     "backbone, 4 layers": _in_torch("bert-base-cased", "default", 4),

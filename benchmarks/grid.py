@@ -10,6 +10,8 @@ RECORDS = Path(__file__).parent / "results" / "accuracy"
 TREEBANK_RECORDS = RECORDS.with_name("treebanks")
 CORRECTING_RECORDS = RECORDS.with_name("correcting")
 TRANSLATION_RECORDS = RECORDS.with_name("translations")
+STUDY_RECORDS = RECORDS.with_name("paper_study")
+SPLITTING_RECORDS = RECORDS.with_name("splitting")
 SPEED_RECORD = RECORDS.with_name("speed.json")
 LANGUAGES = {
     "pos": "ara eus zho cop eng est ell hin jpn kor mlt fas tam tur vie".split(),

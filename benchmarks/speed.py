@@ -45,6 +45,7 @@ RACES = {
     "tags": Race(_everywhere("fast", "fast, int8", "CRF", "UDPipe 1", "spaCy")),
     "treebank": Race(_everywhere(*PARSERS), is_parsing=True),
     "default": Race(_everywhere("default", "default, int8", "XLM-R"), words=FEWER_WORDS),
+    "paper": Race({"tam": ["paper"]}, words=FEWER_WORDS // 2),
     "tags, two cores": Race(_everywhere("fast"), cores=2),
     "treebank, two cores": Race(_everywhere("fast"), is_parsing=True, cores=2),
     "default, two cores": Race(_everywhere("default"), words=FEWER_WORDS, cores=2),

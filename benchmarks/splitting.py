@@ -1,14 +1,19 @@
 """Word F1 of the learned splitter beside the untrained one, with its training time, speed and size.
 
-python benchmarks/splitting.py DATA cop jpn --split dev
+python benchmarks/splitting.py DATA cop jpn
 
-DATA holds <language>/{train,dev,test}.conllu.gz.
+DATA holds <language>/{train,dev,test}.conllu.gz. A language that has a record is skipped.
 """
 
 import argparse
 import time
 import timeit
+from functools import partial
 from pathlib import Path
+from typing import Any
+
+from corpora import current_commit, record_once
+from grid import SPLITTING_RECORDS
 
 from mtls_hf.data import read_labelled
 from mtls_hf.data.surface import surface_text
@@ -17,6 +22,8 @@ from mtls_hf.render.font_archive import bundled_fonts
 from mtls_hf.split.splitter import Splitter
 from mtls_hf.text.sentence import Sentence
 from mtls_hf.training.splitter import train_splitter
+
+_SENTENCES_A_CALL = 32
 
 
 def word_f1(splitter: Splitter, sentences: list[Sentence]) -> float:
@@ -40,26 +47,32 @@ def words_a_second(splitter: Splitter, sentences: list[Sentence], batch_size: in
     return sum(len(sentence.words) for sentence in sentences) / seconds
 
 
+def run(data: Path, language: str) -> dict[str, Any]:
+    train, dev, test = (read_labelled(data / language / f"{split}.conllu.gz") for split in ("train", "dev", "test"))
+    characters, started = bundled_fonts().characters, time.process_time()
+    saved = train_splitter(train, characters).to_json()
+    seconds, trained = time.process_time() - started, Splitter.from_json(saved, characters)
+    return {
+        "language": language,
+        "untrained": round(word_f1(Splitter(characters), test), 2),
+        "score": round(word_f1(trained, test), 2),
+        "dev": round(word_f1(trained, dev), 2),
+        "seconds": round(seconds),
+        "per_second": round(words_a_second(trained, test, _SENTENCES_A_CALL)),
+        "kilobytes": len(saved) // 1000,
+        "commit": current_commit(),
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("languages", nargs="*", default=["cop", "jpn", "vie", "eng", "tam", "zho", "ara"])
-    parser.add_argument("--split", choices=["dev", "test"], default="dev")
-    arguments = parser.parse_args()
-    characters = bundled_fonts().characters
-    print("| Language | Untrained F1 | Trained F1 | Training, s | Words/s, 32 a call | Words/s, 1 a call | Size, kB |")
-    print("|---" * 7 + "|")
-    for language in arguments.languages:
-        train = read_labelled(arguments.data / language / "train.conllu.gz")
-        held_out = read_labelled(arguments.data / language / f"{arguments.split}.conllu.gz")
-        started = time.process_time()
-        saved = train_splitter(train, characters).to_json()
-        seconds = time.process_time() - started
-        trained = Splitter.from_json(saved, characters)
-        scores = [f"{word_f1(splitter, held_out):.2f}" for splitter in (Splitter(characters), trained)]
-        speeds = [f"{round(words_a_second(trained, held_out, batch_size), -3):,.0f}" for batch_size in (32, 1)]
-        cells = [language, *scores, f"{seconds:.0f}", *speeds, f"{len(saved) // 1000:,}"]
-        print("|", " | ".join(cells), "|", flush=True)
+    parser.add_argument("--records", type=Path, default=SPLITTING_RECORDS)
+    options = parser.parse_args()
+    options.records.mkdir(parents=True, exist_ok=True)
+    for language in options.languages:
+        record_once(options.records / f"{language}.json", partial(run, options.data, language))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,6 @@
-"""What an import or `--help` loads, each in a fresh process."""
+"""The package's public names, and what an import or `--help` loads."""
+
+import inspect
 
 import pytest
 from support import run_python
@@ -31,3 +33,32 @@ def test_any_order_of_imports_registers_the_auto_classes_and_loads_no_training_c
 
 def test_every_public_name_is_found():
     assert [getattr(mtls_hf, name).__name__ for name in mtls_hf.__all__] == mtls_hf.__all__
+
+
+def public_functions():
+    methods = {
+        "Imitation": "read forward",
+        "MTLSConfig": "from_backbone keep_layers",
+        "MTLSForTokenClassification": "from_backbone",
+        "MTLSModel": "forward",
+        "MTLSTokenizer": "from_backbone from_config check_fits",
+        "Sentence": "part",
+        "Tagger": "from_pretrained tag annotate logits",
+        "TeacherSentences": "collate",
+        "TeacherWords": "collate",
+    }
+    for name in mtls_hf.__all__:
+        value = getattr(mtls_hf, name)
+        if name in ("Tagger", "TeacherSentences", "TeacherWords") or not inspect.isclass(value):
+            yield value
+        yield from (getattr(value, method) for method in methods.get(name, "").split())
+
+
+def test_every_public_function_explains_its_arguments():
+    unexplained = [
+        f"{function.__qualname__}({name})"
+        for function in public_functions()
+        for name, parameter in inspect.signature(function).parameters.items()
+        if name != "self" and parameter.kind != parameter.VAR_KEYWORD and f"`{name}" not in (function.__doc__ or "")
+    ]
+    assert not unexplained

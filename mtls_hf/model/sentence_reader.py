@@ -20,6 +20,7 @@ HEADS = 8
 _POSITION_SCALE, _WORD_POSITION_SCALE = 0.1, 0.3  # at full size, they would drown a patch's few inked pixels
 # At the usual size, each attention adds the sentence's mean to every patch, and 18 of them make all words alike.
 RESIDUAL_START = 0.1
+_FAINT = 1e-3  # for the pixels in the features of the word's number. Zeros would look like a damaged file
 _WORD_GAIN, _OTHER_GAIN = 2.0, 0.15  # of the first queries and keys, on the word's number and on the other features
 
 
@@ -165,9 +166,9 @@ class SentenceReader(Reader, Primed):
         if not self.has_word_positions:
             return
         numbered = self.symbolic.out_features // 4
-        self.symbolic.weight[:numbered] = 0
+        self.symbolic.weight[:numbered] *= _FAINT
         if isinstance(self.selective, SelectiveEmbedding):
-            self.selective.experts[..., :numbered] = 0
+            self.selective.experts[..., :numbered] *= _FAINT
         for attention in (module for module in self.modules() if isinstance(module, _Attention)):
             queries = attention.to_queries.weight
             queries[:, :numbered] *= _WORD_GAIN

@@ -2,6 +2,7 @@
 
 import json
 from math import exp, log
+from random import Random
 
 import numpy as np
 import pytest
@@ -13,9 +14,14 @@ from transformers import AutoModel, AutoTokenizer, BertConfig
 
 import mtls_hf
 from mtls_hf import MTLSConfig, MTLSForTokenClassification, MTLSModel, MTLSTokenizer
-from mtls_hf.model.sentence_reader import SentenceReader, sinusoids
+from mtls_hf.model import sentence_reader
+from mtls_hf.model.scaled import reset_own_weights
+from mtls_hf.model.sentence_reader import SentenceReader, sinusoids, word_positions
 from mtls_hf.model.word_vectors import pack_words
 from mtls_hf.presets import ABLATIONS, PRESETS
+from mtls_hf.render.font_archive import bundled_fonts
+from mtls_hf.render.strips import StripRenderer
+from mtls_hf.training.recipes import method_for
 
 
 @pytest.fixture(scope="module")
@@ -70,9 +76,10 @@ def copy_layer(ours, theirs):
         target.load_state_dict(source.state_dict())
 
 
-def test_the_reader_is_a_patch_convolution_and_torchs_own_transformer(bert):
-    model, processor = MTLSModel.from_backbone(bert, "paper"), MTLSTokenizer.from_backbone(bert, "paper")
-    reader = model.embeddings.reader
+@pytest.mark.parametrize("knows_words", [True, False])
+def test_the_reader_is_a_patch_convolution_and_torchs_own_transformer(bert, knows_words):
+    model = MTLSModel.from_backbone(bert, "paper", word_positions=knows_words)
+    reader, processor = model.embeddings.reader, MTLSTokenizer.from_backbone(bert, "paper")
     stock = nn.Transformer(32, 8, 6, 6, model.config.reader_intermediate_size, batch_first=True).eval()
     for ours, theirs in zip(
         [*reader.encoder.layers, *reader.decoder.layers], [*stock.encoder.layers, *stock.decoder.layers], strict=True
@@ -82,12 +89,41 @@ def test_the_reader_is_a_patch_convolution_and_torchs_own_transformer(bert):
     pixels = [torch.tensor(strip(processor, word)) / 255 for word in ("harbours", "in", "ⲛⲟⲩⲧⲉ")]
     kernel = reader.symbolic.weight.view(32, 1, 16, 16)
     symbolic = nn.functional.conv2d(torch.hstack(pixels)[None], kernel, reader.symbolic.bias, stride=16)[:, 0].T
-    meta = (reader.selective(symbolic) + 0.1 * sinusoids(torch.arange(len(symbolic)), 32))[None]
+    numbers, counts = torch.arange(len(symbolic)), torch.tensor([word.shape[1] // 16 for word in pixels])
+    positions = 0.3 * word_positions(numbers, counts, 32) if knows_words else 0.1 * sinusoids(numbers, 32)
+    meta = (reader.selective(symbolic) + positions)[None]
     generated = stock.decoder(stock.encoder(meta), memory=meta)[0]
 
     batch = encode(processor, ["harbours", "in", "ⲛⲟⲩⲧⲉ"])
     embedded = model(**batch, output_hidden_states=True).hidden_states[0][0]
     assert_close(embedded[1:-1], generated[[0, 4, 5]])  # each word's first patch, straight to the layers
+
+
+def test_a_checkpoint_of_format_3_keeps_its_plain_positions(bert):
+    saved = MTLSConfig.from_backbone(bert, "paper").to_dict() | {"format_version": 3}
+    del saved["word_positions"]
+    assert not MTLSModel(MTLSConfig.from_dict(saved)).embeddings.reader.has_word_positions
+
+
+def test_a_patch_knows_its_word_and_its_place_from_both_ends():
+    # Two sentences, with words of 2 and 1 patches and a word of 2.
+    codes = word_positions(torch.tensor([0, 1, 2, 0, 1]), torch.tensor([2, 1, 2]), 64).split([16, 8, 8, 32], dim=1)
+    for code, numbers in zip(codes, ([0, 0, 1, 0, 0], [0, 1, 0, 0, 1], [1, 0, 0, 1, 0]), strict=False):
+        are_equal = torch.tensor(numbers)[:, None] == torch.tensor(numbers)
+        assert_close(code @ code.T, are_equal * code.shape[1] / 2)
+    assert not codes[3].any()
+
+
+@pytest.mark.parametrize(("start", "are_alike"), [(sentence_reader.RESIDUAL_START, False), (1.0, True)])
+def test_a_new_reader_tells_words_apart_unless_it_starts_at_the_usual_size(monkeypatch, start, are_alike):
+    monkeypatch.setattr(sentence_reader, "RESIDUAL_START", start)
+    sizes = {"reader_width": 128, "reader_intermediate_size": 256, "word_positions": not are_alike}
+    reader = SentenceReader(MTLSConfig(text_config=BertConfig(hidden_size=128), **PRESETS["paper"] | sizes)).eval()
+    reset_own_weights(reader)
+    patches, counts = pack_words(list(map(StripRenderer(bundled_fonts(), 20).render, MIXED)))
+    vectors = nn.functional.normalize(reader(patches, counts, torch.zeros(len(counts))))
+    likeness = (vectors @ vectors.T).mean()
+    assert likeness > 0.98 if are_alike else likeness < 0.8
 
 
 def test_the_pretraining_loss_is_the_sum_of_the_two_losses(bert, monkeypatch):
@@ -157,12 +193,39 @@ def test_the_commands_pretrain_finetune_and_tag(cli, backbone, text, data, tmp_p
 
 
 @pytest.mark.parametrize("command", ["pretrain", "finetune"])
-def test_on_a_cpu_it_asks_for_a_length_and_a_text(cli, bert, text, data, tmp_path, command):
+def test_it_asks_for_a_text(cli, bert, data, tmp_path, command):
     train = ["--train", data / "dev.txt"] * (command == "finetune")
     options = command, "--backbone", bert, "--preset", "paper", "--output", tmp_path / "model", *train
-    assert "--max-steps" in cli(*options, "--text", text)[2]
-    assert "--text" in cli(*options, "--max-steps", 1)[2]
+    assert "--text" in cli(*options)[2]
     assert not (tmp_path / "model").exists()
+
+
+@pytest.mark.parametrize(
+    ("device", "pretraining", "finetuning", "share"),
+    [("cuda", (30_000, 128, 5e-5), (15_000, 64, 5e-5), 1), ("cpu", (400, 8, 5e-5), (600, 8, 5e-5), 6)],
+)
+def test_a_gpu_gets_the_papers_settings_and_a_cpu_a_short_schedule(bert, device, pretraining, finetuning, share):
+    method = method_for(MTLSConfig(text_config=BertConfig(), **PRESETS["paper"]), device)
+    assert (method.pretraining, method.finetuning) == (pretraining, finetuning)
+
+    model = MTLSForTokenClassification.from_backbone(bert, "paper")
+    shares, layer = method.rate_shares(model), model.mtls.embeddings.reader.decoder.layers[0]
+    assert shares[layer.expand.weight] == shares[model.classifier.weight] == share
+    assert shares[layer.project.weight] == shares[layer.to_memory.merge.bias] == 1
+    assert not shares.keys() & set(model.mtls.encoder.parameters())
+
+
+def test_the_short_schedule_learns_an_ending_that_lies_beyond_the_first_patch(bert, tmp_path):
+    stems, endings = ["ⲙⲙ" * size + letter for size in (2, 3) for letter in "ⲁⲃⲅⲇⲕⲗⲛⲡ"], {"ⲱⲱⲱ": "A", "ⲓⲓⲓⲓⲓⲓ": "B"}
+    random = Random(0)
+
+    def sentences(count):
+        rows = ([(random.choice(stems), *random.choice([*endings.items()])) for _ in range(4)] for _ in range(count))
+        return [mtls_hf.Sentence([stem + end for stem, end, _ in row], [tag for *_, tag in row]) for row in rows]
+
+    start = {"backbone": bert, "preset": "paper", "ablation": "no-pretraining", "spatial_layers": 2}
+    record = mtls_hf.finetune(**start, train=sentences(400), dev=sentences(30), output=tmp_path, max_steps=150)
+    assert record["score"] > 90
 
 
 @pytest.mark.parametrize("preset", ["default", "glyph", "paper"])

@@ -2,7 +2,7 @@ import json
 
 import pytest
 from support import ENGLISH, invented_sentences, save_backbone, write_columns
-from transformers import AutoTokenizer, pipeline
+from transformers import AutoTokenizer, XLMRobertaTokenizer, pipeline
 
 import mtls_hf
 from mtls_hf.training.plan import Options, make_plan
@@ -184,3 +184,22 @@ def test_a_fresh_processor_that_would_keep_the_pieces_is_refused(bert, tmp_path)
         pipeline("token-classification", model=saved.model, tokenizer=fresh)("xqz")
     told = mtls_hf.MTLSTokenizer.from_backbone(bert, max_word_pieces=1)
     assert (mtls_hf.Tagger(saved.model, told).logits([SPLIT]) == saved.logits([SPLIT])).all()
+
+
+def test_a_trained_backbone_gets_no_piece_that_is_only_a_space(bert, tmp_path):
+    pieces = ["<s>", "<pad>", "</s>", "<unk>", "▁", "▁a", "▁1", "2", ".", "<mask>"]
+    tokenizer = XLMRobertaTokenizer(vocab=[(piece, -1.0) for piece in pieces])
+    backbone, train = save_backbone(tmp_path / "xlm-r", tokenizer, "xlm-roberta"), labelled(["1", "2", "."])
+    stock = mtls_hf.MTLSTokenizer.from_backbone(backbone)
+    assert stock("1 2 .").tokens()[1:-1] == ["▁1", "▁", "2", "▁", "."]
+    assert not plan(bert, train).skips_lone_spaces
+    for options in {"preset": "plain"}, {"skips_lone_spaces": False}:
+        dry = mtls_hf.finetune(backbone=backbone, train=train, output=tmp_path / "no", dry_run=True, **options)
+        assert not dry["skips_lone_spaces"]
+
+    mtls_hf.finetune(backbone=backbone, train=train, output=tmp_path / "model", max_steps=1)
+    tagger = mtls_hf.Tagger.from_pretrained(tmp_path / "model")
+    for batch in tagger.processor("1 2 ."), tagger.processor(train[0].words, is_split_into_words=True):
+        assert batch.tokens()[1:-1] == ["▁1", "2", "."]
+    with pytest.raises(mtls_hf.MTLSError, match="skips_lone_spaces"):
+        tagger.model(**stock("1 2 .", return_tensors="pt"))
