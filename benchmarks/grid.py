@@ -41,7 +41,7 @@ SYSTEMS: dict[str, dict[str, Any]] = {
     "mtls-b-6-layers": _BERT | {"layers": 6},
     "mtls-b-12-layers": _BERT | {"layers": 12},
     "glyph": _BERT | {"preset": "glyph"},
-    "paper": _BERT | {"preset": "paper", "pretraining": {}},
+    "paper": {"backbone": "bert-base-cased", "preset": "paper", "pretraining": {}},
     "bert": _BERT | {"preset": "plain"},
     "roberta": {"backbone": "roberta-base", "preset": "plain"},
     "mbert": {"backbone": "bert-base-multilingual-cased", "preset": "plain"},
