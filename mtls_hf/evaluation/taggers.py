@@ -10,7 +10,7 @@ from mtls_hf.data.names import listed
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.evaluation.fields import Comparison
 from mtls_hf.evaluation.lookup import Lookup
-from mtls_hf.evaluation.running_text import Resplit, split_anew
+from mtls_hf.evaluation.running_text import Resplit
 from mtls_hf.heads.base import Head, Tags
 from mtls_hf.heads.tags import TagHead
 from mtls_hf.inference.tagging import Tagger
@@ -77,11 +77,6 @@ def score_answers(
         "words": _labelled_words(gold),
         "baseline": head.percent(gold, [lookup.tag(sentence.words) for sentence in sentences]) if lookup else None,
     } | _field_scores(tagger, Comparison(sentences, answers))
-
-
-def score_from_text(tagger: Tagger, sentences: Sequence[Sentence], lookup: Lookup | None) -> dict[str, Any]:
-    split = split_anew(tagger.splitter, sentences)
-    return score_split_text(tagger, Comparison(sentences, tagger.annotate(split.sentences), split.pairs), split, lookup)
 
 
 def score_split_text(tagger: Tagger, ours: Comparison, split: Resplit, lookup: Lookup | None) -> dict[str, Any]:

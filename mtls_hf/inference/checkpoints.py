@@ -35,10 +35,11 @@ def load_tagger_config(path: PathLike, **hub_options: Any) -> MTLSConfig:
     return config
 
 
-def load_processor(path: PathLike, **hub_options: Any) -> MTLSTokenizer:
+def load_processor(path: PathLike, settings: dict[str, Any] | None = None, **hub_options: Any) -> MTLSTokenizer:
+    """`settings` replace the saved ones."""
     load_config(path, **hub_options)  # for its clearer messages
     with reading_checkpoint(path):
-        processor: MTLSTokenizer = MTLSTokenizer.from_pretrained(path, **for_any_file(hub_options))
+        processor: MTLSTokenizer = MTLSTokenizer.from_pretrained(path, **for_any_file(hub_options), **settings or {})
     return processor
 
 

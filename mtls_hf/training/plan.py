@@ -89,6 +89,7 @@ class Plan:
     ends_when_converged: bool
     batch_size: int
     learning_rate: float
+    speed_up: float  # of the new weights of the paper's reader and its heads
     disguised_copies: bool
     learns_from_text: bool
     seed: int
@@ -170,8 +171,8 @@ def make_plan(
     is_correction = is_same_task and options.may_correct
 
     is_own_language = needs_disguises(tokenizer, train)
-    if is_new and config.use_glyphs and not config.freeze_backbone:
-        tokenizer = _choose_pieces(tokenizer, train, options, has_entities, reasons)
+    if config.use_glyphs and not (config.freeze_backbone or config.is_tagger):
+        tokenizer = _choose_pieces(tokenizer, train, options, is_new and not has_entities, reasons)
 
     is_left_to_plan = not (options.max_steps or options.epochs)
     ends_when_converged = config.freeze_backbone and is_left_to_plan and not is_correction
@@ -231,6 +232,7 @@ def make_plan(
         ends_when_converged=ends_when_converged and (options.has_dev or bool(held_back)),
         batch_size=usual.batch_size,
         learning_rate=options.learning_rate or usual.learning_rate,
+        speed_up=method.speed_up,
         disguised_copies=disguises,
         learns_from_text=options.has_text and config.freeze_backbone and isinstance(heads[0], TagHead),
         seed=options.seed,
@@ -303,18 +305,19 @@ def _choose_heads(config: MTLSConfig, train: list[Sentence], options: Options, r
 
 
 def _choose_pieces(
-    tokenizer: WordTokenizer, train: list[Sentence], options: Options, has_entities: bool, reasons: list[str]
+    tokenizer: WordTokenizer, train: list[Sentence], options: Options, may_draw: bool, reasons: list[str]
 ) -> WordTokenizer:
     """How a backbone that is trained gets its words."""
-    if options.max_word_pieces is None and not has_entities and _splits_most_words(tokenizer, train):
+    # A word's label is on its first piece. In English a lone space opens punctuation, and in Chinese most words.
+    if options.skips_lone_spaces is None and tokenizer.has_lone_spaces:
+        reasons.append("A word's first piece is left out where it is only a space, so use the saved processor.")
+        tokenizer = replace(tokenizer, skips_lone_spaces=True)
+    if may_draw and options.max_word_pieces is None and _splits_most_words(tokenizer, train):
         reasons.append(
             "The vocabulary splits most of the words, so those are drawn. "
             f"--max-word-pieces {tokenizer.max_word_pieces} keeps their pieces."
         )
         tokenizer = replace(tokenizer, max_word_pieces=1)
-    # A word's label is on its first piece. In English a lone space opens punctuation, and in Chinese most words.
-    if options.skips_lone_spaces is None and tokenizer.has_lone_spaces:
-        tokenizer = replace(tokenizer, skips_lone_spaces=True)
     return tokenizer
 
 

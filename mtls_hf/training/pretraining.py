@@ -75,7 +75,8 @@ def pretrain(
     processor = MTLSTokenizer.from_config(config, source)
     lessons = read_text(text, config, processor) if bitext is None else list(map(text_digest, bitext_files(bitext)))
     origin = identify(backbone), source.hub_options.get("revision")
-    run = fingerprint("pretrain", origin, preset, lessons, max_steps, batch_size, seed, settings)
+    schedule = method.pretraining, method.speed_up, max_steps, batch_size
+    run = fingerprint("pretrain", origin, preset, lessons, schedule, seed, settings)
     folder = RunFolder(output, run, accelerator.is_main_process)
     if record := folder.finished_record():
         logger.info("This run has already finished.")

@@ -55,7 +55,7 @@ def method_for(config: MTLSConfig, device: str) -> Method:
     if is_large_device(device):
         return PAPER
     # Under Adam a layer's output moves in proportion to its width, so a narrow one needs a higher rate.
-    factor = _BASE_WIDTH / max(config.embedding_size, _NARROWEST_WIDTH)
+    factor = _BASE_WIDTH / max(config.hidden_size, _NARROWEST_WIDTH)
     recipes = SHORT_PAPER.pretraining, SHORT_PAPER.finetuning
     first, second = (own._replace(learning_rate=own.learning_rate * factor) for own in recipes)
     return SHORT_PAPER._replace(pretraining=first, finetuning=second)

@@ -119,6 +119,8 @@ class ModelStart(Start):
             reset_own_weights(network)
             if old := by_field(old_heads).get(head.name) if plan.columns else next(iter(old_heads), None):
                 _carry_over(old, old_networks[old], head, network)
+        if plan.skips_lone_spaces != self.config.skips_lone_spaces:
+            self.processor = load_processor(self.path, {"skips_lone_spaces": True}, **self.hub_options)
         tagger = Tagger(model, self.processor)
         if plan.is_same_task:
             set_temperatures(tagger, [head.temperature for head in old_heads])

@@ -1,6 +1,7 @@
 """The `paper` preset against its equations. Eq. 1-4 are in test_model.py, and the losses alone in test_losses.py."""
 
 import json
+from functools import partial
 from math import exp, log
 from random import Random
 
@@ -117,7 +118,7 @@ def test_a_patch_knows_its_word_and_its_place_from_both_ends():
 @pytest.mark.parametrize(("start", "are_alike"), [(sentence_reader.RESIDUAL_START, False), (1.0, True)])
 def test_a_new_reader_tells_words_apart_unless_it_starts_at_the_usual_size(monkeypatch, start, are_alike):
     monkeypatch.setattr(sentence_reader, "RESIDUAL_START", start)
-    sizes = {"reader_width": 128, "reader_intermediate_size": 256, "word_positions": not are_alike}
+    sizes = {"reader_width": 128, "reader_intermediate_size": 256, "word_positions": False}
     reader = SentenceReader(MTLSConfig(text_config=BertConfig(hidden_size=128), **PRESETS["paper"] | sizes)).eval()
     reset_own_weights(reader)
     patches, counts = pack_words(list(map(StripRenderer(bundled_fonts(), 20).render, MIXED)))
@@ -213,6 +214,14 @@ def test_a_gpu_gets_the_papers_settings_and_a_cpu_a_short_schedule(bert, device,
     assert shares[layer.expand.weight] == shares[model.classifier.weight] == share
     assert shares[layer.project.weight] == shares[layer.to_memory.merge.bias] == 1
     assert not shares.keys() & set(model.mtls.encoder.parameters())
+
+
+def test_a_run_of_the_short_schedule_is_not_taken_for_one_of_the_papers(bert, text, tmp_path, monkeypatch):
+    run = partial(mtls_hf.pretrain, bert, tmp_path / "base", preset="paper", text=text, max_steps=1, batch_size=2)
+    run()
+    monkeypatch.setattr("mtls_hf.training.recipes.is_large_device", lambda _: True)
+    with pytest.raises(mtls_hf.MTLSError, match="already holds"):
+        run()
 
 
 def test_the_short_schedule_learns_an_ending_that_lies_beyond_the_first_patch(bert, tmp_path):

@@ -186,7 +186,8 @@ def test_a_fresh_processor_that_would_keep_the_pieces_is_refused(bert, tmp_path)
     assert (mtls_hf.Tagger(saved.model, told).logits([SPLIT]) == saved.logits([SPLIT])).all()
 
 
-def test_a_trained_backbone_gets_no_piece_that_is_only_a_space(bert, tmp_path):
+@pytest.mark.parametrize("is_pretrained", [False, True])
+def test_a_trained_backbone_gets_no_piece_that_is_only_a_space(bert, tmp_path, is_pretrained):
     pieces = ["<s>", "<pad>", "</s>", "<unk>", "▁", "▁a", "▁1", "2", ".", "<mask>"]
     tokenizer = XLMRobertaTokenizer(vocab=[(piece, -1.0) for piece in pieces])
     backbone, train = save_backbone(tmp_path / "xlm-r", tokenizer, "xlm-roberta"), labelled(["1", "2", "."])
@@ -197,7 +198,11 @@ def test_a_trained_backbone_gets_no_piece_that_is_only_a_space(bert, tmp_path):
         dry = mtls_hf.finetune(backbone=backbone, train=train, output=tmp_path / "no", dry_run=True, **options)
         assert not dry["skips_lone_spaces"]
 
-    mtls_hf.finetune(backbone=backbone, train=train, output=tmp_path / "model", max_steps=1)
+    start = {"backbone": backbone}
+    if is_pretrained:
+        mtls_hf.pretrain(backbone, tmp_path / "base", max_steps=1)
+        start = {"model": tmp_path / "base"}
+    mtls_hf.finetune(**start, train=train, output=tmp_path / "model", max_steps=1)
     tagger = mtls_hf.Tagger.from_pretrained(tmp_path / "model")
     for batch in tagger.processor("1 2 ."), tagger.processor(train[0].words, is_split_into_words=True):
         assert batch.tokens()[1:-1] == ["▁1", "2", "."]
