@@ -40,7 +40,6 @@ from grid import (
 )
 
 import mtls_hf
-from mtls_hf.evaluation.taggers import score_from_text
 from mtls_hf.training.plan import Options, make_plan
 from mtls_hf.training.starting_model import BackboneStart
 
@@ -112,10 +111,7 @@ class Runner:
         is_long = sum(len(sentence.words) for sentence in test) > _WORDS_WORTH_AN_EXPORT
         onnx = is_long and training["layers"] > 0
         tagger = mtls_hf.Tagger.from_pretrained(folder, int8=cell.setting == "int8", onnx=onnx)
-        if cell.setting == "from-text":
-            scores = score_from_text(tagger, test, lookup=None)
-            del scores["baseline"]
-        elif cell.setting == "varied":
+        if cell.setting == "varied":
             scores = score_varied(tagger.tag, test, tagger.head)
         else:
             train = (

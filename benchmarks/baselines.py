@@ -17,15 +17,11 @@ import torch
 from corpora import current_commit, few_sentences, read_split, record_once, score_varied, score_words
 from grid import BASELINES, CRF, FEW_SENTENCES, LANGUAGES, RECORDS, Cell, cells
 
-from mtls_hf.evaluation.fields import Comparison
 from mtls_hf.evaluation.lookup import Lookup
-from mtls_hf.evaluation.running_text import split_anew
 from mtls_hf.evaluation.taggers import count_tags
 from mtls_hf.heads.kinds import make_head
-from mtls_hf.render.font_archive import bundled_fonts
 from mtls_hf.text.fields import decide_field
 from mtls_hf.text.sentence import Sentence
-from mtls_hf.training.splitter import train_splitter
 
 Tag = Callable[[Sequence[Sequence[str]]], list[list[str]]]
 
@@ -35,14 +31,6 @@ def train_baseline(system: str, train: list[Sentence]) -> Tag:
         return crf.CRF.train(train).tag
     lookup = Lookup.learn(train)
     return lambda sentences: list(map(lookup.tag, sentences))
-
-
-def score_from_text(tag: Tag, train: list[Sentence], test: list[Sentence]) -> dict[str, Any]:
-    """On the sentences and words of the splitter that `finetune` would learn."""
-    split = split_anew(train_splitter(train, bundled_fonts().characters), test)
-    predicted = list(map(Sentence, split.sentences, tag(split.sentences)))
-    tag_f1, words = Comparison(test, predicted, split.pairs).tag_f1(), sum(len(sentence.words) for sentence in test)
-    return {"metric": "f1", "score": tag_f1, "words": words, "word_f1": split.word_f1, "tag_f1": tag_f1}
 
 
 def run(data: Path, cell: Cell) -> dict[str, Any]:
@@ -59,9 +47,7 @@ def run(data: Path, cell: Cell) -> dict[str, Any]:
     if cell.setting == "fine-tune":
         dev = read("dev")
         training["score"] = head.percent([s.tags for s in dev], tag([s.words for s in dev]))
-    if cell.setting == "from-text":
-        scores = score_from_text(tag, train, read("test"))
-    elif cell.setting == "varied":
+    if cell.setting == "varied":
         scores = score_varied(tag, read("test"), head)
     else:
         scores = score_words(tag, read("test"), head, train if cell[:2] == ("ner", "fine-tune") else None)
@@ -73,9 +59,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path, help="holds <task>/<language>/{train,dev,test}.*")
     parser.add_argument("--task", nargs="+", choices=list(LANGUAGES), default=list(LANGUAGES))
-    parser.add_argument(
-        "--setting", nargs="+", choices=["fine-tune", "from-text", "varied", *FEW_SENTENCES], default=["fine-tune"]
-    )
+    parser.add_argument("--setting", nargs="+", choices=["fine-tune", "varied", *FEW_SENTENCES], default=["fine-tune"])
     parser.add_argument("--system", nargs="+", choices=BASELINES, default=BASELINES)
     parser.add_argument("--language", nargs="+", choices=sorted({*LANGUAGES["pos"], *LANGUAGES["ner"]}))
     parser.add_argument("--records", type=Path, default=RECORDS)

@@ -2,20 +2,15 @@
 
 from collections.abc import Iterator
 from itertools import groupby
-from statistics import mean
 from typing import Any
 
-from grid import CORRECTING_RECORDS, Table, read_folder
+from grid import CORRECTING_RECORDS, Table, by_seed, read_folder
 
 
 def _rows(step: str, *keys: str) -> list[list[Any]]:
     return [
         [run["language"], run["system"], *map(run.get, keys)] for run in read_folder(CORRECTING_RECORDS, f"{step}_*")
     ]
-
-
-def _by_seed(scores: list[float]) -> str:
-    return f"{mean(scores):.1f} ({', '.join(f'{score:.1f}' for score in scores)})"
 
 
 def correcting_tables() -> Iterator[Table]:
@@ -32,7 +27,7 @@ def correcting_tables() -> Iterator[Table]:
     rows = []
     for case, group in groupby(_rows("suggest", "score", "random"), lambda row: row[:2]):
         runs = [[score, *by_chance.values()] for *_, score, by_chance in group]
-        rows.append([*case, *(_by_seed(list(scores)) for scores in zip(*runs, strict=True))])
+        rows.append([*case, *(by_seed(list(scores)) for scores in zip(*runs, strict=True))])
     yield None, ["mean (each seed)", "system", "3,000 suggested words", "3,000 random", "4,000 random"], rows
 
     yield None, ["doubts", "system", "% of the top 50 that are swaps", "swaps"], _rows("doubts", "score", "swapped")

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
+from statistics import mean
 from typing import Any, NamedTuple
 
 RECORDS = Path(__file__).parent / "results" / "accuracy"
@@ -17,11 +18,12 @@ LANGUAGES = {
     "pos": "ara eus zho cop eng est ell hin jpn kor mlt fas tam tur vie".split(),
     "ner": "ara bul zho ces eng fra ell jpn kor fas rus tam tur urd vie".split(),
 }
+PUBLISHED = json.loads(RECORDS.with_name("published.json").read_bytes())
 FEW_SENTENCES = {"10-sentences": 10, "50-sentences": 50, "200-sentences": 200}  # see `starts_from_english`
-SETTINGS = ("fine-tune", "zero-shot", "adapted", "int8", "from-text", "varied", *FEW_SENTENCES)
+SETTINGS = ("fine-tune", "zero-shot", "adapted", "int8", "varied", *FEW_SENTENCES)
 
 DEFAULT, FAST, BACKBONE = "default", "fast", "backbone"
-OURS, NO_ENGLISH = "mtls-b", "mtls-b-no-english"
+OURS = "mtls-b"
 CRF, LOOKUP = BASELINES = ("crf", "lookup")  # baselines.py runs them
 _ALONE = {"context_layers": 0}
 _BERT = {"backbone": "bert-base-cased"} | _ALONE
@@ -35,7 +37,6 @@ SYSTEMS: dict[str, dict[str, Any]] = {
     **{f"{FAST}-{ablation}": {"fast": True, "ablation": ablation} for ablation in INPUT_ABLATIONS},
     BACKBONE: {"backbone": "bert-base-cased"},
     OURS: _BERT,
-    NO_ENGLISH: _BERT,
     "mtls-r": {"backbone": "roberta-base"} | _ALONE,
     "mtls-x": {"backbone": "xlm-roberta-base"} | _ALONE,
     "mtls-b-6-layers": _BERT | {"layers": 6},
@@ -69,13 +70,8 @@ def scored_languages(task: str, setting: str) -> list[str]:
 
 
 def starts_from_english(system: str) -> bool:
-    """Whether a few sentences go on from its English tagger."""
-    return "backbone" in SYSTEMS[system] and system not in (NO_ENGLISH, BACKBONE)
-
-
-def few_sentences_cells(system: str, language: str) -> list[Cell]:
-    """From no labelled sentence to the most."""
-    return [Cell("pos", setting, system, language) for setting in ("zero-shot", *FEW_SENTENCES)]
+    """Whether a few sentences go on from its English tagger, which is the best use of a plain backbone."""
+    return SYSTEMS[system].get("preset") == "plain"
 
 
 def cells(
@@ -84,18 +80,39 @@ def cells(
     for system, task, setting in product(systems, tasks, settings):
         for language, seed in product(languages or LANGUAGES[task], seeds):
             is_possible = task == "pos" or setting in ("fine-tune", "zero-shot", "int8", *FEW_SENTENCES)
-            is_possible &= system != NO_ENGLISH or setting in FEW_SENTENCES
             if is_possible and language in scored_languages(task, setting):
                 yield Cell(task, setting, system, language, seed)
 
 
-def read_records() -> dict[Cell, dict[str, Any]]:
+Records = dict[Cell, dict[str, Any]]
+
+
+def read_records() -> Records:
     records = [json.loads(path.read_bytes()) for path in sorted(RECORDS.glob("*.json"))]
     return {Cell(*(record[field] for field in Cell._fields)): record for record in records}
 
 
 def read_folder(folder: Path, pattern: str) -> list[dict[str, Any]]:
     return [json.loads(path.read_bytes()) for path in sorted(folder.glob(f"{pattern}.json"))]
+
+
+def minutes(run: dict[str, Any]) -> float:
+    """Of a whole run: processor time, or the clock's where the record has only that."""
+    return run.get("processor_seconds", run.get("all_seconds", run["seconds"])) / 60
+
+
+def by_seed(scores: list[float]) -> str:
+    each = ", ".join(f"{score:.1f}" for score in scores)
+    return f"{mean(scores):.1f} ({each})" if len(scores) > 1 else each
+
+
+def seed_scores(records: Records, cell: Cell, key: str = "score") -> list[float]:
+    return [record[key] for own, record in records.items() if own[:4] == cell[:4] and key in record]
+
+
+def mean_score(records: Records, cell: Cell, key: str = "score") -> float | None:
+    """Over the seeds."""
+    return mean(scores) if (scores := seed_scores(records, cell, key)) else None
 
 
 Table = tuple[str | None, list[Any], list[list[Any]]]  # a title, a header and rows

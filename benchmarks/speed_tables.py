@@ -1,17 +1,18 @@
-"""The rows of the speed tables in docs/results.md, from the record of speed.py."""
+"""The rows of the speed tables in docs/results.md, from the records of speed.py and training_speed.py."""
 
 import json
 from collections.abc import Iterator
 from statistics import median
 from typing import Any
 
-from grid import SPEED_RECORD
+from grid import SPEED_RECORD, Table
 
 TITLES = {
     "tags": "tags from given words, one core",
     "treebank": "raw text to CoNLL-U with all fields, one core",
     "default": "the default against XLM-R, one core",
     "backbone": "`--backbone bert-base-cased` against plain backbones, one core",
+    "paper": "the `paper` preset, one core",
 }
 
 
@@ -24,18 +25,17 @@ def typical(runs: list[dict[str, Any]], measure: str = "per_second") -> float:
     return median(run[measure] for run in runs)
 
 
-def _rounded(speed: float) -> str:
+def rounded(speed: float) -> str:
     return f"{float(f'{speed:.3g}'):,.0f}"
 
 
 def _speed(runs: list[dict[str, Any]]) -> str:
     speeds = [run["per_second"] for run in runs]
-    spread = f" ({_rounded(min(speeds))}–{_rounded(max(speeds))})" * (len(runs) > 1)
-    return _rounded(typical(runs)) + spread
+    spread = f" ({rounded(min(speeds))}–{rounded(max(speeds))})" * (len(runs) > 1)
+    return rounded(typical(runs)) + spread
 
 
-def speed_tables() -> Iterator[tuple[str, list[str], list[list[str]]]]:
-    """Each one's title, header and rows."""
+def speed_tables() -> Iterator[Table]:
     record = read_speeds()
     for race, title in TITLES.items():
         languages, rows = record[race], []
@@ -59,3 +59,10 @@ def speed_tables() -> Iterator[tuple[str, list[str], list[list[str]]]]:
         [name, *(f"{typical(own[name], 'seconds'):.2f}" for own in starts.values())] for name in ("fast", "default")
     ]
     yield "Speed: one sentence through `predict`", ["seconds", *starts], rows
+
+    run = json.loads(SPEED_RECORD.with_name("training_speed.json").read_bytes())
+    rows = [
+        [system, rounded(run["training"][name]["words_per_second"]["median"]), run["peak_megabytes"][name]]
+        for name, system in (("MTLS", "backbone"), ("XLM-R", "XLM-R"))
+    ]
+    yield "Speed: training a backbone on Tamil", [run["hardware"], "words a second", "peak MB"], rows

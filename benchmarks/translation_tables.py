@@ -4,9 +4,7 @@ from collections.abc import Iterator
 from statistics import mean
 from typing import Any
 
-from grid import OURS, TRANSLATION_RECORDS, Cell, Table, read_folder
-
-Records = dict[Cell, dict[str, Any]]
+from grid import OURS, TRANSLATION_RECORDS, Cell, Records, Table, minutes, read_folder
 
 _METHODS = ("combined", "encoder", "statistical", "fast_align's method")
 _PEERS = ("fast_align", "eflomal", "awesome-align (w/o fine-tuning, softmax)")
@@ -14,10 +12,6 @@ _PEERS = ("fast_align", "eflomal", "awesome-align (w/o fine-tuning, softmax)")
 
 def _runs(task: str) -> list[dict[str, Any]]:
     return read_folder(TRANSLATION_RECORDS, f"{task}_*")
-
-
-def _minutes(run: dict[str, Any]) -> float:
-    return run["training"]["processor_seconds"] / 60
 
 
 def _tagging(records: Records, task: str, title: str | None, name: str) -> Table:
@@ -29,7 +23,7 @@ def _tagging(records: Records, task: str, title: str | None, name: str) -> Table
         )
         way += ", split like its treebank" * (training["transfer"] and training["split_like"])
         others = [records.get(Cell(task, "zero-shot", system, language), {}).get("score") for system in systems]
-        rows.append([language, run["score"], *others, *[run["rule"]] * (task == "pos"), way, _minutes(run)])
+        rows.append([language, run["score"], *others, *[run["rule"]] * (task == "pos"), way, minutes(run["training"])])
     header = [name, "`adapt --bitext`", *(f"{system} from English" for system in systems), *["rule"] * (task == "pos")]
     if unsplit := [row[1] for row in rows if "split" not in row[-2]]:
         rows.append([f"average of the {len(unsplit)} that need no splitter", mean(unsplit), *[None] * len(header)])
@@ -48,7 +42,7 @@ def translation_tables(records: Records) -> Iterator[Table]:
 
     ridge = {run["language"]: run["score"] for run in _runs("ridge")}
     rows = [
-        [run["language"], run["score"], ridge.get(run["language"]), run["from_english"], _minutes(run)]
+        [run["language"], run["score"], ridge.get(run["language"]), run["from_english"], minutes(run["training"])]
         for run in _runs("search")
     ]
     yield "Search", ["% first", "ours", "ridge", "ours, from English", "minutes of one core"], rows

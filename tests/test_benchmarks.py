@@ -11,6 +11,7 @@ import speed
 import tables
 import treebanks
 import variations
+from grid_tables import grid_table
 from support import invented_sentences, write_columns
 
 import mtls_hf
@@ -53,13 +54,6 @@ def test_a_baseline_gets_the_same_budget_and_a_recorded_cell_is_not_run_again(ru
     assert run("--system", "mtls-b") == records
 
 
-def test_a_few_sentences_can_also_train_the_backbone_without_english(run, bert, tmp_path, monkeypatch):
-    monkeypatch.setitem(grid.SYSTEMS, grid.NO_ENGLISH, {"backbone": str(bert), "context_layers": 0})
-    [(name, record)] = run("--system", grid.NO_ENGLISH, "--setting", "zero-shot", "10-sentences").items()
-    assert (record["setting"], record["training"]["train"]["sentences"]) == ("10-sentences", 10)
-    assert [path.name for path in (tmp_path / "work").iterdir() if path.is_dir()] == [name]
-
-
 def test_the_crf_learns_endings_that_the_lookup_cannot_and_both_are_scored_on_new_sentences(run, tmp_path, monkeypatch):
     monkeypatch.setattr(baselines, "current_commit", lambda: "abc")
     folders = [tmp_path / "data", "--records", tmp_path / "records"]
@@ -69,13 +63,6 @@ def test_the_crf_learns_endings_that_the_lookup_cannot_and_both_are_scored_on_ne
     assert crf["score_on_new"] > 80
     assert lookup["score_on_new"] == 0 < lookup["score"]  # nearly every word has a new stem
     assert records["ner_10-sentences_crf_tam_0"]["training"]["train"]["sentences"] == 10
-
-
-def test_a_baseline_from_text_loses_the_words_that_are_split_wrongly():
-    train = [mtls_hf.Sentence(["We", "left", "."], ["PRON", "VERB", "PUNCT"])]
-    test = [mtls_hf.Sentence(["We", "left", "New York"], ["PRON", "ADJ", "PROPN"])]
-    scores = baselines.score_from_text(baselines.train_baseline(grid.LOOKUP, train), train, test)
-    assert (scores["word_f1"], scores["tag_f1"]) == (57.14, 28.57)  # 2 and 1 right, of 3 gold words and 4 of ours
 
 
 def test_variations_change_a_third_of_the_words_in_the_way_that_they_name():
@@ -117,12 +104,17 @@ def test_the_rule_tags_by_characters():
     assert list(map(accuracy.tag_by_rule, words)) == ["PUNCT", "NUM", "NUM", "NOUN", "NOUN"]
 
 
-def test_the_results_page_is_what_the_records_give():
-    assert tables.PAGE.read_text(encoding="utf-8") == tables.page(grid.read_records())
+def test_the_results_page_and_the_readme_are_what_the_records_give():
+    records = grid.read_records()
+    assert tables.PAGE.read_text(encoding="utf-8") == tables.page(records)
+    assert tables.README.read_text(encoding="utf-8") == tables.readme(records)
 
 
-def test_a_cell_that_was_not_run_stays_empty_and_leaves_no_average():
-    record = {"score": 12.34, "rule": 5.0}
-    lines = list(tables.grid_table({grid.Cell("pos", "zero-shot", grid.OURS, "cop"): record}, "pos", "zero-shot"))
-    rows = {line.split(" | ")[0]: line.split(" | ")[1:3] for line in lines}
-    assert (rows["| cop"], rows["| tam"], rows["| average"]) == (["12.3", "5.0"], ["", ""], ["", ""])
+def test_a_table_averages_seeds_marks_fewer_steps_and_leaves_no_average_over_an_empty_cell():
+    runs = [("default", 0, 80.0, 900), ("default", 1, 83.0, 900), ("xlm-r", 0, 70.0, 600), ("bert", 0, 60.0, 600)]
+    records = {
+        grid.Cell("pos", "fine-tune", system, "tam", seed): {"score": score, "training": {"steps": steps}}
+        for system, seed, score, steps in [*runs, ("mtls-b", 0, 1.0, 600)]
+    }
+    text = tables.markdown(grid_table(records, None, "pos", "fine-tune", ["default", "xlm-r", "bert"]))
+    assert {"| Tamil | 81.5 | 70.0‡ | 60.0 |", "| Coptic |  |  |  |", "| average |  |  |  |"} < {*text.splitlines()}
