@@ -14,7 +14,7 @@ git clone --quiet "$checkout" source
 for _ in $(seq 16); do printf 'ⲡ\tDET\nⲛⲟⲩⲧⲉ\tNOUN\n\nⲁ\tAUX\nϥ\tPRON\nⲥⲱⲧⲙ\tVERB\n\n'; done >train.txt
 
 for package in wheel/*.whl "git+file://$checkout"; do
-    rm -rf environment tagger
+    rm -rf environment tagger "$HF_ASSETS_CACHE"
     "$python" -m venv environment
     environment/bin/pip install --quiet --constraint "$checkout/constraints.txt" "$package"
     test -f environment/lib/python*/site-packages/mtls_hf/py.typed
