@@ -101,6 +101,10 @@ def minutes(run: dict[str, Any]) -> float:
     return run.get("processor_seconds", run.get("all_seconds", run["seconds"])) / 60
 
 
+def steps_by_sentences(run: dict[str, Any]) -> str:
+    return f"{run['steps']}×{run['batch_size']}"
+
+
 def by_seed(scores: list[float]) -> str:
     each = ", ".join(f"{score:.1f}" for score in scores)
     return f"{mean(scores):.1f} ({each})" if len(scores) > 1 else each

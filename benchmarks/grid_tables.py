@@ -22,6 +22,7 @@ from grid import (
     minutes,
     scored_languages,
     seed_scores,
+    steps_by_sentences,
 )
 
 TASKS = {"pos": "Parts of speech", "ner": "Named entities"}
@@ -96,7 +97,7 @@ def budget_tables(records: Records) -> Iterator[Table]:
     def budget(cell: Cell) -> str | None:
         if (run := runs.get(cell)) and cell.system == CRF:
             return f"{minutes(run):.1f}"
-        return run and f"{run['steps']}×{run['batch_size']}, {minutes(run):.0f}{letters[run['hardware']]}"
+        return run and f"{steps_by_sentences(run)}, {minutes(run):.0f}{letters[run['hardware']]}"
 
     yield "Budgets", ["letter", "hardware"], [[letter, machine] for machine, letter in letters.items()]
     for task, languages in LANGUAGES.items():

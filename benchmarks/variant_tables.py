@@ -23,6 +23,7 @@ from grid import (
     minutes,
     read_folder,
     seed_scores,
+    steps_by_sentences,
 )
 
 _LAYER_SYSTEMS = OURS, "mtls-b-6-layers", "mtls-b-12-layers"
@@ -32,10 +33,6 @@ _INPUT_SYSTEMS = FAST, *(f"{FAST}-{ablation}" for ablation in INPUT_ABLATIONS)
 
 def _tagging(system: str, language: str, setting: str = "fine-tune") -> Cell:
     return Cell("pos", setting, system, language)
-
-
-def _steps(run: dict[str, Any]) -> str:
-    return f"{run['steps']}×{run['batch_size']}"
 
 
 def few_label_tables(records: Records) -> Iterator[Table]:
@@ -64,7 +61,7 @@ def paper_tables(records: Records) -> Iterator[Table]:
     rows.append(["paper's MTLS-B", *map(PUBLISHED["pos fine-tune MTLS-B"].get, runs)])
     yield "The paper's model", ["", *runs], rows
     stages = {"pre-training": runs["tam"]["pretraining"]} | runs
-    rows = [[name, _steps(run), minutes(run), run["hardware"]] for name, run in stages.items()]
+    rows = [[name, steps_by_sentences(run), minutes(run), run["hardware"]] for name, run in stages.items()]
     yield None, ["its budget", "steps × sentences", "minutes", "hardware"], rows
 
     rows = [

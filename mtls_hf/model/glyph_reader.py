@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from transformers import initialization
 
-from mtls_hf.model.reader_parts import Reader
+from mtls_hf.model.reader_parts import Reader, patch_places
 from mtls_hf.model.scaled import RateScaled, ScaledLinear
 from mtls_hf.model.settings import ModelSettings
 from mtls_hf.model.word_vectors import VectorCache, distinct_words, pack_words
@@ -37,10 +37,8 @@ class SpatialEmbedding(RateScaled):
         initialization.normal_(self.from_end, std=0.3 / self.rate_scale)
 
     def forward(self, symbols: Tensor, counts: Tensor) -> Tensor:  # [patches, width], [words] -> [words, 3 × width]
-        last = counts.cumsum(0) - 1
-        first = last - counts + 1
         index = torch.arange(symbols.shape[0], device=symbols.device)
-        word_of = torch.zeros_like(index).scatter(0, first, 1).cumsum(0) - 1
+        word_of, first, last = patch_places(counts, index)
         from_start, from_end = index - first[word_of], last[word_of] - index
         places = F.embedding(from_start, self.from_start) + F.embedding(from_end, self.from_end)
         hidden = _normalise(symbols) + places * self.rate_scale

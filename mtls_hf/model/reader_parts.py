@@ -13,6 +13,13 @@ from mtls_hf.model.settings import ModelSettings
 from mtls_hf.render.patches import INK, PATCH_PIXELS
 
 
+def patch_places(counts: Tensor, index: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Each patch's word, and each word's first and last patch. `index` numbers all the patches."""
+    last = counts.cumsum(0) - 1
+    first = last - counts + 1
+    return torch.zeros_like(index).scatter(0, first, 1).cumsum(0) - 1, first, last
+
+
 class SelectiveEmbedding(RateScaled):
     """Adds to each patch the output of the few expert matrices that its gate picks (the paper's eq. 1-4)."""
 

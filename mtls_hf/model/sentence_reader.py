@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from transformers import initialization
 
 from mtls_hf.errors import MTLSError
-from mtls_hf.model.reader_parts import Reader, SelectiveEmbedding
+from mtls_hf.model.reader_parts import Reader, SelectiveEmbedding, patch_places
 from mtls_hf.model.scaled import Primed, RateScaled, ScaledLinear
 from mtls_hf.model.settings import ModelSettings
 
@@ -126,9 +126,8 @@ def _distinct_codes(numbers: Tensor, width: int) -> Tensor:
 
 def word_positions(positions: Tensor, counts: Tensor, width: int) -> Tensor:
     """A quarter of the features number the patch's word, and an eighth each count from that word's start and end."""
-    last = counts.cumsum(0) - 1
-    first, index = last - counts + 1, torch.arange(positions.shape[0], device=positions.device)
-    word_of = torch.zeros_like(index).scatter(0, first, 1).cumsum(0) - 1
+    index = torch.arange(positions.shape[0], device=positions.device)
+    word_of, first, last = patch_places(counts, index)
     codes = [
         _distinct_codes(word_of - word_of[index - positions], width // 4),
         _distinct_codes(index - first[word_of], width // 8),

@@ -32,7 +32,7 @@ from mtls_hf.training.recipes import Recipe, method_for
 from mtls_hf.training.run_folder import RunFolder, fingerprint, identify, replace_file
 from mtls_hf.training.search_training import READER, SearchTraining
 from mtls_hf.training.self_training import text_digest
-from mtls_hf.training.teachers import TeacherSentences, TeacherWords
+from mtls_hf.training.teachers import TeacherSentences, TeacherWords, teacher_for
 from mtls_hf.training.trackers import parse_trackers, tracking
 
 logger = logging.getLogger(__name__)
@@ -89,7 +89,7 @@ def pretrain(
             return record
         seed_torch(seed)
         model = MTLSModel.from_backbone(source, ready_reader=False, config=config)
-        teacher = method.teacher(source, processor, lessons)
+        teacher = teacher_for(config)(source, processor, lessons)
         recipe = method.pretraining_recipe(len(teacher), max_steps, batch_size)
 
         def save(staging: Path) -> None:
@@ -111,7 +111,7 @@ def pretrain(
 
 
 def read_text(text: PathLike | None, config: MTLSConfig, processor: MTLSTokenizer) -> Lessons:
-    teacher = TeacherSentences if config.read_sentences else TeacherWords
+    teacher = teacher_for(config)
     if text is None:
         if teacher.needs_text and config.use_pretraining:
             raise MTLSError("this reader is pre-trained on sentences. Give English text with --text.")
@@ -136,7 +136,7 @@ def ensure_pretrained_reader(
     `max_steps` and `batch_size` are those of fine-tuning. They also hold for a reader that learns from sentences.
     """
     reader, method = model.base_model.embeddings.reader, method_for(model.config, accelerator.device.type)
-    if not method.teacher.needs_text:
+    if not teacher_for(model.config).needs_text:
         max_steps = batch_size = None
     key = reader_key(model.config, backbone.load_model().get_input_embeddings().weight)
     key = fingerprint(key, lessons, max_steps, batch_size, method.pretraining) if lessons else key
@@ -150,7 +150,7 @@ def ensure_pretrained_reader(
                 return
             logger.info("Pre-training a reader for this backbone. It is cached, so this happens once.")
             with RunFolder(cached_reader_path(key).with_suffix(""), key, accelerator.is_main_process) as folder:
-                teacher = method.teacher(backbone, processor, lessons)
+                teacher = teacher_for(model.config)(backbone, processor, lessons)
                 recipe = method.pretraining_recipe(len(teacher), max_steps, batch_size)
                 _train_reader(model, teacher, recipe, 0, folder, accelerator, save_model=lambda: None)
             if accelerator.is_main_process:

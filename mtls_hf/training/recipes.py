@@ -8,7 +8,6 @@ from torch import nn
 from mtls_hf.configuration_mtls import MTLSConfig
 from mtls_hf.model.sentence_reader import SentenceReader
 from mtls_hf.modeling_mtls import MTLSPreTrainedModel
-from mtls_hf.training.teachers import TeacherSentences, TeacherWords
 
 # Apple's `mps` is a laptop's GPU, which gets a CPU's budgets.
 _LAPTOP_DEVICES = ("cpu", "mps")
@@ -21,7 +20,6 @@ class Recipe(NamedTuple):
 
 
 class Method(NamedTuple):
-    teacher: type[TeacherWords] | type[TeacherSentences]
     pretraining: Recipe  # its rate is as it acts on the reader
     finetuning: Recipe  # its rate is the backbone's, which the rate scales multiply
     most_pretraining_epochs: float = math.inf
@@ -42,9 +40,9 @@ class Method(NamedTuple):
         return dict.fromkeys(new, self.speed_up) | dict.fromkeys(reader.residual_parameters(), 1.0)
 
 
-COMPACT = Method(TeacherWords, Recipe(800, 512, 3e-3), Recipe(None, 8, 6e-5), most_pretraining_epochs=16)
+COMPACT = Method(Recipe(800, 512, 3e-3), Recipe(None, 8, 6e-5), most_pretraining_epochs=16)
 # Its layers see about three patches for each of the backbone's positions.
-PAPER = Method(TeacherSentences, Recipe(30_000, 128, 5e-5), Recipe(15_000, 64, 5e-5), cost=4)
+PAPER = Method(Recipe(30_000, 128, 5e-5), Recipe(15_000, 64, 5e-5), cost=4)
 SHORT_PAPER = PAPER._replace(pretraining=Recipe(400, 8, 5e-5), finetuning=Recipe(600, 8, 5e-5), speed_up=6.0)
 _BASE_WIDTH, _NARROWEST_WIDTH = 768, 128
 

@@ -14,6 +14,7 @@ from mtls_hf.encode.vocabulary import piece_texts
 from mtls_hf.encode.windows import cut_windows
 from mtls_hf.errors import MTLSError
 from mtls_hf.model.backbones import Backbone, BackboneLike
+from mtls_hf.model.settings import ModelSettings
 from mtls_hf.model.word_vectors import pack_words
 from mtls_hf.text.characters import nfc
 from mtls_hf.tokenization_mtls import MTLSTokenizer
@@ -137,3 +138,7 @@ class TeacherSentences(Dataset[int]):
             "identities": torch.arange(len(rows)),  # the position is part of the target, so no two words are the same
             "sentence_of_word": torch.tensor(rows),
         }
+
+
+def teacher_for(config: ModelSettings) -> type[TeacherWords] | type[TeacherSentences]:
+    return TeacherSentences if config.read_sentences else TeacherWords
