@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 import transformers
-from grid import FEW_SENTENCES, Cell
-from variations import VARIATIONS, varied
 
 import mtls_hf
+from benchmarks.experiments.variations import VARIATIONS, varied
+from benchmarks.grid import FEW_SENTENCES, Cell
 from mtls_hf.heads.base import Head
 from mtls_hf.text.sentence import Sentence
 

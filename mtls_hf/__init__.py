@@ -13,39 +13,39 @@ from wrapt import register_post_import_hook
 from mtls_hf.remote_code import ENTRY_MODULES
 
 if TYPE_CHECKING:
+    from mtls_hf.commands.adapt.adaptation import adapt as adapt
+    from mtls_hf.commands.align import align as align
+    from mtls_hf.commands.demo import demo as demo
+    from mtls_hf.commands.evaluate import evaluate as evaluate
+    from mtls_hf.commands.finetune import finetune as finetune
+    from mtls_hf.commands.finetune import learn_splitter as learn_splitter
+    from mtls_hf.commands.inspect.inspection import inspect as inspect
+    from mtls_hf.commands.inspect.preview import draw_words as draw_words
+    from mtls_hf.commands.predict.prediction import predict as predict
+    from mtls_hf.commands.project import project as project
+    from mtls_hf.commands.search import search as search
+    from mtls_hf.commands.suggest.suggestion import suggest as suggest
     from mtls_hf.configuration_mtls import MTLSConfig as MTLSConfig
     from mtls_hf.data.reading import read_labelled as read_labelled
     from mtls_hf.errors import MTLSError as MTLSError
-    from mtls_hf.evaluation.evaluating import evaluate as evaluate
     from mtls_hf.evaluation.scoring import compute_metrics as compute_metrics
     from mtls_hf.evaluation.scoring import tagging_metric as tagging_metric
-    from mtls_hf.inference.exporting import export as export
-    from mtls_hf.inference.inspection import inspect as inspect
-    from mtls_hf.inference.prediction import predict as predict
-    from mtls_hf.inference.preview import draw_words as draw_words
-    from mtls_hf.inference.suggestion import suggest as suggest
-    from mtls_hf.inference.tagging import Tagger as Tagger
     from mtls_hf.modeling_mtls import MTLSForSequenceClassification as MTLSForSequenceClassification
     from mtls_hf.modeling_mtls import MTLSForTokenClassification as MTLSForTokenClassification
     from mtls_hf.modeling_mtls import MTLSModel as MTLSModel
-    from mtls_hf.parallel.aligning import align as align
-    from mtls_hf.parallel.searching import search as search
+    from mtls_hf.onnx.exporting import export as export
+    from mtls_hf.tagger.tagging import Tagger as Tagger
     from mtls_hf.text.sentence import Sentence as Sentence
     from mtls_hf.tokenization_mtls import MTLSTokenizer as MTLSTokenizer
-    from mtls_hf.training.adaptation import adapt as adapt
-    from mtls_hf.training.demonstration import demo as demo
-    from mtls_hf.training.finetuning import finetune as finetune
-    from mtls_hf.training.finetuning import learn_splitter as learn_splitter
-    from mtls_hf.training.for_trainer import field_settings as field_settings
-    from mtls_hf.training.for_trainer import training_examples as training_examples
-    from mtls_hf.training.imitation import Imitation as Imitation
-    from mtls_hf.training.pretraining import pretrain as pretrain
-    from mtls_hf.training.projection import project as project
-    from mtls_hf.training.teachers import TeacherSentences as TeacherSentences
-    from mtls_hf.training.teachers import TeacherWords as TeacherWords
+    from mtls_hf.training.reader.imitation import Imitation as Imitation
+    from mtls_hf.training.reader.pretraining import pretrain as pretrain
+    from mtls_hf.training.reader.teachers import TeacherSentences as TeacherSentences
+    from mtls_hf.training.reader.teachers import TeacherWords as TeacherWords
+    from mtls_hf.training.tagger.for_trainer import field_settings as field_settings
+    from mtls_hf.training.tagger.for_trainer import training_examples as training_examples
 
 _HOMES = {
-    "Imitation": "training.imitation",
+    "Imitation": "training.reader.imitation",
     "MTLSConfig": "configuration_mtls",
     "MTLSError": "errors",
     "MTLSForSequenceClassification": "modeling_mtls",
@@ -53,31 +53,31 @@ _HOMES = {
     "MTLSModel": "modeling_mtls",
     "MTLSTokenizer": "tokenization_mtls",
     "Sentence": "text.sentence",
-    "Tagger": "inference.tagging",
-    "TeacherSentences": "training.teachers",
-    "TeacherWords": "training.teachers",
-    "adapt": "training.adaptation",
-    "align": "parallel.aligning",
+    "Tagger": "tagger.tagging",
+    "TeacherSentences": "training.reader.teachers",
+    "TeacherWords": "training.reader.teachers",
+    "adapt": "commands.adapt.adaptation",
+    "align": "commands.align",
     "compute_metrics": "evaluation.scoring",
-    "demo": "training.demonstration",
-    "draw_words": "inference.preview",
-    "evaluate": "evaluation.evaluating",
-    "export": "inference.exporting",
-    "field_settings": "training.for_trainer",
-    "finetune": "training.finetuning",
-    "inspect": "inference.inspection",
-    "learn_splitter": "training.finetuning",
-    "predict": "inference.prediction",
-    "pretrain": "training.pretraining",
-    "project": "training.projection",
+    "demo": "commands.demo",
+    "draw_words": "commands.inspect.preview",
+    "evaluate": "commands.evaluate",
+    "export": "onnx.exporting",
+    "field_settings": "training.tagger.for_trainer",
+    "finetune": "commands.finetune",
+    "inspect": "commands.inspect.inspection",
+    "learn_splitter": "commands.finetune",
+    "predict": "commands.predict.prediction",
+    "pretrain": "training.reader.pretraining",
+    "project": "commands.project",
     "read_labelled": "data.reading",
-    "search": "parallel.searching",
-    "suggest": "inference.suggestion",
+    "search": "commands.search",
+    "suggest": "commands.suggest.suggestion",
     "tagging_metric": "evaluation.scoring",
-    "training_examples": "training.for_trainer",
+    "training_examples": "training.tagger.for_trainer",
 }
 __all__ = list(_HOMES)
-_REGISTERED_CODE = {*ENTRY_MODULES, "pipeline_mtls", "encode", "heads", "model"}
+_REGISTERED_CODE = {*ENTRY_MODULES, "pipeline_mtls", "encode", "heads", "model", "backbones"}
 
 
 def __getattr__(name: str) -> Any:

@@ -4,13 +4,13 @@ import os
 from pathlib import Path
 from typing import Any, Self
 
+from mtls_hf.backbones.loading import BackboneLike
+from mtls_hf.backbones.trimming import open_backbone
 from mtls_hf.encode.vocabulary import special_token_ids, vocabulary_digest
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.heads.base import Head
 from mtls_hf.heads.kinds import first_head, head_records, recorded_head
 from mtls_hf.heads.several import has_fields
-from mtls_hf.model.backbones import BackboneLike
-from mtls_hf.model.light_backbones import open_backbone
 from mtls_hf.model.readers import reader_class
 from mtls_hf.model.settings import ModelSettings
 from mtls_hf.pipeline_mtls import register_pipeline

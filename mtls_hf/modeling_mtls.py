@@ -15,8 +15,11 @@ from transformers import AutoModel, PreTrainedModel, initialization
 from transformers.modeling_outputs import BaseModelOutputWithPooling, SequenceClassifierOutput, TokenClassifierOutput
 from transformers.utils.generic import can_return_tuple
 
+from mtls_hf.backbones.architectures import ARCHITECTURES
+from mtls_hf.backbones.loading import BackboneLike
+from mtls_hf.backbones.trimming import open_backbone
 from mtls_hf.configuration_mtls import MTLSConfig
-from mtls_hf.encode.settings import check_same_settings
+from mtls_hf.encode.shared_settings import check_same_settings
 from mtls_hf.encode.vocabulary import special_token_ids
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.heads.base import IGNORED_LABEL
@@ -25,10 +28,7 @@ from mtls_hf.heads.networks import Networks, make_network
 from mtls_hf.heads.schemes import SchemeTally
 from mtls_hf.heads.tags import TagHead
 from mtls_hf.hub_options import for_any_file
-from mtls_hf.model.architectures import ARCHITECTURES
-from mtls_hf.model.backbones import BackboneLike
 from mtls_hf.model.context import Context
-from mtls_hf.model.light_backbones import open_backbone
 from mtls_hf.model.reader_parts import Reader
 from mtls_hf.model.ready_readers import load_ready_reader, reader_key
 from mtls_hf.model.scaled import RateScaled, ScaledLinear, reset_own_weights

@@ -9,11 +9,11 @@ import torch
 from transformers.pipelines import PIPELINE_REGISTRY, AggregationStrategy, TokenClassificationPipeline
 from transformers.pipelines.base import Pipeline
 
-from mtls_hf.encode.batches import encode_windows
+from mtls_hf.encode.inputs import encode_windows
 from mtls_hf.encode.windows import Window, cut_windows
 from mtls_hf.errors import MTLSError
 from mtls_hf.heads.several import all_answers
-from mtls_hf.text.entities import OUTSIDE, find_entities, split_tag
+from mtls_hf.text.entity_tags import OUTSIDE, find_entities, split_tag
 from mtls_hf.text.word_boundaries import Word
 
 _NO_WORDS = Window([], range(0), 2)

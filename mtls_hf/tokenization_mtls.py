@@ -11,6 +11,8 @@ from tokenizers import Encoding
 from transformers import BatchEncoding, TokenizersBackend
 from transformers.tokenization_utils_base import PaddingStrategy, TruncationStrategy
 
+from mtls_hf.backbones.loading import Backbone, BackboneLike
+from mtls_hf.backbones.trimming import open_backbone
 from mtls_hf.configuration_mtls import MTLSConfig
 from mtls_hf.encode.rows import (
     TARGETS,
@@ -24,12 +26,10 @@ from mtls_hf.encode.rows import (
     pad_counts,
     without_padding,
 )
-from mtls_hf.encode.settings import SHARED_SETTINGS, check_same_settings
+from mtls_hf.encode.shared_settings import SHARED_SETTINGS, check_same_settings
 from mtls_hf.encode.vocabulary import build_backend, known_scripts, special_token_ids
 from mtls_hf.encode.words import EncodedWord, WordTokenizer
 from mtls_hf.errors import MTLSError
-from mtls_hf.model.backbones import Backbone, BackboneLike
-from mtls_hf.model.light_backbones import open_backbone
 from mtls_hf.remote_code import flatten_code
 from mtls_hf.render.font_archive import FontArchive, bundled_fonts
 from mtls_hf.render.patches import Renderer

@@ -20,7 +20,7 @@ from treebank_support import invented_treebank  # noqa: E402
 
 import mtls_hf  # noqa: E402
 from mtls_hf.cli import main  # noqa: E402
-from mtls_hf.inference.opening import open_tagger  # noqa: E402
+from mtls_hf.tagger.opening import open_tagger  # noqa: E402
 
 
 @pytest.fixture(autouse=True)
@@ -45,9 +45,9 @@ def _cheap_garbage_collection():
 @pytest.fixture(autouse=True)
 def _predict_in_torch(monkeypatch):
     """An export takes seconds for each model. test_export.py lifts this, and shows that it changes nothing."""
-    for module in "prediction", "suggestion":
+    for module in "predict.prediction", "suggest.suggestion":
         monkeypatch.setattr(
-            f"mtls_hf.inference.{module}.open_tagger", lambda path, int8, _: open_tagger(path, int8, False)
+            f"mtls_hf.commands.{module}.open_tagger", lambda path, int8, _: open_tagger(path, int8, False)
         )
 
 

@@ -3,18 +3,14 @@ import json
 import sys
 import unicodedata
 
-import accuracy
-import baselines
-import grid
 import pytest
-import speed
-import tables
-import treebanks
-import variations
-from grid_tables import grid_table
 from support import invented_sentences, write_columns
 
 import mtls_hf
+from benchmarks import grid
+from benchmarks.experiments import accuracy, baselines, speed, treebanks, variations
+from benchmarks.tables import write as tables
+from benchmarks.tables.grid_tables import grid_table
 
 
 @pytest.fixture
@@ -26,7 +22,7 @@ def run(bert, tmp_path, monkeypatch):
             (folder / f"{split}.txt.gz").write_bytes(gzip.compress(plain.read_bytes()))
     monkeypatch.setitem(grid.SYSTEMS, grid.OURS, {"backbone": str(bert), "context_layers": 0})
     monkeypatch.setitem(grid.SYSTEMS, "bert", {"backbone": str(bert), "preset": "plain"})
-    monkeypatch.setattr("mtls_hf.training.budgets.FEWEST_STEPS", 1)
+    monkeypatch.setattr("mtls_hf.training.planning.budgets.FEWEST_STEPS", 1)
     monkeypatch.setattr(accuracy, "current_commit", lambda: "abc")  # the tests may run outside a clone
 
     def run(*options):

@@ -17,7 +17,7 @@ def test_the_tutorials_commands_lead_to_a_tagged_corpus(cli, tmp_path, monkeypat
     for seed in 2, 3:
         text = " ".join(re.findall("# text = (.*)", invented_treebank(40, seed)))
         Path("texts", f"story {seed}.txt").write_text(text, encoding="utf-8")
-    monkeypatch.setattr("mtls_hf.training.budgets._MOST_EPOCHS", 12)
+    monkeypatch.setattr("mtls_hf.training.planning.budgets._MOST_EPOCHS", 12)
 
     commands = "".join(re.findall(r"```sh\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)).splitlines()
     assert len(commands) == 8

@@ -12,7 +12,7 @@ from typing import Any
 import mtls_hf
 from mtls_hf.cli import inspection_report, score_report
 from mtls_hf.errors import MTLSError, as_text
-from mtls_hf.runtime.cores import usable_workers
+from mtls_hf.onnx.cores import usable_workers
 
 
 def prepare_streams() -> None:
@@ -83,7 +83,7 @@ def run_predict(files: list[str], **options: Any) -> None:
         count = len(list(mtls_hf.predict(file=file, **options)))
         _print_once(f"Wrote {count:,} file{'s' * (count != 1)} to {options['output']}.")
         return
-    from mtls_hf.inference.documents import find_documents  # here, so that `--help` is quick
+    from mtls_hf.commands.predict.corpus_files import find_documents  # here, so that `--help` is quick
 
     in_folders = (str(one.path) for folder in files if Path(folder).is_dir() for one in find_documents([folder]))
     for path in [None] if file is None else [*file, *in_folders]:

@@ -7,14 +7,14 @@ from dataclasses import replace
 from functools import partial
 
 from mtls_hf.data.blocks import Block, Columns, clean_tag
-from mtls_hf.data.choice import Request
-from mtls_hf.data.fields import find_fields, only_fields
+from mtls_hf.data.detect.column_choice import Request
+from mtls_hf.data.detect.names import NO_TAG, listed
+from mtls_hf.data.detect.treebank_fields import field_to_read
+from mtls_hf.data.field_values import find_fields, only_fields
+from mtls_hf.data.formats.misc import attribute_columns
 from mtls_hf.data.lines import Line
-from mtls_hf.data.misc import attribute_columns
-from mtls_hf.data.names import NO_TAG, listed
-from mtls_hf.data.treebank_fields import field_to_read
 from mtls_hf.errors import MTLSError, located, quoted
-from mtls_hf.text.entities import are_entity_tags, is_outside, spelling, split_tag
+from mtls_hf.text.entity_tags import are_entity_tags, is_outside, spelling, split_tag
 from mtls_hf.text.fields import ENTITY_NAME, are_features, decide_field, plain_name
 from mtls_hf.text.sentence import UNLABELLED, Sentence, check_tag
 

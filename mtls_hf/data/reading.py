@@ -6,18 +6,18 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
-from mtls_hf.data.annotation_tools import record_text
 from mtls_hf.data.blocks import Block
-from mtls_hf.data.choice import Request
-from mtls_hf.data.fields import Fields, parse_fields
-from mtls_hf.data.formats import named_format, read_blocks, refuse_foreign_format
-from mtls_hf.data.guessing import guess_format
-from mtls_hf.data.hub import dataset_lines, is_dataset, is_dataset_file
-from mtls_hf.data.json_lines import span_records
+from mtls_hf.data.datasets import dataset_lines, is_dataset, is_dataset_file
+from mtls_hf.data.detect.column_choice import Request
+from mtls_hf.data.detect.guessing import guess_format
+from mtls_hf.data.detect.names import LabelColumn, parse_label_column
+from mtls_hf.data.field_values import Fields, parse_fields
+from mtls_hf.data.formats.annotation_tools import record_text
+from mtls_hf.data.formats.json_lines import span_records
+from mtls_hf.data.formats.registry import named_format, read_blocks, refuse_foreign_format
+from mtls_hf.data.formats.spans import span_blocks
 from mtls_hf.data.labelling import label_sentences
 from mtls_hf.data.lines import Line, Source, display_name, open_lines
-from mtls_hf.data.names import LabelColumn, parse_label_column
-from mtls_hf.data.spans import span_blocks
 from mtls_hf.errors import MTLSError, located
 from mtls_hf.split.splitter import Splitter
 from mtls_hf.text.fields import Field

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mtls_hf.evaluation.fields import Outcome, f1, score_of
+from mtls_hf.evaluation.comparison import Outcome, f1, score_of
 
 SAMPLES = 2000
 COMMONEST = 10

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from mtls_hf.errors import MTLSError
-from mtls_hf.inference.model_files import PathLike, read_side_file
+from mtls_hf.files import PathLike, read_side_file
 from mtls_hf.text.characters import nfc
 from mtls_hf.text.sentence import UNLABELLED, Sentence
 

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from mtls_hf.data import Sentence
-from mtls_hf.data.names import listed
+from mtls_hf.data.detect.names import listed
 from mtls_hf.errors import MTLSError, quoted
-from mtls_hf.evaluation.fields import Comparison
+from mtls_hf.evaluation.comparison import Comparison
 from mtls_hf.evaluation.lookup import Lookup
 from mtls_hf.evaluation.running_text import Resplit
 from mtls_hf.heads.base import Head, Tags
 from mtls_hf.heads.tags import TagHead
-from mtls_hf.inference.tagging import Tagger
-from mtls_hf.text.entities import OUTSIDE, split_tag
+from mtls_hf.tagger.tagging import Tagger
+from mtls_hf.text.entity_tags import OUTSIDE, split_tag
 from mtls_hf.text.fields import decide_field
 from mtls_hf.text.sentence import UNLABELLED
 

@@ -7,7 +7,7 @@ import numpy as np
 from mtls_hf.heads.base import Scores, Tags
 from mtls_hf.heads.schemes import scheme_of
 from mtls_hf.heads.tags import TagHead
-from mtls_hf.text.entities import OUTSIDE, find_entities
+from mtls_hf.text.entity_tags import OUTSIDE, find_entities
 from mtls_hf.text.fields import Field
 from mtls_hf.text.sentence import UNLABELLED
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mtls_hf.heads.base import Scores, blocks
-from mtls_hf.text.entities import OUTSIDE, find_entities, split_tag
+from mtls_hf.text.entity_tags import OUTSIDE, find_entities, split_tag
 from mtls_hf.text.sentence import UNLABELLED
 
 _FEWEST_WELL_FORMED = 0.9  # of each kind's entities. Real files have slips, and IOB1 or IO has almost none that fit.

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 from transformers import AutoConfig, PreTrainedConfig
 from transformers.configuration_utils import SubConfigSpec
 
-from mtls_hf.model.architectures import ARCHITECTURES, Architecture
+from mtls_hf.backbones.architectures import ARCHITECTURES, Architecture
 
 
 def _backbone_setting(name: str) -> Any:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from mtls_hf.text.entities import OUTSIDE, are_entity_tags
+from mtls_hf.text.entity_tags import OUTSIDE, are_entity_tags
 from mtls_hf.text.sentence import UNLABELLED
 
 CONLLU_COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")

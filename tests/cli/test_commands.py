@@ -185,8 +185,8 @@ def test_train_takes_a_datasets_folder(cli, bert, tmp_path):
 
 
 def test_the_demo_compares_three_taggers_on_real_cantonese(cli, bert, monkeypatch):
-    monkeypatch.setattr("mtls_hf.training.demonstration.TRAIN_WORDS", 3000)
-    monkeypatch.setattr("mtls_hf.training.budgets._MOST_EPOCHS", 6)
+    monkeypatch.setattr("mtls_hf.commands.demo.TRAIN_WORDS", 3000)
+    monkeypatch.setattr("mtls_hf.training.planning.budgets._MOST_EPOCHS", 6)
     status, output, _ = cli("demo", "--fast", "--backbone", bert, "--layers", 1, "--max-steps", 20)
     ours, plain, lookup = (float(line[20:28]) for line in output.splitlines()[-3:])
     assert status == 0

@@ -1,7 +1,7 @@
 """Tags of one field beside those of another."""
 
-from mtls_hf.data.choice import Request, choose_unnamed
-from mtls_hf.data.treebank_fields import field_to_read
+from mtls_hf.data.detect.column_choice import Request, choose_unnamed
+from mtls_hf.data.detect.treebank_fields import field_to_read
 from mtls_hf.text.fields import CONLLU_COLUMNS, Field
 
 

@@ -2,8 +2,8 @@ import conllu
 import pytest
 
 from mtls_hf.data import read_for_tagging
-from mtls_hf.data.conversion import ConlluWriter
 from mtls_hf.data.surface import surface_text
+from mtls_hf.data.writing.as_conllu import ConlluWriter
 from mtls_hf.render.font_archive import bundled_fonts
 from mtls_hf.text.fields import Field
 from mtls_hf.text.sentence import Sentence, SurfaceToken

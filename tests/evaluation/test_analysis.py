@@ -7,7 +7,7 @@ from support import invented_sentences, refusal, write_columns
 import mtls_hf
 from mtls_hf import Sentence
 from mtls_hf.evaluation import analysis
-from mtls_hf.evaluation.fields import Comparison
+from mtls_hf.evaluation.comparison import Comparison
 
 
 def compared(gold, predicted):

@@ -7,7 +7,7 @@ from transformers import EvalPrediction
 
 from mtls_hf import MTLSConfig, Sentence, compute_metrics
 from mtls_hf.evaluation.lookup import Lookup
-from mtls_hf.text.entities import find_entities
+from mtls_hf.text.entity_tags import find_entities
 
 
 def head(labels):

@@ -22,7 +22,7 @@ from mtls_hf.model.word_vectors import pack_words
 from mtls_hf.presets import ABLATIONS, PRESETS
 from mtls_hf.render.font_archive import bundled_fonts
 from mtls_hf.render.strips import StripRenderer
-from mtls_hf.training.recipes import method_for
+from mtls_hf.training.planning.recipes import method_for
 
 
 @pytest.fixture(scope="module")
@@ -219,7 +219,7 @@ def test_a_gpu_gets_the_papers_settings_and_a_cpu_a_short_schedule(bert, device,
 def test_a_run_of_the_short_schedule_is_not_taken_for_one_of_the_papers(bert, text, tmp_path, monkeypatch):
     run = partial(mtls_hf.pretrain, bert, tmp_path / "base", preset="paper", text=text, max_steps=1, batch_size=2)
     run()
-    monkeypatch.setattr("mtls_hf.training.recipes.is_large_device", lambda _: True)
+    monkeypatch.setattr("mtls_hf.training.planning.recipes.is_large_device", lambda _: True)
     with pytest.raises(mtls_hf.MTLSError, match="already holds"):
         run()
 

@@ -6,8 +6,8 @@ import textwrap
 import pytest
 from splitting_support import CHARACTERS, sentence, trained, words
 
+from mtls_hf.data.plain_text import read_sentences
 from mtls_hf.errors import MTLSError
-from mtls_hf.inference.plain_text import read_sentences
 from mtls_hf.split import wrapping
 from mtls_hf.split.splitter import Splitter
 from mtls_hf.text.sentence import Sentence

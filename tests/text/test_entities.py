@@ -1,6 +1,6 @@
 import pytest
 
-from mtls_hf.text.entities import are_entity_tags, find_entities, split_tag
+from mtls_hf.text.entity_tags import are_entity_tags, find_entities, split_tag
 from mtls_hf.text.sentence import UNLABELLED
 
 

@@ -10,11 +10,11 @@ from jinja2 import Environment, StrictUndefined
 
 from mtls_hf.errors import MTLSError, as_text, quoted
 from mtls_hf.evaluation.analysis import by_label
-from mtls_hf.evaluation.fields import Comparison, Outcome
-from mtls_hf.evaluation.report.sentences import MOST_SENTENCES, Layout
+from mtls_hf.evaluation.comparison import Comparison, Outcome
+from mtls_hf.evaluation.report.layout import MOST_SENTENCES, Layout
 from mtls_hf.evaluation.report.web_fonts import embedded_fonts
+from mtls_hf.files import PathLike
 from mtls_hf.heads.base import Head
-from mtls_hf.inference.model_files import PathLike
 
 MOST_MATRIX_LABELS = 40
 _SIGNATURE = b'<meta name="generator" content="mtls-hf">'

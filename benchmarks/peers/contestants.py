@@ -1,0 +1,85 @@
+"""The systems that speed.py races: how each is made, once, and how it is loaded."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import mtls_hf
+from benchmarks.peers import pipelines as peers
+from mtls_hf.onnx.cores import usable_workers
+from mtls_hf.text.fields import UNIVERSAL_TAGS
+
+
+class Contestant(NamedTuple):
+    model: str  # its name in the work folder, where `{}` is the language
+    make: Callable[[Path, Path], None]  # from the training file
+    load: Callable[[Path], Any]  # gives a `peers.Tag`, or in `PARSERS` a `peers.Parse`
+
+
+def _briefly(treebank: Path, model: Path, **options: Any) -> None:
+    """A tagger's weights do not change the work that it does."""
+    mtls_hf.finetune(train=mtls_hf.read_labelled(treebank)[:100], output=model, max_steps=1, **options)
+
+
+def _untrained(backbone: str, preset: str, layers: int, treebank: Path, model: Path) -> None:
+    labels = dict(enumerate(sorted(UNIVERSAL_TAGS)))
+    mtls_hf.MTLSForTokenClassification.from_backbone(backbone, preset, layers, id2label=labels).save_pretrained(model)
+    mtls_hf.MTLSTokenizer.from_backbone(backbone, preset).save_pretrained(model)
+
+
+def _whole_treebank(treebank: Path, model: Path) -> None:
+    mtls_hf.finetune(train=treebank, dev=treebank.with_name("dev.conllu.gz"), output=model, fields="all", fast=True)
+
+
+def _tagger(model: Path) -> peers.Tag:
+    return mtls_hf.Tagger.from_pretrained(model).tag
+
+
+def _parser(model: Path) -> peers.Parse:
+    return partial(mtls_hf.predict, mtls_hf.Tagger.from_pretrained(model), lines="sentences", workers=usable_workers())
+
+
+def _exported(source: Contestant, int8: bool) -> Contestant:
+    suffix = ".int8" if int8 else ".onnx"
+
+    def make(treebank: Path, folder: Path) -> None:
+        if not (checkpoint := folder.with_suffix("")).exists():
+            source.make(treebank, checkpoint)
+        mtls_hf.export(checkpoint, folder, int8=int8)
+
+    return Contestant(source.model + suffix, make, source.load)
+
+
+def _both_precisions(name: str, source: Contestant) -> dict[str, Contestant]:
+    return {name: _exported(source, int8=False), f"{name}, int8": _exported(source, int8=True)}
+
+
+def _in_torch(backbone: str, preset: str = "plain", layers: int = 12) -> Contestant:
+    return Contestant(f"{backbone}-{preset}-{layers}", partial(_untrained, backbone, preset, layers), _tagger)
+
+
+CHECKPOINTS = {
+    "fast": Contestant("treebank_fast_{}", _whole_treebank, _parser),
+    "default": Contestant("default-{}", _briefly, _tagger),
+}
+TAGGERS = {
+    **_both_precisions("fast", Contestant("fast-{}", partial(_briefly, fast=True), _tagger)),
+    **_both_precisions("default", CHECKPOINTS["default"]),
+    "CRF": Contestant("crf-{}", partial(peers.train_crf, is_tagger=True), peers.crf_tagger),
+    "UDPipe 1": Contestant("udpipe-{}", partial(peers.train_udpipe, is_tagger=True), peers.udpipe_tagger),
+    "spaCy": Contestant("spacy-{}", partial(peers.train_spacy, is_tagger=True), peers.spacy_tagger),
+    "XLM-R": _in_torch("xlm-roberta-base"),
+    "BERT": _in_torch("bert-base-cased"),
+    "mBERT": _in_torch("bert-base-multilingual-cased"),
+    "paper": _in_torch("bert-base-cased", "paper"),
+    "backbone": _in_torch("bert-base-cased", "default"),
+    "backbone, int8": _exported(_in_torch("bert-base-cased", "default"), int8=True),
+    "backbone, 4 layers": _in_torch("bert-base-cased", "default", 4),
+    "backbone, 4 layers, int8": _exported(_in_torch("bert-base-cased", "default", 4), int8=True),
+}
+PARSERS = {
+    **_both_precisions("fast", CHECKPOINTS["fast"]),
+    "UDPipe 1": Contestant("udpipe-all-{}", partial(peers.train_udpipe, is_tagger=False), peers.udpipe_parser),
+    "spaCy": Contestant("spacy-all-{}", partial(peers.train_spacy, is_tagger=False), peers.spacy_parser),
+}

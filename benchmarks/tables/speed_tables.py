@@ -1,0 +1,68 @@
+"""The rows of the speed tables in docs/results.md, from the records of speed.py and training_speed.py."""
+
+import json
+from collections.abc import Iterator
+from statistics import median
+from typing import Any
+
+from benchmarks.grid import SPEED_RECORD, Table
+
+TITLES = {
+    "tags": "tags from given words, one core",
+    "treebank": "raw text to CoNLL-U with all fields, one core",
+    "default": "the default against XLM-R, one core",
+    "backbone": "`--backbone bert-base-cased` against plain backbones, one core",
+    "paper": "the `paper` preset, one core",
+}
+
+
+def read_speeds() -> dict[str, dict[str, dict[str, list[dict[str, Any]]]]]:
+    """By race, language and contestant, its runs."""
+    return json.loads(SPEED_RECORD.read_bytes())
+
+
+def typical(runs: list[dict[str, Any]], measure: str = "per_second") -> float:
+    return median(run[measure] for run in runs)
+
+
+def rounded(speed: float) -> str:
+    return f"{float(f'{speed:.3g}'):,.0f}"
+
+
+def _speed(runs: list[dict[str, Any]]) -> str:
+    speeds = [run["per_second"] for run in runs]
+    spread = f" ({rounded(min(speeds))}–{rounded(max(speeds))})" * (len(runs) > 1)
+    return rounded(typical(runs)) + spread
+
+
+def speed_tables() -> Iterator[Table]:
+    record = read_speeds()
+    for race, title in TITLES.items():
+        languages, rows = record[race], []
+        for name in dict.fromkeys(name for own in languages.values() for name in own):
+            megabytes = max(run["megabytes"] for own in languages.values() for run in own.get(name, ()))
+            rows.append([name, *(_speed(own[name]) if name in own else "" for own in languages.values()), megabytes])
+        yield f"Speed: {title}", ["words a second", *languages, "peak MB"], rows
+
+    rows = []
+    for race in "tags", "treebank", "default":
+        pairs = [
+            (runs, record[race][language][name])
+            for language, own in record[f"{race}, two cores"].items()
+            for name, runs in own.items()
+        ]
+        rows.append([race, *(f"{_speed(two)}, {typical(two) / typical(one):.2f} ×" for two, one in pairs)])
+    yield "Speed: two cores", ["words a second, and against one core", *record["tags"]], rows
+
+    starts = record["one sentence"]
+    rows = [
+        [name, *(f"{typical(own[name], 'seconds'):.2f}" for own in starts.values())] for name in ("fast", "default")
+    ]
+    yield "Speed: one sentence through `predict`", ["seconds", *starts], rows
+
+    run = json.loads(SPEED_RECORD.with_name("training_speed.json").read_bytes())
+    rows = [
+        [system, rounded(run["training"][name]["words_per_second"]["median"]), run["peak_megabytes"][name]]
+        for name, system in (("MTLS", "backbone"), ("XLM-R", "XLM-R"))
+    ]
+    yield "Speed: training a backbone on Tamil", [run["hardware"], "words a second", "peak MB"], rows

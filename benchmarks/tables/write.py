@@ -1,0 +1,73 @@
+"""Writes docs/results.md and the README's table from the records in benchmarks/results."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from benchmarks.grid import Records, Table, read_records
+from benchmarks.tables.correcting_tables import correcting_tables
+from benchmarks.tables.grid_tables import backbone_tables, budget_tables, main_tables
+from benchmarks.tables.headline import headline_table
+from benchmarks.tables.speed_tables import speed_tables
+from benchmarks.tables.translation_tables import translation_tables
+from benchmarks.tables.treebank_tables import treebank_tables
+from benchmarks.tables.variant_tables import few_label_tables, paper_tables, part_tables
+
+README = Path(__file__).parents[2] / "README.md"
+PAGE = README.parent / "docs" / "results.md"
+_README_TABLE = re.compile(r"(?<=<!-- from benchmarks/tables/write.py -->\n).*?\n\n", re.DOTALL)
+_LANGUAGES = """
+amh Amharic ara Arabic bul Bulgarian ces Czech cop Coptic ell Greek eng English est Estonian eus Basque fas Persian
+fra French hin Hindi jpn Japanese kat Georgian khm Khmer kor Korean mlt Maltese ron Romanian rus Russian tam Tamil
+tur Turkish uig Uyghur urd Urdu vie Vietnamese wol Wolof yid Yiddish yue Cantonese zho Chinese
+""".split()
+_NAMES = dict(zip(_LANGUAGES[::2], _LANGUAGES[1::2], strict=True))
+_INTRODUCTION = """# Results
+
+`python -m benchmarks.tables.write` writes this page from the records in `benchmarks/results`. Scores are on test splits
+unless a table says otherwise. [How accuracy is measured](accuracy.md) explains the systems' names, and
+[Budgets](#budgets) has the length and hardware of each training run. An empty cell has not been run.
+
+- † The language's data is not split exactly as in the MTLS paper.
+- ‡ This baseline had fewer steps than our system: `bert` than `mtls-b`, and `xlm-r` than `default` or `mtls-x`.
+"""
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.1f}"
+    return "" if value is None else re.sub(r"\b[a-z]{3}\b", lambda code: _NAMES.get(code[0], code[0]), str(value))
+
+
+def markdown(table: Table) -> str:
+    title, header, rows = table
+    lines = (f"| {' | '.join(map(_text, row))} |\n" for row in (header, ["---"] * len(header), *rows))
+    return f"## {title}\n\n" * bool(title) + "".join(lines)
+
+
+def _all_tables(records: Records) -> Iterator[Table]:
+    yield from main_tables(records)
+    yield from treebank_tables()
+    yield from speed_tables()
+    yield from correcting_tables()
+    yield from few_label_tables(records)
+    yield from translation_tables(records)
+    for section in backbone_tables, paper_tables, part_tables, budget_tables:
+        yield from section(records)
+
+
+def page(records: Records) -> str:
+    return "\n".join([_INTRODUCTION, *map(markdown, _all_tables(records))])
+
+
+def readme(records: Records) -> str:
+    text, count = _README_TABLE.subn(lambda _: markdown(headline_table(records)) + "\n", README.read_text("utf-8"))
+    if count != 1:
+        raise ValueError("the README must have one marked table.")
+    return text
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(read_records()), encoding="utf-8")
+    README.write_text(readme(read_records()), encoding="utf-8")

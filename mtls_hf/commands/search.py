@@ -1,0 +1,52 @@
+"""`search`: the lines of a text that mean most nearly what a query does, in whatever language."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from mtls_hf.data.lines import display_name, open_lines
+from mtls_hf.errors import MTLSError
+from mtls_hf.files import PathLike
+from mtls_hf.text.limits import check_text
+from mtls_hf.translation.sentence_encoders import encode_parts, encode_texts, open_encoder
+
+logger = logging.getLogger(__name__)
+
+TOP = 5
+MOST_LINES = 1_000_000
+
+
+class Hit(NamedTuple):
+    line: int  # from 1
+    score: float  # the cosine
+    text: str
+
+
+def search(model: PathLike, corpus: PathLike, queries: str | Iterable[str], *, top: int = TOP) -> Iterator[list[Hit]]:
+    """Yields the `top` best lines of the file `corpus` for each of the `queries`, or for the one query.
+
+    `model` is the result of `pretrain` with a bitext, or any model of `sentence-transformers`.
+    A line that is too long for it is scored by its best part. A blank query has no hits.
+    """
+    if top < 1:
+        raise MTLSError(f"--top must be 1 or more, not {top}.")
+    lines: list[tuple[int, str]] = []
+    for line in open_lines(corpus):
+        lines += [] if line.is_blank else [(line.number, line.text)]
+        if len(lines) > MOST_LINES:
+            raise line.error(f"search takes {MOST_LINES:,} lines at most. Give it a part of the text.")
+    if not lines:
+        raise MTLSError(f"{display_name(corpus)} has no text.")
+    encoder = open_encoder(model)
+    vectors, starts = encode_parts(encoder, [text for _, text in lines], logger.isEnabledFor(logging.INFO), "document")
+
+    def hits(query: str) -> list[Hit]:
+        check_text(query)
+        if not query.strip():
+            return []
+        scores = np.maximum.reduceat(vectors @ encode_texts(encoder, [query], "query")[0], starts)
+        return [Hit(lines[i][0], float(scores[i]), lines[i][1]) for i in np.argsort(-scores, kind="stable")[:top]]
+
+    return map(hits, [queries] if isinstance(queries, str) else queries)

@@ -1,0 +1,100 @@
+"""Tells a file's format from its first lines."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from mtls_hf.data.detect.column_choice import Sort, sort_of
+from mtls_hf.data.detect.column_layout import find_cells, names_columns, starts_with_header
+from mtls_hf.data.detect.names import NO_TAG, LabelColumn, is_entity_tag, looks_like_tag
+from mtls_hf.data.detect.remarks import may_be_remark, without_remarks
+from mtls_hf.data.detect.table_layout import has_header
+from mtls_hf.data.formats.columns import is_content
+from mtls_hf.data.formats.conllu import COLUMNS_LINE, is_comment, is_conllu_line
+from mtls_hf.data.formats.inline import is_inline
+from mtls_hf.data.lines import JSON_ARRAY, Line, look_ahead
+from mtls_hf.text.entity_tags import are_entity_tags, is_outside
+from mtls_hf.text.fields import UNIVERSAL_TAGS
+
+_JSON_LINE = re.compile(r'\{\s*"(?=text"\s*:|.*"\s*:\s*\[).*\}\s*')
+_JSON_RECORDS = re.compile(r'\s*\[\s*\{\s*".*?"\s*:\s*\[')
+
+
+def guess_format(lines: Iterator[Line], label_column: LabelColumn, *, labelled: bool) -> tuple[str, Iterator[Line]]:
+    """The format by the first lines, and all the lines again. Doubt means columns only where labels are expected."""
+    labelled = labelled or label_column is not None
+    head, lines = look_ahead(lines, 1)
+    if head and _JSON_LINE.fullmatch(head[-1].text):
+        return "jsonl", lines
+    if not head or not (labelled or _may_be_labelled(head[-1])):
+        return "columns" if labelled else "text", lines
+    head, lines = look_ahead(lines)
+    if _JSON_RECORDS.match("".join(line.text for line in head)):
+        return "jsonl", lines
+    content = [line for line in head if not line.is_blank and not is_comment(line)]
+    if any(COLUMNS_LINE.match(line.text) for line in head) or (content and all(map(is_conllu_line, content))):
+        return "conllu", lines
+    rows = without_remarks(list(filter(is_content, head)))
+    if label_column is None and is_inline(rows, labelled=labelled):
+        return "inline", lines
+    if label_column is None and (_seem_unlabelled(rows) if labelled else not _are_surely_columns(rows)):
+        return "text", lines
+    # Spreadsheets save tab-separated text as .txt.
+    return "tsv" if has_header(head, "\t", label_column) else "columns", lines
+
+
+def _may_be_labelled(line: Line) -> bool:
+    """False for most first lines of prose, which can then be tagged without waiting for more."""
+    cells = line.text.split()
+    return (
+        "\t" in line.text
+        or not is_content(line)
+        or is_comment(line)
+        or may_be_remark(line)
+        or bool(JSON_ARRAY.match(line.text))
+        or looks_like_tag(cells[-1])
+        or cells[-1] in NO_TAG
+        or is_outside(cells[-1])
+        or names_columns([cell.strip('"') for cell in cells])
+        or all("/" in cell or "_" in cell for cell in cells)
+    )
+
+
+def _are_surely_columns(lines: list[Line]) -> bool:
+    """Whether the lines have equally many tab-separated columns, have a header, or end in well-known tags."""
+    sample = [line.text for line in lines]
+    if any("\t" in text.strip() for text in sample):
+        widths, trimmed_widths = ({trim(text).count("\t") for text in sample} for trim in (str, str.rstrip))
+        ends_in_prose = 2 * sum(len(text.split("\t")[-1].split()) > 1 for text in sample) > len(sample)
+        return 1 in (len(widths), len(trimmed_widths)) and not ends_in_prose
+    rows = _rows(lines)
+    if len(rows) < 2 or len(rows[0]) < 2 or len(set(map(len, rows))) > 1:
+        return False
+    if starts_with_header(rows):
+        return True
+    ends = [row[-1] for row in rows]
+    tags = set(ends) - NO_TAG
+    if are_entity_tags(tags) and any(map(is_outside, tags)):
+        return True
+    if all(map(is_entity_tag, tags)) or sort_of(ends) is Sort.ENTITIES:
+        return all(map(str.isupper, tags))
+    return len(set(ends)) > 1 and tags <= UNIVERSAL_TAGS
+
+
+def _seem_unlabelled(lines: list[Line]) -> bool:
+    """Whether the lines are prose or a bare list of words."""
+    if not lines or any("\t" in line.text.lstrip() for line in lines):
+        return False
+    rows = _rows(lines)
+    if starts_with_header(rows):
+        return False
+    tags = [row[-1] for row in rows if len(row) > 1]
+    if 2 * sum(looks_like_tag(tag) or tag in NO_TAG for tag in tags) >= len(rows):
+        return False
+    width, count = Counter(map(len, rows)).most_common(1)[0]
+    return width < 2 or count < 0.9 * len(rows) or len(set(tags)) == len(tags)
+
+
+def _rows(lines: list[Line]) -> list[list[str]]:
+    cells = find_cells(lines)
+    return [cells.values(line.text.lstrip()) for line in lines]

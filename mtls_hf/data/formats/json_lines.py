@@ -1,0 +1,155 @@
+"""JSON Lines, or a JSON array: an object for each sentence, with a list of words and a list of tags."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+
+from mtls_hf.data.blocks import Block, Columns, clean_tag, wordless_block
+from mtls_hf.data.detect.column_choice import Request, choose_named, name_new_column
+from mtls_hf.data.detect.names import find_word_column, listed
+from mtls_hf.data.formats.annotation_tools import Record, are_span_records
+from mtls_hf.data.formats.json_array import DECODER, array_items
+from mtls_hf.data.lines import BYTE_ORDER_MARK, JSON_ARRAY, Line, look_ahead, take_sample
+from mtls_hf.errors import MTLSError, located, quoted
+from mtls_hf.text.limits import check_sentence_length, check_word
+
+_PUNCTUATION = re.compile(r"[ \t\r\n:,]*")
+_EXAMPLE = '{"tokens": ["Hello"], "tags": ["INTJ"]}'
+_MAX_KEY_SETS = 1_000
+_WITH_NUMBERS = json.JSONDecoder(strict=False)
+
+
+def span_records(lines: Iterator[Line]) -> tuple[Iterator[tuple[Line, Record]] | None, Iterator[Line]]:
+    """The records if they hold texts, and else all the lines again."""
+    is_array, sample, lines = _look_at(lines)
+    if not are_span_records(sample):
+        return None, lines
+
+    def records() -> Iterator[tuple[Line, Record]]:
+        for item in array_items(lines) if is_array else lines:
+            if isinstance(item, Line) and not item.is_blank:
+                with located(item.location):
+                    record = _decode(item, _WITH_NUMBERS)
+                yield item, record
+
+    return records(), lines
+
+
+def _look_at(lines: Iterator[Line]) -> tuple[bool, list[Record], Iterator[Line]]:
+    """Whether they are an array, their first records, and all of them again."""
+    head, lines = look_ahead(lines, 1)
+    is_array = bool(head and JSON_ARRAY.match(head[-1].text))
+    sample, lines = take_sample(lines)
+    records = []
+    with suppress(MTLSError):  # the fault is reported when its turn comes
+        for item in array_items(iter(sample)) if is_array else sample:
+            records += [_decode(item)] if isinstance(item, Line) and not item.is_blank else []
+    return is_array, records, lines
+
+
+def json_blocks(lines: Iterator[Line], request: Request) -> Iterator[Block]:
+    is_array, records, lines = _look_at(lines)
+    chosen: dict[tuple[str, ...], tuple[str, str]] = {}  # the keys of words and tags, for each set of keys
+    for item in array_items(lines) if is_array else lines:
+        if isinstance(item, str) or item.is_blank:
+            block = wordless_block(item if isinstance(item, str) else item.raw)
+        else:
+            try:
+                record = _decode(item)
+                if (keys := tuple(record)) not in chosen:
+                    chosen = chosen if len(chosen) < _MAX_KEY_SETS else {}
+                    chosen[keys] = _choose_keys(keys, [*records, record], request)
+                block = _block(item, record, *chosen[keys])
+            except MTLSError as error:
+                raise item.error(error) from None
+        block.pauses = isinstance(item, Line) and item.pauses
+        yield block
+
+
+def _decode(line: Line, decoder: json.JSONDecoder = DECODER) -> Record:
+    try:
+        record = decoder.decode(line.text.lstrip(BYTE_ORDER_MARK))
+    except (ValueError, RecursionError):
+        record = None
+    if not isinstance(record, dict):
+        raise MTLSError(f"{quoted(line.text)} is not a whole JSON object. Each sentence must be like {_EXAMPLE}.")
+    return record
+
+
+def _choose_keys(keys: Sequence[str], records: list[Record], request: Request) -> tuple[str, str]:
+    word_column = find_word_column(keys)
+    if word_column is None:
+        raise MTLSError(f"none of the keys {listed(keys)} names the words. Each sentence must be like {_EXAMPLE}.")
+    samples = {
+        column: [tag or "" for record in records if _are_tags(record.get(key)) for tag in record[key]]
+        for column, key in enumerate(keys)
+        if column != word_column and request.field is not None
+    }
+    tag_column = choose_named(keys, samples, word_column, request)
+    return keys[word_column], name_new_column(keys, request, "tags") if tag_column is None else keys[tag_column]
+
+
+def _are_tags(value: object) -> bool:
+    return isinstance(value, list) and all(tag is None or isinstance(tag, str) for tag in value)
+
+
+def _block(line: Line, record: Record, word_key: str, tag_key: str) -> Block:
+    words, tags = record[word_key], record.get(tag_key)
+    if not isinstance(words, list) or not all(isinstance(word, str) for word in words):
+        raise MTLSError(f"the words must be a list of strings, not {quoted(str(words))}.")
+    check_sentence_length(len(words))
+    is_missing = tags in (None, [])
+    tags = [None] * len(words) if is_missing else tags
+    if not isinstance(tags, list) or not _are_tags(tags):
+        raise MTLSError(f"the tags must be a list with a string or a number for each word, not {quoted(str(tags))}.")
+    if len(tags) != len(words):
+        raise MTLSError(f"{len(words)} words but {len(tags)} tags. Give each word one tag.")
+    old_tags = [tag or "" for tag in tags]
+    for text in (*words, *old_tags):
+        check_word(text)
+
+    def read_columns() -> Columns:
+        lists = {key: value for key, value in record.items() if key != word_key and _are_tags(value)}
+        return {key: [tag or "" for tag in value] for key, value in lists.items() if len(value) == len(words)}
+
+    return Block(
+        words=words,
+        lines=[line] * len(words),
+        characters=len(line.raw),
+        write=partial(_write, line, tag_key, old_tags) if words else lambda _: line.raw,
+        read_columns=read_columns,
+        tag_column=None if is_missing else tag_key,
+        first_without_column=0 if is_missing and words else None,
+    )
+
+
+def _write(line: Line, tag_key: str, old_tags: Sequence[str], tags: list[str]) -> str:
+    text = line.raw
+    members = _item_spans(text, text.index("{"))
+    keys = [DECODER.decode(text[start:end]) for start, end in members[::2]]
+    spans = dict(zip(keys, members[1::2], strict=True))
+    if tag_key not in spans:
+        end = members[-1][1]
+        return f"{text[:end]}, {json.dumps({tag_key: tags}, ensure_ascii=False)[1:-1]}{text[end:]}"
+    start, end = spans[tag_key]
+    items = _item_spans(text, start) if text[start] == "[" else []
+    if not items:
+        return text[:start] + json.dumps(tags, ensure_ascii=False) + text[end:]
+    pieces, position = [], 0
+    for (start, end), old, new in zip(items, old_tags, tags, strict=True):
+        if new != clean_tag(old):
+            stays_number = text[start] != '"' and re.fullmatch(r"0|-?[1-9][0-9]*", new)
+            pieces += [text[position:start], new if stays_number else json.dumps(new, ensure_ascii=False)]
+            position = end
+    return "".join(pieces) + text[position:]
+
+
+def _item_spans(text: str, opening: int) -> list[tuple[int, int]]:
+    """Where the items of the valid array at `opening` lie, or the keys and values of an object in turn."""
+    spans, end = [], opening + 1
+    while (gap := _PUNCTUATION.match(text, end)) and text[gap.end()] not in "]}":
+        end = DECODER.raw_decode(text, gap.end())[1]
+        spans.append((gap.end(), end))
+    return spans

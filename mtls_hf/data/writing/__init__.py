@@ -1,0 +1,1 @@
+"""Writes annotated text in each output format."""

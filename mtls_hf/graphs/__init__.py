@@ -1,1 +1,0 @@
-"""Writes a tagger as ONNX graphs."""

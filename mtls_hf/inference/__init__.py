@@ -1,1 +1,0 @@
-"""Uses a saved model."""

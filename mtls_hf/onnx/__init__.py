@@ -1,0 +1,1 @@
+"""Writes a tagger as ONNX graphs, and runs those without `torch`."""

@@ -1,1 +1,0 @@
-"""Translations: word links, labels that are carried across them, and search."""

@@ -1,1 +1,0 @@
-"""Runs an exported tagger in ONNX Runtime, without `torch`."""

@@ -1,0 +1,1 @@
+"""Opens a saved model and annotates text with it."""

@@ -1,0 +1,154 @@
+"""Gives every word of a sentence its tag, or all the fields that a model has learned."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import accumulate, pairwise
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mtls_hf.data.surface import surface_of
+from mtls_hf.files import PathLike
+from mtls_hf.heads.base import Head
+from mtls_hf.heads.several import AllAnswers, Sentences, all_answers, has_fields, in_groups
+from mtls_hf.onnx.cores import usable_workers
+from mtls_hf.split.splitter import Splitter
+from mtls_hf.text.fields import Field
+from mtls_hf.text.limits import check_sentences
+from mtls_hf.text.sentence import Sentence
+
+if TYPE_CHECKING:  # these load `torch`, which an exported tagger does without
+    from mtls_hf.modeling_mtls import MTLSForTokenClassification
+    from mtls_hf.tagger.word_encoder import StateSource, WordEncoder
+    from mtls_hf.tokenization_mtls import MTLSTokenizer
+
+_GROUP_WORDS = 10_000  # encoded together, which bounds the memory that their vectors take
+
+
+class Tagger:
+    """A token-classification `model` with its `processor`. Threads may share one."""
+
+    is_small_export = False  # so small that most of its time is Python's, which only processes can share
+
+    def __init__(self, model: MTLSForTokenClassification, processor: MTLSTokenizer) -> None:
+        processor.check_fits(model.config)
+        self.model, self.processor = model, processor
+        self.stored: StateSource | None = None  # set while it is trained
+
+    @staticmethod
+    def from_pretrained(path: PathLike, int8: bool = False, onnx: bool = False, **hub_options: Any) -> Tagger:
+        """`path` is a checkpoint or an export, here or on the Hub. A checkpoint goes onto a GPU if there is one.
+
+        With `onnx` it runs faster on the CPU, from an export that is made once and cached. So it does with `int8`,
+        and in 8-bit integers. Other keywords are Hub options, such as `revision` and `token`.
+        """
+        from mtls_hf.tagger.opening import open_tagger
+
+        return open_tagger(path, int8, onnx or int8, **hub_options)
+
+    @property
+    def encoder(self) -> WordEncoder:
+        """Its `encode` gives a vector for each word."""
+        from mtls_hf.tagger.word_encoder import WordEncoder
+
+        return WordEncoder(self.model.mtls, self.processor, self.stored)
+
+    @property
+    def splitter(self) -> Splitter:
+        return self.processor.splitter
+
+    @property
+    def heads(self) -> list[Head]:
+        return self.model.config.all_heads
+
+    @property
+    def head(self) -> Head:
+        return self.heads[0]
+
+    @property
+    def has_fields(self) -> bool:
+        return has_fields(self.heads)
+
+    @property
+    def columns(self) -> list[str]:
+        """The keys of the `fields` that `annotate` gives."""
+        return [column for head in self.heads for column in head.columns]
+
+    @property
+    def labels(self) -> list[str]:
+        return list(self.head.labels)
+
+    @property
+    def field(self) -> Field:
+        return self.head.field
+
+    def tag(self, sentences: Sentences, batch_positions: int | None = None) -> list[list[str]]:
+        """One tag for each word of the `sentences`, whatever their length. Words are never split or merged.
+
+        `batch_positions` bounds how many words or pieces are run at a time.
+        """
+        answered = self._answer(sentences, self.heads[:1], batch_positions)
+        return [tags for group, (columns, _) in answered for tags in _by_sentence(next(iter(columns.values())), group)]
+
+    def annotate(self, text: str | Sentences, lines: str | None = None, with_scores: bool = False) -> list[Sentence]:
+        """Sentences whose `fields` hold all that the model has learned, from a raw `text` or from lists of words.
+
+        `lines` says what the line breaks of a text are: `"sentences"` or `"wrapped"`. By default the text decides.
+        `with_scores` fills their `scores` too.
+        """
+        if not isinstance(text, str):
+            return self._annotated(text, with_scores)
+        split = self.splitter.sentences(text, lines)
+        words = [[word.text for token in tokens for word in token.words] for tokens in split]
+        sentences = self._annotated(words, with_scores)
+        for sentence, tokens in zip(sentences, split, strict=True):
+            sentence.surface = surface_of(text, tokens)
+        return sentences
+
+    def _annotated(self, sentences: Sentences, with_scores: bool) -> list[Sentence]:
+        annotated, first = [], self.head.columns[0]
+        for group, (columns, chances) in self._answer(sentences, self.heads, None, with_scores):
+            for words, *values in zip(group, *(_by_sentence(own, group) for own in columns.values()), strict=True):
+                fields = dict(zip(columns, values, strict=True))
+                annotated.append(Sentence(list(words), fields[first], tags_field=first, fields=fields))
+            for name, own in chances.items():
+                for sentence, scores in zip(
+                    annotated[len(annotated) - len(group) :], _by_sentence(own, group), strict=True
+                ):
+                    sentence.scores[name] = scores
+        return annotated
+
+    def _answer(
+        self, sentences: Sentences, heads: list[Head], batch_positions: int | None, with_chances: bool = False
+    ) -> Iterator[tuple[Sentences, AllAnswers]]:
+        """Runs of the sentences, each with the answers of the first few `heads` for its words end to end."""
+        check_sentences(sentences)
+
+        def answer(group: Sentences) -> AllAnswers:
+            return all_answers(heads, self._scores, self._vectors(group, batch_positions), group, with_chances)
+
+        groups = list(in_groups(sentences, _GROUP_WORDS))
+        if len(groups) == 1 or not self.is_small_export:
+            return zip(groups, map(answer, groups), strict=True)
+        with ThreadPoolExecutor(usable_workers()) as threads:
+            return zip(groups, threads.map(answer, groups), strict=True)
+
+    def logits(self, sentences: Sentences, batch_positions: int | None = None, head: int = 0) -> np.ndarray:
+        """[words, labels] of the `head` with this number, with the `sentences` end to end.
+
+        `batch_positions` is as in `tag`.
+        """
+        groups = in_groups(sentences, _GROUP_WORDS)
+        return np.concatenate([self._scores(self._vectors(group, batch_positions))[head] for group in groups])
+
+    def _vectors(self, sentences: Sentences, batch_positions: int | None) -> Any:
+        return self.encoder.encode(sentences, batch_positions=batch_positions)
+
+    def _scores(self, vectors: Any) -> list[np.ndarray]:
+        return self.model.head_scores(vectors)
+
+
+def _by_sentence(values: list[Any], sentences: Sentences) -> list[list[Any]]:
+    return [values[start:stop] for start, stop in pairwise(accumulate(map(len, sentences), initial=0))]

@@ -1,0 +1,1 @@
+"""What a tagger learns from: labelled sentences, word lists and model-made labels."""

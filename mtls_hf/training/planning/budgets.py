@@ -1,0 +1,74 @@
+"""How long fine-tuning runs by default. It depends on the data alone, so that a run can be repeated exactly."""
+
+import math
+
+from mtls_hf.text.sentence import Sentence
+from mtls_hf.training.planning.recipes import Method, Recipe, is_large_device
+
+EPOCHS = 12
+FEWEST_STEPS = 72  # 12 epochs of a handful of sentences end before the reader has learnt them
+CPU_POSITIONS = 200_000
+CPU_POSITIONS_FOR_ENTITIES = 500_000  # with few layers, which take about as long for these as all do for the above
+CPU_POSITIONS_AFTER_CONTEXT = 80_000  # which has learnt most of what there is to learn
+GPU_POSITIONS = 5_000_000
+
+_SMALL_TREEBANK_WORDS, _ITS_EPOCHS, _ITS_STEP_WORDS = 6000, 20, 120  # from which other sizes are scaled
+_MOST_EPOCHS, _MOST_WORDS = 40, 4_000_000
+_TIMES_FOR_TREES = 3  # which are learnt far more slowly than tags
+_STEP_WORDS = 60, 600
+_FURTHER_RATE_SHARE = 1 / 3  # for a tagger that is trained already
+
+_FEWEST_SENTENCES_TO_SPARE, _HELD_BACK_SHARE, _MOST_HELD_BACK_WORDS = 1000, 0.04, 4000
+_LATE_SHARE, _MOST_LATE_WORDS, _FEWEST_SENTENCES_TO_CALIBRATE = 0.15, 2000, 10
+
+MOST_CORRECTED_WORDS = 3000
+_CORRECTION_STEPS = 120
+_TABLE_RATE, _NETWORK_RATE = 4e-4, 1e-5
+
+
+def position_budget(device: str, is_cheap_ner: bool, has_trained_context: bool) -> int:
+    if is_large_device(device):
+        return GPU_POSITIONS
+    if has_trained_context:
+        return CPU_POSITIONS_AFTER_CONTEXT
+    return CPU_POSITIONS_FOR_ENTITIES if is_cheap_ner else CPU_POSITIONS
+
+
+def tuned_recipe(method: Method, examples: list[Sentence], batch_size: int | None, affordable_epochs: float) -> Recipe:
+    """For a backbone that is trained too."""
+    usual = method.finetuning._replace(batch_size=batch_size or method.finetuning.batch_size)
+    epoch = math.ceil(len(examples) / usual.batch_size)
+    by_size = min(max(EPOCHS * epoch, FEWEST_STEPS), math.ceil(affordable_epochs * epoch))
+    return usual._replace(steps=usual.steps or by_size)
+
+
+def frozen_recipe(
+    method: Method, examples: list[Sentence], batch_size: int | None, is_trained: bool, has_trees: bool
+) -> Recipe:
+    """More data takes fewer epochs of larger steps, but always one whole pass."""
+    words = sum(len(example.words) for example in examples)
+    size = words / _SMALL_TREEBANK_WORDS
+    step_words = min(max(_ITS_STEP_WORDS * size**0.5, _STEP_WORDS[0]), _STEP_WORDS[1])
+    batch_size = batch_size or max(1, round(step_words * len(examples) / words))
+    epochs = min(round(_ITS_EPOCHS / size**0.25), _MOST_EPOCHS) * (_TIMES_FOR_TREES if has_trees else 1)
+    epochs = max(1, min(epochs, _MOST_WORDS // words))
+    steps = max(epochs * math.ceil(len(examples) / batch_size), FEWEST_STEPS)
+    return Recipe(steps, batch_size, method.finetuning.learning_rate * (_FURTHER_RATE_SHARE if is_trained else 1))
+
+
+def words_to_hold_back(train: list[Sentence]) -> int:
+    if len(train) < _FEWEST_SENTENCES_TO_SPARE:
+        return 0
+    return min(round(_HELD_BACK_SHARE * sum(len(sentence.words) for sentence in train)), _MOST_HELD_BACK_WORDS)
+
+
+def words_to_join_late(train: list[Sentence]) -> int:
+    """Data that is too scarce to hold back still calibrates the scores: some of it sits out the run's first half."""
+    if len(train) < _FEWEST_SENTENCES_TO_CALIBRATE:
+        return 0
+    return min(round(_LATE_SHARE * sum(len(sentence.words) for sentence in train)), _MOST_LATE_WORDS)
+
+
+def correction_recipe(examples: list[Sentence], has_spelling: bool) -> Recipe:
+    """With a spelling table, only that is trained."""
+    return Recipe(_CORRECTION_STEPS, len(examples), _TABLE_RATE if has_spelling else _NETWORK_RATE)

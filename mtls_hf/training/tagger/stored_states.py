@@ -1,0 +1,114 @@
+"""What a frozen backbone makes of each training word, computed once and kept on disk in half precision."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from accelerate import Accelerator
+from torch import Tensor
+
+from mtls_hf.encode.inputs import encode_windows
+from mtls_hf.encode.windows import Window, cut_windows, group_by_length
+from mtls_hf.model.attention import without_cudnn_attention
+from mtls_hf.model.word_layout import WordLayout
+from mtls_hf.onnx.graphs import StateGraph
+from mtls_hf.onnx.packages import has_onnx
+from mtls_hf.onnx.tracing import write_graph
+from mtls_hf.tagger.word_encoder import WordEncoder, batch_positions_on
+from mtls_hf.training.engine.loop import progress_bar
+
+FEWEST_ROUNDED_POSITIONS = 100_000  # on fewer, exporting the backbone takes longer than it saves
+
+Run = Callable[[dict[str, Tensor]], Tensor]
+
+
+class _Place(NamedTuple):
+    file: Path
+    first_word: int
+
+
+class StoredStates:
+    """Each process writes a file of its share and reads all. An interrupted run goes on from its file's end."""
+
+    def __init__(self, encoder: WordEncoder, folder: Path, accelerator: Accelerator) -> None:
+        self._encoder, self._folder, self._accelerator = encoder, folder, accelerator
+        self._width = encoder.model.config.word_state_size
+        self._word_bytes = 2 * self._width
+        self._places: dict[tuple[str, ...], _Place] = {}
+
+    def add(self, name: str, sentences: Iterable[Sequence[str]], may_round: bool = False) -> None:
+        """With `may_round`, a CPU runs many sentences in 8-bit integers, in half the time."""
+        config, tokenizer = self._encoder.model.config, self._encoder.processor.word_tokenizer
+        accelerator, processes = self._accelerator, self._accelerator.num_processes
+        cut = (window for words in sentences for window in cut_windows(tokenizer, words, config.position_limit))
+        windows = list({key: w for w in cut if (key := tuple(w.words)) not in self._places}.values())
+        groups = group_by_length(windows, batch_positions_on(accelerator.device))
+        batches = [[windows[index] for index in group] for group in groups]
+        is_rounded = may_round and sum(w.positions for w in windows) > FEWEST_ROUNDED_POSITIONS and self._can_round()
+        accelerator.wait_for_everyone()  # until the folder is claimed
+        for process in range(processes):
+            file = self._folder / f"{name}-{process}-of-{processes}-{'int8' if is_rounded else accelerator.device.type}"
+            share, words = batches[process::processes], 0
+            for window in (window for batch in share for window in batch):
+                self._places[tuple(window.words)] = _Place(file, words)
+                words += len(window.words)
+            if process == accelerator.process_index and share:
+                file.parent.mkdir(exist_ok=True)
+                with self._in_int8() if is_rounded else nullcontext(self._exactly) as run:
+                    self._write(share, file, run, f"running the backbone on the {name} data")
+        accelerator.wait_for_everyone()
+
+    def _can_round(self) -> bool:
+        return self._accelerator.device.type == "cpu" and has_onnx()
+
+    def _exactly(self, inputs: dict[str, Tensor]) -> Tensor:
+        model = self._encoder.model.to(self._accelerator.device).eval()
+        with without_cudnn_attention():
+            names = "input_ids", "attention_mask", "piece_counts"
+            return model.frozen_states(*(inputs[name].to(model.device) for name in names))
+
+    @contextmanager
+    def _in_int8(self) -> Iterator[Run]:
+        from mtls_hf.onnx.sessions import Graph  # ONNX Runtime may be missing
+
+        model = self._encoder.model
+
+        def run(inputs: dict[str, Tensor]) -> Tensor:
+            layout, embedded = WordLayout(inputs["piece_counts"]), model.embeddings.combine(inputs["input_ids"], None)
+            given = {"embedded": embedded, "attention_mask": inputs["attention_mask"], "lengths": layout.lengths}
+            given |= {"word_starts": layout.starts, "word_sizes": layout.sizes}
+            return torch.from_numpy(graph(**{name: values.numpy() for name, values in given.items()})[0])
+
+        with TemporaryDirectory(dir=self._folder, ignore_cleanup_errors=True) as folder:
+            file = Path(folder, "states.onnx")
+            write_graph(StateGraph(model), file, ["states"], model.config.embedding_size, int8=True)
+            graph = Graph(file, torch.get_num_threads())
+            yield run
+
+    @torch.no_grad()
+    def _write(self, batches: list[list[Window]], path: Path, run: Run, title: str) -> None:
+        sizes = [sum(len(window.words) for window in batch) for batch in batches]
+        with path.open("ab") as file:
+            done = int(np.searchsorted(np.cumsum(sizes), file.tell() // self._word_bytes, side="right"))
+            file.truncate(sum(sizes[:done]) * self._word_bytes)
+            is_shown = self._accelerator.is_main_process
+            with progress_bar(title, sum(sizes), sum(sizes[:done]), "word", is_shown) as bar:
+                for batch, words in zip(batches[done:], sizes[done:], strict=True):
+                    states = run(encode_windows(self._encoder.processor, batch)[0])
+                    file.write(states.half().cpu().numpy().tobytes())
+                    bar.update(words)
+
+    def __call__(self, windows: Sequence[Window]) -> Tensor | None:
+        """[words, features] for the windows end to end, if all of them are stored."""
+        rows = []
+        for window in windows:
+            if (place := self._places.get(tuple(window.words))) is None:
+                return None
+            # Read and not mapped, since mapped pages would count as the run's memory.
+            count, offset = len(window.words) * self._width, place.first_word * self._word_bytes
+            rows.append(np.fromfile(place.file, np.float16, count, offset=offset))
+        return torch.from_numpy(np.concatenate(rows)).view(-1, self._width).float()

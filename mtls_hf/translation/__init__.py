@@ -1,0 +1,1 @@
+"""Word links, labels that are carried across them, and search."""

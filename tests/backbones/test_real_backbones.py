@@ -1,0 +1,108 @@
+"""These download from the Hub: four models, and the tokenizers of two more."""
+
+import codecs
+
+import pytest
+import torch
+from safetensors.torch import load_file
+from support import ENGLISH, encode, invented_sentences, save_backbone, write_columns
+from transformers import AutoConfig, AutoModel, AutoTokenizer
+
+import mtls_hf
+from mtls_hf import MTLSModel, MTLSTokenizer
+from mtls_hf.backbones import choice as backbone_choice
+from mtls_hf.backbones.loading import Backbone
+from mtls_hf.backbones.trimming import TrimmedBackbone
+from mtls_hf.encode.vocabulary import known_scripts
+from mtls_hf.render.font_archive import bundled_fonts
+
+TEXT = " ".join(ENGLISH[:20]) + " Naïve résumés cost $1,234.50; they're overpriced."
+
+
+def assert_same_states(backbone, processor, model):
+    theirs = AutoModel.from_pretrained(backbone)(**AutoTokenizer.from_pretrained(backbone)(TEXT, return_tensors="pt"))
+    ours = model(**processor(TEXT, return_tensors="pt"))
+    torch.testing.assert_close(ours.last_hidden_state, theirs.last_hidden_state)
+
+
+@pytest.mark.parametrize("backbone", ["bert-base-cased", "roberta-base"])
+def test_the_shipped_reader_imitates_its_backbone_and_leaves_english_alone(backbone):
+    model, processor = MTLSModel.from_backbone(backbone), MTLSTokenizer.from_backbone(backbone)
+    assert processor.word_tokenizer.known_scripts == {"Latn"}
+    assert_same_states(backbone, processor, model)
+
+    words, reader = mtls_hf.TeacherWords(backbone, processor), model.embeddings.reader
+    batch = words.collate(range(0, len(words), 100))
+    generated = reader.generate(reader.pool(batch["patches"], batch["counts"]))
+    assert torch.cosine_similarity(generated, batch["teacher"]).mean() > 0.45  # an untrained reader has 0
+
+    drawn = encode(processor, "ⲁϥⲥⲱⲧⲙ ⲉⲡⲛⲟⲩⲧⲉ தமிழ் எழுத்துக்கள் 廣東話 香港人 العربية مكتوبة አማርኛ 한국어 ελληνικά".split())
+    model(**drawn).last_hidden_state[..., 0].sum().backward()
+    assert reader.selective.experts.grad.flatten(1).any(1).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "covers_tamil"),
+    [("bert-base-multilingual-cased", True), ("xlm-roberta-base", True), ("distilroberta-base", False)],
+)
+def test_a_real_vocabulary_decides_coverage_and_trains(tmp_path, monkeypatch, name, covers_tamil):
+    config = AutoConfig.from_pretrained(name)
+    sizes = {key: getattr(config, key) for key in ("max_position_embeddings", "type_vocab_size", "pad_token_id")}
+    backbone = save_backbone(tmp_path / "backbone", AutoTokenizer.from_pretrained(name), config.model_type, **sizes)
+    processor = MTLSTokenizer.from_backbone(backbone)
+    assert_same_states(backbone, processor, MTLSModel.from_backbone(backbone))
+    is_glyph = [encode(processor, [word])["input_ids"][0, 1] == processor.unk_token_id for word in ("தமிழ்", "ⲛⲟⲩⲧⲉ")]
+    assert is_glyph == [not covers_tamil, True]
+
+    mtls_hf.pretrain(backbone, tmp_path / "base", max_steps=2)
+    train = invented_sentences(100, seed=0)
+    monkeypatch.setattr("mtls_hf.training.engine.loop.CHECKPOINTS", 1)  # each would save the whole vocabulary
+    mtls_hf.finetune(model=tmp_path / "base", train=train, output=tmp_path / "tagger", max_steps=60, learning_rate=3e-4)
+    assert mtls_hf.Tagger.from_pretrained(tmp_path / "tagger").tag([["ⲁⲃⲟⲥ", "ⲇⲉⲧϥ", "."]]) == [
+        ["NOUN", "VERB", "PUNCT"]
+    ]
+
+
+def test_a_tiny_real_backbone_learns_to_tag_a_script_that_it_cannot_read(tmp_path):
+    backbone, test = (
+        "google/bert_uncased_L-2_H-128_A-2",
+        write_columns(tmp_path / "test.txt", invented_sentences(60, 1)),
+    )
+    mtls_hf.pretrain(backbone, tmp_path / "base", max_steps=10)
+    options = {"train": invented_sentences(200, seed=0), "max_steps": 80}
+    mtls_hf.finetune(model=tmp_path / "base", output=tmp_path / "ours", **options)
+    mtls_hf.finetune(backbone=backbone, preset="plain", output=tmp_path / "plain", **options)
+    ours, plain = (mtls_hf.evaluate(tmp_path / name, test) for name in ("ours", "plain"))
+    assert ours["score"] > 95
+    assert max(ours["baseline"], plain["score"]) < 60
+
+
+def test_xlm_r_is_picked_for_a_language_that_it_knows_and_not_for_its_letters_alone(monkeypatch):
+    monkeypatch.setattr(backbone_choice, "_HIDDEN_WORDS", 15)
+    english = [sentence.split() for sentence in " ".join(ENGLISH).split(" . ")]
+    cipher = [[codecs.encode(word, "rot13") for word in words] for words in english]
+    choices = map(backbone_choice.choose_backbone, (english, cipher))
+    assert [choice[:2] for choice in choices] == [("xlm-roberta-base", ["Latn"]), (None, ["Latn"])]
+
+
+def test_a_trimmed_backbone_gives_the_same_states_in_its_scripts_and_is_saved_at_half_the_size(tmp_path):
+    tokenizer = AutoTokenizer.from_pretrained(backbone_choice.MULTILINGUAL)
+    assert set(known_scripts(tokenizer, bundled_fonts().characters)) == backbone_choice.MULTILINGUAL_SCRIPTS
+    whole = Backbone(save_backbone(tmp_path / "whole", tokenizer, "xlm-roberta", type_vocab_size=1))
+    trimmed = TrimmedBackbone(whole, {"Latn", "Taml"})
+    model, processor = (kind.from_backbone(trimmed, "frozen") for kind in (MTLSModel, MTLSTokenizer))
+    assert len(processor) < 0.6 * len(tokenizer)
+    assert processor.convert_ids_to_tokens(processor("Москва")["input_ids"]) == ["<s>", "<unk>", "</s>"]
+
+    text = "தமிழ்நாடு ﬁne ferry"
+    theirs = whole.load_model()(**tokenizer(text, return_tensors="pt")).last_hidden_state
+    ours = model.original(
+        inputs_embeds=model.get_input_embeddings()(trimmed.tokenizer(text, return_tensors="pt").input_ids)
+    )
+    torch.testing.assert_close(ours.last_hidden_state, theirs, rtol=0, atol=0.01)
+
+    model.save_pretrained(tmp_path / "saved")
+    assert load_file(tmp_path / "saved/model.safetensors")["embeddings.word_embeddings.weight"].dtype == torch.float16
+    torch.testing.assert_close(
+        MTLSModel.from_pretrained(tmp_path / "saved").state_dict(), model.state_dict(), rtol=0, atol=0
+    )

@@ -1,0 +1,220 @@
+"""An export must tag as its checkpoint does. Exporting takes seconds, so each model here has several peculiarities."""
+
+import json
+import logging
+import pickle
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import COPTIC, MIXED, invented_sentences, refusal, run_python, save_other_backbone
+
+import mtls_hf
+from mtls_hf import MTLSError, MTLSForTokenClassification, MTLSTokenizer, Tagger
+from mtls_hf.onnx import export_cache
+from mtls_hf.onnx import tracing as conversion
+from mtls_hf.tagger.onnx_tagger import OnnxTagger
+from mtls_hf.tagger.opening import open_tagger
+
+SENTENCES = [MIXED, [], ["."], COPTIC * 130, ["", " ", "q" * 70, "x1@y.z", "\u200b", "[SEP]"], MIXED[::-1]]
+
+
+def assert_same_logits(checkpoint, exported):
+    expected = Tagger.from_pretrained(checkpoint).logits(SENTENCES)
+    assert expected.std(0).min() > 0.01  # or any network would pass
+    np.testing.assert_allclose(exported.logits(SENTENCES), expected, atol=1e-3)
+
+
+@pytest.fixture
+def _predict_in_torch():
+    """Here `predict` runs as it does for users."""
+
+
+@pytest.fixture(scope="module")
+def exported(parser_model, tmp_path_factory):
+    mtls_hf.export(parser_model, folder := tmp_path_factory.mktemp("export"))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def both_parsers(parser_model, exported):
+    return Tagger.from_pretrained(parser_model), Tagger.from_pretrained(exported)
+
+
+@pytest.mark.parametrize("name", ["pos_model", "frozen_model"])
+def test_a_trained_model_gives_the_same_logits(name, request):
+    checkpoint = request.getfixturevalue(name)
+    tagger = Tagger.from_pretrained(checkpoint, onnx=True, dtype="bfloat16")  # which must not reach the shared cache
+    assert isinstance(tagger, OnnxTagger)
+    assert_same_logits(checkpoint, tagger)
+
+
+@pytest.mark.parametrize(
+    ("model_type", "preset", "more"),
+    [
+        ("roberta", "paper", {"spatial_layers": 1}),
+        ("albert", "glyph", {"ablation": "symbolic-only", "use_spelling": True, "spelling_rows": 64}),
+        ("modernbert", "plain", {}),
+    ],
+)
+def test_other_backbones_and_presets_do_too(bert, roberta, tmp_path, model_type, preset, more):
+    backbone = roberta if model_type == "roberta" else save_other_backbone(tmp_path / "backbone", bert, model_type)
+    MTLSForTokenClassification.from_backbone(backbone, preset, 1, **more).save_pretrained(tmp_path / "model")
+    MTLSTokenizer.from_backbone(backbone, preset, **more).save_pretrained(tmp_path / "model")
+    assert_same_logits(tmp_path / "model", Tagger.from_pretrained(tmp_path / "model", onnx=True))
+
+
+@settings(derandomize=True, deadline=None, max_examples=25)
+@given(st.lists(st.lists(st.text(max_size=5) | st.sampled_from([*MIXED, "погздил", "Мнпян"]), max_size=9), max_size=4))
+def test_any_words_get_the_same_fields(both_parsers, sentences):
+    theirs, ours = ([sentence.fields for sentence in tagger.annotate(sentences)] for tagger in both_parsers)
+    assert ours == theirs
+
+
+def test_predict_changes_no_field_by_running_an_export(cli, parser_model, exported, treebank):
+    expected = cli("predict", "--model", parser_model, "--no-onnx", treebank / "train.conllu")[:2]
+    assert expected[1].count("\tVERB\t") > 100
+    assert cli("predict", "--model", exported, treebank / "train.conllu")[:2] == expected
+    assert_same_logits(parser_model, Tagger.from_pretrained(exported))
+    scores = [mtls_hf.evaluate(model, treebank / "test.conllu")["scores"] for model in (parser_model, exported)]
+    assert scores[0] == scores[1]
+
+
+def test_by_default_predict_gives_the_same_tags_and_from_then_on_loads_no_torch(cli, pos_model, data):
+    command = "predict", "--model", pos_model, data / "test.txt"
+    expected = cli(*command, "--no-onnx")[1]
+    assert cli(*command)[:2] == (0, expected)
+    script = "import sys; from mtls_hf.cli import main; main(sys.argv[1:]); print(*sys.modules)"
+    tagged, _, modules = run_python("-c", script, *command, encoding="utf-8").rstrip().rpartition("\n")
+    assert tagged.split() == expected.split() != []
+    assert {"torch", "transformers", "onnx", "onnxruntime"} & {*modules.split()} == {"onnxruntime"}
+
+
+def test_threads_processes_and_a_full_word_cache_change_nothing(both_parsers, treebank, tmp_path, monkeypatch):
+    tagger = pickle.loads(pickle.dumps(both_parsers[1]))  # as a worker gets it on macOS and Windows
+    sentences = [sentence.words for sentence in mtls_hf.read_labelled(treebank / "train.conllu")]
+    (text := tmp_path / "text.txt").write_text("\n".join(map(" ".join, sentences)), encoding="utf-8")
+    expected = both_parsers[0].tag(sentences), list(mtls_hf.predict(both_parsers[0], text))
+    monkeypatch.setattr("mtls_hf.onnx.word_cache.CACHED_BYTES", 9000)
+    monkeypatch.setattr("mtls_hf.tagger.tagging._GROUP_WORDS", 20)
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    assert (tagger.tag(sentences), list(mtls_hf.predict(tagger, text, workers=2, chunk_words=50))) == expected
+    assert len(tagger.network._words._known) < 50
+
+
+@pytest.mark.parametrize("bad", [b"x" * 20_000, b"\xff\xfe"])
+def test_workers_give_all_that_came_before_a_bad_line_and_name_it(both_parsers, tmp_path, bad):
+    (text := tmp_path / "text.txt").write_bytes("Мнпян погздил.\n".encode() * 2000 + bad)
+    given = {1: [], 2: []}
+    for workers, sentences in given.items():
+        with pytest.raises(MTLSError, match=r"line 2,?001"):
+            sentences += mtls_hf.predict(both_parsers[1], text, workers=workers, chunk_words=300)
+    assert given[1] == given[2]
+    assert len(given[2]) > 1800
+
+
+@pytest.mark.parametrize("name", ["fast_model", "frozen_model"])
+def test_int8_is_close_to_float(name, request, cli, data):
+    checkpoint, sentences = request.getfixturevalue(name), [sentence.words for sentence in invented_sentences(9, 5)]
+    exact, rounded = (Tagger.from_pretrained(checkpoint, int8) for int8 in (False, True))
+    assert 1e-5 < abs(exact.logits(sentences) - rounded.logits(sentences)).max() < 0.3
+    torch.testing.assert_close(rounded.encoder.encode([MIXED]), exact.encoder.encode([MIXED]))
+    command = "predict", "--model", checkpoint, data / "ner-test.txt", "--label-column", "2"
+    assert cli(*command, "--int8")[:2] == cli(*command, "--no-onnx")[:2]
+
+
+def test_a_library_that_sets_up_logging_while_it_quantises_is_undone(monkeypatch):
+    monkeypatch.setattr(logging.root, "handlers", [])
+    with conversion._quietly():
+        logging.basicConfig()
+    assert logging.root.handlers == []
+
+
+def test_a_backbone_in_int8_tags_a_sentence_the_same_in_any_batch(frozen_model):
+    tagger = Tagger.from_pretrained(frozen_model, int8=True)
+    np.testing.assert_allclose(tagger.logits([COPTIC, MIXED])[:5], tagger.logits([COPTIC]), atol=1e-5)
+
+
+def test_an_export_holds_no_lookup_and_no_path_of_the_machine(exported):
+    assert not (exported / "lookup.json").exists()
+    for file in exported.glob("*.onnx"):
+        assert b".py" not in file.read_bytes()
+
+
+@pytest.mark.parametrize("name", ["words.onnx.data", "heads.onnx", "splitter.json", "config.json"])
+def test_a_damaged_export_is_refused(cli, exported, treebank, tmp_path, name):
+    file = shutil.copytree(exported, tmp_path / "copy") / name
+    file.write_bytes(file.read_bytes()[:-64] + bytes(64))
+    assert "damaged" in refusal(cli("predict", "--model", file.parent, treebank / "test.conllu"))
+
+
+def test_what_an_export_cannot_do_gets_a_message(cli, parser_model, exported, treebank, tmp_path):
+    file, output = treebank / "test.conllu", ("--output", tmp_path / "new")
+    assert "is an export" in refusal(cli("finetune", "--model", exported, "--train", file, *output))
+    assert "is an export" in refusal(cli("export", "--model", exported, *output))
+    assert "already holds" in refusal(cli("export", "--model", parser_model, "--output", parser_model))
+    assert "without --int8" in refusal(cli("predict", "--model", exported, "--int8", file))
+    with pytest.raises(MTLSError, match="Open the checkpoint"):
+        Tagger.from_pretrained(exported).encoder.encode([MIXED])
+    (tmp_path / "config.json").write_text(json.dumps({"model_type": "mtls-onnx", "export_version": 99}))
+    assert "Upgrade" in refusal(cli("predict", "--model", tmp_path, file))
+
+
+class TestTheCache:
+    @pytest.fixture
+    def exports(self, exported, tmp_path, monkeypatch):
+        """The checkpoints that were exported, which here only copies a finished export."""
+        calls = []
+        monkeypatch.setattr(export_cache, "HF_ASSETS_CACHE", tmp_path / "cache")
+        monkeypatch.setattr(
+            "mtls_hf.onnx.exporting.export",
+            lambda model, folder, int8: calls.append(model) or shutil.copytree(exported, folder),
+        )
+        return calls
+
+    @staticmethod
+    def tag(model, **options):
+        return "".join(mtls_hf.predict(model, Path(model, "tokenizer.json"), format="text", **options))
+
+    def test_it_follows_the_contents_and_keeps_the_last_few(self, exports, parser_model, tmp_path, monkeypatch):
+        monkeypatch.setattr(export_cache, "KEPT_EXPORTS", 2)
+        model = shutil.copytree(parser_model, tmp_path / "model")
+        for same in parser_model, model:
+            self.tag(same)
+        assert exports == [parser_model]
+        network = Tagger.from_pretrained(model).model
+        for _ in range(2):
+            network.classifier.bias.data += 1
+            network.save_pretrained(model)
+            self.tag(model)
+        assert exports == [parser_model, model, model]
+        assert len(list(tmp_path.glob("cache/*/*/*/config.json"))) == 2
+
+    def test_a_gpu_runs_a_backbone_even_if_it_has_been_exported(self, exports, pos_model, parser_model, monkeypatch):
+        assert isinstance(open_tagger(pos_model, False, None), OnnxTagger)
+        monkeypatch.setattr("shutil.which", lambda name: name)
+        monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+        assert [type(open_tagger(model, False, None)) for model in (pos_model, parser_model)] == [Tagger, OnnxTagger]
+
+    def test_a_damaged_entry_is_made_again(self, exports, parser_model, tmp_path):
+        expected = self.tag(parser_model)
+        next(tmp_path.glob("cache/*/*/*/words.onnx")).write_bytes(b"")
+        assert (self.tag(parser_model), len(exports)) == (expected, 2)
+
+    def test_predict_needs_no_cache_no_exporter_and_no_runtime(self, exports, parser_model, tmp_path, monkeypatch):
+        (tmp_path / "cache").touch()  # so that it cannot be a folder
+        expected = self.tag(parser_model)
+        assert (expected, exports) == (self.tag(parser_model, onnx=False), [])
+        assert (self.tag(parser_model, onnx=True), exports) == (expected, [parser_model])
+
+        (tmp_path / "cache").unlink()
+        monkeypatch.setattr("mtls_hf.onnx.exporting.export", lambda *_, **__: 1 / 0)
+        assert self.tag(parser_model) == expected
+        monkeypatch.setattr("mtls_hf.onnx.packages.find_spec", lambda name: name != "onnxscript")
+        assert self.tag(parser_model) == expected
+        with pytest.raises(MTLSError, match="needs ONNX Runtime"):
+            self.tag(parser_model, int8=True)
