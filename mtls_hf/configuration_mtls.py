@@ -14,7 +14,7 @@ from mtls_hf.heads.several import has_fields
 from mtls_hf.model.readers import reader_class
 from mtls_hf.model.settings import ModelSettings
 from mtls_hf.pipeline_mtls import register_pipeline
-from mtls_hf.presets import ABLATIONS, PRESETS
+from mtls_hf.presets import ABLATIONS, PRESETS, preset_name
 from mtls_hf.remote_code import flatten_code
 from mtls_hf.text.format_names import EXPORT_TYPE
 
@@ -27,7 +27,7 @@ class MTLSConfig(ModelSettings):
 
     format_version: int = FORMAT_VERSION
     backbone_name: str | None = None  # its Hub name, for the model card; never a local path
-    preset: str = "default"  # a record of where the network's settings came from
+    preset: str = "tuned"  # a record of where the network's settings came from
     ablation: str | None = None  # likewise
 
     heads: list[dict[str, Any]] | None = None  # each one's kind, field and labels. The first is that of `id2label`
@@ -51,7 +51,7 @@ class MTLSConfig(ModelSettings):
         if self.format_version == 1:  # there, an entity tagger was strict only if it said so
             has_entities = self.is_tagger and self.head.field.is_entities
             self.strict_entities = self.strict_entities or (False if has_entities else None)
-        self.format_version = FORMAT_VERSION
+        self.format_version, self.preset = FORMAT_VERSION, preset_name(self.preset)
         # What remote code needs to load a checkpoint where this package is not installed.
         self.auto_map = {
             "AutoConfig": "configuration_mtls.MTLSConfig",
@@ -116,14 +116,14 @@ class MTLSConfig(ModelSettings):
 
     @classmethod
     def from_backbone(
-        cls, backbone: BackboneLike | None, preset: str = "default", layers: int | None = None, **settings: Any
+        cls, backbone: BackboneLike | None, preset: str = "tuned", layers: int | None = None, **settings: Any
     ) -> Self:
         """The config for an encoder on the Hub or in a folder. `layers` keeps the bottom ones only.
 
         `preset` names a set of values. With `frozen` or `fast`, `backbone` may be `None`.
         Other keywords are `ablation`, fields of this config or of the backbone's, or Hub options such as `token`.
         """
-        if preset not in PRESETS:
+        if (preset := preset_name(preset)) not in PRESETS:
             raise MTLSError(f"there is no preset {quoted(preset)}. Choose one of {', '.join(PRESETS)}.")
         if (ablation := settings.pop("ablation", None)) not in (None, *ABLATIONS):
             raise MTLSError(f"there is no ablation {quoted(str(ablation))}. Choose one of {', '.join(ABLATIONS)}.")

@@ -36,6 +36,7 @@ from mtls_hf.model.soundness import find_damage
 from mtls_hf.model.sss_embedding import SSSEmbedding
 from mtls_hf.model.stand_in import StandIn
 from mtls_hf.model.word_layout import WordLayout
+from mtls_hf.presets import preset_name
 from mtls_hf.text.sentence import UNLABELLED
 
 logger = logging.getLogger(__name__)
@@ -99,7 +100,7 @@ class MTLSPreTrainedModel(PreTrainedModel):
     def from_backbone(
         cls,
         backbone: BackboneLike | None,
-        preset: str = "default",
+        preset: str = "tuned",
         layers: int | None = None,
         ready_reader: bool = True,
         config: MTLSConfig | None = None,
@@ -115,7 +116,7 @@ class MTLSPreTrainedModel(PreTrainedModel):
         dtype = settings.pop("dtype", settings.pop("torch_dtype", None))
         if config is None:
             config = MTLSConfig.from_backbone(backbone, preset, layers, **settings)
-        elif not isinstance(config, MTLSConfig) or preset != "default" or layers is not None or settings:
+        elif not isinstance(config, MTLSConfig) or preset_name(preset) != "tuned" or layers is not None or settings:
             raise MTLSError(
                 "`config` must come from MTLSConfig.from_backbone, which then takes all other settings too."
             )

@@ -24,7 +24,7 @@ _FROZEN = _CONTEXT | {
     "reader_rate_scale": 50.0,
 }
 PRESETS: dict[str, dict[str, Any]] = {
-    "default": {},
+    "tuned": {},
     "frozen": _FROZEN,
     "fast": _FROZEN | _SMALL | {"reader_width": 64, "reader_intermediate_size": 128},
     "glyph": {"use_vocabulary": False},
@@ -50,3 +50,8 @@ ABLATIONS: dict[str, dict[str, Any]] = {
     "no-spelling": {"use_spelling": False},
     "symbolic-only": {"symbolic_only": True},
 }
+
+
+def preset_name(name: str) -> str:
+    """Its name today. `tuned` was once named `default`, which scripts and saved configs still say."""
+    return "tuned" if name == "default" else name

@@ -94,7 +94,7 @@ class MTLSTokenizer(TokenizersBackend):
             self.splitter = Splitter.from_json(Path(splitter_file).read_text(encoding="utf-8"), fonts.characters)
 
     @classmethod
-    def from_backbone(cls, backbone: BackboneLike | None, preset: str = "default", **settings: Any) -> Self:
+    def from_backbone(cls, backbone: BackboneLike | None, preset: str = "tuned", **settings: Any) -> Self:
         """The processor for the model that `from_backbone` builds from the same `backbone`, `preset` and settings.
 
         It also takes `padding_side`, `truncation_side` and `model_max_length`.

@@ -37,7 +37,7 @@ def tagger(backbone):
     return model
 
 
-@pytest.mark.parametrize("preset", ["default", "plain"])
+@pytest.mark.parametrize("preset", ["tuned", "plain"])
 def test_before_fine_tuning_english_gets_the_backbones_own_states(backbone, preset):
     texts = [" ".join(ENGLISH[:12]), "Harbours, 12 of them!"]
     outputs = {"output_hidden_states": True, "output_attentions": True}
@@ -106,7 +106,7 @@ def test_a_batch_without_labels_has_a_loss_of_zero(tagger, processor):
     assert tagger(**batch, labels=torch.full_like(batch["input_ids"], -100)).loss == 0
 
 
-@pytest.mark.parametrize("preset", ["default", "glyph", "paper", "plain"])
+@pytest.mark.parametrize("preset", ["tuned", "glyph", "paper", "plain"])
 @pytest.mark.parametrize(
     ("model_class", "auto_class"),
     [
@@ -184,7 +184,7 @@ def test_input_without_its_patches_is_refused(tagger, processor):
 
 
 @pytest.mark.parametrize(
-    ("model_preset", "processor_preset"), list(permutations(["default", "glyph", "paper", "plain"], 2))
+    ("model_preset", "processor_preset"), list(permutations(["tuned", "glyph", "paper", "plain"], 2))
 )
 def test_a_processor_of_another_preset_is_refused(bert, model_preset, processor_preset):
     with pytest.raises(MTLSError, match="does not fit"):

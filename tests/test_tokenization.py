@@ -109,7 +109,7 @@ def test_fixed_length_padding_gives_one_shape_for_the_default_collator(processor
 
 
 @pytest.mark.parametrize("auto_class", [AutoProcessor, AutoTokenizer])
-@pytest.mark.parametrize("preset", ["default", "glyph"])
+@pytest.mark.parametrize("preset", ["tuned", "glyph"])
 def test_a_saved_processor_encodes_the_same(backbone, tmp_path, auto_class, preset):
     processor = MTLSTokenizer.from_backbone(backbone, preset)
     processor.save_pretrained(tmp_path)

@@ -23,7 +23,7 @@ from mtls_hf.text.spelling import spelling_hashes
 SHAPES = {
     "fast": (False, "fast", {}),
     "frozen": (True, "frozen", {"use_word_pairs": True}),
-    "tuned": (True, "default", {"use_spelling": True, "context_layers": 1}),
+    "tuned": (True, "tuned", {"use_spelling": True, "context_layers": 1}),
     "no glyphs": (True, "frozen", {"ablation": "no-glyphs"}),
     "no spelling": (False, "frozen", {"ablation": "no-spelling"}),
 }
@@ -107,7 +107,7 @@ def test_spelling_hashes_are_those_that_saved_models_learned():
 
 
 @pytest.mark.parametrize(
-    ("has_backbone", "preset", "cause"), [(False, "default", "needs a"), (True, "fast", "takes no")]
+    ("has_backbone", "preset", "cause"), [(False, "tuned", "needs a"), (True, "fast", "takes no")]
 )
 def test_a_preset_that_does_not_suit_the_backbone_is_refused(bert, has_backbone, preset, cause):
     with pytest.raises(MTLSError, match=cause):
