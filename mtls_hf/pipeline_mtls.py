@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import groupby
 from typing import Any
 
 import torch
@@ -13,8 +13,8 @@ from mtls_hf.encode.inputs import encode_windows
 from mtls_hf.encode.windows import Window, cut_windows
 from mtls_hf.errors import MTLSError
 from mtls_hf.heads.several import all_answers
+from mtls_hf.text.document import AnnotatedWord, Document, joined_tokens, record_answers
 from mtls_hf.text.entity_tags import OUTSIDE, find_entities, split_tag
-from mtls_hf.text.word_boundaries import Word
 
 _NO_WORDS = Window([], range(0), 2)
 
@@ -64,25 +64,19 @@ class MTLSTokenClassificationPipeline(TokenClassificationPipeline):
     ) -> Iterator[dict[str, Any]]:
         self.tokenizer.check_fits(self.model.config)
         if is_split_into_words and not isinstance(text, str):
-            starts = accumulate((len(word) + len(delimiter) for word in text), initial=0)
-            sentences = [[Word(word, start, start + len(word)) for word, start in zip(text, starts, strict=False)]]
-            text = delimiter.join(text)
+            document = Document.of_tokens(delimiter.join(text), [joined_tokens(text, delimiter=delimiter)])
         elif not is_split_into_words and isinstance(text, str):
-            split = self.tokenizer.splitter.sentences(text, lines)
-            sentences = [[word for token in tokens for word in token.words] for tokens in split]
+            document = Document.of_tokens(text, self.tokenizer.splitter.sentences(text, lines))
         else:
             raise MTLSError("the pipeline takes strings, or lists of words with is_split_into_words=True.")
 
-        limit = self.model.config.position_limit
-        windows = [
-            window
-            for words in sentences
-            for window in cut_windows(self.tokenizer.word_tokenizer, [word.text for word in words], limit)
-        ] or [_NO_WORDS]
+        tokenizer, limit = self.tokenizer.word_tokenizer, self.model.config.position_limit
+        windows = [window for one in document for window in cut_windows(tokenizer, one.words, limit)] or [_NO_WORDS]
         for window in windows:
             inputs, answers = encode_windows(self.tokenizer, [window])
             is_last = window is windows[-1]
-            yield {**inputs, "answers": answers, "source": (text, sentences) if is_last else None, "is_last": is_last}
+            source = (document.text, document) if is_last else None  # `Pipeline` hands on any list as a plain one
+            yield {**inputs, "answers": answers, "source": source, "is_last": is_last}
 
     def _forward(self, model_inputs: dict[str, Any]) -> dict[str, Any]:
         carried = {name: model_inputs.pop(name) for name in ("answers", "source", "is_last")}
@@ -91,31 +85,32 @@ class MTLSTokenClassificationPipeline(TokenClassificationPipeline):
     def postprocess(
         self, outputs: list[dict[str, Any]], ignore_labels: Sequence[str] | None = None, group: bool = False
     ) -> list[dict[str, Any]]:
-        config = self.model.config
-        head, has_entities = config.head, config.head.field.is_entities
-        if ignore_labels is None:
-            hides_outside = has_entities and (group or not config.has_fields)
-            ignore_labels = [label for label in head.labels if hides_outside and split_tag(label)[0] == OUTSIDE]
-        vectors = torch.cat([output["vectors"][output["answers"]] for output in outputs])
         text, sentences = outputs[-1]["source"]
-        forms = [[word for word, *_ in words] for words in sentences]
-        columns, chances = all_answers(config.all_heads, self.model.head_scores, vectors, forms, with_chances=True)
+        heads, document = self.model.config.all_heads, Document(sentences)
+        vectors = torch.cat([output["vectors"][output["answers"]] for output in outputs])
+        forms = [sentence.words for sentence in document]
+        answers = all_answers(heads, self.model.head_scores, vectors, forms, with_chances=True)
+        record_answers(document, *answers)
 
+        has_entities, is_tag_all = heads[0].field.is_entities, len(answers.columns) == 1 and heads[0].name != "lemma"
+        if ignore_labels is None:
+            hides_outside = has_entities and (group or is_tag_all)
+            ignore_labels = [label for label in heads[0].labels if hides_outside and split_tag(label)[0] == OUTSIDE]
         results: list[dict[str, Any]] = []
-        index = 0
-        for number, words in enumerate(sentences, 1):
-            by_word = []
-            for place, (word, start, end) in enumerate(words, 1):
-                result = {"entity": columns[head.columns[0]][index], "score": chances[head.name][index]}
-                result |= {"index": index + 1, "word": word, "start": start, "end": end}
-                if config.has_fields:
-                    result |= {"sentence": number, "id": place}
-                    fields = {name: int(v[index]) if name == "head" else v[index] for name, v in columns.items()}
-                    result |= fields | result
-                by_word.append(result)
-                index += 1
+        for _, words in groupby(enumerate(document.words(), 1), lambda numbered: numbered[1].sentence):
+            by_word = [_result(index, word, is_tag_all) for index, word in words]
             results += _grouped(by_word, text, has_entities) if group else by_word
         return [result for result in results if result["entity_group" if group else "entity"] not in ignore_labels]
+
+
+def _result(index: int, word: AnnotatedWord, is_tag_all: bool) -> dict[str, Any]:
+    """The keys of the stock pipeline, and the word's fields if its tag does not say it all."""
+    result = {"entity": word.tag, "score": word.score, "index": index, "word": word.text}
+    result |= {"start": word.start, "end": word.end}
+    if not is_tag_all:
+        result |= {"sentence": word.sentence, "id": word.id}
+        result |= word.fields | result
+    return result
 
 
 def _grouped(words: list[dict[str, Any]], text: str, has_entities: bool) -> list[dict[str, Any]]:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import accumulate, pairwise
-from typing import TYPE_CHECKING, Any
+from itertools import accumulate, chain, pairwise
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
@@ -15,9 +15,9 @@ from mtls_hf.heads.base import Head
 from mtls_hf.heads.several import AllAnswers, Sentences, all_answers, has_fields, in_groups
 from mtls_hf.onnx.cores import usable_workers
 from mtls_hf.split.splitter import Splitter
+from mtls_hf.text.document import Document, record_answers
 from mtls_hf.text.fields import Field
 from mtls_hf.text.limits import check_sentences
-from mtls_hf.text.sentence import Sentence
 
 if TYPE_CHECKING:  # these load `torch`, which an exported tagger does without
     from mtls_hf.modeling_mtls import MTLSForTokenClassification
@@ -92,33 +92,37 @@ class Tagger:
         answered = self._answer(sentences, self.heads[:1], batch_positions)
         return [tags for group, (columns, _) in answered for tags in _by_sentence(next(iter(columns.values())), group)]
 
-    def annotate(self, text: str | Sentences, lines: str | None = None, with_scores: bool = False) -> list[Sentence]:
-        """Sentences whose `fields` hold all that the model has learned, from a raw `text` or from lists of words.
+    @overload
+    def annotate(self, text: str, lines: str | None = None, with_scores: bool = False) -> Document: ...  # type: ignore[overload-overlap]
+    @overload
+    def annotate(self, text: list[str], lines: str | None = None, with_scores: bool = False) -> list[Document]: ...  # type: ignore[overload-overlap]
+    @overload
+    def annotate(self, text: Sentences, lines: str | None = None, with_scores: bool = False) -> Document: ...
 
+    def annotate(self, text: Any, lines: str | None = None, with_scores: bool = False) -> Any:
+        """A document, whose sentences' `fields` hold all that the model has learned, for a `text` or lists of words.
+
+        A list of texts is tagged together, and gives a list of documents.
         `lines` says what the line breaks of a text are: `"sentences"` or `"wrapped"`. By default the text decides.
-        `with_scores` fills their `scores` too.
+        `with_scores` fills the sentences' `scores` too.
         """
-        if not isinstance(text, str):
-            return self._annotated(text, with_scores)
-        split = self.splitter.sentences(text, lines)
-        words = [[word.text for token in tokens for word in token.words] for tokens in split]
-        sentences = self._annotated(words, with_scores)
-        for sentence, tokens in zip(sentences, split, strict=True):
-            sentence.surface = surface_of(text, tokens)
-        return sentences
+        if isinstance(text, str):
+            return self.annotate([text], lines, with_scores)[0]
+        if not ((given := list(text)) and all(isinstance(one, str) for one in given)):
+            check_sentences(given)
+            return self.fill([Document.of_words(given)], with_scores)[0]
+        documents = [Document.of_tokens(one, self.splitter.sentences(one, lines)) for one in given]
+        for document in documents:
+            for sentence in document:
+                sentence.surface = surface_of(document.text, sentence.tokens)
+        return self.fill(documents, with_scores)
 
-    def _annotated(self, sentences: Sentences, with_scores: bool) -> list[Sentence]:
-        annotated, first = [], self.head.columns[0]
-        for group, (columns, chances) in self._answer(sentences, self.heads, None, with_scores):
-            for words, *values in zip(group, *(_by_sentence(own, group) for own in columns.values()), strict=True):
-                fields = dict(zip(columns, values, strict=True))
-                annotated.append(Sentence(list(words), fields[first], tags_field=first, fields=fields))
-            for name, own in chances.items():
-                for sentence, scores in zip(
-                    annotated[len(annotated) - len(group) :], _by_sentence(own, group), strict=True
-                ):
-                    sentence.scores[name] = scores
-        return annotated
+    def fill(self, documents: list[Document], with_scores: bool = False) -> list[Document]:
+        """Annotates `documents` that are split already, in place and together. `with_scores` is as in `annotate`."""
+        sentences, done = list(chain.from_iterable(documents)), 0
+        for group, answers in self._answer([one.words for one in sentences], self.heads, None, with_scores):
+            record_answers(sentences[done : (done := done + len(group))], *answers)
+        return documents
 
     def _answer(
         self, sentences: Sentences, heads: list[Head], batch_positions: int | None, with_chances: bool = False
