@@ -5,8 +5,8 @@ far better when the other words stand in their order than when they are shuffled
 """
 
 import logging
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import chain, repeat
 from random import Random
 from typing import Any, NamedTuple
@@ -16,20 +16,15 @@ import torch.nn.functional as F
 from huggingface_hub import try_to_load_from_cache
 from transformers import AutoModelForMaskedLM
 
+from mtls_hf.backbones.catalogue import XLM_R
 from mtls_hf.backbones.loading import Backbone
+from mtls_hf.backbones.trimming import TrimmedBackbone, usual_scripts
 from mtls_hf.errors import MTLSError
-from mtls_hf.render.font_archive import bundled_fonts
 
 logger = logging.getLogger(__name__)
 
-MULTILINGUAL = "xlm-roberta-base"
-# What `known_scripts` finds in its vocabulary. With this list, a text in another script needs no download.
-MULTILINGUAL_SCRIPTS = frozenset(
-    "Arab Armn Beng Cyrl Deva Ethi Geor Grek Gujr Guru Hang Hani Hebr Hira Kana Khmr Knda Laoo Latn Mlym Mymr Orya "
-    "Sinh Taml Telu Thai".split()
-)
+MULTILINGUAL = XLM_R.name
 _OFFLINE = "--fast, or give a copy of it with --backbone FOLDER --preset frozen"
-_RARE_SCRIPT_SHARE = 0.005  # of the words: quoted names, which can as well be drawn
 _LEAST_GAIN = 1.0  # in nats. docs/how-it-works.md has the gains of known and unknown languages
 _HIDDEN_WORDS, _WORDS_PER_HIDDEN = 80, 5
 _SHORTEST, _LONG_ENOUGH, _LONGEST, _MOST_PIECES = 4, 12, 30, 12
@@ -43,42 +38,54 @@ class Choice(NamedTuple):
 
 def choose_backbone(sentences: Sequence[Sequence[str]], offline: str = _OFFLINE, **hub_options: Any) -> Choice:
     """`offline` is the option that does without the download."""
-    characters, words = bundled_fonts().characters, Counter(chain.from_iterable(sentences))
-    scripts = Counter[str]()
-    for word, count in words.items():
-        scripts.update(dict.fromkeys(characters.letter_scripts(word), count))
-    known = {script: count for script, count in scripts.items() if script in MULTILINGUAL_SCRIPTS}
-    if 2 * sum(known.values()) <= scripts.total():
-        return Choice(None, [], "No backbone is used, since XLM-R lacks the script of most of the words.")
+    return Probe(offline, **hub_options).choose(sentences)
 
-    if try_to_load_from_cache(MULTILINGUAL, "model.safetensors", hub_options.get("cache_dir")) is None:
-        logger.warning("Downloading %s (1.1 GB, once) to see whether it knows this text.", MULTILINGUAL)
-    try:
-        gain = word_order_gain(Backbone(MULTILINGUAL, **hub_options), sentences)
-    except MTLSError as error:
-        raise MTLSError(
-            f"{MULTILINGUAL} may know this text, but it could not be downloaded. Connect to the network, or do "
-            f"without any download with {offline}."
-        ) from error
-    needed = sorted(
-        {"Latn", *(script for script, count in known.items() if count >= _RARE_SCRIPT_SHARE * words.total())}
-    )
-    if gain is None:
-        return Choice(
-            MULTILINGUAL, needed, "XLM-R is used, since it has the script. The sentences are too short to test."
-        )
-    evidence = (
-        f"word order helps it to guess hidden words by {gain:.1f} nats, where {_LEAST_GAIN} is the least for that"
-    )
-    if gain < _LEAST_GAIN:
-        return Choice(None, needed, f"No backbone is used, since XLM-R does not know this language: {evidence}.")
-    return Choice(MULTILINGUAL, needed, f"XLM-R is used, frozen, since it knows this language: {evidence}.")
+
+def picked_backbone(scripts: Iterable[str], **hub_options: Any) -> Backbone:
+    """XLM-R with the pieces of a choice's scripts."""
+    return TrimmedBackbone(Backbone.pinned(XLM_R, **hub_options), set(scripts))
+
+
+class Probe:
+    """Judges any number of texts, and loads XLM-R for the first that is in one of its scripts."""
+
+    def __init__(self, offline: str, **hub_options: Any) -> None:
+        self.backbone, self._offline = Backbone.pinned(XLM_R, **hub_options), offline
+
+    @cached_property
+    def model(self) -> Any:
+        cache = self.backbone.hub_options.get("cache_dir")
+        if try_to_load_from_cache(XLM_R.name, "model.safetensors", cache, XLM_R.revision) is None:
+            size = XLM_R.megabytes / 1000
+            logger.warning("Downloading %s (%.1f GB, once) to see whether it knows this text.", XLM_R.name, size)
+        return self.backbone.load_model(AutoModelForMaskedLM)
+
+    def choose(self, sentences: Sequence[Sequence[str]]) -> Choice:
+        scripts = usual_scripts(sentences)
+        known = scripts.keys() & XLM_R.scripts
+        if 2 * sum(scripts[script] for script in known) <= scripts.total():
+            return Choice(None, [], "No backbone is used, since XLM-R lacks the script of most of the words.")
+        try:
+            gain = word_order_gain(self.model, self.backbone.tokenizer, sentences)
+        except MTLSError as error:
+            raise MTLSError(
+                f"{XLM_R.name} may know this text, but it could not be downloaded. Connect to the network, or do "
+                f"without any download with {self._offline}."
+            ) from error
+        needed = sorted({"Latn", *known})
+        if gain is None:
+            reason = "XLM-R is used, since it has the script. The sentences are too short to test."
+            return Choice(XLM_R.name, needed, reason)
+        score = f"it scores {gain:.1f} in a test of word order, where {_LEAST_GAIN} is needed"
+        if gain < _LEAST_GAIN:
+            return Choice(None, needed, f"No backbone is used, since XLM-R does not know this language: {score}.")
+        return Choice(XLM_R.name, needed, f"XLM-R is used, frozen, since it knows this language: {score}.")
 
 
 @torch.no_grad()
-def word_order_gain(backbone: Backbone, sentences: Sequence[Sequence[str]]) -> float | None:
+def word_order_gain(model: Any, tokenizer: Any, sentences: Sequence[Sequence[str]]) -> float | None:
     """By how much a hidden piece's log-probability is higher in its sentence than among the same words shuffled."""
-    random, tokenizer, model = Random(0), backbone.tokenizer, backbone.load_model(AutoModelForMaskedLM)
+    random = Random(0)
     states: tuple[list[torch.Tensor], ...] = [], []
     answers: list[int] = []
     for words in _sample(sentences, random):

@@ -12,6 +12,7 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedConfig,
 from transformers.utils import logging
 
 from mtls_hf.backbones.architectures import ARCHITECTURES
+from mtls_hf.backbones.catalogue import KnownBackbone
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.hub_options import WEIGHT_OPTIONS, for_any_file
 
@@ -63,6 +64,11 @@ class Backbone:
         """It takes its options out of `settings`."""
         hub_options = take_hub_options(settings)
         return cls(backbone, **hub_options) if isinstance(backbone, (str, os.PathLike)) else backbone
+
+    @classmethod
+    def pinned(cls, known: KnownBackbone, **hub_options: Any) -> Self:
+        """For a backbone that the package picks. One that the user names is fetched as given."""
+        return cls(known.name, **hub_options | {"revision": known.revision})
 
     @property
     def name_on_hub(self) -> str | None:

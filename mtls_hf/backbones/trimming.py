@@ -1,14 +1,21 @@
-"""The backbones that the plan can pick: none at all, or XLM-R with only the pieces that a text needs."""
+"""Smaller backbones: none at all, or a multilingual one with only the pieces that a text needs."""
 
 import json
-from collections.abc import Set
+from collections import Counter
+from collections.abc import Iterable, Sequence, Set
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
-from transformers import AutoModel, BertConfig, BertTokenizer, PreTrainedConfig, PreTrainedModel, XLMRobertaTokenizer
+from tokenizers import Tokenizer, models
+from transformers import AutoModel, BertConfig, BertTokenizer, PreTrainedConfig, PreTrainedModel, TokenizersBackend
 
 from mtls_hf.backbones.loading import Backbone, BackboneLike
 from mtls_hf.render.font_archive import bundled_fonts
+
+_LARGE_VOCABULARY = 100_000  # pieces. One language takes a third of that
+_RARE_SCRIPT_SHARE = 0.005  # of the words: quoted names, which can as well be drawn
+_STRAY_PIECES = 50  # fewer cannot spell a script
 
 
 class NoBackbone(Backbone):
@@ -34,40 +41,80 @@ class NoBackbone(Backbone):
 
 
 class TrimmedBackbone(Backbone):
-    """An XLM-R without the pieces of other scripts. The words of the scripts that stay are split as before."""
+    """Without the pieces of other scripts. The words of the scripts that stay are split as before."""
 
     def __init__(self, whole: Backbone, scripts: Set[str]) -> None:
         super().__init__(whole.path, **whole.hub_options)
-        self._whole, self._scripts = whole, scripts
-
-    @cached_property
-    def _kept(self) -> dict[int, tuple[str, float]]:
-        """Each kept piece with its score, by its id in the whole vocabulary."""
-        characters, special = bundled_fonts().characters, set(self._whole.tokenizer.all_special_tokens)
-        pieces = json.loads(self._whole.tokenizer.backend_tokenizer.to_str())["model"]["vocab"]
-        return {
-            index: (piece, score)
-            for index, (piece, score) in enumerate(pieces)
-            if piece in special or characters.letter_scripts(piece) <= self._scripts
-        }
+        kept, dropped, letter_scripts = {}, Counter[str](), bundled_fonts().characters.letter_scripts
+        special = set(whole.tokenizer.all_special_tokens)
+        for piece, score in scored_pieces(whole.tokenizer).items():
+            if piece not in special and (others := letter_scripts(piece) - scripts):
+                dropped.update(others)
+            else:
+                kept[piece] = score
+        self.tokenizer = with_pieces(whole.tokenizer, kept)
+        ids = self.tokenizer.get_vocab()
+        self._rows = whole.tokenizer.convert_tokens_to_ids(sorted(ids, key=ids.get))
+        self._dropped_scripts = sorted(script for script, count in dropped.items() if count >= _STRAY_PIECES)
 
     def load_config(self) -> PreTrainedConfig:
         config = super().load_config()
-        config.vocab_size = len(self._kept)
+        for name, piece_id in vars(config).items():
+            if name.endswith("_token_id"):
+                setattr(config, name, self._rows.index(piece_id) if piece_id in self._rows else None)
+        config.update({"vocab_size": len(self._rows), "dropped_scripts": self._dropped_scripts})
         return config
-
-    @cached_property
-    def tokenizer(self) -> Any:
-        tokenizer = XLMRobertaTokenizer(vocab=list(self._kept.values()))
-        tokenizer.backend_tokenizer.normalizer = self._whole.tokenizer.backend_tokenizer.normalizer
-        return tokenizer
 
     def load_model(self, auto_class: Any = None) -> PreTrainedModel:
         """Rounded to half precision, in which it is then saved without loss."""
         model = super().load_model(auto_class)
         table = model.get_input_embeddings().weight
-        table.data = table.data[list(self._kept)]
+        table.data = table.data[self._rows]
         return model.half().float()
+
+
+def trimmed_for(backbone: Backbone, sentences: Iterable[Sequence[str]]) -> Backbone:
+    """With only these sentences' scripts. A small vocabulary stays whole, as does BPE, whose pieces build on others."""
+    tokenizer = backbone.tokenizer
+    can_trim = isinstance(tokenizer.backend_tokenizer.model, (models.Unigram, models.WordPiece))
+    if not can_trim or tokenizer.vocab_size < _LARGE_VOCABULARY:
+        return backbone
+    return TrimmedBackbone(backbone, {"Latn", *usual_scripts(sentences)})
+
+
+def usual_scripts(sentences: Iterable[Sequence[str]]) -> Counter[str]:
+    """The number of words in each script that is not rare."""
+    characters, words, scripts = bundled_fonts().characters, Counter(chain.from_iterable(sentences)), Counter[str]()
+    for word, count in words.items():
+        scripts.update(dict.fromkeys(characters.letter_scripts(word), count))
+    return Counter({script: count for script, count in scripts.items() if count >= _RARE_SCRIPT_SHARE * words.total()})
+
+
+def scored_pieces(tokenizer: Any) -> dict[str, float]:
+    """In order, without tokens that were added later. WordPiece has no scores, and gives each piece's id."""
+    return dict(json.loads(tokenizer.backend_tokenizer.to_str())["model"]["vocab"])
+
+
+def with_pieces(tokenizer: Any, pieces: dict[str, float]) -> Any:
+    """A Unigram or WordPiece tokenizer like this one, but with these `scored_pieces`."""
+    parts = json.loads(tokenizer.backend_tokenizer.to_str())
+    ids = {piece: index for index, piece in enumerate(pieces)}
+    if parts["model"]["type"] == "Unigram":
+        parts["model"].update(vocab=list(pieces.items()), unk_id=ids[tokenizer.unk_token])
+    else:
+        parts["model"].update(vocab=ids.copy())
+    for token in parts["added_tokens"]:
+        token["id"] = ids.setdefault(token["content"], len(ids))
+    framing = parts["post_processor"] or {}
+    for token in framing.get("special_tokens", {}).values():  # a template's
+        token["ids"] = [ids[piece] for piece in token["tokens"]]
+    for role in framing.keys() & {"cls", "sep"}:  # BERT's and RoBERTa's own
+        framing[role][1] = ids[framing[role][0]]
+    return TokenizersBackend(
+        tokenizer_object=Tokenizer.from_str(json.dumps(parts)),
+        model_input_names=tokenizer.model_input_names,
+        **tokenizer.special_tokens_map,
+    )
 
 
 def open_backbone(backbone: BackboneLike | None, settings: dict[str, Any]) -> Backbone:

@@ -7,9 +7,10 @@ from typing import Any
 from safetensors.torch import load_file
 from torch import Tensor
 
-from mtls_hf.backbones.choice import MULTILINGUAL
+from mtls_hf.backbones.catalogue import XLM_R, look_up
+from mtls_hf.backbones.choice import picked_backbone
 from mtls_hf.backbones.loading import Backbone
-from mtls_hf.backbones.trimming import NoBackbone, TrimmedBackbone
+from mtls_hf.backbones.trimming import NoBackbone
 from mtls_hf.configuration_mtls import MTLSConfig
 from mtls_hf.heads.kinds import head_settings
 from mtls_hf.modeling_mtls import MTLSForTokenClassification
@@ -35,7 +36,7 @@ def english_tagger() -> Tagger:
 
 
 def can_transfer(config: MTLSConfig) -> bool:
-    return config.freeze_backbone and (config.backbone_name or "").rpartition("/")[2] == MULTILINGUAL
+    return config.freeze_backbone and look_up(config.backbone_name) == XLM_R
 
 
 def transfer_tagger(source: Tagger | None, scripts: Set[str]) -> Tagger:
@@ -44,7 +45,7 @@ def transfer_tagger(source: Tagger | None, scripts: Set[str]) -> Tagger:
         config, weights = MTLSConfig.from_pretrained(TRANSFER), load_file(TRANSFER / "weights.safetensors")
     else:
         config, weights = source.model.config, source.model.state_dict()
-    return _rebuilt(config, weights, TrimmedBackbone(Backbone(MULTILINGUAL), scripts), use_spelling=False)
+    return _rebuilt(config, weights, picked_backbone(scripts), use_spelling=False)
 
 
 def _rebuilt(old: MTLSConfig, weights: dict[str, Tensor], backbone: Backbone, use_spelling: bool) -> Tagger:

@@ -4,10 +4,11 @@ import logging
 import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from mtls_hf.backbones.catalogue import XLM_R
 from mtls_hf.data.formats.bitexts import Pair
 from mtls_hf.errors import MTLSError, located, quoted
 from mtls_hf.files import PathLike
@@ -15,6 +16,10 @@ from mtls_hf.split.splitter import Splitter
 from mtls_hf.text.format_names import ALIGNMENT_METHODS
 from mtls_hf.text.word_boundaries import Token, Word
 from mtls_hf.translation.statistical import StatisticalAligner, WordPair
+
+if TYPE_CHECKING:  # these are imported where they are needed, so that the statistical method starts without `torch`
+    from mtls_hf.backbones.choice import Choice
+    from mtls_hf.translation.similarity import Similarity
 
 logger = logging.getLogger(__name__)
 
@@ -55,7 +60,7 @@ def split_pairs(pairs: Iterator[Pair], splitters: Sequence[Splitter | None]) -> 
 
 
 class Linker:
-    """With the method `auto`, `method` is settled by the first part."""
+    """With the method `auto`, the first part settles `method`, and `target_choice` if XLM-R is asked about it."""
 
     def __init__(self, method: str = "auto", encoder: PathLike | None = None) -> None:
         if method not in ALIGNMENT_METHODS:
@@ -63,29 +68,42 @@ class Linker:
         if encoder is not None and method == "statistical":
             raise MTLSError("the statistical method uses no encoder. Leave --backbone out.")
         self.method, self._encoder = "combined" if encoder is not None and method == "auto" else method, encoder
+        self.target_choice: Choice | None = None
 
     def parts(self, pairs: Iterator[SplitPair]) -> Iterator[Part]:
         statistics, similarity = StatisticalAligner(), None
         for part in _in_parts(pairs):
             words = [(one.source, one.target) for one in part]
             if self.method == "auto":
-                self.method = _choose_method(words)
+                similarity = self._similarity_if_it_helps(words)
+                self.method = "combined" if similarity else "statistical"
             if self.method == "statistical":
                 yield Part(part, statistics.chances(words))
                 continue
-            # Imported here, so that the statistical method starts without `torch`.
-            from mtls_hf.backbones.choice import MULTILINGUAL
+            from mtls_hf.backbones.loading import Backbone
             from mtls_hf.translation.similarity import Similarity, as_hints, mutual_maxima
 
-            similarity = similarity or Similarity(self._encoder or MULTILINGUAL)
+            similarity = similarity or Similarity(Backbone(self._encoder) if self._encoder else Backbone.pinned(XLM_R))
             cosines = similarity.matrices(words)
-            is_alone = self.method == "encoder"
-            yield Part(
-                part,
-                list(map(mutual_maxima, cosines))
-                if is_alone
-                else statistics.chances(words, list(map(as_hints, cosines))),
-            )
+            if self.method == "encoder":
+                yield Part(part, list(map(mutual_maxima, cosines)))
+            else:
+                yield Part(part, statistics.chances(words, list(map(as_hints, cosines))))
+
+    def _similarity_if_it_helps(self, pairs: Sequence[WordPair]) -> "Similarity | None":
+        if sum(map(len, chain.from_iterable(pairs))) > _MOST_ENCODED_WORDS:
+            logger.info("Aligning by the bitext's own counts, since it is long. --method combined adds XLM-R, slowly.")
+            return None
+        from mtls_hf.backbones.choice import Probe
+        from mtls_hf.translation.similarity import Similarity
+
+        probe = Probe("--method statistical")
+        self.target_choice = probe.choose([target for _, target in pairs])
+        if not (self.target_choice.backbone and probe.choose([source for source, _ in pairs]).backbone):
+            logger.info("Aligning by the bitext's own counts, since XLM-R does not know one of the languages.")
+            return None
+        logger.info("Aligning by the bitext's own counts and by XLM-R, which knows both languages.")
+        return Similarity(probe.backbone, probe.model.base_model)
 
 
 def _in_parts(pairs: Iterator[SplitPair]) -> Iterator[list[SplitPair]]:
@@ -98,17 +116,3 @@ def _in_parts(pairs: Iterator[SplitPair]) -> Iterator[list[SplitPair]]:
             part, cells = [], 0
     if part:
         yield part
-
-
-def _choose_method(pairs: Sequence[WordPair]) -> str:
-    if sum(map(len, chain.from_iterable(pairs))) > _MOST_ENCODED_WORDS:
-        logger.info("Aligning by the bitext's own counts, since it is long. --method combined adds XLM-R, slowly.")
-        return "statistical"
-    from mtls_hf.backbones.choice import choose_backbone
-
-    for side in 1, 0:
-        if not choose_backbone([pair[side] for pair in pairs], "--method statistical").backbone:
-            logger.info("Aligning by the bitext's own counts, since XLM-R does not know one of the languages.")
-            return "statistical"
-    logger.info("Aligning by the bitext's own counts and by XLM-R, which knows both languages.")
-    return "combined"

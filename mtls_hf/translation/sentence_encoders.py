@@ -19,7 +19,7 @@ def open_encoder(model: PathLike, **hub_options: Any) -> Any:
     refuse_file(model)
     with reading_model(model), quiet_loading():
         encoder: Any = SentenceTransformer(str(model), trust_remote_code=False, **hub_options)
-    if getattr(encoder[0].auto_model.config, "is_tagger", False):
+    if any(getattr(getattr(part, "config", None), "is_tagger", False) for part in encoder.modules()):
         raise MTLSError(
             f"{quoted(str(model), 200)} is a tagger. Give a sentence encoder, such as `pretrain --bitext` makes."
         )
@@ -28,11 +28,17 @@ def open_encoder(model: PathLike, **hub_options: Any) -> Any:
 
 def fitting_parts(encoder: Any, text: str) -> list[str]:
     """Halved until each part fits, since the encoder would cut off the end without a word."""
-    if len(text) < 2 or len(encoder.tokenizer(text, verbose=False)["input_ids"]) <= encoder.max_seq_length:
+    if len(text) < 2 or _fits(encoder, text):
         return [text]
     space = _SPACE.search(text, len(text) // 2, 3 * len(text) // 4)
     middle = space.start() if space else len(text) // 2
     return [*fitting_parts(encoder, text[:middle]), *fitting_parts(encoder, text[middle:])]
+
+
+def _fits(encoder: Any, text: str) -> bool:
+    if not callable(encoder.tokenizer):  # a static model has a plain `tokenizers` one, and may have no limit
+        return not encoder.tokenizer.encode(text, add_special_tokens=False).overflowing
+    return bool(len(encoder.tokenizer(text, verbose=False)["input_ids"]) <= encoder.max_seq_length)
 
 
 def encode_parts(

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, chain, pairwise
+from typing import Any
 
 import numpy as np
 import torch
 from scipy.special import softmax
 
 from mtls_hf.backbones.loading import Backbone
-from mtls_hf.files import PathLike
 from mtls_hf.model.attention import without_cudnn_attention
 from mtls_hf.translation.statistical import WordPair
 
@@ -18,11 +18,12 @@ _SHARPNESS, _USUAL_SIMILARITY, _SPREAD, _HINT_SCALE = 0.05, 0.2, 0.15, 30
 
 
 class Similarity:
-    def __init__(self, encoder: PathLike) -> None:
-        backbone = Backbone(encoder)
+    def __init__(self, backbone: Backbone, loaded: Any = None) -> None:
+        """`loaded` is its model, if that is at hand. It loses its upper layers."""
         config, self._tokenizer = backbone.load_config(), backbone.tokenizer
         self._layer, self._limit = max(1, round(_DEPTH * config.num_hidden_layers)), config.max_position_embeddings - 4
-        self._model = backbone.load_model().to(torch.accelerator.current_accelerator(check_available=True) or "cpu")
+        device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
+        self._model = (loaded or backbone.load_model()).to(device)
         if hasattr(getattr(self._model, "encoder", None), "layer"):
             del self._model.encoder.layer[self._layer :]
 

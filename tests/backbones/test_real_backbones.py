@@ -11,6 +11,7 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer
 import mtls_hf
 from mtls_hf import MTLSModel, MTLSTokenizer
 from mtls_hf.backbones import choice as backbone_choice
+from mtls_hf.backbones.catalogue import XLM_R
 from mtls_hf.backbones.loading import Backbone
 from mtls_hf.backbones.trimming import TrimmedBackbone
 from mtls_hf.encode.vocabulary import known_scripts
@@ -43,7 +44,7 @@ def test_the_shipped_reader_imitates_its_backbone_and_leaves_english_alone(backb
 
 @pytest.mark.parametrize(
     ("name", "covers_tamil"),
-    [("bert-base-multilingual-cased", True), ("xlm-roberta-base", True), ("distilroberta-base", False)],
+    [("bert-base-multilingual-cased", True), (XLM_R.name, True), ("distilroberta-base", False)],
 )
 def test_a_real_vocabulary_decides_coverage_and_trains(tmp_path, monkeypatch, name, covers_tamil):
     config = AutoConfig.from_pretrained(name)
@@ -81,13 +82,13 @@ def test_xlm_r_is_picked_for_a_language_that_it_knows_and_not_for_its_letters_al
     monkeypatch.setattr(backbone_choice, "_HIDDEN_WORDS", 15)
     english = [sentence.split() for sentence in " ".join(ENGLISH).split(" . ")]
     cipher = [[codecs.encode(word, "rot13") for word in words] for words in english]
-    choices = map(backbone_choice.choose_backbone, (english, cipher))
-    assert [choice[:2] for choice in choices] == [("xlm-roberta-base", ["Latn"]), (None, ["Latn"])]
+    choices = map(backbone_choice.Probe("--fast").choose, (english, cipher))
+    assert [choice[:2] for choice in choices] == [("FacebookAI/xlm-roberta-base", ["Latn"]), (None, ["Latn"])]
 
 
 def test_a_trimmed_backbone_gives_the_same_states_in_its_scripts_and_is_saved_at_half_the_size(tmp_path):
-    tokenizer = AutoTokenizer.from_pretrained(backbone_choice.MULTILINGUAL)
-    assert set(known_scripts(tokenizer, bundled_fonts().characters)) == backbone_choice.MULTILINGUAL_SCRIPTS
+    tokenizer = Backbone.pinned(XLM_R).tokenizer
+    assert set(known_scripts(tokenizer, bundled_fonts().characters)) == XLM_R.scripts
     whole = Backbone(save_backbone(tmp_path / "whole", tokenizer, "xlm-roberta", type_vocab_size=1))
     trimmed = TrimmedBackbone(whole, {"Latn", "Taml"})
     model, processor = (kind.from_backbone(trimmed, "frozen") for kind in (MTLSModel, MTLSTokenizer))
