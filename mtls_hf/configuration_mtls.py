@@ -13,9 +13,8 @@ from mtls_hf.heads.kinds import first_head, head_records, recorded_head
 from mtls_hf.heads.several import has_fields
 from mtls_hf.model.readers import reader_class
 from mtls_hf.model.settings import ModelSettings
-from mtls_hf.pipeline_mtls import register_pipeline
 from mtls_hf.presets import ABLATIONS, PRESETS, preset_name
-from mtls_hf.remote_code import flatten_code
+from mtls_hf.remote_code import save_code
 from mtls_hf.text.format_names import EXPORT_TYPE
 
 FORMAT_VERSION = 4
@@ -36,9 +35,6 @@ class MTLSConfig(ModelSettings):
     strict_entities: bool | None = None
 
     def __post_init__(self, **kwargs: Any) -> None:
-        # Here, because `pipeline` picks its class right after it has made the config. A `custom_pipelines` entry
-        # would miss the alias "ner", and would demand trust_remote_code of the package's users.
-        register_pipeline()
         if self.format_version not in range(1, FORMAT_VERSION + 1):
             raise MTLSError(
                 f"this checkpoint has format version {self.format_version!r}, but this mtls-hf reads versions up to "
@@ -97,7 +93,7 @@ class MTLSConfig(ModelSettings):
     def to_json_file(self, json_file_path: str | os.PathLike[str], use_diff: bool = True) -> None:
         """Every way of saving or pushing a model comes here, after it has copied the code."""
         super().to_json_file(json_file_path, use_diff)
-        flatten_code(Path(json_file_path).parent)
+        save_code(Path(json_file_path).parent)
 
     @classmethod
     def get_config_dict(cls, name: str | os.PathLike[str], **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -30,7 +30,7 @@ from mtls_hf.encode.shared_settings import SHARED_SETTINGS, check_same_settings
 from mtls_hf.encode.vocabulary import build_backend, known_scripts, special_token_ids
 from mtls_hf.encode.words import EncodedWord, WordTokenizer
 from mtls_hf.errors import MTLSError
-from mtls_hf.remote_code import flatten_code
+from mtls_hf.remote_code import save_code
 from mtls_hf.render.font_archive import FontArchive, bundled_fonts
 from mtls_hf.render.patches import Renderer
 from mtls_hf.render.specimen import check_specimen, draw_specimen
@@ -149,7 +149,7 @@ class MTLSTokenizer(TokenizersBackend):
             path = Path(save_directory, f"{filename_prefix}-{name}" if filename_prefix else name)
             path.write_bytes(data)
             file_names += (str(path),)
-        flatten_code(Path(save_directory))
+        save_code(Path(save_directory))
         return super()._save_pretrained(save_directory, file_names, legacy_format, filename_prefix)
 
     def _add_tokens(self, new_tokens: list[Any], special_tokens: bool = False) -> int:
