@@ -15,6 +15,7 @@ import transformers
 import mtls_hf
 from benchmarks.experiments.variations import VARIATIONS, varied
 from benchmarks.grid import FEW_SENTENCES, Cell
+from mtls_hf.evaluation.metrics import Tags, measure
 from mtls_hf.heads.base import Head
 from mtls_hf.text.sentence import Sentence
 
@@ -44,6 +45,10 @@ def few_sentences(train: list[Sentence], cell: Cell) -> list[Sentence]:
     return [train[index] for index in order[: FEW_SENTENCES[cell.setting]]]
 
 
+def percent(head: Head, gold: Tags, predicted: Tags) -> float:
+    return round(100 * measure(head, gold, predicted)[head.metric], 2)
+
+
 def score_words(
     tag: Callable[[list[list[str]]], list[list[str]]], test: list[Sentence], head: Head, train: list[Sentence] | None
 ) -> dict[str, Any]:
@@ -51,17 +56,17 @@ def score_words(
     distinct = list(dict.fromkeys(tuple(sentence.words) for sentence in test))
     tags_of = dict(zip(distinct, tag(list(map(list, distinct))), strict=True))
     gold, predicted = [sentence.tags for sentence in test], [tags_of[tuple(sentence.words)] for sentence in test]
-    scores = {"metric": head.metric, "score": head.percent(gold, predicted), "words": sum(map(len, gold))}
+    scores = {"metric": head.metric, "score": percent(head, gold, predicted), "words": sum(map(len, gold))}
     seen = {tuple(sentence.words) for sentence in train or ()}
     if train and (new := [index for index, sentence in enumerate(test) if tuple(sentence.words) not in seen]):
-        scores["score_on_new"] = head.percent([gold[i] for i in new], [predicted[i] for i in new])
+        scores["score_on_new"] = percent(head, [gold[i] for i in new], [predicted[i] for i in new])
     return scores
 
 
 def score_varied(tag: Callable[[list[list[str]]], list[list[str]]], test: list[Sentence], head: Head) -> dict[str, Any]:
     words, gold = [sentence.words for sentence in test], [sentence.tags for sentence in test]
-    scores = {name: head.percent(gold, tag(varied(words, name))) for name in VARIATIONS}
-    return {"metric": head.metric, "score": head.percent(gold, tag(words)), "varied": scores}
+    scores = {name: percent(head, gold, tag(varied(words, name))) for name in VARIATIONS}
+    return {"metric": head.metric, "score": percent(head, gold, tag(words)), "varied": scores}
 
 
 def record_once(path: Path, run: Callable[[], dict[str, Any]], shown: str = "score") -> None:

@@ -3,6 +3,7 @@
 Names are imported on first use, and the registration waits for `transformers`, so that the command starts at once.
 """
 
+import os
 import sys
 from importlib import import_module
 from types import ModuleType
@@ -11,6 +12,9 @@ from typing import TYPE_CHECKING, Any
 from wrapt import register_post_import_hook
 
 from mtls_hf.remote_code import ENTRY_MODULES
+
+# ONNX Runtime would otherwise leave a device ID in the home folder, and queue reports. It reads this on import.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 if TYPE_CHECKING:
     from mtls_hf.commands.adapt.adaptation import adapt as adapt
@@ -28,8 +32,8 @@ if TYPE_CHECKING:
     from mtls_hf.configuration_mtls import MTLSConfig as MTLSConfig
     from mtls_hf.data.reading import read_labelled as read_labelled
     from mtls_hf.errors import MTLSError as MTLSError
-    from mtls_hf.evaluation.scoring import compute_metrics as compute_metrics
-    from mtls_hf.evaluation.scoring import tagging_metric as tagging_metric
+    from mtls_hf.evaluation.metrics import compute_metrics as compute_metrics
+    from mtls_hf.evaluation.metrics import tagging_metric as tagging_metric
     from mtls_hf.modeling_mtls import MTLSForSequenceClassification as MTLSForSequenceClassification
     from mtls_hf.modeling_mtls import MTLSForTokenClassification as MTLSForTokenClassification
     from mtls_hf.modeling_mtls import MTLSModel as MTLSModel
@@ -58,7 +62,7 @@ _HOMES = {
     "TeacherWords": "training.reader.teachers",
     "adapt": "commands.adapt.adaptation",
     "align": "commands.align",
-    "compute_metrics": "evaluation.scoring",
+    "compute_metrics": "evaluation.metrics",
     "demo": "commands.demo",
     "draw_words": "commands.inspect.preview",
     "evaluate": "commands.evaluate",
@@ -73,11 +77,11 @@ _HOMES = {
     "read_labelled": "data.reading",
     "search": "commands.search",
     "suggest": "commands.suggest.suggestion",
-    "tagging_metric": "evaluation.scoring",
+    "tagging_metric": "evaluation.metrics",
     "training_examples": "training.tagger.for_trainer",
 }
 __all__ = list(_HOMES)
-_REGISTERED_CODE = {*ENTRY_MODULES, "pipeline_mtls", "encode", "heads", "model", "backbones"}
+_REGISTERED_CODE = {*ENTRY_MODULES, "pipeline_mtls", "pretrained_mtls", "encode", "heads", "model", "backbones"}
 
 
 def __getattr__(name: str) -> Any:

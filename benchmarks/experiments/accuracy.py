@@ -19,6 +19,7 @@ from benchmarks.corpora import (
     current_commit,
     few_sentences,
     peak_megabytes,
+    percent,
     read_split,
     record_once,
     score_varied,
@@ -119,7 +120,7 @@ class Runner:
             scores = score_words(tagger.tag, test, tagger.head, train)
             if cell.task == "pos":
                 by_rule = [list(map(tag_by_rule, sentence.words)) for sentence in test]
-                scores["rule"] = tagger.head.percent([sentence.tags for sentence in test], by_rule)
+                scores["rule"] = percent(tagger.heads[0], [sentence.tags for sentence in test], by_rule)
         if cell.setting == "int8":
             exact = mtls_hf.Tagger.from_pretrained(folder)
             scores["exact"] = score_words(exact.tag, test, exact.head, None)["score"]

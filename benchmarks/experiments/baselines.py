@@ -14,12 +14,20 @@ from typing import Any
 
 import torch
 
-from benchmarks.corpora import current_commit, few_sentences, read_split, record_once, score_varied, score_words
+from benchmarks.corpora import (
+    current_commit,
+    few_sentences,
+    percent,
+    read_split,
+    record_once,
+    score_varied,
+    score_words,
+)
 from benchmarks.grid import BASELINES, CRF, FEW_SENTENCES, LANGUAGES, RECORDS, Cell, cells
 from benchmarks.peers import crf
+from mtls_hf.evaluation.label_checks import count_tags
 from mtls_hf.evaluation.lookup import Lookup
-from mtls_hf.evaluation.taggers import count_tags
-from mtls_hf.heads.kinds import make_head
+from mtls_hf.heads.kinds import tag_head
 from mtls_hf.text.fields import decide_field
 from mtls_hf.text.sentence import Sentence
 
@@ -43,10 +51,10 @@ def run(data: Path, cell: Cell) -> dict[str, Any]:
         "hardware": f"CPU ({torch.cpu.get_capabilities().get('cpu_name')}, threads: 1, processor time)",
         "train": {"sentences": len(train), "words": sum(len(sentence.words) for sentence in train)},
     }
-    head = make_head(decide_field(count_tags(train)), sorted(count_tags(train)))
+    head = tag_head(decide_field(count_tags(train)), sorted(count_tags(train)))
     if cell.setting == "fine-tune":
         dev = read("dev")
-        training["score"] = head.percent([s.tags for s in dev], tag([s.words for s in dev]))
+        training["score"] = percent(head, [s.tags for s in dev], tag([s.words for s in dev]))
     if cell.setting == "varied":
         scores = score_varied(tag, read("test"), head)
     else:

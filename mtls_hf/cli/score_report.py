@@ -13,7 +13,9 @@ def score_line(name: str, result: dict[str, Any]) -> str:
 
 
 def field_lines(result: dict[str, Any]) -> Iterator[str]:
-    for name, score in result.get("scores", {}).items():
+    """None where they would only repeat the score."""
+    scores = result["scores"]
+    for name, score in scores.items() if [*scores.values()] != [result["score"]] else ():
         yield f"  {name:<8}{score:6.2f}" + (
             f"  ({_between(result['intervals'][name])})" if "intervals" in result else ""
         )
@@ -26,7 +28,8 @@ def report(result: dict[str, Any], models: Sequence[str]) -> Iterator[str]:
     for name, own in zip(models, result["models"], strict=True):
         yield from (f"{name}:", *_one_model(own), "")
     yield f"The second model against the first: {_lead(result)}"
-    yield from (f"  {name:<8}{_lead(own)}" for name, own in result.get("differences", {}).items())
+    if len(result["differences"]) > 1:
+        yield from (f"  {name:<8}{_lead(own)}" for name, own in result["differences"].items())
 
 
 def _between(interval: Sequence[float]) -> str:
@@ -51,7 +54,9 @@ def _one_model(result: dict[str, Any]) -> Iterator[str]:
     else:
         yield "For the scores on seen and unseen words, give --train."
     if result["calibration_error"] is not None:
-        yield f"Calibration error: {result['calibration_error']:.2f}%"
+        yield f"Calibration error: {result['calibration_error']:.2f}%" + (
+            "" if result["is_calibrated"] else " (this model's scores were not calibrated in training)"
+        )
     if labels := result["labels"]:
         yield "\nprecision  recall      F1    count  label"
         for label, row in list(labels.items())[:_MOST_LABELS]:

@@ -8,7 +8,7 @@ from typing import Any
 from mtls_hf.commands.finetune import finetune
 from mtls_hf.data.cantonese import CREDIT, read_hkcancor
 from mtls_hf.evaluation.lookup import Lookup
-from mtls_hf.evaluation.taggers import score_sentences
+from mtls_hf.evaluation.scoring import compare, scores_of
 from mtls_hf.files import PathLike
 from mtls_hf.tagger.tagging import Tagger
 from mtls_hf.training.engine.sampler import sample_words
@@ -50,6 +50,6 @@ def demo(
             folder = Path(output or scratch, name)
             record = finetune(train=train, dev=dev, output=folder, **options)
             tagger = Tagger.from_pretrained(folder)
-            runs[name] = record | score_sentences(tagger, test, lookup)
+            runs[name] = record | scores_of(compare(tagger, test), lookup)
             runs[name]["examples"] = tagger.tag([sentence.words for sentence in shown])
     return {"data": CREDIT, "backbone": str(tuned["backbone"]), "layers": layers, "sentences": shown, **runs}

@@ -9,13 +9,14 @@ from mtls_hf.data.detect.names import LabelColumn
 from mtls_hf.data.lines import as_list
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.evaluation import analysis
-from mtls_hf.evaluation.comparison import Comparison, Outcome
 from mtls_hf.evaluation.gold import read_gold
+from mtls_hf.evaluation.label_checks import check_labels_fit
 from mtls_hf.evaluation.lookup import Lookup, load_lookup
 from mtls_hf.evaluation.report.page import Section, check_report_path, write_report
 from mtls_hf.evaluation.running_text import split_anew
-from mtls_hf.evaluation.taggers import check_labels_fit, score_answers, score_split_text
+from mtls_hf.evaluation.scoring import scores_of
 from mtls_hf.files import PathLike
+from mtls_hf.heads.comparison import Comparison, score_of
 from mtls_hf.tagger.tagging import Tagger
 
 
@@ -63,28 +64,24 @@ def _run(
     check_labels_fit(tagger.head, gold, quoted(str(data), 200))
     split = split_anew(tagger.splitter, gold) if from_text else None
     answers = tagger.annotate(split.sentences if split else [sentence.words for sentence in gold], with_scores=True)
-    comparison = Comparison(gold, answers, split and split.pairs)
+    comparison = Comparison(tagger.heads, gold, answers, split and split.pairs)
+    result = scores_of(comparison, lookup)
     if split:
-        result = score_split_text(tagger, comparison, split, lookup)
-    else:
-        result = score_answers(tagger, gold, answers, lookup)
-
-    main = comparison.entities() if tagger.field.is_entities else comparison.tags()
-    by_field = comparison.outcomes(tagger.heads) if tagger.has_fields else {}
+        tag_f1 = score_of(comparison.paired(*comparison.column(tagger.heads[0].columns[0])))
+        result |= {"metric": "f1", "word_f1": split.word_f1, "sentence_f1": split.sentence_f1, "tag_f1": tag_f1}
     sentence_of_word = np.repeat(range(len(gold)), [len(sentence.words) for sentence in gold])
-    tallies = {name: analysis.tally(own, sentence_of_word) for name, own in {"score": main, **by_field}.items()}
-    result |= {"interval": analysis.interval(tallies["score"]), **_describe_errors(tagger, comparison, main, lookup)}
-    if by_field:
-        result["intervals"] = {name: analysis.interval(tallies[name]) for name in by_field}
-    return _Run(Section(model, tagger.heads, comparison, by_field or {tagger.head.name: main}, result), tallies)
+    figures = {"score": comparison.main, **comparison.outcomes}
+    tallies = {name: analysis.tally(own, sentence_of_word) for name, own in figures.items()}
+    intervals = {name: analysis.interval(own) for name, own in tallies.items()}
+    result |= {"interval": intervals.pop("score"), "intervals": intervals, **_describe_errors(comparison, lookup)}
+    return _Run(Section(model, comparison, result), tallies)
 
 
-def _describe_errors(
-    tagger: Tagger, comparison: Comparison, outcomes: list[Outcome], lookup: Lookup | None
-) -> dict[str, Any]:
+def _describe_errors(comparison: Comparison, lookup: Lookup | None) -> dict[str, Any]:
+    head, outcomes = comparison.heads[0], comparison.main
     words = [word for sentence in comparison.gold for word in sentence.words]
     described: dict[str, Any] = {
-        "labels": {} if tagger.head.kind == "lemmas" else analysis.by_label(outcomes),
+        "labels": analysis.by_label(outcomes) if head.writes_labels else {},
         "confusions": analysis.confusions(outcomes),
         "seen": None,
         "unseen": None,
@@ -92,8 +89,9 @@ def _describe_errors(
     if lookup:
         is_seen = list(map(lookup.knows, words))
         described |= analysis.seen_and_unseen(outcomes, lambda one: all(is_seen[word] for word in one.words))
-    scores, is_right = comparison.verdicts(tagger.head)
-    return described | {"calibration_error": analysis.calibration_error(scores, is_right) if scores else None}
+    scores, is_right = comparison.verdicts(head)
+    error = analysis.calibration_error(scores, is_right) if scores else None
+    return described | {"calibration_error": error, "is_calibrated": head.is_calibrated}
 
 
 def _compare(first: _Run, second: _Run) -> dict[str, Any]:
@@ -102,5 +100,4 @@ def _compare(first: _Run, second: _Run) -> dict[str, Any]:
         raise MTLSError("the two models read different tags or sentences in this data, so they cannot be compared.")
     shared = [name for name in first.tallies if name in second.tallies]
     leads = {name: analysis.difference(first.tallies[name], second.tallies[name]) for name in shared}
-    result = {"models": [first.section.result, second.section.result], **leads.pop("score")}
-    return result | ({"differences": leads} if leads else {})
+    return {"models": [first.section.result, second.section.result], **leads.pop("score"), "differences": leads}

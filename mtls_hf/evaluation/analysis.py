@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mtls_hf.evaluation.comparison import Outcome, f1, score_of
+from mtls_hf.heads.comparison import Outcome, f1, score_of
 
 SAMPLES = 2000
 COMMONEST = 10
@@ -56,21 +56,25 @@ def tally(outcomes: Sequence[Outcome], sentence_of_word: np.ndarray) -> np.ndarr
 
 def interval(totals: np.ndarray) -> list[float]:
     """The middle 95 % of the scores of resampled sentences. Words are not resampled, since their errors go together."""
-    return _middle(_resampled(totals))
+    draws = (random.integers(len(totals), size=(size, len(totals))) for random, size in _rounds(len(totals)))
+    sums = np.concatenate([totals[drawn].sum(1) for drawn in draws])
+    scores = np.where(sums[:, 1] > 0, _ratio(sums), _ratio(totals.sum(0)))
+    return list(np.percentile(scores, [2.5, 97.5]).round(2).tolist())
 
 
 def difference(first: np.ndarray, second: np.ndarray) -> dict[str, Any]:
-    """The second's lead, with a paired bootstrap interval, and by a permutation test how often chance does as much."""
-    lead, extreme = _ratio(second.sum(0)) - _ratio(first.sum(0)), 0
-    for random, size in _rounds(len(first)):
-        swapped = random.integers(2, size=(size, len(first))) @ (second - first)
-        leads = _ratio(second.sum(0) - swapped) - _ratio(first.sum(0) + swapped)
-        extreme += int((abs(leads) >= abs(lead) - 1e-9).sum())
-    p_value = (extreme + 1) / (SAMPLES + 1)
+    """The second's lead. Its interval and its `p_value` both come from the leads on random halves of the sentences.
+
+    That is the permutation test and its inverse (Hartigan, 1969), so the two always agree.
+    """
+    halves = (random.integers(2, size=(size, len(first))) for random, size in _rounds(len(first)))
+    leads = np.sort(np.concatenate([_ratio(half @ second) - _ratio(half @ first) for half in halves])).round(2)
+    tail = round(SIGNIFICANT / 2 * SAMPLES)
+    p_value = min(1, 2 * (1 + int(min((leads <= 0).sum(), (leads >= 0).sum()))) / (SAMPLES + 1))
     return {
-        "difference": round(float(lead), 2),
-        "interval": _middle(_resampled(second) - _resampled(first)),
-        "p_value": round(p_value, 4),
+        "difference": round(float(_ratio(second.sum(0)) - _ratio(first.sum(0))), 2),
+        "interval": (leads[[tail - 1, -tail]] + 0.0).tolist(),  # which turns -0.0 into 0.0
+        "p_value": round(p_value, 5),
         "is_significant": p_value < SIGNIFICANT,
     }
 
@@ -83,20 +87,10 @@ def calibration_error(scores: Sequence[float], is_right: Sequence[bool]) -> floa
 
 
 def _rounds(sentences: int) -> Iterator[tuple[np.random.Generator, int]]:
-    """With the same random numbers each time, so that two models get the same samples."""
+    """With the same random numbers each time, so that a result can be repeated."""
     random, size = np.random.default_rng(0), max(1, _SAMPLED_CELLS // sentences)
     return ((random, min(size, SAMPLES - done)) for done in range(0, SAMPLES, size))
 
 
-def _resampled(totals: np.ndarray) -> np.ndarray:
-    draws = (random.integers(len(totals), size=(size, len(totals))) for random, size in _rounds(len(totals)))
-    sums = np.concatenate([totals[drawn].sum(1) for drawn in draws])
-    return np.where(sums[:, 1] > 0, _ratio(sums), _ratio(totals.sum(0)))
-
-
 def _ratio(sums: np.ndarray) -> np.ndarray:
     return sums[..., 0] / np.maximum(1, sums[..., 1])
-
-
-def _middle(scores: np.ndarray) -> list[float]:
-    return list(np.percentile(scores, [2.5, 97.5]).round(2).tolist())

@@ -5,8 +5,8 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from mtls_hf.data.surface import surface_tokens, text_between_sentences, written_text
-from mtls_hf.evaluation.comparison import f1
 from mtls_hf.evaluation.conll2018 import aligned_words
+from mtls_hf.heads.comparison import f1
 from mtls_hf.split.splitter import Splitter
 from mtls_hf.text.sentence import Sentence
 

@@ -1,53 +1,28 @@
-"""The heads' scores, for `Trainer` and for the `evaluate` library."""
+"""A tagger's scores on labelled sentences, beside the lookup baseline."""
 
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from mtls_hf.heads.base import IGNORED_LABEL, Tags
-from mtls_hf.heads.kinds import make_head
-from mtls_hf.text.fields import decide_field
-
-
-def measure(gold: Tags, predicted: Tags, counts: Mapping[str, int]) -> dict[str, float]:
-    """With the head that a tagger of these labels would have."""
-    return make_head(decide_field(counts), list(counts)).score(gold, predicted)
+from mtls_hf.evaluation.lookup import Lookup
+from mtls_hf.heads.comparison import Comparison, score_of
+from mtls_hf.tagger.tagging import Tagger
+from mtls_hf.text.sentence import UNLABELLED, Sentence
 
 
-def compute_metrics(prediction: Any, id2label: Mapping[int, str] | None = None) -> dict[str, float]:
-    """The accuracy of a `Trainer`'s `prediction`. With the names in `id2label` bound, entity tags also get their F1:
-
-    `compute_metrics=functools.partial(mtls_hf.compute_metrics, id2label=model.config.id2label)`
-    """
-    outputs, label_ids = prediction.predictions, np.asarray(prediction.label_ids)
-    outputs = np.asarray(outputs[0] if isinstance(outputs, tuple) else outputs)
-    predicted_ids = outputs.argmax(-1) if outputs.ndim > label_ids.ndim else outputs
-
-    def names(ids: Any) -> Tags:
-        rows = zip(ids.reshape(len(ids), -1), label_ids.reshape(len(ids), -1) != IGNORED_LABEL, strict=True)
-        return [[id2label[i] if id2label else str(i) for i in row[is_labelled].tolist()] for row, is_labelled in rows]
-
-    gold = names(label_ids)
-    counts = Counter(tag for tags in gold for tag in tags)
-    return measure(gold, names(predicted_ids), dict.fromkeys((id2label or {}).values(), 0) | counts)
+def compare(tagger: Tagger, gold: Sequence[Sentence]) -> Comparison:
+    return Comparison(tagger.heads, gold, tagger.annotate([sentence.words for sentence in gold]))
 
 
-def tagging_metric() -> Any:
-    """The same scores as an `evaluate` metric, for its evaluators. Unlike `evaluate.load`, it needs no network."""
-    import datasets
-    import evaluate
-
-    class Tagging(evaluate.Metric):
-        def _info(self) -> Any:
-            tags = datasets.List(datasets.Value("string"))
-            features = datasets.Features({"predictions": tags, "references": tags})
-            return evaluate.MetricInfo(description="Tag accuracy and entity F1.", citation="", features=features)
-
-        def _compute(self, predictions: Tags, references: Tags) -> dict[str, float]:
-            return measure(
-                references, predictions, Counter(tag for tags in (*predictions, *references) for tag in tags)
-            )
-
-    return Tagging(keep_in_memory=True)
+def scores_of(comparison: Comparison, lookup: Lookup | None = None) -> dict[str, Any]:
+    """The first field's `score` and `baseline`, and the `scores` of all fields."""
+    heads, gold, baseline = comparison.heads[:1], comparison.gold, None
+    if lookup:
+        looked_up = [Sentence(sentence.words, lookup.tag(sentence.words)) for sentence in comparison.predicted]
+        baseline = score_of(Comparison(heads, gold, looked_up, comparison.pairs).main)
+    return {
+        "metric": heads[0].metric,
+        "score": score_of(comparison.main),
+        "words": sum(tag != UNLABELLED for sentence in gold for tag in sentence.tags),
+        "baseline": baseline,
+        "scores": {name: score_of(own) for name, own in comparison.outcomes.items()},
+    }

@@ -1,28 +1,39 @@
-"""The interface of a head: all that tagging and scoring know of what a model predicts. It needs no `torch`."""
+"""The interface of a head: all that training, tagging and scoring know of what a model predicts.
 
-import copy
+An export uses heads without `torch`, so the methods for training import it themselves.
+"""
+
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from typing import ClassVar, NamedTuple, Protocol, Self
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.text.fields import Field
-from mtls_hf.text.sentence import UNLABELLED
+from mtls_hf.text.sentence import UNLABELLED, Sentence
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+    from mtls_hf.heads.comparison import Comparison, Outcome
+    from mtls_hf.model.settings import ModelSettings
 
 IGNORED_LABEL = -100
 NEVER = -1e4  # the score of an answer that is ruled out
 BLOCK_WORDS = 400  # whose scores are held at a time, since a head can have thousands a word
 
-Tags = Sequence[Sequence[str]]  # for each sentence, for each word
+Sentences = Sequence[Sequence[str]]  # the words of each
+Columns = Mapping[str, Sequence[str]]  # a value for each word, by the keys of `Sentence.fields`
 
 
 class Scores(Protocol):
     """A head's network's output [words, …], with the sentences end to end. It may be computed slice by slice."""
 
     def __len__(self) -> int: ...
-
     def __getitem__(self, words: slice, /) -> np.ndarray: ...
 
 
@@ -43,54 +54,114 @@ def chances_of(scores: np.ndarray, chosen: np.ndarray, temperature: float) -> np
     return weights[np.arange(len(scores)), chosen] / weights.sum(1)
 
 
+@dataclass(eq=False)
 class Head(ABC):
-    """It holds no weights: the model owns its network, so that adapters can wrap that."""
+    """Its dataclass fields are its record. It holds no weights: the model does, so that adapters can wrap them."""
 
     kind: ClassVar[str]  # its name in the config
-    metric: ClassVar[str] = "accuracy"  # the key of `score` that judges a model
+    fills: ClassVar[str | None] = None  # the one field that this kind is for, if it is not for any tags
+    label_noun: ClassVar[str] = "labels"
+    metric: ClassVar[str] = "accuracy"  # what `judge` measures
     width: ClassVar[int] = 1  # how many targets a word has
-    temperature = 1.0  # it divides the scores where they become probabilities, and changes no answer
+    difficulty: ClassVar[int] = 1  # how many times as long as tags it takes to learn
+    is_tag: ClassVar[bool] = False  # a word's answer is the label with its score, so plain `labels` can teach it
+    writes_labels: ClassVar[bool] = True  # its labels are values of its first column, and mean something to people
 
-    def __init__(self, field: Field, labels: Sequence[str]) -> None:
-        self.field, self.labels = field, tuple(labels)
+    field: Field
+    labels: Sequence[str] = ()
+    _: KW_ONLY
+    temperature: float = 1.0  # it divides the scores where they become probabilities, and changes no answer
 
-    def at_temperature(self, temperature: float) -> Self:
-        head = copy.copy(self)
-        head.temperature = temperature
-        return head
+    def __post_init__(self) -> None:
+        self.labels = tuple(self.labels)
 
     @property
     def name(self) -> str:
         """As `--fields` takes it."""
-        return self.columns[0]
+        return self.fills or self.columns[0]
 
     @property
     def columns(self) -> tuple[str, ...]:
         """The keys of `Sentence.fields` that it learns and fills. The first gives a word's tag."""
         return (self.field.name if isinstance(self.field.name, str) else self.field.conllu_name,)
 
-    @abstractmethod
-    def targets(self, words: Sequence[str], columns: Mapping[str, Sequence[str]]) -> list[list[int]]:
-        """`width` numbers for each word of a sentence, each from 0 or else `IGNORED_LABEL`."""
+    @property
+    def is_calibrated(self) -> bool:
+        return self.temperature != 1
 
-    @abstractmethod
-    def answer(self, scores: Scores, sentences: Sequence[Sequence[str]], with_chances: bool = False) -> Answers: ...
+    def record(self) -> dict[str, Any]:
+        return {"kind": self.kind, **vars(self), "field": self.field._asdict(), "labels": list(self.labels)}
 
-    def score(self, gold: Tags, predicted: Tags) -> dict[str, float]:
-        """Figures from 0 to 1, over the words that have a gold tag."""
-        pairs = (pair for tags in zip(gold, predicted, strict=True) for pair in zip(*tags, strict=True))
-        matches = [right == tag for right, tag in pairs if right != UNLABELLED]
-        return {"accuracy": sum(matches) / max(1, len(matches))}
+    # Its labels
 
-    def count_items(self, gold: Tags) -> int:
-        """How many things the metric judges."""
-        return sum(tag != UNLABELLED for tags in gold for tag in tags)
+    def with_labels_of(self, sentences: Sequence[Sentence]) -> Self:
+        """With the labels that the `fields` of these sentences need too. All else stays as it is."""
+        new = self._needed_labels(sentences) - {UNLABELLED, *self.labels}
+        return replace(self, labels=sorted({*new, *self.labels})) if new else self
 
-    def percent(self, gold: Tags, predicted: Tags) -> float:
-        return round(100 * self.score(gold, predicted)[self.metric], 2)
+    def fitted_to(self, sentences: Sequence[Sentence]) -> Self:
+        """Ready to be trained on them: with their labels, and all else that it counts in data."""
+        return replace(self.with_labels_of(sentences), temperature=1.0)
+
+    def _needed_labels(self, sentences: Sequence[Sentence]) -> set[str]:
+        return {label for sentence in sentences for label in sentence.fields[self.columns[0]]}
 
     def _label_ids(self, tags: Sequence[str]) -> list[int]:
         ids = {label: index for index, label in enumerate(self.labels)} | {UNLABELLED: IGNORED_LABEL}
         if unknown := [tag for tag in tags if tag not in ids]:
             raise MTLSError(f"the model has no label {quoted(unknown[0])} in its field {quoted(self.name)}.")
         return [ids[tag] for tag in tags]
+
+    # Its network, and how that learns
+
+    @abstractmethod
+    def network(self, settings: ModelSettings) -> nn.Module:
+        """Its sizes are part of the saved format. Of several layers, `by_label` has the rows for each label."""
+
+    @abstractmethod
+    def targets(self, words: Sequence[str], columns: Columns) -> list[list[int]]:
+        """`width` numbers for each word of a sentence, each from 0 or else `IGNORED_LABEL`."""
+
+    @abstractmethod
+    def choices(self, scores: Tensor, targets: Tensor, lengths: Sequence[int]) -> list[Tensor]:
+        """For each thing that it decides about a word, the logits [words, options]. `targets` is [words, width]."""
+
+    @abstractmethod
+    def loss(self, scores: Tensor, targets: Tensor, lengths: Sequence[int], settings: ModelSettings) -> Tensor:
+        """Summed over the words of sentences that lie end to end."""
+
+    def stand_ins(self, like: str | None) -> Sequence[str]:
+        """The labels whose mean row a new label starts below, so that it cannot win before it is trained."""
+        return [like] if like else self.labels
+
+    def handicap(self, label: str, margin: float) -> Sequence[float]:
+        """What to take off the biases of a label, for its score to fall by `margin`."""
+        return [margin]
+
+    # Its answers, and how they are judged
+
+    @abstractmethod
+    def answer(self, scores: Scores, sentences: Sentences, with_chances: bool = False) -> Answers: ...
+
+    def spelt(self, columns: Columns) -> list[str]:
+        """Each word's whole answer as one text, or `UNLABELLED` if a part of it is missing."""
+        cells = zip(*(columns[name] for name in self.columns), strict=True)
+        return [" ".join(own) if all(own) else UNLABELLED for own in cells]
+
+    def mistakes(self, gold: Columns, found: Columns) -> np.ndarray:
+        """Whether each word's answer contradicts a label."""
+        pairs = (zip(gold[name], found[name], strict=True) for name in self.columns)
+        return np.any([[right not in (UNLABELLED, value) for right, value in own] for own in pairs], axis=0)
+
+    def rivals(self, scores: np.ndarray, sentences: Sentences, given: Sequence[str]) -> tuple[list[str], list[float]]:
+        """For words whose labels are `given`, as `spelt` has them: another answer, and the chance that it is better."""
+        columns, chances = self.answer(scores, sentences, with_chances=True)
+        return self.spelt(columns), chances
+
+    def judge(self, comparison: Comparison) -> list[Outcome]:
+        """What its `metric` counts."""
+        return comparison.paired(*comparison.column(self.columns[0]))
+
+    @abstractmethod
+    def outcomes(self, comparison: Comparison) -> dict[str, list[Outcome]]:
+        """For each of its figures in the CoNLL 2018 shared task."""

@@ -1,29 +1,40 @@
-"""The weights of each kind of head. Their sizes are part of the saved format."""
+"""The parts that heads build their networks from, and how a network's weights carry over into one with more labels."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from mtls_hf.heads.base import Head
-from mtls_hf.heads.lemmas import LemmaHead
-from mtls_hf.heads.trees import ARC_FACTS, ARC_WIDTH, DISTANCES, RELATION_WIDTH, TreeHead
+from mtls_hf.heads.base import IGNORED_LABEL, Head
 from mtls_hf.model.scaled import ScaledLinear
 from mtls_hf.model.settings import ModelSettings
-from mtls_hf.text.lemma_rules import CASINGS
-
-_HIDDEN = 96
-_TREE_DROPOUT = 0.2
 
 
-def make_network(head: Head, settings: ModelSettings) -> nn.Module:
-    """If it has several layers, the one with rows for each label is called `by_label`."""
-    if isinstance(head, LemmaHead):
-        return LemmaNetwork(settings, len(head.labels))
-    if isinstance(head, TreeHead):
-        return TreeNetwork(settings, len(head.labels))
-    return ScaledLinear(settings.output_size, len(head.labels), settings.head_rate_scale, std=0.02)
+def hidden_layer(settings: ModelSettings, inputs: int, outputs: int) -> ScaledLinear:
+    return ScaledLinear(inputs, outputs, settings.head_rate_scale)
+
+
+def label_layer(settings: ModelSettings, inputs: int, outputs: int) -> ScaledLinear:
+    return ScaledLinear(inputs, outputs, settings.head_rate_scale, std=0.02)
+
+
+def summed_loss(logits: Tensor, right: Tensor, **options: Any) -> Tensor:
+    return F.cross_entropy(logits, right, ignore_index=IGNORED_LABEL, reduction="sum", **options)
+
+
+class Layers(nn.Module):
+    """Named layers, and a head's function from them and the words' vectors to the parts of its scores."""
+
+    def __init__(self, run: Callable[[Any, Tensor], list[Tensor]], dropout: float = 0.0, **layers: nn.Module) -> None:
+        super().__init__()
+        self._run, self.activation, self.dropout = run, nn.GELU(), nn.Dropout(dropout)
+        for name, layer in layers.items():
+            self.add_module(name, layer)
+
+    def forward(self, words: Tensor) -> Tensor:
+        return torch.cat(self._run(self, words), dim=-1)
 
 
 class Networks(nn.Module):
@@ -38,31 +49,28 @@ class Networks(nn.Module):
         return [network(words) for network in self.children()]
 
 
-class LemmaNetwork(nn.Module):
-    def __init__(self, settings: ModelSettings, rules: int) -> None:
-        super().__init__()
-        self.hidden = ScaledLinear(settings.output_size, _HIDDEN, settings.head_rate_scale)
-        self.casing = ScaledLinear(_HIDDEN, len(CASINGS), settings.head_rate_scale, std=0.02)
-        self.by_label = ScaledLinear(_HIDDEN, rules, settings.head_rate_scale, std=0.02)
-
-    def forward(self, words: Tensor) -> Tensor:
-        hidden = F.gelu(self.hidden(words))
-        return torch.cat([self.casing(hidden), self.by_label(hidden)], dim=-1)
+def by_label(network: nn.Module) -> ScaledLinear:
+    return getattr(network, "by_label", network)  # type: ignore[arg-type]
 
 
-class TreeNetwork(nn.Module):
-    """It gives the `Roles`, side by side."""
+@torch.no_grad()
+def carry_over(
+    old_head: Head, old: nn.Module, head: Head, new: nn.Module, margin: float, likes: Mapping[str, str]
+) -> None:
+    """A new label starts `margin` below the old one that it is like, or else below their mean. So no answer changes."""
+    before, after = by_label(old), by_label(new)
+    for weight, old_weight in zip(new.parameters(), old.parameters(), strict=True):
+        if weight is not after.weight and weight is not after.bias:
+            weight.copy_(old_weight)
+    places = {label: row for row, label in enumerate(old_head.labels)}
+    old_rows, old_biases = (weight.view(len(places), -1) for weight in (before.weight, before.bias))
+    rows, biases = (weight.view(len(head.labels), -1) for weight in (after.weight, after.bias))
+    for row, label in enumerate(head.labels):
+        sources = [places[name] for name in ([label] if label in places else old_head.stand_ins(likes.get(label)))]
+        rows[row], biases[row] = old_rows[sources].mean(0), old_biases[sources].mean(0)
+        if label not in places:
+            biases[row] -= biases.new_tensor(head.handicap(label, margin)) / after.rate_scale
 
-    def __init__(self, settings: ModelSettings, relations: int) -> None:
-        super().__init__()
-        scale, self.sizes = settings.head_rate_scale, [ARC_WIDTH, ARC_WIDTH, _HIDDEN, _HIDDEN]
-        self.hidden = ScaledLinear(settings.output_size, sum(self.sizes), scale)
-        self.child = ScaledLinear(ARC_WIDTH, ARC_WIDTH + DISTANCES, scale)
-        self.relation_parent = ScaledLinear(_HIDDEN, RELATION_WIDTH, scale)
-        self.by_label = ScaledLinear(_HIDDEN, relations * (RELATION_WIDTH + ARC_FACTS), scale, std=0.02)
-        self.dropout = nn.Dropout(_TREE_DROPOUT * bool(settings.head_dropout))
 
-    def forward(self, words: Tensor) -> Tensor:
-        child, parent, relation_parent, relation_child = self.dropout(F.gelu(self.hidden(words))).split(self.sizes, -1)
-        roles = self.child(child), parent, self.relation_parent(relation_parent), self.by_label(relation_child)
-        return torch.cat(roles, dim=-1)
+def make_network(head: Head, settings: ModelSettings) -> nn.Module:
+    return head.network(settings)

@@ -72,7 +72,7 @@ class Scheme:
 
 
 @lru_cache(maxsize=8)
-def scheme_of(labels: tuple[str, ...]) -> Scheme:
+def scheme_of(labels: Sequence[str]) -> Scheme:
     return Scheme(labels)
 
 

@@ -1,17 +1,23 @@
 """All of a model's heads together: one array of targets, and one set of answers."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from mtls_hf.heads.base import BLOCK_WORDS, Head, Scores
-from mtls_hf.heads.tags import TagHead
+from mtls_hf.errors import MTLSError
+from mtls_hf.heads.base import BLOCK_WORDS, IGNORED_LABEL, Head, Scores, Sentences
 from mtls_hf.text.sentence import UNLABELLED, Sentence
 
-Sentences = Sequence[Sequence[str]]
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from mtls_hf.model.settings import ModelSettings
+
 Scorer = Callable[[Any], list[np.ndarray]]  # from word vectors to the scores of each head
 
 
@@ -24,7 +30,7 @@ class AllAnswers(NamedTuple):
 
 def has_fields(heads: Sequence[Head]) -> bool:
     """Whether they predict more than one tag for a word: several fields, lemmas or trees."""
-    return len(heads) > 1 or not isinstance(heads[0], TagHead)
+    return len(heads) > 1 or not heads[0].is_tag
 
 
 def head_columns(heads: Sequence[Head], sentence: Sentence) -> dict[str, list[str]]:
@@ -34,11 +40,39 @@ def head_columns(heads: Sequence[Head], sentence: Sentence) -> dict[str, list[st
     return columns | {heads[0].columns[0]: sentence.tags}
 
 
+def for_heads(heads: Sequence[Head], sentences: Sequence[Sentence]) -> list[Sentence]:
+    """Copies whose `fields` are just the heads' columns."""
+    return [replace(sentence, fields=head_columns(heads, sentence)) for sentence in sentences]
+
+
+def joined_columns(heads: Sequence[Head], sentences: Sequence[Sentence]) -> dict[str, list[str]]:
+    """With the sentences end to end."""
+    own = [head_columns(heads, sentence) for sentence in sentences]
+    return {name: [cell for columns in own for cell in columns[name]] for head in heads for name in head.columns}
+
+
 def sentence_targets(heads: Sequence[Head], sentence: Sentence) -> np.ndarray:
     """[words, 1 + the heads' widths]. Zeros are padding, so a word opens with 1 and each target is one higher."""
     columns = head_columns(heads, sentence)
     parts = [np.array(head.targets(sentence.words, columns), np.int32).reshape(-1, head.width) for head in heads]
     return np.maximum(0, 1 + np.concatenate([np.zeros((len(sentence.words), 1), np.int32), *parts], axis=1))
+
+
+def split_targets(heads: Sequence[Head], targets: Tensor, lengths: list[int]) -> list[Tensor]:
+    """From the padded `sentence_targets` of rows with so many words, each head's [words, width]."""
+    widths, is_word = [head.width for head in heads], targets[..., 0] > 0
+    if targets.shape[-1] != 1 + sum(widths) or is_word.sum(1).tolist() != lengths:
+        raise MTLSError("`targets` does not fit the words or the heads. Make it with `mtls_hf.training_examples`.")
+    stored = targets[is_word][:, 1:].long()
+    return list((stored - 1).masked_fill(stored == 0, IGNORED_LABEL).split(widths, dim=1))
+
+
+def total_loss(
+    heads: Sequence[Head], scores: Sequence[Tensor], targets: Tensor, lengths: list[int], settings: ModelSettings
+) -> Tensor:
+    cases = zip(heads, scores, split_targets(heads, targets, lengths), strict=True)
+    first, *others = (head.loss(own, part, lengths, settings) for head, own, part in cases)
+    return sum(others, first)
 
 
 def all_answers(

@@ -7,6 +7,7 @@ from transformers import EvalPrediction
 
 from mtls_hf import MTLSConfig, Sentence, compute_metrics
 from mtls_hf.evaluation.lookup import Lookup
+from mtls_hf.evaluation.metrics import measure
 from mtls_hf.text.entity_tags import find_entities
 
 
@@ -32,17 +33,17 @@ def test_the_metric_follows_from_the_labels(labels, metric):
     ],
 )
 def test_every_scheme_scores_by_its_entities(gold):
-    scores = head("O B-LOC").score([gold.split()], ["B-LOC O O I-PER I-PER".split()])
+    scores = measure(head("O B-LOC"), [gold.split()], ["B-LOC O O I-PER I-PER".split()])
     assert (scores["precision"], scores["recall"], scores["f1"]) == pytest.approx((1, 2 / 3, 0.8))
 
 
 def test_bmes_is_read_like_bioes():
-    assert head("O B-LOC").score([["B-LOC", "M-LOC", "E-LOC"]], [["B-LOC", "I-LOC", "I-LOC"]])["f1"] == 1
+    assert measure(head("O B-LOC"), [["B-LOC", "M-LOC", "E-LOC"]], [["B-LOC", "I-LOC", "I-LOC"]])["f1"] == 1
     assert find_entities(["B-LOC", "M-LOC", "E-LOC"]) == [("LOC", 0, 3)]
 
 
 def test_an_entity_ends_with_its_sentence():
-    assert head("O B-LOC").score([["B-LOC"], ["I-LOC"]], [["B-LOC"], ["B-LOC"]])["f1"] == 1
+    assert measure(head("O B-LOC"), [["B-LOC"], ["I-LOC"]], [["B-LOC"], ["B-LOC"]])["f1"] == 1
 
 
 @settings(derandomize=True, deadline=None)

@@ -12,7 +12,7 @@ from transformers import pipeline
 import mtls_hf
 from mtls_hf import Sentence, Tagger
 from mtls_hf.heads.base import BLOCK_WORDS
-from mtls_hf.heads.losses import scheme_loss
+from mtls_hf.heads.entities import scheme_loss
 from mtls_hf.heads.schemes import SchemeTally, scheme_of
 from mtls_hf.heads.several import all_answers
 

@@ -7,8 +7,6 @@ from support import SMALL_CONTEXT
 
 from mtls_hf import MTLSConfig, Sentence
 from mtls_hf.heads.base import IGNORED_LABEL
-from mtls_hf.heads.losses import head_loss
-from mtls_hf.heads.networks import make_network
 from mtls_hf.heads.spanning_tree import best_parents, find_broken
 from mtls_hf.heads.trees import TreeHead
 from mtls_hf.model.scaled import reset_own_weights
@@ -27,7 +25,7 @@ def is_tree(parents):
 
 def random_scores(words):
     config = MTLSConfig.from_backbone(None, "fast", **SMALL_CONTEXT)
-    reset_own_weights(network := make_network(HEAD, config))
+    reset_own_weights(network := HEAD.network(config))
     return network.eval()(3 * torch.randn(words, config.output_size)).detach(), config
 
 
@@ -63,7 +61,7 @@ def test_an_answers_probability_is_the_one_that_training_gives_it():
     scores, config = random_scores(30)
     head = TreeHead(HEAD.field, ["dep", "obj", "nsubj"])  # with no root label, which only answers rule out
     columns, chances = head.answer(scores.numpy(), [["a"] * 30], with_chances=True)
-    loss = head_loss(head, scores, torch.tensor(head.targets(["a"] * 30, columns)), [30], config)
+    loss = head.loss(scores, torch.tensor(head.targets(["a"] * 30, columns)), [30], config)
     assert -np.log(chances).sum() == pytest.approx(loss.item(), rel=1e-4)
 
 
@@ -74,7 +72,7 @@ def test_a_missing_head_and_one_outside_the_window_give_no_loss():
     assert targets == [[0, 1, 1], [0, 0, 2], [IGNORED_LABEL] * 3, [3, 0, IGNORED_LABEL]]
 
     def loss(rows):
-        return head_loss(HEAD, scores, torch.tensor(rows), [3], config)
+        return HEAD.loss(scores, torch.tensor(rows), [3], config)
 
     assert loss(targets[1:]) == loss([targets[1], targets[2], targets[2]]) > 0 == loss([targets[2]] * 3)
 
@@ -82,10 +80,8 @@ def test_a_missing_head_and_one_outside_the_window_give_no_loss():
 def test_the_loss_of_a_sentence_is_the_same_beside_a_longer_one():
     scores, config = random_scores(7)
     targets = torch.tensor([[0, 1, 1], [0, 0, 2], [0, 0, 2], *[[1, 0, 0]] * 4])
-    apart = head_loss(HEAD, scores[:2], targets[:2], [2], config) + head_loss(
-        HEAD, scores[2:], targets[2:], [5], config
-    )
-    torch.testing.assert_close(head_loss(HEAD, scores, targets, [2, 5], config), apart)
+    apart = HEAD.loss(scores[:2], targets[:2], [2], config) + HEAD.loss(scores[2:], targets[2:], [5], config)
+    torch.testing.assert_close(HEAD.loss(scores, targets, [2, 5], config), apart)
 
 
 def test_a_part_of_a_sentence_renumbers_its_heads():

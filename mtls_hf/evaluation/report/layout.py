@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from mtls_hf.evaluation.comparison import Comparison, Outcome, column_of, parents_of
-from mtls_hf.heads.base import Head
+from mtls_hf.heads.comparison import ROOT, Comparison
 from mtls_hf.text.entity_tags import OUTSIDE, find_entities
 
 MOST_SENTENCES = 300
@@ -45,21 +44,20 @@ class WrongSentence(NamedTuple):
 
 
 class Layout:
-    def __init__(self, heads: Sequence[Head], comparison: Comparison, outcomes: dict[str, list[Outcome]]) -> None:
-        self.gold, self.heads = comparison.gold, heads
+    def __init__(self, comparison: Comparison) -> None:
+        self.gold, self.heads, outcomes = comparison.gold, comparison.heads, comparison.outcomes
         self.errors = Counter(one.words[0] for own in outcomes.values() for one in own if not one.is_right)
         self.starts = list(accumulate((len(sentence.words) for sentence in self.gold), initial=0))
         ours = {theirs: word for word, theirs in comparison.pairs.items()}
         places = list(map(ours.get, range(self.starts[-1])))
         self.columns: dict[str, tuple[list[str], list[str | None]]] = {}
-        for name in (head.columns[0] for head in heads):
-            key = None if name == heads[0].columns[0] else name
-            found = column_of(comparison.predicted, key)
-            self.columns[name] = column_of(self.gold, key), [None if at is None else found[at] for at in places]
+        for name in (head.columns[0] for head in self.heads):
+            right, found = comparison.column(name)
+            self.columns[name] = right, [None if at is None else found[at] for at in places]
         self.parents: list[Sequence[int | str | None]] = []
         if "UAS" in outcomes:
-            parents = comparison.found_parents()
-            self.parents = [parents_of(self.gold), [None if at is None else parents[at] for at in places]]
+            gold, predicted = comparison.parents
+            self.parents = [gold, [None if at is None else predicted[at] for at in places]]
 
     def wrong_sentences(self) -> list[int]:
         """Those with the most errors first."""
@@ -91,7 +89,7 @@ class Layout:
     def _rows(self, span: range) -> Iterator[tuple[str, list[Cell]]]:
         for head in self.heads:
             gold, found = (side[span.start : span.stop] for side in self.columns[head.columns[0]])
-            if head.kind == "trees" or not any(gold) or (gold == found and head is not self.heads[0]):
+            if "head" in head.columns or not any(gold) or (gold == found and head is not self.heads[0]):
                 continue
             name = f"{head.name}, " * (len(self.heads) > 1)
             if head.field.is_entities:
@@ -106,7 +104,7 @@ class Layout:
     def _arcs(self, span: range, middles: list[float], side: int) -> list[Arc]:
         """Each is a level above the shorter ones that it overlaps. The root's comes from above them all."""
         relations, levels, arcs = self.columns["deprel"], [0] * len(span), []
-        parents = {word: word if (at := self.parents[side][word]) == -1 else at for word in span}
+        parents = {word: word if (at := self.parents[side][word]) == ROOT else at for word in span}
         links = [(word, at) for word, at in parents.items() if isinstance(at, int) and at in span]
         for word, parent in sorted(links, key=lambda link: abs(link[0] - link[1]) or len(span)):
             low, high = sorted((word - span.start, parent - span.start))

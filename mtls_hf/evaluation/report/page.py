@@ -10,11 +10,10 @@ from jinja2 import Environment, StrictUndefined
 
 from mtls_hf.errors import MTLSError, as_text, quoted
 from mtls_hf.evaluation.analysis import by_label
-from mtls_hf.evaluation.comparison import Comparison, Outcome
 from mtls_hf.evaluation.report.layout import MOST_SENTENCES, Layout
 from mtls_hf.evaluation.report.web_fonts import embedded_fonts
 from mtls_hf.files import PathLike
-from mtls_hf.heads.base import Head
+from mtls_hf.heads.comparison import Comparison, Outcome
 
 MOST_MATRIX_LABELS = 40
 _SIGNATURE = b'<meta name="generator" content="mtls-hf">'
@@ -25,9 +24,7 @@ class Section(NamedTuple):
     """What the report shows of one model."""
 
     model: PathLike
-    heads: list[Head]
     comparison: Comparison
-    outcomes: dict[str, list[Outcome]]
     result: dict[str, Any]
 
 
@@ -52,12 +49,12 @@ def write_report(report: PathLike, data: PathLike, sections: Sequence[Section], 
 
 
 def _model(section: Section) -> dict[str, Any]:
-    layout = Layout(section.heads, section.comparison, section.outcomes)
-    wrong = layout.wrong_sentences()
+    layout = Layout(section.comparison)
+    wrong, outcomes = layout.wrong_sentences(), section.comparison.outcomes
     return {
         "name": Path(section.model).resolve().name,  # a page gets shared, so it holds no local path
         "result": section.result,
-        "fields": {name: _field(own) for name, own in section.outcomes.items() if name not in _WITHOUT_LABELS},
+        "fields": {name: _field(own) for name, own in outcomes.items() if name not in _WITHOUT_LABELS},
         "sentences": len(section.comparison.gold),
         "wrong": len(wrong),
         "shown": list(map(layout.sentence, wrong[:MOST_SENTENCES])),

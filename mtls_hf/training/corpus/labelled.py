@@ -11,7 +11,7 @@ from mtls_hf.data.labelling import with_unlabelled_marks
 from mtls_hf.data.lines import as_list
 from mtls_hf.data.reading import read_labelled
 from mtls_hf.errors import MTLSError, quoted
-from mtls_hf.evaluation.taggers import count_tags
+from mtls_hf.evaluation.label_checks import count_tags
 from mtls_hf.files import PathLike
 from mtls_hf.split.splitter import Splitter
 from mtls_hf.text.fields import decide_field, plain_name

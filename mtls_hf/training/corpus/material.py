@@ -7,8 +7,8 @@ from mtls_hf.data.detect.names import LabelColumn
 from mtls_hf.data.field_values import Fields, only_fields
 from mtls_hf.data.formats.word_lists import WordList, read_word_list
 from mtls_hf.errors import MTLSError
+from mtls_hf.evaluation.label_checks import check_labels_fit, count_tags, report_unlabelled
 from mtls_hf.evaluation.lookup import Lookup
-from mtls_hf.evaluation.taggers import check_labels_fit, count_tags, report_unlabelled
 from mtls_hf.files import PathLike
 from mtls_hf.heads.base import Head
 from mtls_hf.split.splitter import Splitter

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from mtls_hf.configuration_mtls import MTLSConfig
 from mtls_hf.data.detect.column_choice import is_most
 from mtls_hf.data.detect.names import LabelColumn
-from mtls_hf.evaluation.taggers import count_tags
-from mtls_hf.heads.base import Head, Tags
+from mtls_hf.evaluation.label_checks import count_tags
+from mtls_hf.heads.base import Head
 from mtls_hf.heads.entities import EntityHead
 from mtls_hf.heads.kinds import make_head
 from mtls_hf.heads.lemmas import LemmaHead
@@ -71,7 +71,7 @@ def _lemma_head(train: Sequence[Sentence], old: LemmaHead | None) -> LemmaHead:
     return LemmaHead(Field("lemma", False), sorted(labels), hashes)
 
 
-def _is_strict(labels: Sequence[str], tags: Tags, without_entities: bool) -> bool:
+def _is_strict(labels: Sequence[str], tags: Sequence[Sequence[str]], without_entities: bool) -> bool:
     scheme = SchemeTally()
     scheme.add(labels, tags)
     return scheme.is_strict if scheme.has_entities else without_entities

@@ -185,7 +185,7 @@ def make_plan(
     positions = count_positions(tokenizer, (example.words for example in examples), config.position_limit)
     drawn_share = fmean(not tokenizer.is_covered(word) for sentence in train for word in sentence.words)
     layers = _choose_layers(config, options, drawn_share, positions, device, reasons)
-    may_add = is_new and config.preset == "default" and not config.has_context and options.context_layers is None
+    may_add = is_new and config.preset == "tuned" and not config.has_context and options.context_layers is None
     if adds_context := may_add and not is_own_language and _is_foreign(tokenizer, drawn_share):
         reasons.append("The backbone does not know this text, so it gets a small context. --no-context leaves it out.")
     has_spelling = config.use_spelling or (adds_context and config.ablation != "no-spelling")

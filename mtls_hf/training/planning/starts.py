@@ -14,6 +14,7 @@ from mtls_hf.backbones.trimming import TrimmedBackbone, open_backbone
 from mtls_hf.configuration_mtls import MTLSConfig
 from mtls_hf.encode.shared_settings import SHARED_SETTINGS
 from mtls_hf.errors import MTLSError
+from mtls_hf.evaluation.metrics import measure
 from mtls_hf.files import PathLike
 from mtls_hf.heads.base import Head
 from mtls_hf.heads.kinds import head_settings
@@ -131,7 +132,7 @@ class ModelStart(Start):
         sample = sample_words(labelled_examples(sentences), _TRIED_WORDS)
         tagger = Tagger(load_model(self.path, copy.deepcopy(self.config), **self.hub_options), self.processor)
         found = tagger.tag([sentence.words for sentence in sample])
-        return tagger.head.score([sentence.tags for sentence in sample], found)["accuracy"]
+        return measure(tagger.head, [sentence.tags for sentence in sample], found)["accuracy"]
 
 
 @torch.no_grad()

@@ -1,6 +1,7 @@
 """Makes a model's scores honest: of the words that get 0.9, about nine in ten should be right."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -37,4 +38,4 @@ def set_temperatures(tagger: Tagger, temperatures: Sequence[float]) -> None:
 
 
 def _at(heads: list[Head], temperatures: Sequence[float] | np.ndarray) -> list[Head]:
-    return [head.at_temperature(float(value)) for head, value in zip(heads, temperatures, strict=True)]
+    return [replace(head, temperature=float(value)) for head, value in zip(heads, temperatures, strict=True)]

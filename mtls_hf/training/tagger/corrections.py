@@ -19,8 +19,7 @@ from mtls_hf.encode.rows import pad_arrays
 from mtls_hf.encode.windows import Window, cut_windows, group_by_length
 from mtls_hf.evaluation.lookup import Lookup
 from mtls_hf.heads.base import Head
-from mtls_hf.heads.losses import total_loss
-from mtls_hf.heads.several import head_columns, sentence_targets
+from mtls_hf.heads.several import head_columns, sentence_targets, total_loss
 from mtls_hf.heads.tags import TagHead
 from mtls_hf.tagger.tagging import Tagger
 from mtls_hf.text.sentence import UNLABELLED, Sentence

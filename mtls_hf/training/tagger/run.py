@@ -11,7 +11,8 @@ from accelerate import Accelerator
 from accelerate.utils import gather_object
 
 from mtls_hf.evaluation.lookup import Lookup
-from mtls_hf.evaluation.taggers import score_answers
+from mtls_hf.evaluation.scoring import scores_of
+from mtls_hf.heads.comparison import Comparison, totals
 from mtls_hf.tagger.checkpoints import load_model
 from mtls_hf.tagger.tagging import Tagger
 from mtls_hf.text.sentence import Sentence
@@ -65,7 +66,7 @@ def train_tagger(
         rate_shares=method_for(tagger.model.config, accelerator.device.type).rate_shares(tagger.model),
     )
     if plan.is_frozen:
-        job.score_items = tagger.head.count_items([example.tags for example in dev_sample])
+        job.score_items = totals(Comparison(tagger.heads, dev_sample, dev_sample).main)[1]
         _suit_to_context(job, tagger)
     early, late = hold_back(material.train, plan.late_words)
     if late:
@@ -190,4 +191,4 @@ def _scores_across_processes(
     share = sentences[accelerator.process_index :: accelerator.num_processes]
     tagged = zip(share, tagger.annotate([sentence.words for sentence in share]), strict=True)
     gold, predicted = zip(*gather_object(list(tagged)), strict=True)
-    return score_answers(tagger, gold, predicted, lookup)
+    return scores_of(Comparison(tagger.heads, gold, predicted), lookup)

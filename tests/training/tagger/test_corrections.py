@@ -10,6 +10,7 @@ from transformers import pipeline
 
 import mtls_hf
 from mtls_hf import Sentence, Tagger
+from mtls_hf.evaluation.metrics import measure
 
 
 def with_exception(count, tag):
@@ -64,7 +65,7 @@ def test_scores_match_the_share_of_right_answers(tmp_path, has_dev):
     tagger, test = Tagger.from_pretrained(tmp_path), noisy(300, 2)
     answers = tagger.annotate([one.words for one in test], with_scores=True)
     scores = [score for answer in answers for score in answer.scores["upos"]]
-    accuracy = tagger.head.score([one.tags for one in test], [one.tags for one in answers])["accuracy"]
+    accuracy = measure(tagger.head, [one.tags for one in test], [one.tags for one in answers])["accuracy"]
     assert tagger.head.temperature > (0.8 if has_dev else 1.2)  # dev picks a checkpoint that is not too sure yet
     assert sum(scores) / len(scores) == pytest.approx(accuracy, abs=0.04 if has_dev else 0.1)
     (first,) = pipeline("token-classification", model=str(tmp_path))([test[0].words], is_split_into_words=True)
