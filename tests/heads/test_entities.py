@@ -11,6 +11,7 @@ from transformers import pipeline
 
 import mtls_hf
 from mtls_hf import Sentence, Tagger
+from mtls_hf.evaluation.metrics import measure
 from mtls_hf.heads.base import BLOCK_WORDS
 from mtls_hf.heads.entities import scheme_loss
 from mtls_hf.heads.schemes import SchemeTally, scheme_of
@@ -110,7 +111,7 @@ def test_training_by_the_stock_recipe_teaches_the_scheme(bert, tmp_path, opening
 
 
 def test_an_unlabelled_word_is_outside_on_both_sides():
-    scores = strict(["O", "B-a"]).score([["B-a", "", "O", "B-a"]], [["B-a", "B-a", "O", "O"]])
+    scores = measure(strict(["O", "B-a"]), [["B-a", "", "O", "B-a"]], [["B-a", "B-a", "O", "O"]])
     assert scores == pytest.approx({"accuracy": 2 / 3, "precision": 1, "recall": 0.5, "f1": 2 / 3})
 
 
