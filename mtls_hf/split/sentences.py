@@ -34,7 +34,13 @@ _ABBREVIATION = regex.compile(
     r"|(?i:доц|проф|акад|ул|вул|пер|просп|пл|пос|св|тов|ген|рис|табл|стр|κ|καθ)"
     r"|திரு|திருமதி|டாக்டர்|डॉ|प्रो|पं|ডা|ড|ዶ|د"
 )
-_BEFORE_PLACE = regex.compile(r"[гдмор]|с|ст|оз")  # after a number they are units, and may end a sentence
+# A letter of a script without capitals, or the name of a Latin one in an Indian script, spelt here in Devanagari.
+_INITIAL = regex.compile(r"(?=[\p{Arabic}\p{Hebrew}\p{Deva}])\p{Lo}|[एऎ][फचलमनऩस]़?्?|आर्?|[बसडजपटव][िी]|[जक]े|यू|क्यू|वा[ईय]")
+_AS_DEVANAGARI = {point: 0x900 + point % 0x80 for point in range(0x980, 0xD80)}  # these blocks are laid out alike
+_SYLLABLE = regex.compile(r"[\p{Tamil}\p{Telugu}\p{Kannada}\p{Malayalam}]\p{M}")  # an initial too, in the south
+_BEFORE_NUMBER = regex.compile(r"\p{Ll}|(?i:pp|vols?|nos?|nr|al|approx|ca|ch|sec|art|eq|figs?|tab|abs|bd|pág|гл|σελ)")
+_SECTION_NUMBER = regex.compile(r"\d+(?:\.\d+)*|[IVX]+")
+_BEFORE_PLACE = regex.compile(r"[гдмор]|с|ст|оз")
 _BEFORE_ORDINAL = regex.compile(r"(?i:am|im|vom|zum|zur|beim|de[rnms]|die|das)")
 _MONTH = regex.compile(r"Januar|Februar|März|Mai|Ju[nl]i|Oktober|Dezember")  # those that English spells otherwise
 _MAX_PUNCTUATION_TOKEN = 32
@@ -46,7 +52,7 @@ def is_terminal(form: str) -> bool:
 
 def ends_by_rule(forms: Sequence[str], spaced: Sequence[bool], characters: Characters) -> list[bool]:
     """For each token of a paragraph, in NFC, whether a sentence ends after it. `spaced` tells if a space follows."""
-    ends = [False] * len(forms)
+    forms, ends = [form.replace("…", "...") for form in forms], [False] * len(forms)
     first = footnote_end = 0
     stop: int | None = None  # the sentence punctuation that has only closing punctuation after it so far
     script, with_capitals = "", set()  # of the last word, and of the capitals in this sentence
@@ -78,14 +84,21 @@ def ends_by_rule(forms: Sequence[str], spaced: Sequence[bool], characters: Chara
 def _is_abbreviation_stop(forms: Sequence[str], spaced: Sequence[bool], index: int, first: int) -> bool:
     if forms[index] != "." or index == first or spaced[index - 1]:
         return False
-    word, before, after = (
-        forms[index - 1],
-        forms[index - 2] if index > first + 1 else "",
-        "".join(forms[index + 1 : index + 2]),
-    )
-    if word.isdecimal():  # of a list, or an ordinal
-        return not before or (len(word) < 3 and bool(_BEFORE_ORDINAL.fullmatch(before) or _MONTH.fullmatch(after)))
-    return bool(_ABBREVIATION.fullmatch(word) or (_BEFORE_PLACE.fullmatch(word) and not before.isdecimal()))
+    word, before = forms[index - 1], forms[index - 2] if index > first + 1 else ""
+    after = "".join(forms[index + 1 : index + 2])
+    if not before and _SECTION_NUMBER.fullmatch(word):
+        return True
+    if word.isdecimal():  # an ordinal
+        return len(word) < 3 and bool(_BEFORE_ORDINAL.fullmatch(before) or _MONTH.fullmatch(after))
+    if _ABBREVIATION.fullmatch(word):
+        return True
+    is_before_number = "".join(forms[index + 1 : index + 3]).lstrip("([")[:1].isdecimal()
+    is_short = (is_before_number and _BEFORE_NUMBER.fullmatch(word)) or all(map(_is_initial, word.split(".")))
+    return bool(is_short or _BEFORE_PLACE.fullmatch(word)) and not before.isdecimal()  # after a number, it is a unit
+
+
+def _is_initial(word: str) -> bool:
+    return bool(_SYLLABLE.fullmatch(word) or _INITIAL.fullmatch(word.translate(_AS_DEVANAGARI)))
 
 
 def _footnote_tokens(forms: Sequence[str], index: int) -> int:

@@ -25,12 +25,18 @@ _KANA_LENGTH_MARKS = "ーｰ"  # Unicode gives them no script of their own
 _LONGEST_CACHED_CHUNK = 64  # characters between two spaces
 _WHITESPACE = re.compile(r"(\s+)")
 _MAY_HAVE_WHOLE = re.compile(r"@|://|www\.|፡፡|::|\|\|", re.IGNORECASE)
-_LABEL = r"(?:[A-Za-z0-9-]{1,63}|[а-яё0-9-]{1,63})"
-# A letter of a script without spaces is more likely the next word.
-_IN_LINK = r"(?:[!#-;=?-_a-z~]|(?![\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=SA}])[\p{L}\p{M}])"
+_LABEL = r"(?:[\p{Latin}0-9-]{1,63}|[\p{Cyrillic}0-9-]{1,63}|[\p{Greek}0-9-]{1,63})"
+_IN_MAILBOX = r"[\p{Latin}\p{Cyrillic}\p{Greek}0-9._%+-]"
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Line_Break=SA}]"
+# Letters of a script without spaces are more likely the next word, unless the link's signs or spaces show otherwise.
+_IN_LINK = (
+    rf"(?:[!#-;=?-_a-z~]|(?!{_UNSPACED})[\p{{L}}\p{{M}}]"
+    rf"|(?<=[/?=#&_+-]|{_UNSPACED}\.){_UNSPACED}++(?(apart)|(?=[/?=#&_.+-]\w))"
+    rf"|(?<==){_UNSPACED}++|(?(apart){_UNSPACED}++(?=\s)|(?!)))"
+)
 _WHOLE = regex.compile(
-    rf"(?P<link>(?<![A-Za-z0-9])(?i:https?://|ftp://|www\.)\w{_IN_LINK}{{0,2000}})"
-    rf"|(?<![A-Za-z0-9._%+-])[A-Za-z0-9][A-Za-z0-9._%+-]{{0,63}}@{_LABEL}(?:\.{_LABEL}){{1,8}}"
+    rf"(?P<link>(?P<apart>(?<!\S))?(?<![A-Za-z0-9])(?i:https?://|ftp://|www\.)(?=\w){_IN_LINK}{{1,2000}})"
+    rf"|(?<!{_IN_MAILBOX})(?![._%+-]){_IN_MAILBOX}{{1,64}}@{_LABEL}(?:\.{_LABEL}){{1,8}}"
     r"|(?<=\p{Ethiopic} ?)(?:፡፡|::)|(?<=\p{Devanagari} ?)\|\|"
 )
 

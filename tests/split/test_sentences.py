@@ -37,6 +37,11 @@ def sentences(splitter, text, lines=None):
         ["ငါး၊ ကြက် စားတယ်။", "သွားမယ်။"],
         ['እናቱ "በላህ?" ብላ ጠየቀች።', '"አዎ።"', "ሄደ።"],
         ["Sie kam am 3. Tag.", "Bis 12. Oktober bleibt sie.", "She was 9.", "May came."],
+        ["डॉ. आर. के. सिंह कल आए।", "वह घर पर है.", "এস. এম. রহমান এলেন।"],
+        ["மு. வரதன் வந்தார்.", "எஸ்.என். ராமன் பேசினார்.", "التقى م. سالم عام 2003 م.", "ثم عاد."],
+        ["See pp. 3 and ch. 2 in Ng et al. (1999) too.", "It fell.", "30 died.", "It is 5 m.", "20 more came."],
+        ["4.2. Methods of work.", "IX. Plans.", "It was Henry IV.", "It runs 4.2.", "Good."],
+        ["We waited…", "Nobody came… or wrote.", "“Well…”", "So…what now?"],
         ["It sank.[2]", "Nobody knows why.[3][a]", "So it goes.²", "Yes."],
     ],
 )
@@ -48,6 +53,24 @@ def test_addresses_and_typed_stops_are_one_word_whatever_was_learned():
     expected = ["See", "(", "https://x.org/a-b?c=1", ")", "or", "jo.b@x.org", ",", "www.x.org/ü", ".", "ሄደ", "፡፡"]
     for splitter in UNTRAINED, trained(*["a|/|b c|.|d e|-|f g|@|h|."] * 5):
         assert words(splitter, "See (https://x.org/a-b?c=1) or jo.b@x.org, www.x.org/ü. ሄደ፡፡") == expected
+
+
+@pytest.mark.parametrize(
+    ("before", "address", "after"),
+    [
+        ("见 ", "https://x.org/新闻?题=狗", " 这里"),
+        ("见", "https://x.org/新闻?题=狗", "。"),
+        ("", "https://例子.中国/wiki/コーヒー", "。"),
+        ("见 ", "https://x.org/2024年", " 这里"),
+        ("见", "https://x.org/", "了解更多"),
+        ("见 ", "https://x.org/a", "了解更多。"),
+        ("Пишите ", "иван@почта.рф", "."),
+        ("(", "josé@münchen.de", ")"),
+        ("", "jo@x.org", "으로"),
+    ],
+)
+def test_an_address_in_any_script_is_one_word_without_the_words_beside_it(before, address, after):
+    assert address in words(UNTRAINED, before + address + after)
 
 
 def random_words(rng, letters, count):
