@@ -16,6 +16,10 @@ def quoted(text: str, limit: int = 40) -> str:
     return repr(text if len(text) <= limit else text[:limit] + "…")
 
 
+def damaged(name: str) -> MTLSError:
+    return MTLSError(f"the model's {name} is damaged or cut off. Copy or download it again.")
+
+
 def as_text(text: str) -> str:
     """Spells out control characters, which a terminal would obey."""
     return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)

@@ -1,11 +1,14 @@
 """Rewrites the parts of a token that are not spelt like the words they stand for: `del` is `de el`."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import accumulate, takewhile
 from operator import eq
 
+from mtls_hf.errors import damaged
 from mtls_hf.text.characters import Characters, nfc
+from mtls_hf.text.privacy import digest, seal, unseal
 
 # A rule is found by the longest matching ending of a part, which is written between two of these marks.
 # They are whitespace, so no part holds them.
@@ -17,9 +20,11 @@ MAX_CONTRACTION = 3  # an expanded token this short is learned whole, since `de|
 # How many characters to take off the end, and what to add. Each addition after the first is a new word.
 Rule = tuple[int, tuple[str, ...]]
 KEEP: Rule = (0, ("",))
+Rules = dict[str, str]  # by the digest of its ending, and sealed under that ending, which may be a name
+_RULE = re.compile(r"([0-9]{1,6}) (\S*(?: \S+)*)")
 
 
-def expand(rules: dict[str, Rule], part: str, is_first: bool, is_last: bool) -> list[str]:
+def expand(rules: Rules, part: str, is_first: bool, is_last: bool) -> list[str]:
     """The words of a part, which is a token's first, its last, both or neither."""
     removed, additions = rule = _find_rule(rules, _endings(nfc(part), is_first, is_last))
     if rule == KEEP or (is_first and is_last and len(additions) == 1):  # a token of one word stays as written
@@ -44,7 +49,7 @@ def divide(form: str, words: list[str], characters: Characters) -> list[tuple[st
     return [*written[:first], (form[start:end], words[first:last]), *written[last:]]
 
 
-def learn_rules(parts: Iterable[tuple[str, tuple[str, ...], bool, bool]], known: dict[str, Rule]) -> dict[str, Rule]:
+def learn_rules(parts: Iterable[tuple[str, tuple[str, ...], bool, bool]], known: Rules) -> Rules:
     """From each part's form, words, and whether it is first and last in its token.
 
     An ending gets the rule of most of the parts that have it, if a shorter ending or a `known` rule does not give
@@ -67,8 +72,15 @@ def learn_rules(parts: Iterable[tuple[str, tuple[str, ...], bool, bool]], known:
         inherited = _find_rule(rules, [ending[start:] for start in range(len(ending) - 1)])
         rule, count = votes[ending].most_common(1)[0]
         if count >= votes[ending][inherited] + (1 if ending[0] in (TOKEN_EDGE, WORD_EDGE) else lead):
-            rules[ending] = rule
+            rules |= sealed_rules({ending: rule})
     return rules
+
+
+def sealed_rules(by_ending: dict[str, Rule]) -> Rules:
+    return {
+        digest(ending): seal(f"{removed} {' '.join(additions)}", ending)
+        for ending, (removed, additions) in by_ending.items()
+    }
 
 
 def _rule_for(form: str, words: tuple[str, ...]) -> Rule:
@@ -89,5 +101,10 @@ def _endings(part: str, is_first: bool, is_last: bool) -> list[str]:
     return [marked, *[marked[start:] for start in range(max(1, len(marked) - MAX_ENDING), len(marked) - 1)]]
 
 
-def _find_rule(rules: dict[str, Rule], endings: list[str]) -> Rule:
-    return next(filter(None, map(rules.get, endings)), KEEP)
+def _find_rule(rules: Rules, endings: list[str]) -> Rule:
+    for ending in endings:
+        if sealed := rules.get(digest(ending)):
+            if not (rule := _RULE.fullmatch(unseal(sealed, ending))):
+                raise damaged("splitter.json")
+            return int(rule[1]), tuple(rule[2].split(" "))
+    return KEEP

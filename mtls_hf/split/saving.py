@@ -8,39 +8,40 @@ from typing import Any
 
 import numpy as np
 
-from mtls_hf.errors import MTLSError
-from mtls_hf.split.expansions import Rule
+from mtls_hf.errors import MTLSError, damaged
+from mtls_hf.split.expansions import Rules, sealed_rules
 from mtls_hf.split.features import FEATURE_BITS
 from mtls_hf.split.lexicon import Lexicon
 from mtls_hf.split.model import SplittingModel
 from mtls_hf.split.sentence_model import SentenceModel
 
-FORMAT_VERSION = 3  # 2 added `further_models` and 3 `sentences`. A file gets the lowest version that holds it
+FORMAT_VERSION = 4  # 2 added `further_models` and 3 `sentences`, and 4 sealed the rules
 _MAX_ARRAY_BYTES = 2**24
 
 
-def splitter_to_json(models: Sequence[SplittingModel], rules: dict[str, Rule], sentences: SentenceModel | None) -> str:
-    saved: dict[str, Any] = {"version": 1, "model": _write_model(models[0]) | {"rules": rules} if models else None}
-    if further := models[1:]:
-        saved |= {"version": 2, "further_models": list(map(_write_model, further))}
-    if sentences:
-        arrays = {"situations": _pack(sentences.situations, "<u4"), "weights": _pack(sentences.weights, "<i2")}
-        saved |= {"version": 3, "sentences": arrays}
+def splitter_to_json(models: Sequence[SplittingModel], rules: Rules, sentences: SentenceModel | None) -> str:
+    saved = {
+        "version": FORMAT_VERSION,
+        "model": _write_model(models[0]) | {"rules": rules} if models else None,
+        "further_models": list(map(_write_model, models[1:])),
+        "sentences": sentences and _write_sentences(sentences),
+    }
     return json.dumps(saved, sort_keys=True)
 
 
-def splitter_from_json(text: str) -> tuple[list[SplittingModel], dict[str, Rule], SentenceModel | None]:
+def splitter_from_json(text: str) -> tuple[list[SplittingModel], Rules, SentenceModel | None]:
     try:
         saved = json.loads(text)
-        if saved["version"] in range(1, FORMAT_VERSION + 1):
-            sentences = _read_sentences(saved["sentences"]) if saved["version"] > 2 else None
+        if (version := int(saved["version"])) in range(1, FORMAT_VERSION + 1):
+            sentences = _read_sentences(saved["sentences"]) if saved.get("sentences") else None
             if (first := saved["model"]) is None:
                 return [], {}, sentences
-            rules = {ending: _read_rule(*rule) for ending, rule in first["rules"].items()}
+            rules = first["rules"] if version > 3 else sealed_rules(first["rules"])
+            if not all(base64.b64decode(sealed, validate=True) for sealed in rules.values()):
+                raise ValueError("a rule is empty")
             return list(map(_read_model, [first, *saved.get("further_models", [])])), rules, sentences
-        version = int(saved["version"])
     except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError, zlib.error) as error:
-        raise MTLSError("splitter.json is damaged or cut off. Copy or download it again.") from error
+        raise damaged("splitter.json") from error
     raise MTLSError(f"splitter.json has version {version}, but this release reads {FORMAT_VERSION}. Upgrade mtls-hf.")
 
 
@@ -71,16 +72,13 @@ def _read_model(saved: dict[str, Any]) -> SplittingModel:
     )
 
 
+def _write_sentences(model: SentenceModel) -> dict[str, str]:
+    return {"situations": _pack(model.situations, "<u4"), "weights": _pack(model.weights, "<i2")}
+
+
 def _read_sentences(saved: dict[str, Any]) -> SentenceModel:
     situations = _unpack(saved["situations"], "<u4").astype(np.int64)
     return SentenceModel(situations, _unpack(saved["weights"], "<i2", 2**FEATURE_BITS))
-
-
-def _read_rule(removed: int, additions: list[str]) -> Rule:
-    first, *others = additions
-    if not isinstance(removed, int) or removed < 0 or any(word.split() != [word] for word in ["a" + first, *others]):
-        raise ValueError("a rule gives an empty word or one with whitespace")
-    return removed, tuple(additions)
 
 
 def _pack(values: np.ndarray, dtype: str) -> str:

@@ -8,7 +8,7 @@ from itertools import compress, count, pairwise, repeat
 
 import numpy as np
 
-from mtls_hf.split.expansions import Rule, expand
+from mtls_hf.split.expansions import Rules, expand
 from mtls_hf.split.model import NO_VIEW, SplittingModel
 from mtls_hf.split.saving import splitter_from_json, splitter_to_json
 from mtls_hf.split.sentence_model import Gaps, SentenceModel, Written
@@ -42,7 +42,7 @@ class Splitter:
         self,
         characters: Characters,
         models: Sequence[SplittingModel] = (),
-        rules: dict[str, Rule] | None = None,
+        rules: Rules | None = None,
         sentence_model: SentenceModel | None = None,
     ) -> None:
         self.characters = characters

@@ -15,12 +15,14 @@ from zlib import crc32
 import numpy as np
 
 from mtls_hf.text.characters import nfc
-from mtls_hf.text.spelling import ADDRESS
+from mtls_hf.text.privacy import FREQUENT, digest, is_private, outline, seal, unseal
 
 MOST_CANDIDATES = 48  # for one word; those that match the most letters go first
 CASINGS: tuple[Callable[[str], str], ...] = (str.lower, str, str.capitalize, str.upper)
+SECRET_MARK = "!"  # ends the label of a rule that only an older model has, and that further training drops
 _MOST_ADDITIONS = 12  # rules that only add letters fit every word, and would crowd out the others
 _ENDING = 3  # letters
+_FEW_LETTERS, _FIRST_HAN = 3, "\u3400"  # one Han character tells as much as a few letters
 _LONGEST_WORD = 100  # of those that rules are learned from
 
 
@@ -34,7 +36,11 @@ class Rule(NamedTuple):
 
     @property
     def label(self) -> str:
-        return json.dumps(self, ensure_ascii=False)
+        """Sealed under the letters that it takes off, so that only a word that it fits can open it."""
+        key = _key(self.old_start, self.old_end)
+        return (
+            f"{len(self.old_start)}:{len(self.old_end)}:{digest(key)}:{seal(_key(self.new_start, self.new_end), key)}"
+        )
 
     @property
     def matched_letters(self) -> int:
@@ -44,6 +50,36 @@ class Rule(NamedTuple):
         letters = _nfd(word)
         stem = letters[len(self.old_start) : len(letters) - len(self.old_end)]
         return " ".join(nfc(CASINGS[casing](self.new_start + stem + self.new_end)).split()) or word
+
+
+class SealedRule:
+    """A rule as its label shows it. It applies only to the words that it fits."""
+
+    def __init__(self, label: str) -> None:
+        start, end, self.digest, self._sealed = label.removesuffix(SECRET_MARK).split(":")
+        self.lengths, self.matched_letters = (int(start), int(end)), int(start) + int(end)
+        self._opened: Rule | None = None
+
+    def apply(self, word: str, casing: int) -> str:
+        if self._opened is None:
+            small, (start, end) = _small(word), self.lengths
+            old_start, old_end = small[:start], small[len(small) - end :]
+            new_start, _, new_end = unseal(self._sealed, _key(old_start, old_end)).partition("\0")
+            self._opened = Rule(old_start, new_start, old_end, new_end)
+        return self._opened.apply(word, casing)
+
+
+def _key(start: str, end: str) -> str:
+    return f"{start}\0{end}"
+
+
+@lru_cache(maxsize=2**16)
+def sealed_label(label: str) -> str:
+    """Formats 3 and 4 saved rules in plain text, and some of those hold a number or an address."""
+    if not label.startswith("["):
+        return label
+    rule = Rule(*json.loads(label))
+    return rule.label + SECRET_MARK * any(map(is_private, rule))
 
 
 def _nfd(text: str) -> str:
@@ -68,23 +104,32 @@ def _ways(word: str, lemma: str) -> list[Rule]:
 
 
 def learn_rules(pairs: Iterable[tuple[str, str]]) -> set[Rule]:
-    """For each word and its lemma, the way between them that the most other words share.
-
-    What is saved must show no address and no number.
-    """
+    """For each word and its lemma, the way between them that the most other words share."""
     distinct = {(_small(word), _small(lemma)) for word, lemma in set(pairs) if len(word + lemma) <= 2 * _LONGEST_WORD}
-    public = (pair for pair in distinct if pair[0] != pair[1] and not ADDRESS.search("".join(pair)))
-    ways = {pair: rules for pair in public if (rules := list(filter(_has_no_digit, _ways(*pair))))}
+    ways = {pair: rules for pair in distinct if pair[0] != pair[1] and (rules := _savable(_ways(*pair), *pair))}
     counts = Counter(rule for rules in ways.values() for rule in rules)
     best = {pair: max(rules, key=lambda rule: (counts[rule], -len("".join(rule)))) for pair, rules in ways.items()}
     additions = sorted({rule for rule in best.values() if not rule.matched_letters}, key=lambda r: (-counts[r], r))
-    rare = set(additions[_MOST_ADDITIONS:])
-    kept = (Rule("", "", *pair) if rule in rare else rule for pair, rule in best.items())
-    return {Rule(), *filter(_has_no_digit, kept)}
+    # These are kept for their own words alone.
+    narrowed = {*additions[_MOST_ADDITIONS:], *(r for r in best.values() if counts[r] < FREQUENT and _tells_more(r))}
+    kept = (_savable([Rule("", "", *pair)], *pair) if rule in narrowed else [rule] for pair, rule in best.items())
+    return {Rule()}.union(*kept)
 
 
-def _has_no_digit(parts: Iterable[str]) -> bool:
-    return not any(map(str.isdigit, "".join(parts)))
+def _savable(rules: list[Rule], word: str, lemma: str) -> list[Rule]:
+    """Those that hold nothing of a number or an address."""
+    word, lemma = outline(word), outline(lemma)
+    texts = word, lemma, word, lemma
+    return [
+        rule for rule in rules if all(part in text and "0" not in part for part, text in zip(rule, texts, strict=True))
+    ]
+
+
+def _tells_more(rule: Rule) -> bool:
+    """Whether a few guessed letters would open many more, as they would the rule from `Q.` to a whole name."""
+    new = Counter(filter(str.isalpha, rule.new_start + rule.new_end)) - Counter(rule.old_start + rule.old_end)
+    letters = sum(_FEW_LETTERS if letter >= _FIRST_HAN else 1 for letter in new.elements())
+    return letters > rule.matched_letters + _FEW_LETTERS
 
 
 def lemma_hashes(lemma: str) -> tuple[int, int]:
@@ -95,8 +140,7 @@ def lemma_hashes(lemma: str) -> tuple[int, int]:
 
 def learn_hashes(lemmas: Iterable[str], known: str = "") -> str:
     """Those of the lemmas and the `known` ones, packed as text."""
-    public = (lemma for lemma in set(lemmas) if _has_no_digit(lemma) and not ADDRESS.search(lemma))
-    new = (number for lemma in public for number in lemma_hashes(lemma))
+    new = (number for lemma in set(lemmas) if not is_private(lemma) for number in lemma_hashes(lemma))
     return b64encode(np.array(sorted(unpack_hashes(known).union(new)), "<u4").tobytes()).decode("ascii")
 
 
@@ -108,13 +152,13 @@ class RuleTable:
     """Rules are known by their numbers. One of them must be the rule that changes nothing."""
 
     def __init__(self, labels: Sequence[str]) -> None:
-        self.rules = [Rule(*json.loads(label)) for label in labels]
-        self._unchanged = self.rules.index(Rule())
-        self._by_ends: defaultdict[str, defaultdict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+        labels = list(map(sealed_label, labels))
+        self.rules, self._unchanged = list(map(SealedRule, labels)), labels.index(Rule().label)
+        self._by_digest: defaultdict[str, list[int]] = defaultdict(list)
         for number, rule in enumerate(self.rules):
             if number != self._unchanged:
-                self._by_ends[rule.old_end][rule.old_start].append(number)
-        self._longest = max(rule.matched_letters for rule in self.rules)
+                self._by_digest[rule.digest].append(number)
+        self._lengths = sorted({rule.lengths for rule in self.rules}, key=lambda lengths: (-sum(lengths), lengths[1]))
         self.candidates = lru_cache(maxsize=2**16)(self.find_candidates)
         self.ways_to = lru_cache(maxsize=2**16)(self._ways_to)
 
@@ -122,11 +166,9 @@ class RuleTable:
         """The rules that fit the word."""
         small = _small(word)
         found: list[int] = []
-        for end in range(min(len(small), self._longest) + 1):
-            if by_start := self._by_ends.get(small[len(small) - end :]):
-                for start in range(min(len(small) - end, self._longest) + 1):
-                    found += by_start.get(small[:start], ())
-        found.sort(key=lambda number: -self.rules[number].matched_letters)
+        for start, end in self._lengths:
+            if start + end <= len(small):
+                found += self._by_digest.get(digest(_key(small[:start], small[len(small) - end :])), ())
         return (self._unchanged, *found[: MOST_CANDIDATES - 1])
 
     def _ways_to(self, word: str, lemma: str) -> tuple[tuple[int, ...], int | None]:

@@ -53,11 +53,6 @@ def test_many_irregular_short_words_all_keep_their_lemmas():
     assert [lemma_by(rules, *pair) for pair in pairs] == [lemma for _, lemma in pairs]
 
 
-def test_no_rule_shows_a_number_or_an_address():
-    assert learn_rules([("555-0199", "phone"), ("a@b.org", "mail")]) == {Rule()}
-    assert learn_rules([("1990s", "1990")]) == {Rule(), Rule(old_end="s")}
-
-
 @settings(derandomize=True, deadline=None, database=None)
 @given(*[st.text("abéσς한தி", min_size=1, max_size=6)] * 2)
 def test_every_training_pair_can_be_reproduced(word, lemma):

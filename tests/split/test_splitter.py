@@ -160,7 +160,7 @@ def test_a_damaged_field_is_refused(value):
 
 def test_a_later_version_asks_for_an_upgrade():
     with pytest.raises(MTLSError, match="Upgrade"):
-        Splitter.from_json('{"version": 4}', CHARACTERS)
+        Splitter.from_json('{"version": 5}', CHARACTERS)
 
 
 @pytest.mark.parametrize(

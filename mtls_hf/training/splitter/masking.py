@@ -1,7 +1,6 @@
 """Replaces numbers and addresses by random ones before the splitter learns, since its file is published.
 
-A hash hides nothing that can be guessed: all six-digit numbers are tried in seconds. What is left of a masked stretch
-is its length, its punctuation, and the script and case of each character.
+What is left of a masked stretch is its length, its punctuation, and the script and case of each character.
 """
 
 import random
@@ -11,29 +10,20 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import accumulate, chain, groupby
-from typing import NamedTuple
 
 from mtls_hf.text.characters import Characters
+from mtls_hf.text.privacy import ADDRESS, FREQUENT, is_private, numeral_rows
 from mtls_hf.text.word_boundaries import is_unspaced
 from mtls_hf.training.splitter.parts import Part
 
-COMMON = 8  # letters that stand in this many different numbers or addresses stay, as `www`, `com` and `th` do
-_NUMERALS = 4  # this many in a row are a number; fewer, as in 一起 or 十二, are a word
-_ADDRESS = re.compile(r"@\w|\w@|://|\w\.[^\W\d_]{2}|[/\\]\w+[/\\]\w")
 _WIDE_PUNCTUATION = "。，、；：！？（）「」『』《》"
-
-
-class _Stretch(NamedTuple):
-    sentence: int
-    start: int
-    end: int
 
 
 def mask(sentences: list[list[Part]], characters: Characters) -> None:
     """In place. The new characters depend on where they stand, and never on the old ones."""
     texts = ["".join(part.form + " " * part.space_after for part in parts) for parts in sentences]
     private = [
-        _Stretch(number, *span)
+        (number, *span)
         for number, (parts, text) in enumerate(zip(sentences, texts, strict=True))
         for span in _private_spans(parts, text, characters)
     ]
@@ -42,7 +32,7 @@ def mask(sentences: list[list[Part]], characters: Characters) -> None:
     hidden: defaultdict[int, set[int]] = defaultdict(set)
     for number, start, end in private:
         runs = list(_runs(texts[number][start:end]))
-        rare = [(offset, run) for offset, run in runs if run.isnumeric() or counts[run.lower()] < COMMON]
+        rare = [(offset, run) for offset, run in runs if run.isnumeric() or counts[run.lower()] < FREQUENT]
         for offset, run in rare or runs:  # common pieces can make a rare address
             hidden[number].update(range(start + offset, start + offset + len(run)))
 
@@ -81,26 +71,19 @@ class _Decoys:
         return tuple(self.characters.script(character) + self.characters.category(character) for character in text)
 
 
-def _is_private(word: str) -> bool:
-    """Whether it is or holds a number or an address."""
-    numerals = (len(list(run)) for is_numeral, run in groupby(word, str.isnumeric) if is_numeral)
-    return any(map(str.isdigit, word)) or max(numerals, default=0) >= _NUMERALS or bool(_ADDRESS.search(word))
-
-
 def _private_spans(parts: list[Part], text: str, characters: Characters) -> Iterator[tuple[int, int]]:
     for part, start in zip(parts, _starts(parts), strict=False):
-        if any(map(_is_private, [part.form, *part.words])):
+        if any(map(is_private, [part.form, *part.words])):
             yield start, start + len(part.form)
 
     def is_edge(character: str) -> bool:
         return character.isspace() or character in _WIDE_PUNCTUATION or is_unspaced(character, characters)
 
     # An address or a row of numerals may have been cut into several words.
-    if _ADDRESS.search(text):
+    if ADDRESS.search(text):
         chunks = re.finditer(r"\S+", "".join(" " if is_edge(character) else character for character in text))
-        yield from (chunk.span() for chunk in chunks if _ADDRESS.search(chunk[0]))
-    numerals = "".join("1" if character.isnumeric() else " " for character in text)
-    yield from (row.span() for row in re.finditer("1" * _NUMERALS + "+", numerals))
+        yield from (chunk.span() for chunk in chunks if ADDRESS.search(chunk[0]))
+    yield from numeral_rows(text)
 
 
 def _starts(parts: list[Part]) -> Iterator[int]:

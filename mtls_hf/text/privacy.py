@@ -1,0 +1,82 @@
+"""What a saved file must not tell of the training data. All but `withheld_labels` is part of the saved format.
+
+A hash hides only what cannot be guessed, and all six-digit numbers are tried in a second. So numbers and addresses are
+private: nothing is saved under their hashes. Any other word may be a name, so it is saved only as a hash, or sealed.
+"""
+
+import re
+from base64 import b64decode, b64encode
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from hashlib import blake2b, shake_128
+from operator import xor
+
+import regex
+
+from mtls_hf.text.characters import nfc
+from mtls_hf.text.fields import Field
+
+ADDRESS = re.compile(r"@\w|\w@|://|\w\.[^\W\d_]{2}|[/\\]\w+[/\\]\w")  # of e-mail, on the web, or of a file
+FREQUENT = 8  # what this many words share, as addresses do `www`, tells nothing of any of them
+_NUMERALS = re.compile("1{4,}")  # this many in a row are a number; fewer, as in 一起 or 十二, are a word
+_LETTERS, _CASED_LETTERS = regex.compile(r"[\p{L}\p{M}]+"), regex.compile(r"\p{LC}[\p{LC}\p{M}]*")
+_NONCE_BYTES = 4
+_TAG_COLUMNS = ("upos", "xpos", "feats", "deprel")
+_FEW_LABELS, _WORDS_PER_LABEL = 20, 4  # a field with more labels, and fewer different words for each, is open-ended
+
+
+def is_private(word: str) -> bool:
+    """Whether it is or holds a number or an address."""
+    return any(map(str.isdigit, word)) or any(numeral_rows(word)) or bool(ADDRESS.search(nfc(word)))
+
+
+def numeral_rows(text: str) -> Iterator[tuple[int, int]]:
+    return (row.span() for row in _NUMERALS.finditer("".join("01"[sign.isnumeric()] for sign in text)))
+
+
+def outline(word: str) -> str:
+    """What may be saved of a word: `0000s` of `1990s`, `a@a.a` of an address, `a0a0` of a code, all of any other."""
+    if not is_private(word):
+        return word
+    zeroed = "".join("0" if sign.isnumeric() else sign for sign in word)
+    if ADDRESS.search(nfc(word)) or len(_CASED_LETTERS.findall(zeroed)) > 1:
+        return _LETTERS.sub("a", zeroed)
+    return zeroed
+
+
+def digest(key: str, size: int = 8) -> str:
+    """Finds what is saved for a key, without showing the key."""
+    return blake2b(key.encode(), digest_size=size).hexdigest()
+
+
+def seal(text: str, key: str) -> str:
+    """Only someone who has or guesses the key can read the text. The same two always give the same seal."""
+    nonce = shake_128(f"{key}\n{text}".encode()).digest(_NONCE_BYTES)  # so that two texts of a key share no mask
+    return b64encode(nonce + _masked(text.encode(), key, nonce)).decode("ascii")
+
+
+def unseal(sealed: str, key: str) -> str:
+    data = b64decode(sealed)
+    return _masked(data[_NONCE_BYTES:], key, data[:_NONCE_BYTES]).decode(errors="replace")
+
+
+def _masked(data: bytes, key: str, nonce: bytes) -> bytes:
+    return bytes(map(xor, data, shake_128(nonce + key.encode()).digest(len(data))))
+
+
+def withheld_labels(field: Field, labelled: Iterable[tuple[str, str]], known: Collection[str] = ()) -> set[str]:
+    """From each word and its label: the labels that a model must not have, since its config would show them.
+
+    They are the rare labels of an open-ended field, such as a gloss or a transliteration, and those that repeat a
+    number or an address. The labels that the model has already are `known`.
+    """
+    if field.is_entities or field.conllu_name in _TAG_COLUMNS:
+        return set()
+    pairs = list(labelled)
+    counts, words = Counter(label for _, label in pairs), Counter(label for _, label in set(pairs))
+    withheld = {
+        label for word, label in set(pairs) if words[label] < FREQUENT and is_private(word) and is_private(label)
+    }
+    if len(counts.keys() | known) > _FEW_LABELS and _WORDS_PER_LABEL * len(counts) > len(dict(pairs)):
+        withheld |= {label for label, count in counts.items() if count < FREQUENT}
+    return withheld.difference(known)
