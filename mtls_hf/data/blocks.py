@@ -14,6 +14,7 @@ from mtls_hf.text.sentence import SurfaceToken
 MAX_SENTENCE_CHARACTERS = 50_000_000
 
 Columns = dict[str | int, Sequence[str]]  # by name, or else by number from 1; each has a value for every word
+NewValues = Mapping[str, Sequence[str]]  # by the names of the heads' columns
 
 
 @dataclass
@@ -23,7 +24,7 @@ class Block:
     words: list[str]
     lines: list[Line] = field(repr=False)  # the line of each word
     characters: int  # the length of the stretch
-    write: Callable[[list[str]], str] = field(repr=False)
+    write: Callable[[NewValues], str] = field(repr=False)
     surface: list[SurfaceToken] = field(default_factory=list)
     read_columns: Callable[[], Columns] = field(default=dict, repr=False)  # all but the words and the IDs
     tag_column: str | int | None = None  # the key of the tags among those, if the file has any
@@ -32,20 +33,32 @@ class Block:
     comments: list[str] = field(default_factory=list)
     is_conllu: bool = False
     pauses: bool = False  # nothing more has come through the pipe yet
+    places: Mapping[str, str | int] = field(default_factory=dict)  # the keys of the columns that `with_fields` replaces
+    names: Sequence[str] = ()
+
+    def with_fields(self, fields: NewValues) -> str:
+        """The stretch exactly as it was, with these values for its words in each column of the heads."""
+        for values in fields.values():
+            if len(values) != len(self.words):
+                raise ValueError(f"{len(values)} tags for {len(self.words)} words")
+        return self.write(fields)
 
     def with_tags(self, tags: list[str]) -> str:
-        """The stretch exactly as it was, with these tags for its words."""
-        if len(tags) != len(self.words):
-            raise ValueError(f"{len(tags)} tags for {len(self.words)} words")
-        return self.write(tags)
+        rows = [tag.split("\t") for tag in tags]
+        return self.with_fields({name: [row[at] for row in rows] for at, name in enumerate(self.names)})
 
 
 class Heading(NamedTuple):
-    """What the rows of a file have in common."""
+    """What the rows of a file have in common. Columns are counted from 0."""
 
-    keys: Mapping[int, str | int]  # of the cells that say something about a word
-    tag_column: int | None
+    keys: Mapping[int, str | int] = {}  # of the cells that say something about a word
+    places: Mapping[str, int] = {}  # the column of each wanted field that the file has
+    added: Mapping[str, str] = {}  # for each of the others, the name of its new column
     is_usual_column: bool = False
+
+    @property
+    def tag_column(self) -> int | None:
+        return next(iter(self.places.values()), None)
 
 
 class WordRow(NamedTuple):
@@ -55,14 +68,9 @@ class WordRow(NamedTuple):
     heading: Heading
     values: Sequence[str]
     word: str
-    tag_span: tuple[int, int]  # in `line.text`
-    spell_tag: Callable[[str], str] = str  # adds the quotes or separators that a new tag needs there
+    filled: Callable[[Mapping[str, str]], str]  # the line's text, with a new value for each field
     starts_sentence: bool = False
     surface: SurfaceToken | None = None
-
-    def with_tag(self, tag: str) -> str:
-        line, (start, end) = self.line, self.tag_span
-        return line.mark + line.text[:start] + self.spell_tag(tag) + line.text[end:] + line.ending
 
 
 class OtherRow(NamedTuple):
@@ -120,11 +128,13 @@ def group_rows(rows: Iterable[Row]) -> Iterator[Block]:
 
 def _block(rows: list[Row], characters: int) -> Block:
     word_rows = [row for row in rows if isinstance(row, WordRow)]
-    keys, tag_column, is_usual_column = word_rows[0].heading if word_rows else Heading({}, None)
+    heading = word_rows[0].heading if word_rows else Heading()
+    keys, tag_column = heading.keys, heading.tag_column
 
-    def write(tags: list[str]) -> str:
-        remaining = iter(tags)
-        return "".join(row.with_tag(next(remaining)) if isinstance(row, WordRow) else row.line.raw for row in rows)
+    def write(fields: NewValues) -> str:
+        new = (dict(zip(fields, values, strict=True)) for values in zip(*fields.values(), strict=True))
+        texts = (row.filled(next(new)) if isinstance(row, WordRow) else row.line.text for row in rows)
+        return "".join(row.line.mark + text + row.line.ending for row, text in zip(rows, texts, strict=True))
 
     def read_columns() -> Columns:
         columns = list(zip_longest(*(row.values for row in word_rows), fillvalue=""))
@@ -139,21 +149,24 @@ def _block(rows: list[Row], characters: int) -> Block:
         surface=[row.surface for row in word_rows if row.surface],
         read_columns=read_columns,
         tag_column=None if tag_column is None else keys[tag_column],
-        is_usual_column=is_usual_column,
+        is_usual_column=heading.is_usual_column,
         first_without_column=next(short_rows, None),
         comments=[row.line.text for row in rows if isinstance(row, OtherRow) and row.is_comment],
         pauses=rows[-1].line.pauses,
+        places={name: keys[column] for name, column in heading.places.items()},
     )
 
 
-def column_keys(names: Sequence[str] | None, columns: Iterable[int]) -> dict[int, str | int]:
-    """A column's name where it has one of its own, and else its number."""
-    names = [name.strip() for name in names or ()]
-    return {c: names[c] if c < len(names) and names[c] and names.count(names[c]) == 1 else c + 1 for c in columns}
+def with_content(cell: str, content: str) -> str:
+    """The white space around the old content stays."""
+    start = len(cell) - len(cell.lstrip())
+    return cell[:start] + content + cell[start + len(cell.strip()) :]
 
 
-def cell_span(cells: list[str], column: int) -> tuple[int, int]:
-    """Where a cell's content lies in the line that was split into `cells`, less the white space around it."""
-    start, cell = sum(map(len, cells[:column])) + column, cells[column]
-    start += len(cell) - len(cell.lstrip())
-    return start, start + len(cell.strip())
+def spliced(text: str, changes: Iterable[tuple[tuple[int, int], str]]) -> str:
+    """With each of these stretches replaced."""
+    pieces, position = [], 0
+    for (start, end), new in sorted(changes, key=lambda change: change[0]):
+        pieces += [text[position:start], new]
+        position = end
+    return "".join(pieces) + text[position:]

@@ -1,4 +1,7 @@
-"""Splits CSV and TSV into cells. Unlike `csv`, it keeps each cell as typed and lets a bare `"` be a word."""
+"""Splits lines into cells, and reads and writes their quotes.
+
+Unlike `csv`, it keeps each cell as typed and lets a bare `"` be a word.
+"""
 
 import re
 from collections import deque
@@ -13,6 +16,7 @@ from mtls_hf.text.limits import MAX_LINE_CHARACTERS
 
 _QUOTED = r' *+"(?:[^"]|"")*+"[ \t]*+'
 _QUOTED_CELL = re.compile(_QUOTED)
+_SPACED_CELL = re.compile(r'"(?:[^"]|"")*"(?![^ \t])|[^ \t]+')
 _FORMULA = re.compile("'*[=+@]")  # with any apostrophes, so that a tag that has its own reads back too
 
 
@@ -44,6 +48,19 @@ def read_records(lines: Iterator[Line], separator: str) -> Iterator[Record]:
         yield Record(line, cells, _values(cells, separator))
 
 
+def is_quoted(cell: str) -> bool:
+    return '"' in cell and bool(_QUOTED_CELL.fullmatch(cell))
+
+
+def unquoted(cell: str) -> str:
+    """A cell that is not in quotes stays as it is."""
+    return cell.strip(" \t")[1:-1].replace('""', '"') if is_quoted(cell) else cell
+
+
+def in_quotes(value: str) -> str:
+    return '"' + value.replace('"', '""') + '"'
+
+
 def read_tag(value: str) -> str:
     """Undoes the apostrophe of `spell_tag`."""
     return value[1:] if value.startswith("'") and _FORMULA.match(value) else value
@@ -52,9 +69,8 @@ def read_tag(value: str) -> str:
 def spell_tag(value: str, separator: str, always_quote: bool) -> str:
     """An apostrophe keeps a spreadsheet from running a tag as a formula."""
     value = "'" + value if _FORMULA.match(value) else value
-    if always_quote or separator in value or ('"' in value and (separator != "\t" or _QUOTED_CELL.fullmatch(value))):
-        return '"' + value.replace('"', '""') + '"'
-    return value
+    needs_quotes = separator in value or ('"' in value and (separator != "\t" or is_quoted(value)))
+    return in_quotes(value) if always_quote or needs_quotes else value
 
 
 @cache
@@ -68,14 +84,19 @@ def split_cells(text: str, separator: str) -> list[str]:
     return _cell_pattern(separator).findall(text + separator) if '"' in text else text.split(separator)
 
 
+def spaced_cells(text: str, are_quoted: bool) -> Iterator[re.Match[str]]:
+    """Of a line whose cells are separated by any number of spaces."""
+    return _SPACED_CELL.finditer(text) if are_quoted else re.finditer("[^ \t]+", text)
+
+
 def _values(cells: list[str], separator: str) -> list[str]:
     values = [cell.strip(" ") or cell for cell in cells]
-    quoted = [column for column, cell in enumerate(cells) if '"' in cell and _QUOTED_CELL.fullmatch(cell)]
+    quoted = [column for column, cell in enumerate(cells) if is_quoted(cell)]
     for column in quoted:
-        inside = values[column].rstrip(" \t")[1:-1]
+        inside = unquoted(cells[column])
         # Most TSV is not quoted, so a lone pair of quotes that no spreadsheet would have added is part of the word.
         if separator != "\t" or len(quoted) > 1 or re.search(r'[",;\s]', inside):
-            values[column] = inside.replace('""', '"')
+            values[column] = inside
     return values
 
 

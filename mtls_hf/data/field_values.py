@@ -10,22 +10,23 @@ from mtls_hf.data.detect.column_choice import Sort, sort_of
 from mtls_hf.data.detect.names import NO_TAG
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.text.entity_tags import is_outside
-from mtls_hf.text.fields import CONLLU_COLUMNS, are_features, plain_name
+from mtls_hf.text.fields import ALL as ALL
+from mtls_hf.text.fields import CONLLU_COLUMNS, USUAL_FIELDS, are_features, plain_name
+from mtls_hf.text.fields import columns_of as columns_of
 from mtls_hf.text.sentence import UNLABELLED, Sentence
 
 Fields = str | Sequence[str]
 Locate = Callable[[int, int], str]  # from the numbers of a sentence and of a word in it
 
-ALL = "all"
 NO_FEATURES = "_"
-_TAGS, _OTHERS = ("upos", "xpos"), ("feats", "deps", "lemma")  # attributes go between: the first field gives the tags
+_TAGS, _OTHERS = USUAL_FIELDS[:2], USUAL_FIELDS[2:]  # attributes go between: the first field gives the tags
 _UNLIKELY, _VERY_UNLIKELY, _FEWEST_BARE_SHARE = math.log(0.05), math.log(0.001), 0.02
 
 
 def parse_fields(fields: Fields) -> tuple[str, ...]:
     names = [name.strip() for name in (fields.split(",") if isinstance(fields, str) else fields) if name.strip()]
     names = [name.lower() if name.lower() in (ALL, *CONLLU_COLUMNS) else name for name in names]
-    if not names or {*names} & ({*CONLLU_COLUMNS} - {*_TAGS, *_OTHERS}):
+    if not names or {*names} & ({*CONLLU_COLUMNS} - {*USUAL_FIELDS}):
         raise MTLSError(
             "--fields takes all, or a list from upos, xpos, feats, lemma, deps (for HEAD and DEPREL) and the "
             "attributes of MISC, such as upos,lemma,NER."
@@ -33,21 +34,23 @@ def parse_fields(fields: Fields) -> tuple[str, ...]:
     return tuple(dict.fromkeys(names))
 
 
-def columns_of(name: str) -> tuple[str, ...]:
-    return ("deprel", "head") if name == "deps" else (name,)
-
-
 def in_order(names: Sequence[str]) -> list[str]:
-    attributes = [name for name in dict.fromkeys(names) if name not in (*_TAGS, *_OTHERS)]
+    attributes = [name for name in dict.fromkeys(names) if name not in USUAL_FIELDS]
     return [name for name in (*_TAGS, *attributes, *_OTHERS) if name in names]
+
+
+def values_of(sentences: Sequence[Sentence]) -> dict[str, list[str]]:
+    """Each field's values, through all sentences."""
+    values: dict[str, list[str]] = {}
+    for sentence in sentences:
+        for name, cells in sentence.fields.items():
+            values.setdefault(name, []).extend(cells)
+    return values
 
 
 def find_fields(sentences: Sequence[Sentence], asked: Sequence[str] = (ALL,)) -> list[str]:
     """Those that have labels. Of the attributes, `all` takes the ones that are entity tags."""
-    values: dict[str, set[str]] = {}
-    for sentence in sentences:
-        for name, cells in sentence.fields.items():
-            values.setdefault(name, set()).update(cells)
+    values = {name: set(cells) for name, cells in values_of(sentences).items()}
     values.get("head", set()).discard("0")  # which some tools give to every word of a file without trees
     filled = {plain_name(name): name for name, cells in values.items() if cells - NO_TAG}
     names = [name for name in asked if name != ALL]
@@ -55,11 +58,9 @@ def find_fields(sentences: Sequence[Sentence], asked: Sequence[str] = (ALL,)) ->
         entities = [
             n for n in filled.values() if any(map(is_outside, values[n])) and sort_of(values[n]) is Sort.ENTITIES
         ]
-        names += [*_TAGS, *_OTHERS, *(name for name in entities if name not in CONLLU_COLUMNS)]
+        names += [*USUAL_FIELDS, *(name for name in entities if name not in CONLLU_COLUMNS)]
     keys = {name: plain_name(columns_of(name)[-1]) for name in names}
-    return in_order(
-        [name if name in (*_TAGS, *_OTHERS) else filled[key] for name, key in keys.items() if key in filled]
-    )
+    return in_order([name if name in USUAL_FIELDS else filled[key] for name, key in keys.items() if key in filled])
 
 
 def only_fields(sentences: Sequence[Sentence], names: Sequence[str], locate: Locate | None = None) -> list[Sentence]:

@@ -7,12 +7,13 @@ from dataclasses import replace
 from functools import partial
 
 from mtls_hf.data.blocks import Block, Columns, clean_tag
-from mtls_hf.data.detect.column_choice import Request
+from mtls_hf.data.detect.column_choice import match_fields
 from mtls_hf.data.detect.names import NO_TAG, listed
 from mtls_hf.data.detect.treebank_fields import field_to_read
-from mtls_hf.data.field_values import find_fields, only_fields
+from mtls_hf.data.field_values import find_fields, only_fields, values_of
 from mtls_hf.data.formats.misc import attribute_columns
 from mtls_hf.data.lines import Line
+from mtls_hf.data.request import Request
 from mtls_hf.errors import MTLSError, located, quoted
 from mtls_hf.text.entity_tags import are_entity_tags, is_outside, spelling, split_tag
 from mtls_hf.text.fields import ENTITY_NAME, are_features, decide_field, plain_name
@@ -51,9 +52,9 @@ def label_sentences(blocks: Iterable[Block], name: str, request: Request) -> lis
         if block.is_conllu:
             conllu_columns, columns = list(map(str, columns)), _with_attributes(columns)
         fields = {
-            key: list(map((with_underscore if _has_underscore_value(key) else plain).__getitem__, cells))
+            str(key): list(map((with_underscore if _has_underscore_value(key) else plain).__getitem__, cells))
             for key, cells in columns.items()
-            if isinstance(key, str)
+            if isinstance(key, str) or not request.is_for_tags
         }
         cells = columns[block.tag_column] if block.tag_column else [UNLABELLED] * len(block.words)
         if not sentences and _may_be_title(block, cells[0]):
@@ -75,13 +76,14 @@ def label_sentences(blocks: Iterable[Block], name: str, request: Request) -> lis
 
     if not sentences:
         return []
-    if request.fields:
-        if not (names := find_fields(sentences, request.fields)):
-            raise MTLSError(f"{name} has no labels in {listed(request.fields)}: no word has a value there.")
-        sentences = only_fields(sentences, names, locate_word)
-        for column in sentences[0].fields.keys() - {"lemma", "head"}:
-            counts = Counter(tag for sentence in sentences for tag in sentence.fields[column])
-            _check_tags(counts, column, partial(locate, column=column))
+    if not request.is_for_tags:
+        if not conllu_columns:
+            with located(name):
+                _rename_fields(sentences, request)
+        sentences = only_fields(sentences, _field_names(sentences, name, request), locate_word)
+        for column, values in values_of(sentences).items():
+            if column not in ("lemma", "head"):
+                _check_tags(Counter(values), column, partial(locate, column=column))
         return sentences
     if conllu_columns:
         with located(name):
@@ -95,7 +97,34 @@ def label_sentences(blocks: Iterable[Block], name: str, request: Request) -> lis
     if title and not any(UNLABELLED in sentence.tags for sentence in sentences[1:]):
         raise title.error(f"{quoted(title.text.strip())} seems to be a title. Remove it, or tag it, with _ for none.")
     _check_tags(counts, sentences[0].tags_field, locate)
+    for sentence in sentences if request.heads else ():
+        sentence.fields |= dict.fromkeys(request.wanted, sentence.tags)
     return sentences
+
+
+def _rename_fields(sentences: list[Sentence], request: Request) -> None:
+    """As CoNLL-U would have them. A file that never writes `_` for no features leaves those cells empty."""
+    values = values_of(sentences)
+    keys = match_fields(values, request)
+    has_empty_features = "feats" in keys and "_" not in values[keys["feats"]]
+    names = {key: name for name, key in keys.items()}
+    for sentence in sentences:
+        fields = sentence.fields = {
+            names.get(k, k): v for k, v in sentence.fields.items() if k in names or not k.isdecimal()
+        }
+        if has_empty_features and any(fields.get("feats", ())):
+            fields["feats"] = [cell or "_" for cell in fields["feats"]]
+
+
+def _field_names(sentences: list[Sentence], file: str, request: Request) -> list[str]:
+    """All of the model's, and those of the other wanted ones that have labels."""
+    own = request.head_names
+    if not (found := find_fields(sentences, [*own, *request.fields])):
+        raise MTLSError(
+            f"{file} has no labels in {listed([*own, *request.fields])}: no word has a value there. "
+            "Outside CoNLL-U, name the columns as it does, such as upos, lemma, head and deprel."
+        )
+    return own + [name for name in found if plain_name(name) not in map(plain_name, own)]
 
 
 def _may_be_title(block: Block, first_tag: str) -> bool:
@@ -115,10 +144,7 @@ def _has_underscore_value(key: str | int | None) -> bool:
 
 def _take_tags_from_field(sentences: list[Sentence], columns: Sequence[str], request: Request) -> None:
     """By the whole file, since its first sentences may be the unlabelled ones."""
-    values: dict[str, set[str]] = {name: set() for name in columns}
-    for sentence in sentences:
-        for name, cells in sentence.fields.items():
-            values.setdefault(name, set()).update(cells)
+    values = {name: set[str]() for name in columns} | {name: set(cells) for name, cells in values_of(sentences).items()}
     if chosen := field_to_read(columns, values, request):
         for sentence in sentences:
             sentence.tags, sentence.tags_field = list(sentence.fields.get(chosen, sentence.tags)), chosen
@@ -158,7 +184,7 @@ def _check_tags(counts: Counter[str], column: str | int | None, locate: Callable
             f"{locate(slip)}: {quoted(slip)} is no entity tag such as {_examples(labelled, slip)}, though nearly all "
             "other tags are. Correct it."
         )
-    if UNLABELLED in counts and not any(map(is_outside, labelled)) and _are_all_entities(labelled, column):
+    if labelled and UNLABELLED in counts and not any(map(is_outside, labelled)) and _are_all_entities(labelled, column):
         raise MTLSError(
             f"{locate(UNLABELLED)}: this word has no tag, others have entity tags, and none has O. That is ambiguous: "
             "is it outside any entity, or not labelled yet? Give O to the words that are outside."

@@ -8,7 +8,6 @@ from typing import Any
 
 from mtls_hf.data.blocks import Block
 from mtls_hf.data.datasets import dataset_lines, is_dataset, is_dataset_file
-from mtls_hf.data.detect.column_choice import Request
 from mtls_hf.data.detect.guessing import guess_format
 from mtls_hf.data.detect.names import LabelColumn, parse_label_column
 from mtls_hf.data.field_values import Fields, parse_fields
@@ -18,7 +17,10 @@ from mtls_hf.data.formats.registry import named_format, read_blocks, refuse_fore
 from mtls_hf.data.formats.spans import span_blocks
 from mtls_hf.data.labelling import label_sentences
 from mtls_hf.data.lines import Line, Source, display_name, open_lines
+from mtls_hf.data.request import Request
 from mtls_hf.errors import MTLSError, located
+from mtls_hf.heads.base import Head
+from mtls_hf.heads.tags import TagHead
 from mtls_hf.split.splitter import Splitter
 from mtls_hf.text.fields import Field
 from mtls_hf.text.limits import MAX_LINE_CHARACTERS
@@ -52,19 +54,19 @@ def read_labelled(
     split: str = "train",
     field: Field | None = None,
     fields: Fields | None = None,
+    heads: Sequence[Head] = (),
     splitter: Splitter | None = None,
 ) -> list[Sentence]:
     """The sentences of `source`: a file, a `datasets` folder or a Hub dataset. A word without a tag has `""`.
 
     `format` overrules a file's extension, `label_column` picks the tags, and `split` is the part of a dataset.
-    `field` is the one that a tagger learned. It is the default in a file that has it. With `fields`, such as `"all"`,
-    the sentences of a CoNLL-U file have just those of them that it has, checked and ready for training.
+    With `fields`, such as `"all"`, the sentences have just those of them that the file has, ready for training.
+    With a model's `heads`, or one `field`, they have each head's columns, and their tags are the first head's.
     `splitter` splits the texts of a file of spans into words. By default Unicode's rules do.
     """
-    if fields is not None and label_column is not None:
-        raise MTLSError("--label-column picks one column and --fields several. Give only one of them.")
     name, asked = display_name(source), () if fields is None else parse_fields(fields)
-    request = Request(parse_label_column(label_column), field, fields=asked, splitter=splitter)
+    heads = heads or ([TagHead(field, ())] if field and not asked else [])
+    request = Request(parse_label_column(label_column), heads, asked, splitter=splitter)
     format = named_format(source, format)
     if is_dataset(source):
         format, lines = "jsonl", dataset_lines(source, split)
@@ -74,11 +76,6 @@ def read_labelled(
         raise MTLSError(
             f"{name} has no labels: it seems to be plain text. Put a word, a tab and a tag on each line, "
             "or name the file's format with --format."
-        )
-    if asked and format != "conllu":
-        raise MTLSError(
-            f"several fields, lemmas and trees are read from CoNLL-U, and {name} has the format {format}. Convert it. "
-            "A new tagger of one field can learn from it as it is, by --label-column if it has several."
         )
     records, lines = span_records(lines) if format == "jsonl" else (None, lines)
     blocks = span_blocks(records, request) if records else _with_one_word_a_row(read_blocks(lines, format, request))
@@ -99,13 +96,16 @@ def read_for_tagging(
     field: Field | None = None,
     labels: Collection[str] = (),
     columns: Sequence[str] = (),
+    heads: Sequence[Head] = (),
 ) -> Iterator[Block | TextLine]:
     """Streams the blocks of a labelled file, or the lines of plain text. `None` is standard input.
 
-    The blocks write `field`, and add it to a file that lacks it. `labels` tell that field's tags from other ones.
-    Blocks of CoNLL-U write `columns` instead if there are any, from their values with tabs between.
+    The blocks write the columns of the `heads`, and add those that the file lacks.
     """
-    request = Request(parse_label_column(label_column), field, is_written=True, labels=labels, fields=columns)
+    heads = (
+        heads or [TagHead(Field(c, False), ()) for c in columns] or ([TagHead(field, list(labels))] if field else [])
+    )
+    request = Request(parse_label_column(label_column), heads, is_written=True)
     format = named_format(source, format)
     if source is not None and is_dataset_file(source):
         format, lines = "jsonl", dataset_lines(source, "test")
@@ -121,7 +121,9 @@ def read_for_tagging(
                 text = record_text(record)
             yield TextLine(text, line.location, line.pauses, record, starts_paragraph=True)
     else:
-        yield from _without_prefix(_with_one_word_a_row(read_blocks(lines, format, request)))
+        for block in _without_prefix(_with_one_word_a_row(read_blocks(lines, format, request))):
+            block.names = list(request.wanted)
+            yield block
 
 
 def _open(source: Source | None, format: str | None, request: Request) -> tuple[str, Iterator[Line]]:

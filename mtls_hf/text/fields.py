@@ -9,6 +9,8 @@ from mtls_hf.text.sentence import UNLABELLED
 
 CONLLU_COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 ENTITY_ATTRIBUTE = "NER"
+ALL = "all"
+USUAL_FIELDS = ("upos", "xpos", "feats", "deps", "lemma")  # as `--fields` takes them
 UNIVERSAL_TAGS = frozenset("ADJ ADP ADV AUX CCONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X".split())
 _EVER_UNIVERSAL = UNIVERSAL_TAGS | {"CONJ", "PRT", ".", "_"}  # with those of earlier versions, and no tag at all
 _MIN_OUTSIDE_SHARE = 0.4  # no part of speech is that common
@@ -56,6 +58,10 @@ def decide_field(counts: Mapping[str, int], column: str | int | None = None) -> 
     if isinstance(column, int) or column.isdecimal():
         return Field(int(column), is_entities, is_universal)
     return usual.renamed(column)
+
+
+def columns_of(name: str) -> tuple[str, ...]:
+    return ("deprel", "head") if name == "deps" else (name,)
 
 
 def are_features(tags: Collection[str]) -> bool:

@@ -1,30 +1,31 @@
-"""Chooses the column whose tags are read or replaced: the user's, else the tagger's, else the file's usual one."""
+"""Chooses the columns that are read or replaced: the user's, else the model's, else the file's usual one."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from enum import Enum, auto
 
-from mtls_hf.data.detect.names import NO_TAG, LabelColumn, is_entity_tag, is_tag_name, is_well_known_tag, listed
+from mtls_hf.data.blocks import Heading
+from mtls_hf.data.detect.names import NO_TAG, is_entity_tag, is_tag_name, is_well_known_tag, listed, looks_like_tag
+from mtls_hf.data.request import Request as Request
 from mtls_hf.errors import MTLSError, quoted
-from mtls_hf.split.splitter import Splitter
 from mtls_hf.text.entity_tags import OUTSIDE, is_outside, split_tag
-from mtls_hf.text.fields import ENTITY_NAME, GENERAL_NAME, POS_NAME, UNIVERSAL_TAGS, Field, decide_field, plain_name
+from mtls_hf.text.fields import (
+    ENTITY_ATTRIBUTE,
+    ENTITY_NAME,
+    GENERAL_NAME,
+    POS_NAME,
+    UNIVERSAL_TAGS,
+    Field,
+    are_features,
+    decide_field,
+    plain_name,
+)
 
 Samples = Mapping[int, Sequence[str]]  # the first values of each column that could hold tags
 
 _NOUN_CHUNKS = frozenset({"NP", "NC", "NX"})
-
-
-@dataclass(frozen=True)
-class Request:
-    column: LabelColumn = None  # as the user gave it
-    field: Field | None = None
-    is_written: bool = False  # a file that lacks the field then gains it
-    labels: Collection[str] = ()  # those that will be written, if known
-    # For CoNLL-U, in place of all the above. A tag that is written is then their values, with tabs between.
-    fields: Sequence[str] = ()
-    splitter: Splitter | None = None  # for spans over text
+_FIELD_NAME = re.compile(r"([ux]pos|feats|lemma|head|deprel)(s|tags?)?")
 
 
 class Sort(Enum):
@@ -44,8 +45,80 @@ def sort_of(values: Iterable[str]) -> Sort:
     return Sort.UNIVERSAL if is_most(counts, UNIVERSAL_TAGS) else Sort.OTHER
 
 
-def choose_named(names: Sequence[str], samples: Samples, word_column: int, request: Request) -> int | None:
-    """Among columns with names. `None` if the file has no such column."""
+def named_heading(
+    names: Sequence[str], samples: Samples, word_column: int, request: Request, usual_name: str = "tag"
+) -> Heading:
+    """Of columns with names. One whose name is missing or shared goes by its number."""
+    names = [name.strip() for name in names]
+    keys = {c: names[c] if names[c] and names.count(names[c]) == 1 else c + 1 for c in samples}
+    if not request.is_for_tags:
+        return _heading_of_fields(keys, samples, request)
+    (name,), column = request.wanted, _choose_named(names, samples, word_column, request)
+    if column is None:
+        return Heading(keys, added={name: _name_new_column(names, request, usual_name)})
+    return Heading(keys, {name: column})
+
+
+def unnamed_heading(
+    samples: Samples, word_column: int, usual: int | None, width: int, request: Request, *, may_be_nested: bool = True
+) -> Heading:
+    """Of columns without names. `usual` is the one that such a file has its tags in."""
+    keys: dict[int, str | int] = {column: column + 1 for column in samples}
+    if not request.is_for_tags:
+        return _heading_of_fields(keys, samples, request)
+    (name,) = request.wanted
+    if request.column is not None:
+        column: int | None = numbered_column(request.column, width, word_column)
+    else:
+        column = None if usual is None else _choose_unnamed(samples, usual, request, may_be_nested)
+    if column is None:
+        return Heading(keys, added={name: name})
+    return Heading(keys | {column: column + 1}, {name: column}, {}, request.column is None and column == usual)
+
+
+def match_fields(values: Mapping[str, Sequence[str]], request: Request) -> dict[str, str]:
+    """For each wanted field that a file has, its column's key: by the name, or else by what the column holds."""
+    keys = list(values)
+    found = {name: keys[own[0]] for name in request.wanted if (own := find_name(keys, name))}
+    held = {key: _field_in(key, cells) for key, cells in values.items() if key not in found.values()}
+    for name, labels in request.wanted.items():
+        usual_name = ENTITY_ATTRIBUTE if ENTITY_NAME.fullmatch(plain_name(name)) else name
+        fitting = [key for key in held if held[key] == usual_name and name not in found and key not in found.values()]
+        named = [key for key in fitting if _field_in(key, ())]
+        fitting = named or [key for key in fitting if _are_replaceable(values[key], labels)]
+        if len(fitting) > 1:
+            raise MTLSError(
+                f"the columns {listed(fitting)} could each hold {name}. Call one {quoted(name)} in a header."
+            )
+        found |= {name: fitting[0]} if fitting else {}
+    return found
+
+
+def _heading_of_fields(keys: Mapping[int, str | int], samples: Samples, request: Request) -> Heading:
+    columns = {str(key): column for column, key in keys.items()}
+    found = match_fields({key: samples[column] for key, column in columns.items()}, request)
+    places = {name: columns[key] for name, key in found.items()}
+    return Heading(keys, places, {name: name for name in request.wanted if name not in found})
+
+
+def _field_in(key: str, values: Sequence[str]) -> str | None:
+    """For a column such as `lemmas`, and for one whose name or number says only that it may hold tags."""
+    name = plain_name(key)
+    if known := _FIELD_NAME.fullmatch(name):
+        return known[1]
+    if ENTITY_NAME.fullmatch(name):
+        return None if sort_of(values) in (Sort.UNIVERSAL, Sort.OTHER) else ENTITY_ATTRIBUTE
+    if not (name.isdecimal() or POS_NAME.fullmatch(name) or GENERAL_NAME.fullmatch(name)):
+        return None
+    sort, counts = sort_of(values), _count(values)
+    if sort is not Sort.OTHER:
+        return {Sort.ENTITIES: ENTITY_ATTRIBUTE, Sort.UNIVERSAL: "upos"}.get(sort)
+    if are_features(counts):
+        return "feats"
+    return "xpos" if not name.isdecimal() or is_most(counts, filter(looks_like_tag, counts)) else None
+
+
+def _choose_named(names: Sequence[str], samples: Samples, word_column: int, request: Request) -> int | None:
     if isinstance(request.column, int):
         return numbered_column(request.column, len(names), word_column)
     if request.column is not None:
@@ -65,9 +138,9 @@ def choose_named(names: Sequence[str], samples: Samples, word_column: int, reque
     return numbered_column(found[0] + 1, len(names), word_column) if found else None
 
 
-def choose_unnamed(samples: Samples, usual: int, request: Request, *, may_be_nested: bool = True) -> int | None:
-    """Among columns without names, where the user chose none. `None` if the tags need a column of their own."""
-    field, chosen = request.field, None
+def _choose_unnamed(samples: Samples, usual: int, request: Request, may_be_nested: bool) -> int | None:
+    """`None` if the tags need a column of their own."""
+    field, chosen = request.field, usual
     if field is None and request.is_written:
         return usual  # only the words are wanted
     if field is not None:
@@ -84,13 +157,12 @@ def choose_unnamed(samples: Samples, usual: int, request: Request, *, may_be_nes
             chosen = fitting[0]
         elif request.is_written and not _is_placeholder(samples[usual]):
             return None
-    chosen = usual if chosen is None else chosen
     if may_be_nested:
         _check_is_only_entity_column(samples, chosen)
     return chosen
 
 
-def name_new_column(names: Sequence[str], request: Request, usual_name: str) -> str:
+def _name_new_column(names: Sequence[str], request: Request, usual_name: str) -> str:
     """The usual name, unless it would not tell the new tags from others in the file."""
     if isinstance(request.column, str):
         return request.column

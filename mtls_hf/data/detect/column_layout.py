@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from mtls_hf.data.blocks import Heading, column_keys
-from mtls_hf.data.detect.column_choice import Request, choose_named, choose_unnamed, name_new_column, numbered_column
+from mtls_hf.data.blocks import Heading
+from mtls_hf.data.cells import in_quotes, is_quoted, spaced_cells, unquoted
+from mtls_hf.data.detect.column_choice import named_heading, unnamed_heading
 from mtls_hf.data.detect.names import (
     NO_TAG,
     find_word_column,
@@ -17,11 +18,8 @@ from mtls_hf.data.detect.names import (
     looks_like_tag,
 )
 from mtls_hf.data.lines import LOOK_AHEAD_LINES, Line
+from mtls_hf.data.request import Request
 from mtls_hf.errors import MTLSError, located, quoted
-
-_NOT_SPACES = re.compile("[^ \t]+")
-_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
-_QUOTED_OR_NOT_SPACES = re.compile(_QUOTED.pattern + "(?![^ \t])|[^ \t]+")
 
 
 @dataclass(frozen=True)
@@ -33,18 +31,15 @@ class Cells:
 
     def split(self, text: str) -> list[str]:
         """As typed, with any empty cells at the end."""
-        if self.tabs:
-            return text.split("\t")
-        return [text[start:end] for start, end in self.spans(text)] if self.are_quoted else _NOT_SPACES.findall(text)
-
-    def spans(self, text: str) -> list[tuple[int, int]]:
-        """Of cells that are separated by spaces."""
-        return [cell.span() for cell in (_QUOTED_OR_NOT_SPACES if self.are_quoted else _NOT_SPACES).finditer(text)]
+        return text.split("\t") if self.tabs else [cell[0] for cell in spaced_cells(text, self.are_quoted)]
 
     def unquoted(self, cells: list[str]) -> list[str]:
-        if not self.are_quoted:
-            return cells
-        return [inner[1].replace('""', '"') if (inner := _QUOTED.fullmatch(cell.strip())) else cell for cell in cells]
+        return list(map(unquoted, cells)) if self.are_quoted else cells
+
+    def spelt(self, value: str) -> str:
+        if " " in value and not (self.tabs or self.are_quoted):
+            raise MTLSError(f"the tag {quoted(value)} holds a space. Separate the file's columns with tabs.")
+        return in_quotes(value) if self.are_quoted else value
 
     def values(self, text: str) -> list[str]:
         """Up to the last that is not blank."""
@@ -61,14 +56,6 @@ class ColumnLayout:
     word_column: int
     heading: Heading
     header: Line | None = None
-    new_name: str = ""  # for the header, if the tags need a column of their own
-
-    def spell_tag(self, tag: str) -> str:
-        if self.cells.are_quoted:
-            tag = '"' + tag.replace('"', '""') + '"'
-        elif " " in tag and not self.cells.tabs:
-            raise MTLSError(f"the tag {quoted(tag)} holds a space. Separate the file's columns with tabs.")
-        return tag if self.heading.tag_column is not None else ("\t" if self.cells.tabs else " ") + tag
 
 
 def find_cells(lines: Sequence[Line]) -> Cells:
@@ -78,7 +65,7 @@ def find_cells(lines: Sequence[Line]) -> Cells:
     # Words may be in quotes for their own sake, but tags are not.
     rows = [Cells(tabs, are_quoted=True).split(text.rstrip()) for text in texts]
     tags = [row[-1].strip() for row in rows if len(row) > 1]
-    return Cells(tabs, 2 * sum(bool(_QUOTED.fullmatch(tag)) for tag in tags) > len(tags))
+    return Cells(tabs, 2 * sum(map(is_quoted, tags)) > len(tags))
 
 
 def find_column_layout(sample: Sequence[Line], request: Request, iob2: bool) -> ColumnLayout:
@@ -99,16 +86,11 @@ def find_column_layout(sample: Sequence[Line], request: Request, iob2: bool) -> 
     samples = {c: [row[c] for row in all_rows if c < len(row)] for c in range(first, width) if c != word_column}
     with located(sample[0].location):
         if names:
-            tag_column = choose_named(names, samples, word_column, request)
-        elif request.column is not None:
-            tag_column = numbered_column(request.column, width, word_column)
-        else:
-            tag_column = choose_unnamed(samples, usual, request, may_be_nested=not is_fixed)
-    keys = column_keys(names, {*samples, *([] if tag_column is None else [tag_column])})
-    heading = Heading(keys, tag_column, not names and request.column is None and tag_column == usual)
-    if not names:
-        return ColumnLayout(cells, width, word_column, heading)
-    return ColumnLayout(cells, width, word_column, heading, sample[0], name_new_column(names, request, "tag"))
+            return ColumnLayout(
+                cells, width, word_column, named_heading(names, samples, word_column, request), sample[0]
+            )
+        heading = unnamed_heading(samples, word_column, usual, width, request, may_be_nested=not is_fixed)
+    return ColumnLayout(cells, width, word_column, heading)
 
 
 def find_width(rows: Sequence[Sequence[str]], request: Request) -> int:

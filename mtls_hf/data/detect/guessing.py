@@ -83,7 +83,7 @@ def _are_surely_columns(lines: list[Line]) -> bool:
 
 def _seem_unlabelled(lines: list[Line]) -> bool:
     """Whether the lines are prose or a bare list of words."""
-    if not lines or any("\t" in line.text.lstrip() for line in lines):
+    if not lines or any("\t" in line.text.lstrip("\t") for line in lines):
         return False
     rows = _rows(lines)
     if starts_with_header(rows):

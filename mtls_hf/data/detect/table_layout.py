@@ -4,16 +4,9 @@ import re
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
 
-from mtls_hf.data.blocks import Heading, column_keys
+from mtls_hf.data.blocks import Heading
 from mtls_hf.data.cells import Record, read_records, read_tag
-from mtls_hf.data.detect.column_choice import (
-    Request,
-    Samples,
-    choose_named,
-    choose_unnamed,
-    name_new_column,
-    numbered_column,
-)
+from mtls_hf.data.detect.column_choice import Samples, named_heading, numbered_column, unnamed_heading
 from mtls_hf.data.detect.column_layout import find_width
 from mtls_hf.data.detect.names import (
     NO_TAG,
@@ -26,6 +19,7 @@ from mtls_hf.data.detect.names import (
 )
 from mtls_hf.data.detect.remarks import may_be_remark, without_remarks
 from mtls_hf.data.lines import LOOK_AHEAD_LINES, Line, look_ahead
+from mtls_hf.data.request import Request
 from mtls_hf.errors import MTLSError, located, quoted
 from mtls_hf.text.fields import plain_name
 
@@ -50,7 +44,6 @@ class Layout:
     sentence_column: int | None  # changes, or is filled, where a sentence starts
     counter_column: int | None  # counts the words, from the start again in each sentence
     document_column: int | None = None  # sentence IDs may start again in each document
-    new_name: str = ""  # for the header, if the tags need a column of their own
 
 
 def has_header(head: list[Line], separator: str, label_column: LabelColumn) -> bool:
@@ -69,7 +62,7 @@ def find_layout(sample: list[Line], usual_separator: str, request: Request) -> L
             return _layout_by_names(header, rows, separator, request)
     rows = _filled_records(without_remarks(sample), separator)
     if not rows:
-        return Layout(separator, None, 1, 0, Heading({}, None), None, None)
+        return Layout(separator, None, 1, 0, Heading(), None, None)
     with located(rows[0].line.location):
         return _layout_by_position(rows, separator, request)
 
@@ -127,8 +120,8 @@ def _layout_by_names(header: Record, sample: list[Record], separator: str, reque
         raise MTLSError(f"none of {listed(names)} names the words. Call their column 'word'.")
     others = [column for column in range(len(names)) if column != word_column]
     rows = [row for row in sample if row.values[: row.width] != names]
-    tag_column = choose_named(names, _samples(others, rows), word_column, request)
-    free = [column for column in others if column != tag_column]
+    heading = named_heading(names, _samples(others, rows), word_column, request)
+    free = [column for column in others if column not in heading.places.values()]
     sentences = [column for column in free if _SENTENCE_NAME.fullmatch(plain[column])]
     counters = [column for column in free if _COUNTER_NAME.fullmatch(plain[column])]
     if sentences:
@@ -137,9 +130,8 @@ def _layout_by_names(header: Record, sample: list[Record], separator: str, reque
         document = next((column for column in free if _DOCUMENT_NAME.fullmatch(plain[column])), None)
     else:
         roles, document = _identifier_roles(counters, sample[:LOOK_AHEAD_LINES]), None
-    keys = column_keys(names, [column for column in others if column not in (*sentences, *counters, document)])
-    new_name = name_new_column(names, request, "tag")
-    return Layout(separator, header, len(names), word_column, Heading(keys, tag_column), *roles, document, new_name)
+    keys = {column: key for column, key in heading.keys.items() if column not in (*sentences, *counters, document)}
+    return Layout(separator, header, len(names), word_column, heading._replace(keys=keys), *roles, document)
 
 
 def _layout_by_position(sample: list[Record], separator: str, request: Request) -> Layout:
@@ -153,20 +145,17 @@ def _layout_by_position(sample: list[Record], separator: str, request: Request) 
 
     identifiers = list(takewhile(identifies, filled[:-2][:_MAX_IDENTIFIER_COLUMNS]))
     filled = filled[len(identifiers) :]
-    tag_column = usual = _unnamed_tag_column(filled, rows)
+    usual = _unnamed_tag_column(filled, rows)
     word_column = next(column for column in filled if column != usual)
     samples = _samples([column for column in filled if column != word_column], sample)
     if request.column is not None:
-        tag_column = usual = numbered_column(request.column, width, word_column)
+        usual = numbered_column(request.column, width, word_column)
     first, *tags = (row.value(usual) for row in rows)
     tags = [tag for tag in tags if any(map(str.isalpha, tag))]
     unlike_the_rest = any(map(str.islower, first)) and tags and all(map(looks_like_tag, tags))
     if first not in tags and not looks_like_tag(first) and (unlike_the_rest or is_tag_name(first)):
         raise MTLSError(f"{quoted(rows[0].line.text)} seems to be a header. Call the columns 'word' and 'tag'.")
-    if request.column is None and usual is not None:
-        tag_column = choose_unnamed(samples, usual, request)
-    keys = column_keys(None, {*samples, *([] if tag_column is None else [tag_column])})
-    heading = Heading(keys, tag_column, request.column is None and tag_column == usual)
+    heading = unnamed_heading(samples, word_column, usual, width, request)
     return Layout(separator, None, width, word_column, heading, *_identifier_roles(identifiers, rows))
 
 

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 
-from mtls_hf.data.detect.column_choice import Request, Sort, find_name, numbered_column, sort_of
+from mtls_hf.data.detect.column_choice import Sort, find_name, numbered_column, sort_of
 from mtls_hf.data.detect.names import NO_TAG, listed
+from mtls_hf.data.request import Request
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.text.fields import CONLLU_COLUMNS, ENTITY_NAME, Field, plain_name
 
@@ -14,8 +15,14 @@ _NEVER_TAGS = re.compile("id|form|misc|spaces?(after|before|intoken)|l?translit|
 _SELDOM_TAGS = re.compile(r"lemma|head|deps|Column\d+")  # the last are the unnamed extras of a converted file
 
 
-def field_to_write(columns: Sequence[str], values: Values, request: Request) -> str:
-    """It may be one that the file does not have yet."""
+def fields_to_write(columns: Sequence[str], values: Values, request: Request) -> dict[str, str]:
+    """The column or attribute for each wanted field. It may be one that the file does not have yet."""
+    if request.is_for_tags:
+        return dict.fromkeys(request.wanted, _place_for_tags(columns, values, request))
+    return {name: _find(values, name) or name for name in request.wanted}
+
+
+def _place_for_tags(columns: Sequence[str], values: Values, request: Request) -> str:
     if request.column is not None:
         return _asked_for(columns, values, request.column) or str(request.column)
     field = request.field

@@ -1,16 +1,18 @@
 """One word a line, in columns separated by tabs or spaces, as in CoNLL-2003, WikiANN and Universal NER."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import partial
 from itertools import chain
 
-from mtls_hf.data.blocks import OtherRow, Row, WordRow, cell_span
-from mtls_hf.data.detect.column_choice import Request
+from mtls_hf.data.blocks import OtherRow, Row, WordRow, spliced, with_content
+from mtls_hf.data.cells import spaced_cells
 from mtls_hf.data.detect.column_layout import ColumnLayout, find_column_layout
 from mtls_hf.data.detect.names import is_entity_tag
 from mtls_hf.data.detect.remarks import Remarks, without_remarks
 from mtls_hf.data.formats.conllu import is_comment
 from mtls_hf.data.lines import Line, take_sample
+from mtls_hf.data.request import Request
 from mtls_hf.errors import MTLSError, quoted
 
 _DOCUMENT_START = re.compile(r'-DOCSTART-(\s|$)|"-DOCSTART-"')
@@ -35,7 +37,7 @@ def column_rows(lines: Iterator[Line], request: Request, *, iob2: bool = False) 
         if not may_hold_word(line):
             row: Row = OtherRow(line, ends_sentence=not is_comment(line), is_comment=is_comment(line))
         elif line is layout.header:
-            row = OtherRow(_header_line(line, layout))
+            row = OtherRow(line._replace(text=_filled(line.text, layout, {}, layout.heading.added)))
         elif layout.cells.are_quoted and not any(layout.cells.values(line.text)):
             row = OtherRow(line, ends_sentence=True)
         else:
@@ -56,25 +58,23 @@ def _is_iob2_comment(line: Line) -> bool:
     return not (any(map(is_entity_tag, cells[1:])) and ("\t" in line.text or len(cells) == 2))
 
 
-def _header_line(line: Line, layout: ColumnLayout) -> Line:
-    if layout.heading.tag_column is not None:
-        return line
-    row = _word_row(line, layout)
-    end = row.tag_span[0]
-    return line._replace(text=line.text[:end] + layout.spell_tag(layout.new_name) + line.text[end:])
-
-
 def _word_row(line: Line, layout: ColumnLayout) -> WordRow:
-    style, width, column = layout.cells, layout.width, layout.heading.tag_column
-    cells = style.split(line.text)
-    if len(cells) != width and (len(cells) < width or "".join(style.unquoted(cells[width:])).strip()):
+    style, width = layout.cells, layout.width
+    values = style.unquoted(style.split(line.text))
+    if len(values) < width or "".join(values[width:]).strip():
         raise _width_error(line, len(style.values(line.text)), width, style.tabs)
-    place = width - 1 if column is None else column
-    span = cell_span(cells, place) if style.tabs else style.spans(line.text)[place]
-    values = style.unquoted(cells)
     word = values[layout.word_column]
     word = word.rstrip() if layout.word_column == width - 1 else word  # white space at the end of a line is padding
-    return WordRow(line, layout.heading, values, word, (span[1], span[1]) if column is None else span, layout.spell_tag)
+    return WordRow(line, layout.heading, values, word, partial(_filled, line.text, layout, layout.heading.places))
+
+
+def _filled(text: str, layout: ColumnLayout, places: Mapping[str, int], new: Mapping[str, str]) -> str:
+    style, last = layout.cells, layout.width - 1
+    cells = list(re.finditer(r"(?<![^\t])[^\t]*", text) if style.tabs else spaced_cells(text, style.are_quoted))
+    contents = {column: style.spelt(new[name]) for name, column in places.items()}
+    if added := [style.spelt(new[name]) for name in layout.heading.added]:
+        contents[last] = ("\t" if style.tabs else " ").join([contents.get(last, cells[last][0].strip()), *added])
+    return spliced(text, ((cells[at].span(), with_content(cells[at][0], content)) for at, content in contents.items()))
 
 
 def _width_error(line: Line, found: int, width: int, tabs: bool) -> MTLSError:

@@ -1,17 +1,17 @@
 """CoNLL-U and CoNLL-U Plus. Lines are split here: `conllu` neither numbers them nor writes them back as they were."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
 from conllu.exceptions import ParseException
 from conllu.parser import parse_id_value
 
-from mtls_hf.data.blocks import Block, Heading, OtherRow, Row, WordRow, cell_span, group_rows
-from mtls_hf.data.detect.column_choice import Request
-from mtls_hf.data.detect.treebank_fields import field_to_write
+from mtls_hf.data.blocks import Block, Heading, OtherRow, Row, WordRow, group_rows, with_content
+from mtls_hf.data.detect.treebank_fields import fields_to_write
 from mtls_hf.data.formats.misc import attribute_columns, has_space_after, with_attribute
 from mtls_hf.data.lines import BYTE_ORDER_MARK, Line, take_sample
+from mtls_hf.data.request import Request
 from mtls_hf.errors import located, quoted
 from mtls_hf.text.fields import CONLLU_COLUMNS
 from mtls_hf.text.sentence import SurfaceToken
@@ -47,9 +47,9 @@ class _Columns:
         self.names = declared[0] if declared else _usual_names(sample)
         self.form = self.names.index("form")
         self.id, self.misc = (self.names.index(name) if name in self.names else None for name in ("id", "misc"))
-        self.heading = Heading(dict(enumerate(self.names)), None)
-        self.written = self._fields_to_write(sample, request) if request.is_written and sample else []
-        new = [name for name in self.written if name not in self.names]
+        self.heading = Heading(dict(enumerate(self.names)))
+        self.written = self._fields_to_write(sample, request) if request.is_written and sample else {}
+        new = [name for name in self.written.values() if name not in self.names]
         self.added = [name for name in new if name in CONLLU_COLUMNS or self.misc is None]
 
     def is_comment(self, line: Line) -> bool:
@@ -68,15 +68,15 @@ class _Columns:
     def surface(self, cells: list[str], word_count: int) -> SurfaceToken:
         return SurfaceToken(cells[self.form], word_count, self.misc is None or has_space_after(cells[self.misc]))
 
-    def filled(self, cells: list[str], tag: str) -> str:
+    def filled(self, cells: list[str], new: Mapping[str, str]) -> str:
         """A word's line with new values, and any white space around the old ones."""
-        cells, values = cells.copy(), dict(zip(self.written, tag.split("\t"), strict=False))
+        cells, values = cells.copy(), {column: new[name] for name, column in self.written.items()}
         for name, value in values.items():
             if name in self.names:
                 column = self.names.index(name)
-                cells[column] = _with_content(cells[column], value)
+                cells[column] = with_content(cells[column], value)
             elif self.misc is not None and name not in self.added:
-                cells[self.misc] = _with_content(cells[self.misc], with_attribute(cells[self.misc], name, value))
+                cells[self.misc] = with_content(cells[self.misc], with_attribute(cells[self.misc], name, value))
         cells[len(self.names) : len(self.names)] = (values[name] for name in self.added)
         return "\t".join(cells)
 
@@ -84,18 +84,12 @@ class _Columns:
         """A line without a word, with what it needs where columns are added."""
         return line._replace(text=line.text.rstrip() + "".join(additions)) if self.added else line
 
-    def _fields_to_write(self, sample: list[Line], request: Request) -> list[str]:
+    def _fields_to_write(self, sample: list[Line], request: Request) -> dict[str, str]:
         rows = [self.split(line) for line in sample if not line.is_blank and not self.is_comment(line)]
         values = {name: [row[column] for row in rows] for column, name in enumerate(self.names)}
         values |= attribute_columns(values.get("misc", [])) | values
         with located(sample[0].file):
-            requests = [Request(name) for name in request.fields] or [request]
-            return [field_to_write(self.names, values, each) for each in requests]
-
-
-def _with_content(cell: str, content: str) -> str:
-    start, end = cell_span([cell], 0)
-    return cell[:start] + content + cell[end:]
+            return fields_to_write(self.names, values, request)
 
 
 def _rows(lines: Iterator[Line], columns: _Columns) -> Iterator[Row]:
@@ -131,8 +125,8 @@ def _rows(lines: Iterator[Line], columns: _Columns) -> Iterator[Row]:
         else:
             _check_range_is_closed(range_line, columns)
         previous = identifier
-        place = (0, len(line.text)), partial(columns.filled, cells)
-        yield WordRow(line, columns.heading, cells, cells[columns.form], *place, identifier == 1, surface)
+        filled = partial(columns.filled, cells)
+        yield WordRow(line, columns.heading, cells, cells[columns.form], filled, identifier == 1, surface)
     _check_range_is_closed(range_line, columns)
 
 

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from mtls_hf.data.blocks import Block, wordless_block
-from mtls_hf.data.detect.column_choice import Request, choose_unnamed
+from mtls_hf.data.blocks import Block, Heading, NewValues, spliced, wordless_block
+from mtls_hf.data.detect.column_choice import unnamed_heading
 from mtls_hf.data.detect.names import is_well_known_tag
 from mtls_hf.data.lines import Line, take_sample
+from mtls_hf.data.request import Request
 from mtls_hf.errors import MTLSError, located, quoted
 from mtls_hf.text.limits import check_sentence_length, check_word
 
@@ -41,9 +42,9 @@ def inline_blocks(lines: Iterator[Line], request: Request) -> Iterator[Block]:
         raise sample[0].error("each word has one tag here, so --label-column has nothing to pick. Leave it out.")
     separator = _find_separator([token for line in sample for token in _TOKEN.findall(line.text)])
     tags = [pair["tag"] for line in sample for pair in _find_pairs(line, separator)]
-    has_field = choose_unnamed({1: tags}, 1, request) is not None
+    heading = unnamed_heading({1: tags}, 0, 1, _TAG_COLUMN, request)
     for line in lines:
-        yield wordless_block(line.raw) if line.is_blank else _block(line, separator, has_field)
+        yield wordless_block(line.raw) if line.is_blank else _block(line, separator, heading)
 
 
 def _find_separator(tokens: Sequence[str]) -> str:
@@ -66,30 +67,31 @@ def _find_pairs(line: Line, separator: str) -> list[re.Match[str]]:
     return pairs
 
 
-def _block(line: Line, separator: str, has_field: bool) -> Block:
+def _block(line: Line, separator: str, heading: Heading) -> Block:
     pairs = _find_pairs(line, separator)
     return Block(
         words=[pair["word"] for pair in pairs],
         lines=[line] * len(pairs),
         characters=len(line.raw),
-        write=partial(_write, line, pairs, separator, has_field),
+        write=partial(_write, line, pairs, separator, heading),
         read_columns=lambda: {_TAG_COLUMN: [pair["tag"] for pair in pairs]},
-        tag_column=_TAG_COLUMN if has_field else None,
+        tag_column=_TAG_COLUMN if heading.places else None,
         is_usual_column=True,
         pauses=line.pauses,
+        places=dict.fromkeys(heading.places, _TAG_COLUMN),
     )
 
 
-def _write(line: Line, pairs: list[re.Match[str]], separator: str, has_field: bool, tags: list[str]) -> str:
-    if not has_field:
-        raise line.error("these words have other tags, and no room for more. Give --output-format conllu to keep both.")
-    pieces, position = [line.mark], 0
+def _write(line: Line, pairs: list[re.Match[str]], separator: str, heading: Heading, fields: NewValues) -> str:
+    if heading.added:
+        raise line.error(
+            "these words have one tag each, and no room for more. Give --output-format conllu to keep all."
+        )
+    (tags,) = (fields[name] for name in heading.places)
     for pair, tag in zip(pairs, tags, strict=True):
         again = _PAIRS[separator].match(pair["word"] + separator + tag)
         if " " in tag or again is None or again["tag"] != tag:
             raise line.error(
                 f"the tag {quoted(tag)} would not read back after {quoted(separator)}. Give --output-format conllu."
             )
-        pieces += [line.text[position : pair.start("tag")], tag]
-        position = pair.end("tag")
-    return "".join(pieces) + line.text[position:] + line.ending
+    return line.mark + spliced(line.text, zip((pair.span("tag") for pair in pairs), tags, strict=True)) + line.ending

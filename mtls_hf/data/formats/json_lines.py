@@ -2,16 +2,18 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 
-from mtls_hf.data.blocks import Block, Columns, clean_tag, wordless_block
-from mtls_hf.data.detect.column_choice import Request, choose_named, name_new_column
+from mtls_hf.data.blocks import Block, Columns, NewValues, clean_tag, spliced, wordless_block
+from mtls_hf.data.detect.column_choice import named_heading
 from mtls_hf.data.detect.names import find_word_column, listed
 from mtls_hf.data.formats.annotation_tools import Record, are_span_records
 from mtls_hf.data.formats.json_array import DECODER, array_items
 from mtls_hf.data.lines import BYTE_ORDER_MARK, JSON_ARRAY, Line, look_ahead, take_sample
+from mtls_hf.data.request import Request
 from mtls_hf.errors import MTLSError, located, quoted
 from mtls_hf.text.limits import check_sentence_length, check_word
 
@@ -19,6 +21,7 @@ _PUNCTUATION = re.compile(r"[ \t\r\n:,]*")
 _EXAMPLE = '{"tokens": ["Hello"], "tags": ["INTJ"]}'
 _MAX_KEY_SETS = 1_000
 _WITH_NUMBERS = json.JSONDecoder(strict=False)
+_spelt = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def span_records(lines: Iterator[Line]) -> tuple[Iterator[tuple[Line, Record]] | None, Iterator[Line]]:
@@ -51,7 +54,7 @@ def _look_at(lines: Iterator[Line]) -> tuple[bool, list[Record], Iterator[Line]]
 
 def json_blocks(lines: Iterator[Line], request: Request) -> Iterator[Block]:
     is_array, records, lines = _look_at(lines)
-    chosen: dict[tuple[str, ...], tuple[str, str]] = {}  # the keys of words and tags, for each set of keys
+    chosen: dict[tuple[str, ...], tuple[str, dict[str, str]]] = {}  # for each set of keys
     for item in array_items(lines) if is_array else lines:
         if isinstance(item, str) or item.is_blank:
             block = wordless_block(item if isinstance(item, str) else item.raw)
@@ -78,37 +81,39 @@ def _decode(line: Line, decoder: json.JSONDecoder = DECODER) -> Record:
     return record
 
 
-def _choose_keys(keys: Sequence[str], records: list[Record], request: Request) -> tuple[str, str]:
+def _choose_keys(keys: Sequence[str], records: list[Record], request: Request) -> tuple[str, dict[str, str]]:
+    """That of the words, and that of each wanted field, which may be new."""
     word_column = find_word_column(keys)
     if word_column is None:
         raise MTLSError(f"none of the keys {listed(keys)} names the words. Each sentence must be like {_EXAMPLE}.")
     samples = {
         column: [tag or "" for record in records if _are_tags(record.get(key)) for tag in record[key]]
         for column, key in enumerate(keys)
-        if column != word_column and request.field is not None
+        if column != word_column
     }
-    tag_column = choose_named(keys, samples, word_column, request)
-    return keys[word_column], name_new_column(keys, request, "tags") if tag_column is None else keys[tag_column]
+    heading = named_heading(keys, samples, word_column, request, "tags")
+    return keys[word_column], {name: keys[column] for name, column in heading.places.items()} | dict(heading.added)
 
 
 def _are_tags(value: object) -> bool:
     return isinstance(value, list) and all(tag is None or isinstance(tag, str) for tag in value)
 
 
-def _block(line: Line, record: Record, word_key: str, tag_key: str) -> Block:
-    words, tags = record[word_key], record.get(tag_key)
+def _block(line: Line, record: Record, word_key: str, keys: Mapping[str, str]) -> Block:
+    words = record[word_key]
     if not isinstance(words, list) or not all(isinstance(word, str) for word in words):
         raise MTLSError(f"the words must be a list of strings, not {quoted(str(words))}.")
     check_sentence_length(len(words))
-    is_missing = tags in (None, [])
-    tags = [None] * len(words) if is_missing else tags
-    if not isinstance(tags, list) or not _are_tags(tags):
-        raise MTLSError(f"the tags must be a list with a string or a number for each word, not {quoted(str(tags))}.")
-    if len(tags) != len(words):
-        raise MTLSError(f"{len(words)} words but {len(tags)} tags. Give each word one tag.")
-    old_tags = [tag or "" for tag in tags]
-    for text in (*words, *old_tags):
-        check_word(text)
+    places = {name: key for name, key in keys.items() if record.get(key) not in (None, [])}
+    for key in places.values():
+        if not _are_tags(tags := record[key]):
+            raise MTLSError(
+                f"{quoted(key)} must be a list with a string or a number for each word, not {quoted(str(tags))}."
+            )
+        if len(tags) != len(words):
+            raise MTLSError(f"{len(words)} words but {len(tags)} tags in {quoted(key)}. Give each word one tag.")
+    for text in chain(words, *(record[key] for key in places.values())):
+        check_word(text or "")
 
     def read_columns() -> Columns:
         lists = {key: value for key, value in record.items() if key != word_key and _are_tags(value)}
@@ -118,32 +123,29 @@ def _block(line: Line, record: Record, word_key: str, tag_key: str) -> Block:
         words=words,
         lines=[line] * len(words),
         characters=len(line.raw),
-        write=partial(_write, line, tag_key, old_tags) if words else lambda _: line.raw,
+        write=partial(_write, line.raw, record, keys) if words else lambda _: line.raw,
         read_columns=read_columns,
-        tag_column=None if is_missing else tag_key,
-        first_without_column=0 if is_missing and words else None,
+        tag_column=next(iter(places.values()), None),
+        first_without_column=None if places or not words else 0,
+        places=places,
     )
 
 
-def _write(line: Line, tag_key: str, old_tags: Sequence[str], tags: list[str]) -> str:
-    text = line.raw
+def _write(text: str, record: Record, keys: Mapping[str, str], fields: NewValues) -> str:
     members = _item_spans(text, text.index("{"))
-    keys = [DECODER.decode(text[start:end]) for start, end in members[::2]]
-    spans = dict(zip(keys, members[1::2], strict=True))
-    if tag_key not in spans:
-        end = members[-1][1]
-        return f"{text[:end]}, {json.dumps({tag_key: tags}, ensure_ascii=False)[1:-1]}{text[end:]}"
-    start, end = spans[tag_key]
-    items = _item_spans(text, start) if text[start] == "[" else []
-    if not items:
-        return text[:start] + json.dumps(tags, ensure_ascii=False) + text[end:]
-    pieces, position = [], 0
-    for (start, end), old, new in zip(items, old_tags, tags, strict=True):
-        if new != clean_tag(old):
-            stays_number = text[start] != '"' and re.fullmatch(r"0|-?[1-9][0-9]*", new)
-            pieces += [text[position:start], new if stays_number else json.dumps(new, ensure_ascii=False)]
-            position = end
-    return "".join(pieces) + text[position:]
+    spans = dict(zip((DECODER.decode(text[start:end]) for start, end in members[::2]), members[1::2], strict=True))
+    changes = []
+    for name, key in keys.items():
+        values = [int(value) if name == "head" and value.isdecimal() else value for value in fields[name]]
+        if key not in record:
+            changes.append(((members[-1][1], members[-1][1]), f", {_spelt(key)}: {_spelt(values)}"))
+        elif not record[key]:
+            changes.append((spans[key], _spelt(values)))
+        else:
+            for span, old, new in zip(_item_spans(text, spans[key][0]), record[key], fields[name], strict=True):
+                stays_number = text[span[0]] != '"' and re.fullmatch(r"0|-?[1-9][0-9]*", new)
+                changes += [(span, new if stays_number else _spelt(new))] * (new != clean_tag(old or ""))
+    return spliced(text, changes)
 
 
 def _item_spans(text: str, opening: int) -> list[tuple[int, int]]:

@@ -5,13 +5,13 @@ from functools import partial
 from pathlib import Path
 
 from mtls_hf.data.blocks import Block, Row, group_rows
-from mtls_hf.data.detect.column_choice import Request
 from mtls_hf.data.formats.columns import column_rows
 from mtls_hf.data.formats.conllu import conllu_blocks
 from mtls_hf.data.formats.inline import inline_blocks
 from mtls_hf.data.formats.json_lines import json_blocks
 from mtls_hf.data.formats.tables import table_rows
 from mtls_hf.data.lines import Line, Source, look_ahead
+from mtls_hf.data.request import Request
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.text.format_names import FORMATS
 

@@ -1,16 +1,16 @@
 """CSV and TSV as spreadsheets save them: one word a row."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 from itertools import chain
 
-from mtls_hf.data.blocks import OtherRow, Row, WordRow, cell_span
+from mtls_hf.data.blocks import OtherRow, Row, WordRow, with_content
 from mtls_hf.data.cells import Record, read_records, read_tag, spell_tag, split_cells
-from mtls_hf.data.detect.column_choice import Request
 from mtls_hf.data.detect.names import looks_like_tag
 from mtls_hf.data.detect.remarks import Remarks
 from mtls_hf.data.detect.table_layout import SEPARATOR_LINE, Layout, find_layout
 from mtls_hf.data.lines import Line, take_sample
+from mtls_hf.data.request import Request
 from mtls_hf.errors import quoted
 from mtls_hf.text.fields import UNIVERSAL_TAGS
 
@@ -29,7 +29,8 @@ def table_rows(lines: Iterator[Line], request: Request, *, usual_separator: str)
     document, sentence, counter, is_in_sentence = "", "", -1, False
     for record in read_records(chain([line], lines), layout.separator):
         if header and record.values[: record.width] == header.values[: header.width]:
-            row: Row = OtherRow(_header_line(record, layout), ends_sentence=True)
+            text = _filled(record, layout, {}, layout.heading.added)
+            row: Row = OtherRow(record.line._replace(text=text), ends_sentence=True)
         elif not record.width or record.value(layout.word_column) == "-DOCSTART-":
             row = OtherRow(record.line, ends_sentence=not sentence)  # where sentences have IDs, those decide
         elif remark := remarks.row(record.line, is_in_sentence=is_in_sentence):
@@ -45,17 +46,6 @@ def table_rows(lines: Iterator[Line], request: Request, *, usual_separator: str)
         ends_sentence = not record.width or (isinstance(row, OtherRow) and row.ends_sentence)
         is_in_sentence = isinstance(row, WordRow) or (is_in_sentence and not ends_sentence)
         yield row
-
-
-def _header_line(record: Record, layout: Layout) -> Line:
-    if layout.heading.tag_column is not None:
-        return record.line
-    cells = [
-        *record.cells[: layout.width],
-        spell_tag(layout.new_name, layout.separator, False),
-        *record.cells[layout.width :],
-    ]
-    return record.line._replace(text=layout.separator.join(cells))
 
 
 def _row(record: Record, layout: Layout, starts_sentence: bool) -> Row:
@@ -74,21 +64,19 @@ def _row(record: Record, layout: Layout, starts_sentence: bool) -> Row:
         return OtherRow(line, ends_sentence=starts_sentence or layout.sentence_column is None)
     if "\n" in word + tag or "\r" in word + tag:
         raise line.error(f'{quoted(word + separator + tag)} runs over several lines. Write a quote in a cell as "".')
-
-    column = layout.width if tag_column is None else tag_column
-    if tag_column is not None and column < len(record.cells):
-        span, padding = cell_span(record.cells, column), ""
-    else:
-        kept = record.cells[:column]
-        end = len(separator.join(kept))
-        span, padding = (end, end), separator * (column - len(kept) + 1)
-    was_quoted = line.text.startswith('"', *span) and line.text[slice(*span)] != tag
     values = [read_tag(value) for value in record.values] if "'" in line.text else record.values
+    filled = partial(_filled, record, layout, layout.heading.places)
+    return WordRow(line, layout.heading, values, word, filled, starts_sentence)
 
-    def spell(new: str) -> str:
-        return padding + spell_tag(new, separator, was_quoted)
 
-    return WordRow(line, layout.heading, values, word, span, spell, starts_sentence)
+def _filled(record: Record, layout: Layout, places: Mapping[str, int], new: Mapping[str, str]) -> str:
+    added = [spell_tag(new[name], layout.separator, False) for name in layout.heading.added]
+    width = layout.width if added else 1 + max(places.values(), default=0)
+    cells = record.cells + [""] * (width - len(record.cells))
+    for name, column in places.items():
+        was_quoted = cells[column].strip().startswith('"') and cells[column].strip() != record.value(column)
+        cells[column] = with_content(cells[column], spell_tag(new[name], layout.separator, was_quoted))
+    return layout.separator.join([*cells[:width], *added, *cells[width:]])
 
 
 def _has_tags(record: Record, layout: Layout) -> bool:
