@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from mtls_hf.modeling_mtls import MTLSForSequenceClassification as MTLSForSequenceClassification
     from mtls_hf.modeling_mtls import MTLSForTokenClassification as MTLSForTokenClassification
     from mtls_hf.modeling_mtls import MTLSModel as MTLSModel
-    from mtls_hf.onnx.exporting import export as export
+    from mtls_hf.commands.export import export as export
     from mtls_hf.tagger.tagging import Tagger as Tagger
     from mtls_hf.text.sentence import Sentence as Sentence
     from mtls_hf.tokenization_mtls import MTLSTokenizer as MTLSTokenizer
@@ -66,7 +66,7 @@ _HOMES = {
     "demo": "commands.demo",
     "draw_words": "commands.inspect.preview",
     "evaluate": "commands.evaluate",
-    "export": "onnx.exporting",
+    "export": "commands.export",
     "field_settings": "training.tagger.for_trainer",
     "finetune": "commands.finetune",
     "inspect": "commands.inspect.inspection",

@@ -1,5 +1,6 @@
-"""Finds the files of a saved model, in a folder or on the Hub, without `transformers`."""
+"""Paths, checksums and new folders, and what to say when a model's files cannot be read."""
 
+import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +14,7 @@ from mtls_hf.hub_options import for_any_file
 
 PathLike = str | os.PathLike[str]
 
-CARD_FILE = "README.md"
+CARD_FILE, CONFIG_FILE = "README.md", "config.json"
 
 # What file managers, notebooks and file systems put into a folder unasked, in small letters.
 _LITTER = {
@@ -26,21 +27,30 @@ _LITTER = {
 @contextmanager
 def reading_model(path: PathLike) -> Iterator[None]:
     """Turns whatever can go wrong into one clear message."""
-    name = quoted(str(path), 200)
     try:
         yield
     except MTLSError:
         raise
     except Exception as error:  # damage surfaces as any kind, and `tokenizers` raises the base class
-        if Path(path).is_dir():
-            raise MTLSError(
-                f"the checkpoint {name} is incomplete or damaged: a file is missing or cut off. "
-                "Copy or download it again."
-            ) from error
-        raise MTLSError(
-            f"cannot load the model {name}: it is not a folder, and it could not be fetched from the Hub. Check its "
-            "spelling, your network connection and, for a private model, your login."
-        ) from error
+        raise MTLSError(_explain(error, quoted(str(path), 200), os.path.isdir(path))) from error  # noqa: PTH112
+
+
+def _explain(error: BaseException, name: str, is_folder: bool) -> str:
+    """Libraries wrap each other's errors, so the true cause may be any in the chain."""
+    from huggingface_hub.errors import RemoteEntryNotFoundError
+
+    cause: BaseException | None = error
+    while cause and not isinstance(cause, RemoteEntryNotFoundError):
+        is_missing, number = isinstance(cause, FileNotFoundError), getattr(cause, "errno", None)
+        if not is_folder and (is_missing or type(cause).__module__.startswith(("huggingface_hub", "http"))):
+            return (
+                f"cannot load the model {name}: it is not a folder, and it could not be fetched from the Hub. Check "
+                "its spelling, your network connection and, for a private model, your login."
+            )
+        if isinstance(cause, MemoryError) or number not in (None, errno.ENOENT, errno.EINVAL):
+            return f"cannot load the model {name}: {os.strerror(number or errno.ENOMEM)}."
+        cause = cause.__cause__ or cause.__context__
+    return f"the checkpoint {name} is incomplete or damaged ({quoted(str(error), 200)}). Copy or download it again."
 
 
 def find_file(model: PathLike, name: str, **hub_options: Any) -> Path | None:

@@ -89,10 +89,9 @@ class MTLSTokenClassificationPipeline(TokenClassificationPipeline):
         heads, document = self.model.config.all_heads, Document(sentences)
         vectors = torch.cat([output["vectors"][output["answers"]] for output in outputs])
         forms = [sentence.words for sentence in document]
-        answers = all_answers(heads, self.model.head_scores, vectors, forms, with_chances=True)
-        record_answers(document, *answers)
+        record_answers(document, *all_answers(heads, self.model.head_scores, vectors, forms, with_chances=True))
 
-        has_entities, is_tag_all = heads[0].field.is_entities, len(answers.columns) == 1 and heads[0].name != "lemma"
+        has_entities, is_tag_all = heads[0].field.is_entities, len(heads) == 1 and heads[0].is_tag
         if ignore_labels is None:
             hides_outside = has_entities and (group or is_tag_all)
             ignore_labels = [label for label in heads[0].labels if hides_outside and split_tag(label)[0] == OUTSIDE]

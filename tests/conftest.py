@@ -2,9 +2,16 @@ import gc
 import os
 import shutil
 import tempfile
+from pathlib import Path
 
 # Before `huggingface_hub` is imported, so that no test reads or fills the user's cache of readers.
 _CACHE = tempfile.TemporaryDirectory()
+if "PYTEST_XDIST_WORKER" not in os.environ:  # the workers inherit it, and share models and exports there
+    os.environ["MTLS_SHARED_BY_TESTS"] = tempfile.mkdtemp(dir=_CACHE.name)
+_SHARED = Path(os.environ["MTLS_SHARED_BY_TESTS"])
+(_SHARED / "exports").mkdir(exist_ok=True)
+Path(_CACHE.name, "mtls_hf").mkdir()
+Path(_CACHE.name, "mtls_hf", "exports").symlink_to(_SHARED / "exports")
 os.environ["HF_ASSETS_CACHE"] = _CACHE.name
 os.environ["HF_MODULES_CACHE"] = f"{_CACHE.name}/modules"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
@@ -14,13 +21,13 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")  # the models are tiny, so more th
 
 import pytest  # noqa: E402
 import torch  # noqa: E402
+from filelock import FileLock  # noqa: E402
 from support import SMALL_CONTEXT, invented_sentences, save_bert, save_roberta, write_columns  # noqa: E402
 from transformers import AutoModel  # noqa: E402
 from treebank_support import invented_treebank  # noqa: E402
 
 import mtls_hf  # noqa: E402
 from mtls_hf.cli import main  # noqa: E402
-from mtls_hf.tagger.opening import open_tagger  # noqa: E402
 
 
 @pytest.fixture(autouse=True)
@@ -29,9 +36,10 @@ def _seeded():
 
 
 @pytest.fixture(autouse=True, scope="session")
-def _no_waiting_for_the_disk():
+def _no_waiting_for_the_disk_or_for_a_second_export():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(os, "fsync", lambda descriptor: None)
+        patch.setattr("mtls_hf.onnx.export_cache.KEPT_EXPORTS", 100)
         yield
 
 
@@ -40,15 +48,6 @@ def _cheap_garbage_collection():
     """Every training run ends with a collection, which would otherwise walk through all that has been imported."""
     gc.collect()
     gc.freeze()
-
-
-@pytest.fixture(autouse=True)
-def _predict_in_torch(monkeypatch):
-    """An export takes seconds for each model. test_export.py lifts this, and shows that it changes nothing."""
-    for module in "predict.prediction", "suggest.suggestion":
-        monkeypatch.setattr(
-            f"mtls_hf.commands.{module}.open_tagger", lambda path, int8, _: open_tagger(path, int8, False)
-        )
 
 
 @pytest.fixture(scope="session")
@@ -95,38 +94,38 @@ def data(tmp_path_factory):
     return folder
 
 
-def _trained(bert, train, dev, output):
-    options = {"max_steps": 120, "learning_rate": 3e-4, "context_layers": 0}
-    mtls_hf.finetune(backbone=bert, train=train, dev=dev, output=output, **options)
-    return output
+def _trained(name, **options):
+    """By whichever worker needs it first. Tests only read it."""
+    with FileLock(_SHARED / f"{name}.lock"):
+        if not (_SHARED / name).exists():
+            mtls_hf.finetune(output=_SHARED / f"{name}-unfinished", **options)
+            (_SHARED / f"{name}-unfinished").rename(_SHARED / name)
+    return _SHARED / name
+
+
+def _files(data, prefix=""):
+    return {"train": data / f"{prefix}train.txt", "dev": data / f"{prefix}dev.txt"}
 
 
 @pytest.fixture(scope="session")
-def pos_model(bert, data, tmp_path_factory):
-    return _trained(bert, data / "train.txt", data / "dev.txt", tmp_path_factory.mktemp("pos"))
+def pos_model(bert, data):
+    return _trained("pos", backbone=bert, max_steps=120, learning_rate=3e-4, context_layers=0, **_files(data))
 
 
 @pytest.fixture(scope="session")
-def ner_model(bert, data, tmp_path_factory):
-    return _trained(bert, data / "ner-train.txt", data / "ner-dev.txt", tmp_path_factory.mktemp("ner"))
+def ner_model(bert, data):
+    return _trained("ner", backbone=bert, max_steps=120, learning_rate=3e-4, context_layers=0, **_files(data, "ner-"))
 
 
 @pytest.fixture(scope="session")
-def fast_model(data, tmp_path_factory):
-    output = tmp_path_factory.mktemp("fast")
-    mtls_hf.finetune(
-        train=data / "train.txt", dev=data / "dev.txt", output=output, fast=True, epochs=4, **SMALL_CONTEXT
-    )
-    return output
+def fast_model(data):
+    return _trained("fast", fast=True, epochs=4, **_files(data), **SMALL_CONTEXT)
 
 
 @pytest.fixture(scope="session")
-def frozen_model(bert, data, tmp_path_factory):
-    output, files = tmp_path_factory.mktemp("frozen"), {"train": data / "ner-train.txt", "dev": data / "ner-dev.txt"}
-    mtls_hf.finetune(
-        backbone=bert, preset="frozen", output=output, epochs=6, learning_rate=2e-4, **files, **SMALL_CONTEXT
-    )
-    return output
+def frozen_model(bert, data):
+    options = {"epochs": 6, "learning_rate": 2e-4, **SMALL_CONTEXT}
+    return _trained("frozen", backbone=bert, preset="frozen", **_files(data, "ner-"), **options)
 
 
 @pytest.fixture(scope="session")
@@ -138,10 +137,9 @@ def treebank(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def parser_model(treebank, tmp_path_factory):
-    output, options = tmp_path_factory.mktemp("parser"), {"epochs": 14, "learning_rate": 2e-4, **SMALL_CONTEXT}
-    mtls_hf.finetune(train=treebank / "train.conllu", fields="all", fast=True, output=output, **options)
-    return output
+def parser_model(treebank):
+    options = {"epochs": 14, "learning_rate": 2e-4, **SMALL_CONTEXT}
+    return _trained("parser", train=treebank / "train.conllu", fields="all", fast=True, **options)
 
 
 @pytest.fixture

@@ -1,9 +1,13 @@
-"""Keeps the exports of the last few checkpoints that were used, each under a checksum of the checkpoint's files."""
+"""Keeps the exports of the last few checkpoints that were used. Any number of runs may share them."""
 
 import atexit
+import json
 import logging
 import os
 import shutil
+import sys
+import weakref
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from tempfile import mkdtemp
@@ -12,60 +16,99 @@ from typing import Any
 import xxhash
 from huggingface_hub.constants import HF_ASSETS_CACHE
 
-from mtls_hf.files import PathLike, checksum
-from mtls_hf.onnx.folder import CONFIG_FILE, EXPORT_VERSION
+from mtls_hf.errors import MTLSError
+from mtls_hf.files import CONFIG_FILE, reading_model
+from mtls_hf.onnx.folder import EXPORT_VERSION, ExportConfig
+from mtls_hf.onnx.runtime import ExportedNetwork
 
 logger = logging.getLogger(__name__)
 
 KEPT_EXPORTS = 4
-_MODEL_FILES = ("*config.json", "tokenizer.json", "splitter.json", "fonts.zip", "model*", "pytorch_model*", "adapter_*")
 
 
-class ExportCache:
-    def __init__(self, checkpoint: Path, int8: bool) -> None:
-        self._checkpoint, self._int8 = checkpoint, int8
-        self._root = Path(HF_ASSETS_CACHE, "mtls_hf", "exports")
-        self.folder = self._find_folder()
+class CachedExport:
+    """`write` fills a folder with the export that `key` stands for, and writes its config last."""
 
-    def _find_folder(self) -> Path:
-        files = sorted(file for pattern in _MODEL_FILES for file in self._checkpoint.glob(pattern) if file.is_file())
-        key = ascii([EXPORT_VERSION, self._int8, [(file.name, checksum(file)) for file in files]])
-        return self._root / xxhash.xxh3_128_hexdigest(key.encode())
+    def __init__(self, key: object, write: Callable[[Path], None]) -> None:
+        name = xxhash.xxh3_128_hexdigest(ascii([EXPORT_VERSION, key]).encode())
+        self._folder, self._write = Path(HF_ASSETS_CACHE, "mtls_hf", "exports", name), write
 
-    def is_ready(self) -> bool:
-        with suppress(OSError):
-            os.utime(self.folder)  # marks it as used
-        return os.path.exists(self.folder / CONFIG_FILE)  # noqa: PTH110, since `Path.exists` can raise
+    def can_be_kept(self) -> bool:
+        return os.access(self._folder / CONFIG_FILE, os.R_OK) or _is_writable(self._folder.parent)
 
-    def forget(self) -> None:
-        shutil.rmtree(self.folder, ignore_errors=True)
+    def open(self) -> ExportedNetwork:
+        """It is made first, if it is missing or damaged."""
+        with suppress(MTLSError):
+            return self._open()
+        if not _is_writable(self._folder.parent):
+            self._folder = Path(mkdtemp(), self._folder.name)
+            atexit.register(shutil.rmtree, self._folder.parent, ignore_errors=True)
+        lock = _lock_for_writing(self._folder)
+        try:
+            held = lock.acquire(blocking=False)
+        except TimeoutError:
+            logger.warning(
+                "Waiting for another run that is exporting this model. If it is suspended, resume or end it."
+            )
+            held = lock.acquire()
+        with held:
+            with suppress(MTLSError):
+                return self._open()
+            network = self._make()
+        _evict(self._folder.parent)
+        return network
 
-    def is_writable(self) -> bool:
-        with suppress(OSError):
-            self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
-        return os.access(self._root, os.W_OK)
+    def _make(self) -> ExportedNetwork:
+        logger.info("Exporting the model, once, so that it starts and tags quickly.")
+        shutil.rmtree(self._folder, ignore_errors=True)
+        try:
+            self._folder.mkdir(exist_ok=True)
+            self._write(self._folder)
+            return self._open()
+        except BaseException:
+            shutil.rmtree(self._folder, ignore_errors=True)
+            raise
 
-    def fill(self, model: PathLike, hub_options: dict[str, Any]) -> None:
-        from filelock import FileLock
+    def _open(self) -> ExportedNetwork:
+        """Worker processes read its files again later, so it is marked as in use for as long as the network lives."""
+        with reading_model(self._folder), (self._folder / CONFIG_FILE).open("rb") as file:
+            with suppress(OSError):  # a cache that is only readable, or a file system without locks
+                _lock_for_use(file.fileno(), is_alone=False)
+                os.utime(self._folder)
+            config = ExportConfig.from_values(json.load(file), self._folder.name)
+            assert config is not None
+            network = ExportedNetwork(config, config.checked_files(self._folder.joinpath, self._folder.name))
+            weakref.finalize(network, os.close, os.dup(file.fileno()))
+        return network
 
-        from mtls_hf.onnx.exporting import export
-        from mtls_hf.tagger.checkpoints import load_model, load_processor, load_tagger_config
 
-        # This refuses a damaged checkpoint before anything is evicted, and fetches all files of one on the Hub.
-        load_model(model, load_tagger_config(model, **hub_options), **hub_options)
-        load_processor(model, **hub_options)
-        if not self.is_writable():
-            self._root = Path(mkdtemp())
-            atexit.register(shutil.rmtree, self._root, ignore_errors=True)
-        self.folder = self._find_folder()
-        with FileLock(self._root / "lock"):
-            if self.is_ready():
-                return
-            logger.info("Exporting the model, once, so that it starts and tags quickly.")
-            others = sorted(filter(Path.is_dir, self._root.iterdir()), key=lambda folder: -folder.stat().st_mtime)
-            for folder in (self.folder, *others[KEPT_EXPORTS - 1 :]):
-                shutil.rmtree(folder, ignore_errors=True)
-            export(model, self.folder, int8=self._int8, **hub_options)
-            if (now := self._find_folder()) != self.folder:  # a training run has saved meanwhile
-                self.forget()
-                self.folder = now
+def _evict(root: Path) -> None:
+    """Removes the older exports and what killed runs have left, but none that is being written or used."""
+    with suppress(OSError):  # another run is evicting too
+        configs = sorted(root.glob(f"*/{CONFIG_FILE}"), key=lambda config: -config.parent.stat().st_mtime)
+        for folder in {*filter(Path.is_dir, root.iterdir())} - {config.parent for config in configs[:KEPT_EXPORTS]}:
+            with suppress(OSError), _lock_for_writing(folder).acquire(blocking=False):
+                with suppress(FileNotFoundError):
+                    with (folder / CONFIG_FILE).open("r+b") as file:
+                        _lock_for_use(file.fileno(), is_alone=True)
+                    (folder / CONFIG_FILE).unlink()
+                shutil.rmtree(folder)
+
+
+def _is_writable(root: Path) -> bool:
+    with suppress(OSError):
+        root.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return os.access(root, os.W_OK)
+
+
+def _lock_for_writing(folder: Path) -> Any:
+    from filelock import FileLock  # slow to import, and most runs find their export
+
+    return FileLock(folder.with_suffix(".lock"))
+
+
+def _lock_for_use(descriptor: int, is_alone: bool) -> None:
+    if sys.platform != "win32":  # where an open file cannot be deleted in any case
+        import fcntl
+
+        fcntl.flock(descriptor, fcntl.LOCK_NB | (fcntl.LOCK_EX if is_alone else fcntl.LOCK_SH))

@@ -11,6 +11,7 @@ from tokenizers import Tokenizer
 
 from mtls_hf.encode.windows import SPECIAL_POSITIONS, Window, group_by_length, windows_of
 from mtls_hf.encode.words import WordTokenizer
+from mtls_hf.heads.kinds import recorded_head
 from mtls_hf.heads.several import Sentences
 from mtls_hf.onnx.cores import usable_cores
 from mtls_hf.onnx.folder import HEAD_GRAPH, SENTENCE_GRAPH, WORD_GRAPH, ExportConfig
@@ -29,7 +30,8 @@ _CACHED_WORDS = 2**16
 class ExportedNetwork:
     def __init__(self, config: ExportConfig, files: Mapping[str, Path]) -> None:
         self.config, self._files, fonts = config, files, FontArchive(files["fonts.zip"].read_bytes())
-        threads = usable_cores() if config.layers else 1  # small matrices gain little, so whole batches are shared out
+        self.heads, self.is_small = list(map(recorded_head, config.heads)), not config.layers
+        threads = 1 if self.is_small else usable_cores()  # small matrices gain little, so whole batches are shared out
         if config.specimen:
             check_specimen(Renderer(fonts, config.max_word_patches), config.specimen)
         self.splitter = Splitter.from_json(files["splitter.json"].read_text(encoding="utf-8"), fonts.characters)

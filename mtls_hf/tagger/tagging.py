@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from itertools import accumulate, chain, pairwise
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, Protocol, overload
 
 import numpy as np
 
@@ -15,53 +16,91 @@ from mtls_hf.heads.base import Head
 from mtls_hf.heads.several import AllAnswers, Sentences, all_answers, has_fields, in_groups
 from mtls_hf.onnx.cores import usable_workers
 from mtls_hf.split.splitter import Splitter
+from mtls_hf.tagger.opening import open_in_torch, open_network
+from mtls_hf.tagger.saved_model import SavedModel
 from mtls_hf.text.document import Document, record_answers
 from mtls_hf.text.fields import Field
 from mtls_hf.text.limits import check_sentences
 
 if TYPE_CHECKING:  # these load `torch`, which an exported tagger does without
     from mtls_hf.modeling_mtls import MTLSForTokenClassification
-    from mtls_hf.tagger.word_encoder import StateSource, WordEncoder
+    from mtls_hf.tagger.torch_network import TorchNetwork
+    from mtls_hf.tagger.word_encoder import WordEncoder
     from mtls_hf.tokenization_mtls import MTLSTokenizer
 
 _GROUP_WORDS = 10_000  # encoded together, which bounds the memory that their vectors take
 
 
+class Network(Protocol):
+    """What a tagger runs, in PyTorch or in ONNX Runtime."""
+
+    is_small: bool  # so small that most of its time is Python's, which only processes can share
+
+    @property
+    def heads(self) -> list[Head]: ...
+
+    @property
+    def splitter(self) -> Splitter: ...
+
+    def vectors(self, sentences: Sentences, batch_positions: int | None) -> Any: ...  # [words, width]
+
+    def scores(self, vectors: Any) -> list[np.ndarray]: ...  # [words, …] for each head
+
+
 class Tagger:
     """A token-classification `model` with its `processor`. Threads may share one."""
 
-    is_small_export = False  # so small that most of its time is Python's, which only processes can share
+    _saved: SavedModel  # if it was opened from one
 
     def __init__(self, model: MTLSForTokenClassification, processor: MTLSTokenizer) -> None:
-        processor.check_fits(model.config)
-        self.model, self.processor = model, processor
-        self.stored: StateSource | None = None  # set while it is trained
+        from mtls_hf.tagger.torch_network import TorchNetwork
 
-    @staticmethod
-    def from_pretrained(path: PathLike, int8: bool = False, onnx: bool = False, **hub_options: Any) -> Tagger:
+        self.network: Network = TorchNetwork(model, processor)
+
+    @classmethod
+    def from_pretrained(
+        cls, path: PathLike | SavedModel, int8: bool = False, onnx: bool | None = False, **hub_options: Any
+    ) -> Tagger:
         """`path` is a checkpoint or an export, here or on the Hub. A checkpoint goes onto a GPU if there is one.
 
         With `onnx` it runs faster on the CPU, from an export that is made once and cached. So it does with `int8`,
-        and in 8-bit integers. Other keywords are Hub options, such as `revision` and `token`.
+        and in 8-bit integers. `onnx=None` chooses as `predict` does. Other keywords are Hub options, such as `token`.
         """
-        from mtls_hf.tagger.opening import open_tagger
+        saved, tagger = path if isinstance(path, SavedModel) else SavedModel(path, **hub_options), cls.__new__(cls)
+        tagger.network, tagger._saved = open_network(saved, int8, onnx, **hub_options), saved
+        return tagger
 
-        return open_tagger(path, int8, onnx or int8, **hub_options)
+    @cached_property
+    def _in_torch(self) -> TorchNetwork:
+        """Where an export runs, the checkpoint that it was made from is opened on demand."""
+        from mtls_hf.tagger.torch_network import TorchNetwork
+
+        return self.network if isinstance(self.network, TorchNetwork) else open_in_torch(self._saved)
+
+    @property
+    def model(self) -> MTLSForTokenClassification:
+        return self._in_torch.model
 
     @property
     def encoder(self) -> WordEncoder:
         """Its `encode` gives a vector for each word."""
-        from mtls_hf.tagger.word_encoder import WordEncoder
+        return self._in_torch.encoder
 
-        return WordEncoder(self.model.mtls, self.processor, self.stored)
+    @property
+    def processor(self) -> MTLSTokenizer:
+        return self.encoder.processor
+
+    # TEMPORARY
+    stored = property(lambda self: self.encoder.stored, lambda self, value: setattr(self.encoder, "stored", value))
+    is_small_export = property(lambda self: hasattr(self, "network") and self.network.is_small)
 
     @property
     def splitter(self) -> Splitter:
-        return self.processor.splitter
+        return self.network.splitter
 
     @property
     def heads(self) -> list[Head]:
-        return self.model.config.all_heads
+        return self.network.heads
 
     @property
     def head(self) -> Head:
@@ -131,10 +170,10 @@ class Tagger:
         check_sentences(sentences)
 
         def answer(group: Sentences) -> AllAnswers:
-            return all_answers(heads, self._scores, self._vectors(group, batch_positions), group, with_chances)
+            return all_answers(heads, network.scores, network.vectors(group, batch_positions), group, with_chances)
 
-        groups = list(in_groups(sentences, _GROUP_WORDS))
-        if len(groups) == 1 or not self.is_small_export:
+        network, groups = self.network, list(in_groups(sentences, _GROUP_WORDS))
+        if len(groups) == 1 or not network.is_small:
             return zip(groups, map(answer, groups), strict=True)
         with ThreadPoolExecutor(usable_workers()) as threads:
             return zip(groups, threads.map(answer, groups), strict=True)
@@ -145,13 +184,11 @@ class Tagger:
         `batch_positions` is as in `tag`.
         """
         groups = in_groups(sentences, _GROUP_WORDS)
-        return np.concatenate([self._scores(self._vectors(group, batch_positions))[head] for group in groups])
+        return np.concatenate([self.head_scores(group, batch_positions)[head] for group in groups])
 
-    def _vectors(self, sentences: Sentences, batch_positions: int | None) -> Any:
-        return self.encoder.encode(sentences, batch_positions=batch_positions)
-
-    def _scores(self, vectors: Any) -> list[np.ndarray]:
-        return self.model.head_scores(vectors)
+    def head_scores(self, sentences: Sentences, batch_positions: int | None = None) -> list[np.ndarray]:
+        """[words, …] for each head, from one run of the encoder. A head can have thousands a word, so give few."""
+        return self.network.scores(self.network.vectors(sentences, batch_positions))
 
 
 def _by_sentence(values: list[Any], sentences: Sentences) -> list[list[Any]]:

@@ -26,9 +26,10 @@ def batch_positions_on(device: torch.device) -> int:
 
 
 class WordEncoder:
-    def __init__(self, model: MTLSModel, processor: MTLSTokenizer, stored: StateSource | None = None) -> None:
+    def __init__(self, model: MTLSModel, processor: MTLSTokenizer) -> None:
         processor.check_fits(model.config)
-        self.model, self.processor, self.stored = model, processor, stored
+        self.model, self.processor = model, processor
+        self.stored: StateSource | None = None  # set while a frozen backbone's model is trained
 
     def inputs(self, windows: Sequence[Window]) -> tuple[dict[str, Tensor], Tensor]:
         """The model's inputs, and a mask of the positions that the windows answer for."""

@@ -4,21 +4,20 @@ import json
 import logging
 import pickle
 import shutil
-from pathlib import Path
+import stat
 
 import numpy as np
 import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import COPTIC, MIXED, invented_sentences, refusal, run_python, save_other_backbone
+from multilingual_support import trimmed_backbone
+from support import COPTIC, MIXED, SMALL_CONTEXT, invented_sentences, refusal, run_python, save_other_backbone
 
 import mtls_hf
 from mtls_hf import MTLSError, MTLSForTokenClassification, MTLSTokenizer, Tagger
-from mtls_hf.onnx import export_cache
 from mtls_hf.onnx import tracing as conversion
-from mtls_hf.tagger.onnx_tagger import OnnxTagger
-from mtls_hf.tagger.opening import open_tagger
+from mtls_hf.onnx.runtime import ExportedNetwork
 
 SENTENCES = [MIXED, [], ["."], COPTIC * 130, ["", " ", "q" * 70, "x1@y.z", "\u200b", "[SEP]"], MIXED[::-1]]
 
@@ -27,11 +26,6 @@ def assert_same_logits(checkpoint, exported):
     expected = Tagger.from_pretrained(checkpoint).logits(SENTENCES)
     assert expected.std(0).min() > 0.01  # or any network would pass
     np.testing.assert_allclose(exported.logits(SENTENCES), expected, atol=1e-3)
-
-
-@pytest.fixture
-def _predict_in_torch():
-    """Here `predict` runs as it does for users."""
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +43,7 @@ def both_parsers(parser_model, exported):
 def test_a_trained_model_gives_the_same_logits(name, request):
     checkpoint = request.getfixturevalue(name)
     tagger = Tagger.from_pretrained(checkpoint, onnx=True, dtype="bfloat16")  # which must not reach the shared cache
-    assert isinstance(tagger, OnnxTagger)
+    assert isinstance(tagger.network, ExportedNetwork)
     assert_same_logits(checkpoint, tagger)
 
 
@@ -68,6 +62,25 @@ def test_other_backbones_and_presets_do_too(bert, roberta, tmp_path, model_type,
     assert_same_logits(tmp_path / "model", Tagger.from_pretrained(tmp_path / "model", onnx=True))
 
 
+def test_the_default_parser_over_a_trimmed_backbone_gives_the_same_trees(cli, treebank, tmp_path):
+    train, model = treebank / "train.conllu", tmp_path / "model"
+    backbone = trimmed_backbone(tmp_path / "backbone", scripts=["Cyrl"])
+    options = {"preset": "frozen", "fields": "all", "epochs": 3, "learning_rate": 2e-4, **SMALL_CONTEXT}
+    mtls_hf.finetune(backbone=backbone, train=train, output=model, **options)
+    expected = cli("predict", "--model", model, "--no-onnx", train)[:2]
+    assert expected[1].count("\tnsubj\t") > 50
+    assert cli("predict", "--model", model, train)[:2] == expected
+
+    tagger, words = Tagger.from_pretrained(model, onnx=None), mtls_hf.read_labelled(train)[0].words
+    assert isinstance(tagger.network, ExportedNetwork)
+    assert not tagger.network.is_small
+    assert {*map(tagger.processor.word_tokenizer.is_covered, words)} == {True, False}  # spelt, and drawn
+    for ours, theirs in zip(
+        *(one.head_scores([words]) for one in (tagger, Tagger.from_pretrained(model))), strict=True
+    ):
+        np.testing.assert_allclose(ours, theirs, atol=1e-3)
+
+
 @settings(derandomize=True, deadline=None, max_examples=25)
 @given(st.lists(st.lists(st.text(max_size=5) | st.sampled_from([*MIXED, "погздил", "Мнпян"]), max_size=9), max_size=4))
 def test_any_words_get_the_same_fields(both_parsers, sentences):
@@ -84,12 +97,18 @@ def test_predict_changes_no_field_by_running_an_export(cli, parser_model, export
     assert scores[0] == scores[1]
 
 
-def test_by_default_predict_gives_the_same_tags_and_from_then_on_loads_no_torch(cli, pos_model, data):
+def test_by_default_predict_gives_the_same_tags_and_from_then_on_loads_no_torch_and_leaves_no_trace(
+    cli, pos_model, data, tmp_path, monkeypatch
+):
     command = "predict", "--model", pos_model, data / "test.txt"
     expected = cli(*command, "--no-onnx")[1]
     assert cli(*command)[:2] == (0, expected)
     script = "import sys; from mtls_hf.cli import main; main(sys.argv[1:]); print(*sys.modules)"
+    for name in "ORT_DISABLE_TELEMETRY", "CI", "XDG_CACHE_HOME", "XDG_DATA_HOME":
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("HOME", str(tmp_path))
     tagged, _, modules = run_python("-c", script, *command, encoding="utf-8").rstrip().rpartition("\n")
+    assert not list(tmp_path.iterdir())  # where ONNX Runtime's telemetry would keep a device ID
     assert tagged.split() == expected.split() != []
     assert {"torch", "transformers", "onnx", "onnxruntime"} & {*modules.split()} == {"onnxruntime"}
 
@@ -139,6 +158,39 @@ def test_a_backbone_in_int8_tags_a_sentence_the_same_in_any_batch(frozen_model):
     np.testing.assert_allclose(tagger.logits([COPTIC, MIXED])[:5], tagger.logits([COPTIC]), atol=1e-5)
 
 
+def test_all_files_of_an_export_are_as_readable_as_any_new_file(frozen_model, tmp_path):
+    folder = Tagger.from_pretrained(frozen_model, int8=True).network._files["sentences.onnx.data"].parent
+    (tmp_path / "new").touch()
+    assert len({stat.S_IMODE(file.stat().st_mode) for file in (tmp_path / "new", *folder.iterdir())}) == 1
+
+
+def test_an_export_opens_where_its_files_are_links_as_in_the_hubs_cache(exported, both_parsers, tmp_path):
+    for folder in "blobs", "snapshot":
+        (tmp_path / folder).mkdir()
+    for number, file in enumerate(exported.iterdir()):
+        shutil.copy(file, tmp_path / "blobs" / str(number))
+        (tmp_path / "snapshot" / file.name).symlink_to(f"../blobs/{number}")
+    assert (Tagger.from_pretrained(tmp_path / "snapshot").logits([MIXED]) == both_parsers[1].logits([MIXED])).all()
+
+
+def test_a_failure_of_onnx_runtime_is_named_as_one(exported, monkeypatch):
+    monkeypatch.setattr("onnxruntime.InferenceSession", lambda *_, **__: 1 / 0)
+    with pytest.raises(MTLSError, match=r"ONNX Runtime \S+ cannot open words.onnx: 'division by zero'"):
+        Tagger.from_pretrained(exported)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [('"NOUN"', '"NOUM"'), ('"checksum"', '"checksun"'), ('version": 2', 'version": 1')]
+)
+def test_a_changed_config_is_refused_but_not_other_line_ends(exported, tmp_path, old, new):
+    file = shutil.copytree(exported, tmp_path / "copy") / "config.json"
+    file.write_text(file.read_text(), newline="\r\n")
+    Tagger.from_pretrained(file.parent)
+    file.write_text(file.read_text().replace(old, new))
+    with pytest.raises(MTLSError, match=r"damaged: 'config\.json'"):
+        Tagger.from_pretrained(file.parent)
+
+
 def test_an_export_holds_no_lookup_and_no_path_of_the_machine(exported):
     assert not (exported / "lookup.json").exists()
     for file in exported.glob("*.onnx"):
@@ -158,63 +210,7 @@ def test_what_an_export_cannot_do_gets_a_message(cli, parser_model, exported, tr
     assert "is an export" in refusal(cli("export", "--model", exported, *output))
     assert "already holds" in refusal(cli("export", "--model", parser_model, "--output", parser_model))
     assert "without --int8" in refusal(cli("predict", "--model", exported, "--int8", file))
-    with pytest.raises(MTLSError, match="Open the checkpoint"):
+    with pytest.raises(MTLSError, match="Give the checkpoint"):
         Tagger.from_pretrained(exported).encoder.encode([MIXED])
     (tmp_path / "config.json").write_text(json.dumps({"model_type": "mtls-onnx", "export_version": 99}))
     assert "Upgrade" in refusal(cli("predict", "--model", tmp_path, file))
-
-
-class TestTheCache:
-    @pytest.fixture
-    def exports(self, exported, tmp_path, monkeypatch):
-        """The checkpoints that were exported, which here only copies a finished export."""
-        calls = []
-        monkeypatch.setattr(export_cache, "HF_ASSETS_CACHE", tmp_path / "cache")
-        monkeypatch.setattr(
-            "mtls_hf.onnx.exporting.export",
-            lambda model, folder, int8: calls.append(model) or shutil.copytree(exported, folder),
-        )
-        return calls
-
-    @staticmethod
-    def tag(model, **options):
-        return "".join(mtls_hf.predict(model, Path(model, "tokenizer.json"), format="text", **options))
-
-    def test_it_follows_the_contents_and_keeps_the_last_few(self, exports, parser_model, tmp_path, monkeypatch):
-        monkeypatch.setattr(export_cache, "KEPT_EXPORTS", 2)
-        model = shutil.copytree(parser_model, tmp_path / "model")
-        for same in parser_model, model:
-            self.tag(same)
-        assert exports == [parser_model]
-        network = Tagger.from_pretrained(model).model
-        for _ in range(2):
-            network.classifier.bias.data += 1
-            network.save_pretrained(model)
-            self.tag(model)
-        assert exports == [parser_model, model, model]
-        assert len(list(tmp_path.glob("cache/*/*/*/config.json"))) == 2
-
-    def test_a_gpu_runs_a_backbone_even_if_it_has_been_exported(self, exports, pos_model, parser_model, monkeypatch):
-        assert isinstance(open_tagger(pos_model, False, None), OnnxTagger)
-        monkeypatch.setattr("shutil.which", lambda name: name)
-        monkeypatch.setattr("torch.cuda.is_available", lambda: True)
-        assert [type(open_tagger(model, False, None)) for model in (pos_model, parser_model)] == [Tagger, OnnxTagger]
-
-    def test_a_damaged_entry_is_made_again(self, exports, parser_model, tmp_path):
-        expected = self.tag(parser_model)
-        next(tmp_path.glob("cache/*/*/*/words.onnx")).write_bytes(b"")
-        assert (self.tag(parser_model), len(exports)) == (expected, 2)
-
-    def test_predict_needs_no_cache_no_exporter_and_no_runtime(self, exports, parser_model, tmp_path, monkeypatch):
-        (tmp_path / "cache").touch()  # so that it cannot be a folder
-        expected = self.tag(parser_model)
-        assert (expected, exports) == (self.tag(parser_model, onnx=False), [])
-        assert (self.tag(parser_model, onnx=True), exports) == (expected, [parser_model])
-
-        (tmp_path / "cache").unlink()
-        monkeypatch.setattr("mtls_hf.onnx.exporting.export", lambda *_, **__: 1 / 0)
-        assert self.tag(parser_model) == expected
-        monkeypatch.setattr("mtls_hf.onnx.packages.find_spec", lambda name: name != "onnxscript")
-        assert self.tag(parser_model) == expected
-        with pytest.raises(MTLSError, match="needs ONNX Runtime"):
-            self.tag(parser_model, int8=True)

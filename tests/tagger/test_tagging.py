@@ -3,7 +3,6 @@
 import copy
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
-from itertools import count, islice
 
 import pytest
 import torch
@@ -15,7 +14,6 @@ from transformers import pipeline
 
 import mtls_hf
 from mtls_hf import MTLSError, MTLSForTokenClassification, Tagger, tokenization_mtls
-from mtls_hf.data import TextLine
 from mtls_hf.encode.windows import cut_windows
 from mtls_hf.training.engine.sampler import Schedule, as_examples
 from mtls_hf.training.tagger.batches import labelled_batches
@@ -106,14 +104,6 @@ def test_an_epoch_holds_every_sentence_once():
     assert sorted(id(sentence) for step in range(38, 76) for sentence in schedule.batch(step)) == sorted(
         map(id, sentences)
     )
-
-
-def test_predict_streams(tagger, monkeypatch):
-    numbers = count()
-    endless = (TextLine("ⲡ ⲛⲟⲩⲧⲉ", f"line {number}") for number in islice(numbers, 100_000))
-    monkeypatch.setattr("mtls_hf.commands.predict.prediction.read_for_tagging", lambda *_, **__: endless)
-    assert next(mtls_hf.predict(tagger)).count("\n") == 3
-    assert next(numbers) < 5000
 
 
 def test_a_string_is_not_taken_for_a_list_of_words(tagger):

@@ -1,0 +1,32 @@
+"""`export`: writes a tagger as a folder that runs without `torch`."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from mtls_hf.errors import MTLSError, quoted
+from mtls_hf.files import CARD_FILE, CONFIG_FILE, PathLike, check_is_empty
+from mtls_hf.onnx.exporting import write_export
+from mtls_hf.onnx.packages import EXPORT_PACKAGES, check_onnx_is_installed
+from mtls_hf.tagger.saved_model import SavedModel
+
+
+def export(model: PathLike, output: PathLike, *, int8: bool = False, **hub_options: Any) -> None:
+    """Writes the tagger `model`, a folder or a Hub name, into the new or empty folder `output` as ONNX graphs.
+
+    With `int8` they run in 8-bit integers. Other keywords are Hub options, such as `revision` and `token`.
+    """
+    check_is_empty(output)
+    check_onnx_is_installed(EXPORT_PACKAGES)
+    saved = SavedModel(model, **hub_options)
+    (network, processor), card = saved.load_tagger(), saved.read(CARD_FILE)
+    try:
+        Path(output).mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix="._", dir=output) as staging:
+            write_export(network, processor, Path(staging), int8)
+            if card:
+                Path(staging, CARD_FILE).write_bytes(card)
+            for file in sorted(Path(staging).iterdir(), key=lambda file: file.name == CONFIG_FILE):
+                file.replace(Path(output, file.name))  # the config makes the folder loadable, so it goes last
+    except OSError as error:
+        raise MTLSError(f"cannot write to the output folder {quoted(str(output), 200)}: {error.strerror}.") from error
