@@ -97,8 +97,8 @@ def group_rows(rows: Iterable[Row]) -> Iterator[Block]:
     pending: list[Row] = []
     words = characters = 0
     for row in rows:
-        if isinstance(row, OtherRow) and row.ends_sentence and row.line.pauses:
-            yield _block([*pending, row], characters)  # with its blank line, which the other program waits for
+        if row.line.is_piped and isinstance(row, OtherRow) and row.ends_sentence and (words or not pending):
+            yield _block([*pending, row], characters)  # with its blank line, which the other program may wait for
             pending, words, characters = [], 0, 0
             continue
         if words and (row.starts_sentence if isinstance(row, WordRow) else row.ends_sentence):

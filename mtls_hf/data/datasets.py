@@ -15,7 +15,7 @@ _HUB_NAME = re.compile(r"(?P<name>\w[\w.-]*/\w[\w.-]*)(:(?P<config>[\w.-]+))?", 
 _FILE_EXTENSION = re.compile(r"\.[A-Za-z][A-Za-z0-9]*$")
 _FILE_SUFFIXES = {".arrow", ".parquet"}
 _DATA_SUFFIXES = {*_FILE_SUFFIXES, ".json", ".jsonl"}
-_DEV_SPLITS = ("validation", "dev", "valid", "val")
+DEV_SPLITS = ("validation", "dev", "valid", "val")
 
 
 def is_dataset(source: Source) -> bool:
@@ -29,6 +29,17 @@ def is_dataset(source: Source) -> bool:
 
 def is_dataset_file(source: Source) -> bool:
     return Path(source).suffix.lower() in _FILE_SUFFIXES and os.path.isfile(source)  # noqa: PTH113
+
+
+def is_dataset_folder(folder: Path) -> bool:
+    """Whether it has files that only `datasets` reads, or a card that may name the splits and the classes."""
+    card, suffixes = folder / "README.md", {suffix for file in folder.glob("*") for suffix in file.suffixes}
+    has_card = card.is_file() and re.search(rb"(?m)^(dataset_info|configs):", card.read_bytes())
+    return _is_saved(folder) or bool(suffixes & (_DATA_SUFFIXES if has_card else _FILE_SUFFIXES))
+
+
+def _is_saved(folder: Path) -> bool:
+    return (folder / "state.json").exists() or (folder / "dataset_dict.json").exists()
 
 
 def dataset_lines(source: Source, split: str) -> Iterator[Line]:
@@ -77,12 +88,15 @@ def _load(source: Source) -> Any:
     if folder.is_dir():
         files = (file for pattern in ("*", "*/*", "*/*/*") for file in folder.glob(pattern))
         if not any(_DATA_SUFFIXES.intersection(file.suffixes) for file in files):
-            raise MTLSError("this is a folder, and holds no dataset of the `datasets` library. Name a file in it.")
+            raise MTLSError(
+                "this is a folder, with no file named like train.conllu or dev.conllu, and no dataset of the "
+                "`datasets` library. Name a file in it."
+            )
 
     import datasets  # takes a second, which plain files should not cost
 
     try:
-        if (folder / "state.json").exists() or (folder / "dataset_dict.json").exists():
+        if _is_saved(folder):
             return datasets.load_from_disk(str(folder))
         if folder.is_dir():
             return datasets.load_dataset(str(folder.resolve()))
@@ -101,7 +115,7 @@ def _load(source: Source) -> Any:
 def _pick_split(dataset: Any, split: str) -> Any:
     if not isinstance(dataset, dict):
         return dataset
-    for name in (split, *(_DEV_SPLITS if split in _DEV_SPLITS else ())):
+    for name in (split, *(DEV_SPLITS if split in DEV_SPLITS else ())):
         if name in dataset:
             return dataset[name]
     raise MTLSError(f"no split is named {quoted(split)}, only {listed(list(dataset))}.")

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from graphlib import CycleError, TopologicalSorter
 
 from mtls_hf.data.detect.column_choice import Sort, sort_of
 from mtls_hf.data.detect.names import NO_TAG
@@ -18,7 +19,7 @@ from mtls_hf.text.sentence import UNLABELLED, Sentence
 Fields = str | Sequence[str]
 Locate = Callable[[int, int], str]  # from the numbers of a sentence and of a word in it
 
-NO_FEATURES = "_"
+NO_VALUE = "_"  # a label of its own in FEATS and XPOS
 _TAGS, _OTHERS = USUAL_FIELDS[:2], USUAL_FIELDS[2:]  # attributes go between: the first field gives the tags
 _UNLIKELY, _VERY_UNLIKELY, _FEWEST_BARE_SHARE = math.log(0.05), math.log(0.001), 0.02
 
@@ -71,9 +72,11 @@ def only_fields(sentences: Sequence[Sentence], names: Sequence[str], locate: Loc
         fields = {column: _cells(sentence, column) for column in columns}
         for word, problem in _faults(fields, len(sentence.words)):
             raise MTLSError(f"{locate(number, word) if locate else f'sentence {number + 1}'}: {problem}")
+        if len(sentence.words) > 1 and {*fields.get("head", ())} == {"0"} and len({*fields["deprel"]}) == 1:
+            fields |= {column: [UNLABELLED] * len(sentence.words) for column in columns_of("deps")}  # not parsed yet
         copies.append(replace(sentence, fields=fields, tags_field=columns[0]))
-    if "feats" in columns:
-        _blank_missing_features(copies, [_cells(sentence, "upos") for sentence in sentences])
+    for column in {"feats", "xpos"}.intersection(columns):
+        blank_missing([copy.fields[column] for copy in copies], sentences)
     for copy in copies:
         copy.tags = copy.fields[columns[0]]
     return copies
@@ -86,7 +89,7 @@ def _cells(sentence: Sentence, column: str) -> list[str]:
         cells = next(spelt_otherwise, [UNLABELLED] * len(sentence.words))
     if column == "feats":
         return list(map(sorted_features, cells))
-    return [UNLABELLED if cell in NO_TAG else cell for cell in cells]
+    return [UNLABELLED if cell in NO_TAG and (column, cell) != ("xpos", NO_VALUE) else cell for cell in cells]
 
 
 @lru_cache(maxsize=2**14)
@@ -107,24 +110,29 @@ def _faults(fields: dict[str, list[str]], words: int) -> Iterator[tuple[int, str
     for word, head in enumerate(fields.get("head", ())):
         if head not in allowed or head == str(word + 1):
             yield word, f"the head {quoted(head)} is neither 0 nor the ID of another word in its sentence. Correct it."
+    try:
+        TopologicalSorter({str(word): [head] for word, head in enumerate(fields.get("head", ()), 1)}).prepare()
+    except CycleError as error:
+        words_in_cycle = sorted({*map(int, error.args[1])})
+        yield words_in_cycle[0] - 1, f"the heads of the words {words_in_cycle[:20]} go round in a cycle. Correct one."
 
 
-def _blank_missing_features(sentences: list[Sentence], all_tags: list[list[str]]) -> None:
-    """`_` also means that a word has no features. It is missing where nobody has labelled the word or its sentence."""
+def blank_missing(column: list[list[str]], sentences: Sequence[Sentence]) -> None:
+    """`_` says that a word has no features or no XPOS, except where nobody has labelled the word or its sentence."""
+    all_tags = [_cells(sentence, "upos") for sentence in sentences]
     has_tags = any(map(any, all_tags))
     words, without, bare = Counter[str](), Counter[str](), []
-    for sentence, tags in zip(sentences, all_tags, strict=True):
-        cells = sentence.fields["feats"]
+    for cells, tags in zip(column, all_tags, strict=True):
         if has_tags:
-            cells[:] = [UNLABELLED if c == NO_FEATURES and not tag else c for c, tag in zip(cells, tags, strict=True)]
+            cells[:] = [UNLABELLED if c == NO_VALUE and not tag else c for c, tag in zip(cells, tags, strict=True)]
         if {*cells} <= NO_TAG:
             bare.append((cells, tags))
         else:
             words.update(tags)
-            without.update(tag for tag, cell in zip(tags, cells, strict=True) if cell == NO_FEATURES)
-    # By its parts of speech, how likely is a sentence to have no features at all?
+            without.update(tag for tag, cell in zip(tags, cells, strict=True) if cell == NO_VALUE)
+    # By its parts of speech, how likely is a sentence to have no value at all?
     odds = [sum(math.log((without[tag] + 1) / (words[tag] + 1)) for tag in tags) for _, tags in bare]
     is_partial = sum(odd < _VERY_UNLIKELY for odd in odds) > _FEWEST_BARE_SHARE * len(sentences)
     for (cells, _), odd in zip(bare, odds, strict=True):
-        if not words or (is_partial and odd < _UNLIKELY):
+        if not without or (is_partial and odd < _UNLIKELY):
             cells[:] = [UNLABELLED] * len(cells)

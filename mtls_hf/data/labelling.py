@@ -8,9 +8,9 @@ from functools import partial
 
 from mtls_hf.data.blocks import Block, Columns, clean_tag
 from mtls_hf.data.detect.column_choice import match_fields
-from mtls_hf.data.detect.names import NO_TAG, listed
+from mtls_hf.data.detect.names import NO_TAG, USUAL_KINDS, listed
 from mtls_hf.data.detect.treebank_fields import field_to_read
-from mtls_hf.data.field_values import find_fields, only_fields, values_of
+from mtls_hf.data.field_values import blank_missing, find_fields, only_fields, values_of
 from mtls_hf.data.formats.misc import attribute_columns
 from mtls_hf.data.lines import Line
 from mtls_hf.data.request import Request
@@ -22,7 +22,7 @@ from mtls_hf.text.sentence import UNLABELLED, Sentence, check_tag
 MODEL_LABELLED = "# labels = model-labelled"
 _MAX_SLIPS = 0.2  # of the words; more of them are another tag set
 _NEW_PARAGRAPH = re.compile(r"\W*new(par|doc)\b")
-_USUAL_KINDS = re.compile("PER(S|SON)?|LOC(ATION)?|ORG(ANI[SZ]ATION)?|GPE|MISC|NAME|PLACE", re.IGNORECASE)
+_FEWEST_HIDDEN_WORDS = 5
 
 
 class _Values(dict[str, str]):
@@ -76,10 +76,18 @@ def label_sentences(blocks: Iterable[Block], name: str, request: Request) -> lis
 
     if not sentences:
         return []
+    hidden = [number for number, sentence in enumerate(sentences) if {*sentence.words} == {"_"}]
+    for number in hidden:
+        if len(hidden) == len(sentences) or len(sentences[number].words) >= _FEWEST_HIDDEN_WORDS:
+            raise first_lines[number].error(
+                "this sentence has no words, only _. Some treebanks leave their text out for its licence, and their "
+                "README says how to add it."
+            )
+    if not (request.is_for_tags or conllu_columns):
+        with located(name):
+            _rename_fields(sentences, request)
+    _settle_xpos(sentences)
     if not request.is_for_tags:
-        if not conllu_columns:
-            with located(name):
-                _rename_fields(sentences, request)
         sentences = only_fields(sentences, _field_names(sentences, name, request), locate_word)
         for column, values in values_of(sentences).items():
             if column not in ("lemma", "head"):
@@ -88,6 +96,9 @@ def label_sentences(blocks: Iterable[Block], name: str, request: Request) -> lis
     if conllu_columns:
         with located(name):
             _take_tags_from_field(sentences, conllu_columns, request)
+    for sentence in sentences:
+        if _is_xpos(sentence.tags_field):
+            sentence.tags = list(sentence.fields.get(str(sentence.tags_field), sentence.tags))
     counts = _settle_underscores(sentences, request)
     if lost_tag and counts.keys() - NO_TAG:
         raise lost_tag
@@ -138,8 +149,23 @@ def _with_attributes(columns: Columns) -> Columns:
 
 
 def _has_underscore_value(key: str | int | None) -> bool:
-    """To have no features is a label of its own."""
-    return isinstance(key, str) and key.lower() in ("feats", "misc")
+    """To have no features is a label of its own, and so is to have no XPOS."""
+    return str(key).lower() in ("feats", "misc") or _is_xpos(key)
+
+
+def _is_xpos(key: str | int | None) -> bool:
+    return plain_name(str(key)) in ("xpos", "xpostag", "xpostags")
+
+
+def _settle_xpos(sentences: list[Sentence]) -> None:
+    """`_` is an XPOS only for a word that has another label."""
+    for key in filter(_is_xpos, {key for sentence in sentences for key in sentence.fields}):
+        own = [sentence for sentence in sentences if key in sentence.fields]
+        for sentence in (sentence for sentence in own if "_" in sentence.fields[key]):
+            others = [cells for name, cells in sentence.fields.items() if name.lower() in ("upos", "lemma", "deprel")]
+            rows = zip(sentence.fields[key], *others, strict=True)
+            sentence.fields[key] = [cell if cell != "_" or any(rest) else UNLABELLED for cell, *rest in rows]
+        blank_missing([sentence.fields[key] for sentence in own], own)
 
 
 def _take_tags_from_field(sentences: list[Sentence], columns: Sequence[str], request: Request) -> None:
@@ -159,10 +185,10 @@ def with_unlabelled_marks(sentences: list[Sentence]) -> list[Sentence]:
 
 
 def _settle_underscores(sentences: list[Sentence], request: Request) -> Counter[str]:
-    """`_` stays a tag only among features. Returns how many words have each tag."""
+    """`_` stays a tag only among features, and in XPOS. Returns how many words have each tag."""
     counts = Counter(tag for sentence in sentences for tag in sentence.tags)
     tags = counts.keys() - NO_TAG
-    is_expected = request.field is not None and _has_underscore_value(request.field.name)
+    is_expected = request.field is not None and request.field.name in ("feats", "misc")
     if "_" in counts and not (
         _has_underscore_value(sentences[0].tags_field) or (are_features(tags) if tags else is_expected)
     ):
@@ -218,5 +244,5 @@ def _examples(counts: Counter[str], slip: str) -> str:
 
 def _are_all_entities(tags: Collection[str], column: str | int | None) -> bool:
     is_named_so = isinstance(column, str) and bool(ENTITY_NAME.fullmatch(plain_name(column)))
-    has_usual_kinds = 2 * sum(bool(_USUAL_KINDS.fullmatch(tag)) for tag in tags) >= len(tags)
+    has_usual_kinds = 2 * sum(bool(USUAL_KINDS.fullmatch(tag)) for tag in tags) >= len(tags)
     return are_entity_tags(tags) or has_usual_kinds or (is_named_so and not any(map(str.isdecimal, tags)))

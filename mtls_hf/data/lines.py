@@ -6,14 +6,15 @@ import os
 import re
 import sys
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, TextIO, cast
 
 from mtls_hf.data.pipes import Pipe
-from mtls_hf.errors import MTLSError
+from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.text.limits import MAX_LINE_CHARACTERS, MAX_SENTENCE_WORDS, check_text
 
 Source = str | os.PathLike[str]
@@ -23,6 +24,7 @@ LOOK_AHEAD_LINES = 100
 BYTE_ORDER_MARK = "\ufeff"
 METADATA = re.compile(r"#\s*[\w.]+( \w+)? = [^\t]*\s*$")  # such as `# sent_id = 1`
 JSON_ARRAY = re.compile(r'\s*\[\s*(\{\s*("|$)|\]?\s*$)')
+_PREAMBLE = re.compile(r'\s*$|#(?!\S*\t\S+$)|<[^\t]*$|"?-DOCSTART-')  # what may stand before a first sentence
 _UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
 
 
@@ -32,8 +34,9 @@ class Line(NamedTuple):
     mark: str  # the byte-order mark, kept so that the file can be written back
     text: str
     ending: str
-    pauses: bool = False  # nothing more has come through the pipe yet
+    pauses: bool = False  # nothing more has come through the pipe yet. That may hurry an answer, but not change it
     unit: str = "line"  # a dataset has rows
+    is_piped: bool = False  # so its writer may wait for an answer before it sends the next sentence
 
     @property
     def raw(self) -> str:
@@ -91,24 +94,42 @@ def check_can_be_read_twice(source: Source) -> None:
         raise MTLSError(f"{display_name(source)} is a pipe, but it must be read twice. Save it as a file first.")
 
 
+def refuse_stray_returns(lines: Iterator[Line]) -> Iterator[Line]:
+    """Where a line's number matters, a carriage return inside a line must not make two of it."""
+    first_return, has_line_feed = None, False
+    for line in lines:
+        first_return = first_return or (line if line.ending == "\r" else None)
+        has_line_feed = has_line_feed or line.ending.endswith("\n")
+        if first_return and has_line_feed:
+            raise first_return.error(
+                f"a carriage return follows {quoted(first_return.text)} inside this line. Remove it."
+            )
+        yield line
+
+
 def look_ahead(
-    lines: Iterator[Line], count: int = LOOK_AHEAD_LINES, characters: int = MAX_LINE_CHARACTERS
+    lines: Iterator[Line],
+    count: int = LOOK_AHEAD_LINES,
+    characters: int = MAX_LINE_CHARACTERS,
+    ends_sentence: Callable[[Line], bool] = lambda line: line.is_blank,
 ) -> tuple[list[Line], Iterator[Line]]:
-    """The lines up to the `count`th that is not blank or to a pause, and all the lines again from the start."""
+    """The lines up to the `count`th that is not blank, and all the lines again from the start.
+
+    Of a pipe, only the first sentence: the writer may be waiting, and how fast it writes must change nothing.
+    """
     head, has_content = [], False
     for line in lines:
         head.append(line)
         count -= not line.is_blank
         characters -= len(line.text) + 1
-        has_content = has_content or not (line.is_blank or METADATA.match(line.text))
-        if not count or characters < 0 or (line.pauses and has_content):
+        has_content = has_content or not _PREAMBLE.match(line.text)
+        if not count or characters < 0 or (line.is_piped and has_content and ends_sentence(line)):
             break
     return head, chain(head, lines)
 
 
-def take_sample(lines: Iterator[Line]) -> tuple[list[Line], Iterator[Line]]:
-    """Like `look_ahead`, but far enough to tell what a column holds: a hundred words may well have no entity."""
-    return look_ahead(lines, 2_000, 300_000)
+# Far enough to tell what a column holds: a hundred words may well have no entity.
+take_sample = partial(look_ahead, count=2_000, characters=300_000)
 
 
 def _open_bytes(source: Source | None) -> AbstractContextManager[io.BufferedIOBase]:
@@ -135,7 +156,7 @@ def _checked_lines(stream: TextIO, name: str, pipe: Pipe | None, is_json: bool) 
         mark = BYTE_ORDER_MARK if index == 0 and raw.startswith(BYTE_ORDER_MARK) else ""
         text = raw.rstrip("\r\n")
         pauses = pipe is not None and pipe.pauses_after(raw)
-        line = Line(name, number, mark, text[len(mark) :], raw[len(text) :], pauses)
+        line = Line(name, number, mark, text[len(mark) :], raw[len(text) :], pauses, is_piped=bool(pipe))
         if index == 0:
             is_array = is_json and not line.is_blank and bool(JSON_ARRAY.match(line.text))
         # Latin text in UTF-16 without a byte-order mark is valid UTF-8, with every other byte zero.

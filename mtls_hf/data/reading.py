@@ -8,15 +8,18 @@ from typing import Any
 
 from mtls_hf.data.blocks import Block
 from mtls_hf.data.datasets import dataset_lines, is_dataset, is_dataset_file
+from mtls_hf.data.detect.foreign import refuse_foreign_format
 from mtls_hf.data.detect.guessing import guess_format
 from mtls_hf.data.detect.names import LabelColumn, parse_label_column
 from mtls_hf.data.field_values import Fields, parse_fields
+from mtls_hf.data.folders import split_files
 from mtls_hf.data.formats.annotation_tools import record_text
+from mtls_hf.data.formats.conllu import CONLL_2009_ROW, from_conll_2009
 from mtls_hf.data.formats.json_lines import span_records
-from mtls_hf.data.formats.registry import named_format, read_blocks, refuse_foreign_format
+from mtls_hf.data.formats.registry import PARSERS, named_format
 from mtls_hf.data.formats.spans import span_blocks
 from mtls_hf.data.labelling import label_sentences
-from mtls_hf.data.lines import Line, Source, display_name, open_lines
+from mtls_hf.data.lines import Line, Source, display_name, look_ahead, open_lines
 from mtls_hf.data.request import Request
 from mtls_hf.errors import MTLSError, located
 from mtls_hf.heads.base import Head
@@ -29,6 +32,7 @@ from mtls_hf.text.sentence import Sentence
 _LANGUAGE_PREFIX = re.compile(r"([a-z]{2,3}(-[a-z]+)*|simple):")
 _PREFIX_LOOK_AHEAD_WORDS = 1_000
 _SENTENCE_LIKE_WORDS = 5
+_SPANS = re.compile(r"""\[\s*(\{.*["']start(_offset)?["']\s*:|[\[(]\d+,\s*\d+,\s*["'])""")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,6 +41,7 @@ class TextLine:
     location: str  # such as "notes.txt, line 3"
     pauses: bool = False  # nothing more has come through the pipe yet
     record: dict[str, Any] | None = None  # if the text is that of a JSON record
+    is_piped: bool = dataclasses.field(default=False, kw_only=True, compare=False)
     # The rest is filled in where the lines are put in their context.
     starts_paragraph: bool = False
     before: str = ""  # the whitespace that opens a document
@@ -57,9 +62,9 @@ def read_labelled(
     heads: Sequence[Head] = (),
     splitter: Splitter | None = None,
 ) -> list[Sentence]:
-    """The sentences of `source`: a file, a `datasets` folder or a Hub dataset. A word without a tag has `""`.
+    """The sentences of `source`: a file, a folder or a Hub dataset. A word without a tag has `""`.
 
-    `format` overrules a file's extension, `label_column` picks the tags, and `split` is the part of a dataset.
+    `format` overrules an extension, `label_column` picks the tags, and `split` is the part of a folder or dataset.
     With `fields`, such as `"all"`, the sentences have just those of them that the file has, ready for training.
     With a model's `heads`, or one `field`, they have each head's columns, and their tags are the first head's.
     `splitter` splits the texts of a file of spans into words. By default Unicode's rules do.
@@ -67,18 +72,8 @@ def read_labelled(
     name, asked = display_name(source), () if fields is None else parse_fields(fields)
     heads = heads or ([TagHead(field, ())] if field and not asked else [])
     request = Request(parse_label_column(label_column), heads, asked, splitter=splitter)
-    format = named_format(source, format)
-    if is_dataset(source):
-        format, lines = "jsonl", dataset_lines(source, split)
-    else:
-        format, lines = _open(source, format, request)
-    if format == "text":
-        raise MTLSError(
-            f"{name} has no labels: it seems to be plain text. Put a word, a tab and a tag on each line, "
-            "or name the file's format with --format."
-        )
-    records, lines = span_records(lines) if format == "jsonl" else (None, lines)
-    blocks = span_blocks(records, request) if records else _with_one_word_a_row(read_blocks(lines, format, request))
+    files = split_files(source, split) or [source]
+    blocks = chain.from_iterable(_labelled_blocks(file, format, split, request) for file in files)
     sentences = label_sentences(blocks, name, request)
     if not any(word for sentence in sentences for word in sentence.words):
         raise MTLSError(f"{name} holds no words: it is empty, or its column of words is.")
@@ -86,6 +81,18 @@ def read_labelled(
         for sentence in sentences:
             sentence.words = [word.removeprefix(prefix) for word in sentence.words]
     return sentences
+
+
+def _labelled_blocks(source: Source, format: str | None, split: str, request: Request) -> Iterator[Block]:
+    format = named_format(source, format)
+    format, lines = ("jsonl", dataset_lines(source, split)) if is_dataset(source) else _open(source, format, request)
+    if format == "text":
+        raise MTLSError(
+            f"{display_name(source)} has no labels: it seems to be plain text. Put a word, a tab and a tag on each "
+            "line, or name the file's format with --format."
+        )
+    records, lines = span_records(lines) if format == "jsonl" else (None, lines)
+    return span_blocks(records, request) if records else _blocks(lines, format, request)
 
 
 def read_for_tagging(
@@ -112,28 +119,39 @@ def read_for_tagging(
     else:
         format, lines = _open(source, format, request)
     if format == "text":
-        yield from (TextLine(line.text, line.location, line.pauses, after=line.ending) for line in lines)
+        yield from (
+            TextLine(line.text, line.location, line.pauses, after=line.ending, is_piped=line.is_piped) for line in lines
+        )
         return
     records, lines = span_records(lines) if format == "jsonl" else (None, lines)
     if records:
         for line, record in records:
             with located(line.location):
                 text = record_text(record)
-            yield TextLine(text, line.location, line.pauses, record, starts_paragraph=True)
+            yield TextLine(text, line.location, line.pauses, record, starts_paragraph=True, is_piped=line.is_piped)
     else:
-        for block in _without_prefix(_with_one_word_a_row(read_blocks(lines, format, request))):
+        for block in _without_prefix(_blocks(lines, format, request)):
             block.names = list(request.wanted)
             yield block
 
 
 def _open(source: Source | None, format: str | None, request: Request) -> tuple[str, Iterator[Line]]:
     lines = open_lines(source, notice_pauses=request.is_written, is_json=format == "jsonl")
-    if format != "text":
+    if format == "text":
+        return format, lines
+    head, lines = look_ahead(lines, 1)
+    if not (head and CONLL_2009_ROW.match(head[-1].text)):
         lines = refuse_foreign_format(lines)
+    elif not isinstance(request.column, int):  # a column with a number is read as in any other file
+        if request.is_written:
+            raise head[-1].error("this is CoNLL-2009, which can be learned from but not tagged. Convert it to CoNLL-U.")
+        return "conllu", map(from_conll_2009, lines)
     return (format, lines) if format else guess_format(lines, request.column, labelled=not request.is_written)
 
 
-def _with_one_word_a_row(blocks: Iterator[Block]) -> Iterator[Block]:
+def _blocks(lines: Iterator[Line], format: str, request: Request) -> Iterator[Block]:
+    head, lines = look_ahead(lines, 1)
+    blocks = PARSERS[format](lines, dataclasses.replace(request, is_piped=any(line.is_piped for line in head)))
     for block in blocks:
         _check_one_word_a_row(block)
         yield block
@@ -144,7 +162,13 @@ def _with_one_word_a_row(blocks: Iterator[Block]) -> Iterator[Block]:
 
 def _check_one_word_a_row(block: Block) -> None:
     """A table with a whole sentence in each row would otherwise read as very long words."""
-    tags = block.read_columns()[block.tag_column] if block.tag_column else [""] * len(block.words)
+    columns = block.read_columns()
+    for line, *cells in zip(block.lines, *columns.values(), strict=True):
+        if any(map(_SPANS.match, cells)):
+            raise line.error(
+                "this row holds a text and its spans, as in Label Studio's CSV export. Export JSON instead."
+            )
+    tags = columns[block.tag_column] if block.tag_column else [""] * len(block.words)
     sentence_rows = [
         line
         for word, tag, line in zip(block.words, tags, block.lines, strict=True)
@@ -171,8 +195,9 @@ def _without_prefix(blocks: Iterator[Block]) -> Iterator[Block]:
         head.append(block)
         words += block.words
         characters += block.characters
-        ruled_out = block.surface or (block.pauses and words) or not all(map(_LANGUAGE_PREFIX.match, block.words))
-        if ruled_out or len(words) > _PREFIX_LOOK_AHEAD_WORDS or characters > MAX_LINE_CHARACTERS:
+        enough = 1 if any(line.is_piped for line in block.lines) else _PREFIX_LOOK_AHEAD_WORDS
+        ruled_out = block.surface or not all(map(_LANGUAGE_PREFIX.match, block.words))
+        if ruled_out or len(words) > enough or characters > MAX_LINE_CHARACTERS:
             break
     prefix = "" if head and head[-1].surface else _shared_prefix(words)
     for block in chain(head, blocks):

@@ -18,6 +18,7 @@ class Request:
     fields: Sequence[str] = ()  # to read besides
     is_written: bool = False  # a file that lacks a field then gains it
     splitter: Splitter | None = None  # for spans over text
+    is_piped: bool = False  # only the first sentence can then be looked at
 
     def __post_init__(self) -> None:
         if self.column is not None and self.fields:

@@ -5,6 +5,7 @@ import pytest
 
 from mtls_hf.data import Sentence, read_for_tagging, read_labelled
 from mtls_hf.errors import MTLSError
+from mtls_hf.heads.tags import TagHead
 from mtls_hf.text.fields import Field
 
 
@@ -36,8 +37,11 @@ def test_a_folder_of_parquet_files_reads(tmp_path):
 def test_a_parquet_file_reads_and_is_tagged_as_json_lines():
     dataset(["in", "Jos", "now"], [0, 1, -100], id=[7]).to_parquet("train[1].parquet")
     assert read_labelled("train[1].parquet") == [Sentence(["in", "Jos", "now"], ["O", "B-LOC", ""])]
-    (block,) = read_for_tagging("train[1].parquet", field=Field("NER", True))
-    assert block.with_tags(["O"] * 3) == '{"tokens": ["in", "Jos", "now"], "ner_tags": ["O", "O", "O"], "id": 7}\n'
+    (block,) = read_for_tagging("train[1].parquet", heads=[TagHead(Field("NER", True))])
+    assert (
+        block.with_fields({"NER": ["O"] * 3})
+        == '{"tokens": ["in", "Jos", "now"], "ner_tags": ["O", "O", "O"], "id": 7}\n'
+    )
 
 
 def test_a_damaged_parquet_file_and_a_faulty_row_are_named(tmp_path):
@@ -54,8 +58,8 @@ def test_several_tag_columns_need_a_choice():
     with pytest.raises(MTLSError, match="'ner_tags', 'upos'"):
         read_labelled("both")
     assert read_labelled("both", label_column="UPOS")[0].tags == ["PROPN"]
-    assert read_labelled("both", field=Field("upos", False))[0].tags == ["PROPN"]
-    assert read_labelled("both", field=Field("ner_tags", True))[0].tags == ["B-LOC"]
+    assert read_labelled("both", heads=[TagHead(Field("upos", False))])[0].tags == ["PROPN"]
+    assert read_labelled("both", heads=[TagHead(Field("ner_tags", True))])[0].tags == ["B-LOC"]
 
 
 def test_a_hidden_label_is_not_the_last_class():
@@ -81,6 +85,6 @@ def test_a_mistyped_path_never_goes_to_the_hub(monkeypatch, tmp_path, source):
 
 
 def test_a_folder_of_other_files_is_refused(tmp_path):
-    (tmp_path / "train.conllu").touch()
+    (tmp_path / "corpus.conllu").touch()
     with pytest.raises(MTLSError, match=r"is a folder.*Name a file in it"):
         read_labelled(tmp_path)

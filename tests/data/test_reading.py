@@ -33,6 +33,8 @@ SAMPLES = {
     "eng.train": "-DOCSTART- -X- O\n\nZoë NNP B-PER\nsings  VBZ O\n\n-DOCSTART- -X- O\n\nIn IN O\nKano NNP B-LOC\n",
     "comments.conll": "# id 1\tlang=ha\nZoë _ _ B-PER\nsings _ _ O\n\n# id 2 lang=ha\nIn _ _ O\nKano _ _ B-LOC\n",
     "comments.tsv": "#\tsource 1\t[2009]\tx\n1\tZoë\tB-PER\n2\tsings\tO\n\n# id = 2\n1\tIn\tO\n2\tKano\tB-LOC\n",
+    "sources.tsv": "#\thttp://a.org\t[2001-03-04]\nZoë\tx\tB-PER\nsings\tx\tO\n\nIn\tx\tO\nKano\tx\tB-LOC\n",
+    "declared.vrt": '<?xml version="1.0"?>\n<s>\nZoë\tB-PER\nsings\tO\n</s>\n<s>\nIn\tO\nKano\tB-LOC\n</s>\n',
     "markup.tsv": '<doc a="1">\n<s>\nZoë\tB-PER\n<g/>\nsings\tO\n</s>\n<s id=2>\nIn\tO\nKano\tB-LOC\n</s>\n</doc>\n',
     "markup.vrt": "<s>\n<name>\nZoë\tB-PER\n</name>\nsings\tO\n</s>\n<s>\nIn\tO\nKano\tB-LOC\n</s>\n",
     "quoted.txt": '"Zoë"\t"B-PER"\n"sings"\t"O"\n\n"In"\t"O"\n"Kano"\t"B-LOC"\n',
@@ -112,6 +114,20 @@ def test_the_label_column_is_a_name_or_a_number(read, name, column, tags):
     assert read(name, SAMPLES[name], label_column=column)[0].tags == tags
 
 
+@pytest.mark.parametrize("name", ["a.tsv", "a.txt"])
+def test_naming_a_column_makes_no_words_of_comments(read, name):
+    text = "#\tA\t[2001]\t\n1\tZoë\tB-PER\tO\n2\tsings\tO\tO\n\n#\tB\tX\t\n1\tIn\tO\tO\n2\tKano\tB-LOC\tO\n"
+    assert pairs(read(name, text, label_column=3)) == EXPECTED
+
+
+def test_conll_2009_is_read_without_its_predicted_columns_and_roles(read):
+    rows = ["1 Dogs dog ? NNS ? _ _ 2 0 SBJ ? _ _ A0", "2 bark bark ? VBP ? _ _ 0 1 ROOT ? Y bark.01 _", ""]
+    text = "\n".join([*rows, "1 Hi hi ? UH ? _ _ 0 0 ROOT ? _ _", ""]).replace(" ", "\t")
+    assert pairs(read("a.conll", text)) == [(["Dogs", "bark"], ["NNS", "VBP"]), (["Hi"], ["UH"])]
+    fields = read("a.conll", text, fields="all")[0].fields
+    assert fields == {"xpos": ["NNS", "VBP"], "deprel": ["SBJ", "ROOT"], "head": ["2", "0"], "lemma": ["dog", "bark"]}
+
+
 def test_words_are_kept_as_typed_and_tags_are_normalised(read):
     words = ["#", "#rain", "NA", "null", '"', "fr:", "e\u0301", "a\u2028b\x85c\x0cd", "two words", "", "\u3000"]
     assert pairs(read("a.txt", "".join(f"{word}\t E\u0301 \n" for word in words))) == [(words, ["É"] * len(words))]
@@ -171,6 +187,10 @@ def test_json_numbers_are_read_as_typed(read):
         ("a.txt", "a\tO\n<unk>\nb\tO\n", "line 2: '<unk>' has no tag"),
         ("a.tsv", "#FORMAT=WebAnno TSV 3.2\n\n1-1\t0-1\ta\t_\n", "line 1: this is WebAnno TSV.*CoNLL-U"),
         ("a.iob2", "#FORMAT=WebAnno TSV 3.2\n\n1-1\t0-1\ta\t_\n", "line 1: this is WebAnno TSV"),
+        ("a.conllu", conllu("# c", "1|_|DET", "2|_|NOUN"), "line 2: this sentence has no words"),
+        ("a.conllu", conllu("1|a|X", *(f"{n}|_|X" for n in range(1, 6))), "line 2: this sentence has no words"),
+        ("a.csv", 'text,label\n他来,"[{""end"": 1, ""start"": 0}]"\n', "line 2: .*Label Studio.*JSON"),
+        ("a.tsv", "text\tspans\n他来\t[[0, 1, 'PER']]\n", "line 2: this row holds a text and its spans"),
         ("a.json", '[\n{"tokens": ["a"], "tags": ["X"]},\n{"tokens": ["a"]\n', "line 3: .*not a whole JSON object"),
         ("a.json", '[{"tokens": ["a"], "tags": ["X"]},', "array does not end"),
         ("a.json", '[\n{"tokens":\n["a"], "tags": ["X"]},\n{"tokens": ["b"]}]', "line 4: 'b' has no tag"),

@@ -63,6 +63,13 @@ def test_one_head_has_its_column_whatever_the_file_calls_it(saved):
     assert read_labelled(saved("a.csv", TABLE), heads=[LEMMA])[0].tags == FIELDS["lemma"]
 
 
+@pytest.mark.parametrize("relation", ["_", "root"])
+def test_a_sentence_whose_words_all_hang_from_0_has_no_tree(saved, relation):
+    records = [RECORD, RECORD | {"heads": [0, 0], "deprels": [relation] * 2}]
+    sentences = read_labelled(saved("a.json", json.dumps(records)), fields="all")
+    assert [sentence.fields for sentence in sentences] == [FIELDS, FIELDS | {"deprel": ["", ""], "head": ["", ""]}]
+
+
 def test_null_means_no_features_where_nothing_else_does(saved):
     path = saved("a.jsonl", json.dumps(RECORD | {"feats": [None, "Tense=Past"]}))
     assert read_labelled(path, fields="feats")[0].tags == ["_", "Tense=Past"]
@@ -106,6 +113,7 @@ def test_a_file_gains_the_fields_that_it_lacks_and_keeps_all_else(saved, name, t
         (RECORD, {"fields": "all", "label_column": "ner_tags"}, "Give only one"),
         (RECORD | {"lemmas": ["Ada"]}, {"fields": "all"}, "line 1: 2 words but 1 tags in 'lemmas'"),
         (RECORD | {"heads": [1, -1]}, {"fields": "all"}, "line 1: the head '1'"),
+        (RECORD | {"heads": [2, 1]}, {"fields": "all"}, r"line 1: the heads of the words \[1, 2\] go round in a cycle"),
         (RECORD | {"bio": ["O", "O"]}, {"fields": "all"}, "'ner_tags', 'bio' could each hold NER"),
         (RECORD, {"fields": "feats"}, "has no labels in 'feats'"),
     ],

@@ -4,6 +4,7 @@ import pytest
 
 from mtls_hf.data import read_labelled
 from mtls_hf.errors import MTLSError
+from mtls_hf.heads.tags import TagHead
 from mtls_hf.text.fields import Field
 
 
@@ -43,7 +44,21 @@ def test_an_underscore_is_a_value_among_features(tags):
     treebank = "1\ta\t_\tX\t_\t_\t_\t_\t_\t_\n2\tb\t_\tX\t_\tAbbr\t_\t_\t_\t_\n"
     assert tags("a.conllu", treebank, label_column="feats") == ["_", "Abbr"]
     assert tags("a.txt", "a\t_\nb\tCase=Nom\nc\t\n") == ["_", "Case=Nom", ""]
-    assert tags("a.txt", "a\t_\nb\t_\n", field=Field("feats", False)) == ["_", "_"]
+    assert tags("a.txt", "a\t_\nb\t_\n", heads=[TagHead(Field("feats", False))]) == ["_", "_"]
+
+
+@pytest.mark.parametrize(
+    "options", [{"label_column": "xpos"}, {"fields": "xpos"}, {"heads": [TagHead(Field("xpos", False))]}]
+)
+def test_an_underscore_is_an_xpos_of_a_labelled_word_in_a_sentence_that_has_others(tags, options):
+    def treebank(*sentences):
+        rows = ((n, *word.split("/")) for words in sentences for n, word in enumerate(words.split(), 1))
+        return "".join(f"{n}\tw\t_\t{upos}\t{xpos}" + "\t_" * 5 + "\n" for n, upos, xpos in rows)
+
+    text = treebank("NOUN/n PUNCT/_ _/_", "PUNCT/_", "_/_ _/_")
+    assert tags("a.conllu", text, **options) == ["n", "_", "", "_", "", ""]
+    assert tags("a.conllu", treebank("NOUN/n", "NOUN/_"), **options) == ["n", ""]
+    assert tags("a.conllu", treebank("_/n _/_"), **options) == ["n", ""]
 
 
 @pytest.mark.parametrize(

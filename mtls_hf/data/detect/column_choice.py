@@ -155,7 +155,7 @@ def _choose_unnamed(samples: Samples, usual: int, request: Request, may_be_neste
             fitting.sort(key=lambda column: sorts[column] is not Sort.UNIVERSAL)
         if fitting and _are_replaceable(samples[fitting[0]], request.labels):
             chosen = fitting[0]
-        elif request.is_written and not _is_placeholder(samples[usual]):
+        elif request.is_written and not _is_placeholder(samples[usual], request):
             return None
     if may_be_nested:
         _check_is_only_entity_column(samples, chosen)
@@ -201,7 +201,7 @@ def _columns_of_field(names: Sequence[str], samples: Samples, field: Field, requ
             return field.is_entities
         if POS_NAME.fullmatch(name) and (field.is_entities or field.conllu_name not in ("upos", "xpos")):
             return False
-        is_free = request.is_written and _is_placeholder(values)
+        is_free = request.is_written and _is_placeholder(values, request)
         return is_free or (_is_sort_of(sort_of(values), field) and _are_replaceable(values, request.labels))
 
     found = find_name(names, field.conllu_name)
@@ -234,12 +234,14 @@ def _may_overwrite(values: Sequence[str], request: Request) -> bool:
     """For the tagger's own column, one shared label is enough."""
     if not request.is_written or not _count(values).keys().isdisjoint(request.labels):
         return True
-    return _is_placeholder(values) or _are_replaceable(values, request.labels)
+    return _is_placeholder(values, request) or _are_replaceable(values, request.labels)
 
 
-def _is_placeholder(values: Sequence[str]) -> bool:
+def _is_placeholder(values: Sequence[str], request: Request) -> bool:
     """Whether a column says nothing, like the `O` or `X` after every word of a file that is yet to be tagged."""
     tags = _count(values).keys()
+    if tags and request.is_piped:  # one sentence is too little to tell
+        return False
     return len(tags) <= 1 and all(tag in (OUTSIDE, "X") or not is_well_known_tag(tag) for tag in tags)
 
 

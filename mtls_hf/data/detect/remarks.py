@@ -9,6 +9,7 @@ from mtls_hf.data.detect.names import looks_like_tag
 from mtls_hf.data.lines import METADATA, Line
 
 _COMMENT = re.compile(r"#+(\s+\S|\w[\w.]* ?=)")
+_NUMBER = re.compile(r"\W*\d[\W\d]*")  # or a date
 _PADDING = r'[\s,;"]*+'  # the quotes and empty cells that a spreadsheet adds
 _MARKUP = re.compile(rf"{_PADDING}<(?P<closing>[/?!])?(?P<name>[A-Za-z-][\w:.-]*+)(?P<rest>( [^<>\t]*|/)?)>{_PADDING}")
 _SENTENCE_ENDERS = frozenset("s sent sentence seg u p par paragraph div head doc document text corpus".split())
@@ -31,9 +32,12 @@ class Remarks:
         rows = [split(line.text) for line in without_remarks(sample) if not line.is_blank]
         self._split = split
         self._width = max(Counter(map(len, rows)).items(), key=lambda item: item[1], default=(0, 0))[0]
-        self._tags = {row[-1].strip() for row in rows if len(row) > 1} - {""}
+        # Empty cells may follow the last column.
+        self._filled = max((at for row in rows for at, cell in enumerate(row, 1) if cell.strip(' "')), default=1)
+        self._tags = {row[: self._filled][-1].strip() for row in rows if len(row[: self._filled]) > 1} - {""}
         self._cells = self._tags | set(filter(looks_like_tag, {cell.strip() for row in rows for cell in row[1:]}))
         self._are_tags_capitals = bool(self._tags) and all(tag == tag.upper() for tag in self._tags)
+        self._are_numbered = self._width > 2 and all(row[0].strip('" ').isdecimal() for row in rows)
         elements = filter(None, (_MARKUP.fullmatch(line.text) for line in sample))
         self._closed_elements = {element["name"] for element in elements if element["closing"]}
 
@@ -52,13 +56,15 @@ class Remarks:
             return True
         if not _COMMENT.match(text):
             return False
+        if self._are_numbered:
+            return True
         cells = self._split(text)
         if len(cells) != self._width:
             return not self._cells.intersection(text.split()[1:2])
-        tag = cells[-1].strip()
+        tag = cells[: max(2, self._filled)][-1].strip()
         if tag in self._tags or looks_like_tag(tag):
             return False
         if "=" in (tag or text) and not any("=" in known for known in self._tags):
             return True
-        is_number = tag.isdecimal() and not any(map(str.isdecimal, self._tags))
+        is_number = bool(_NUMBER.fullmatch(tag)) and not any(map(_NUMBER.fullmatch, self._tags))
         return self._are_tags_capitals and (tag != tag.upper() or is_number)

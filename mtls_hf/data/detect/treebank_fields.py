@@ -57,6 +57,8 @@ def field_to_read(columns: Sequence[str], values: Values, request: Request) -> s
     if "upos" in filled:
         return "upos"
     likely = [name for name in filled if not _SELDOM_TAGS.fullmatch(name)] or filled
+    if "xpos" in likely and {*likely} <= {"xpos", "feats", "deprel"}:  # as in the treebanks before UPOS
+        return "xpos"
     if len(likely) > 1:
         raise MTLSError(f"several fields hold tags: {listed(likely)}. Pick one with --label-column.")
     return likely[0] if likely else None

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from itertools import chain
 
-from mtls_hf.data.blocks import OtherRow, Row, WordRow, spliced, with_content
+from mtls_hf.data.blocks import Block, OtherRow, Row, WordRow, group_rows, spliced, with_content
 from mtls_hf.data.cells import spaced_cells
 from mtls_hf.data.detect.column_layout import ColumnLayout, find_column_layout
 from mtls_hf.data.detect.names import is_entity_tag
@@ -18,7 +18,11 @@ from mtls_hf.errors import MTLSError, quoted
 _DOCUMENT_START = re.compile(r'-DOCSTART-(\s|$)|"-DOCSTART-"')
 
 
-def column_rows(lines: Iterator[Line], request: Request, *, iob2: bool = False) -> Iterator[Row]:
+def column_blocks(lines: Iterator[Line], request: Request, *, iob2: bool = False) -> Iterator[Block]:
+    return group_rows(_rows(lines, request, iob2))
+
+
+def _rows(lines: Iterator[Line], request: Request, iob2: bool) -> Iterator[Row]:
     def may_hold_word(line: Line) -> bool:
         return is_content(line) and not (iob2 and _is_iob2_comment(line))
 

@@ -17,6 +17,7 @@ from mtls_hf.text.fields import CONLLU_COLUMNS
 from mtls_hf.text.sentence import SurfaceToken
 
 COLUMNS_LINE = re.compile(r"\ufeff?#\s*global\.columns\s*=(.*)")
+CONLL_2009_ROW = re.compile(r"\d+(\t[^\t]+){7}(\t(\d+|_)){2}(\t[^\t]+){2}\t[Y_]\t")
 
 Identifier = int | tuple[int, str, int]  # a word's, or that of a range or an empty node
 
@@ -29,6 +30,14 @@ def is_comment(line: Line) -> bool:
 def is_conllu_line(line: Line) -> bool:
     cells = line.text.rstrip().split("\t")
     return len(cells) == len(CONLLU_COLUMNS) and cells[0][:1].isdigit()
+
+
+def from_conll_2009(line: Line) -> Line:
+    """As CoNLL-U, without the predicted columns and the semantic roles."""
+    if not CONLL_2009_ROW.match(line.text):
+        return line
+    number, form, lemma, _, tag, _, features, _, head, _, relation, *_ = line.text.split("\t")
+    return line._replace(text="\t".join([number, form, lemma, "_", tag, features, head, relation, "_", "_"]))
 
 
 def conllu_blocks(lines: Iterator[Line], request: Request) -> Iterator[Block]:
@@ -93,14 +102,14 @@ class _Columns:
 
 
 def _rows(lines: Iterator[Line], columns: _Columns) -> Iterator[Row]:
-    """Word 1 opens a sentence, so a stray or a missing blank line changes nothing."""
+    """Word 1 opens a sentence, so in a file a stray or a missing blank line changes nothing."""
     previous = 0  # the ID of the last word
     range_line: Line | None = None  # of the multiword token whose words are still to come
     range_ids, range_token = range(0), None
     for line in lines:
         if line.is_blank:
-            previous = 0 if columns.id is None else previous
-            yield OtherRow(line, ends_sentence=line.pauses)
+            previous = 0 if columns.id is None or line.is_piped else previous
+            yield OtherRow(line, ends_sentence=line.is_piped)
             continue
         if columns.is_comment(line):
             yield OtherRow(_comment_line(line, columns), is_comment=True)

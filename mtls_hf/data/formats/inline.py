@@ -37,7 +37,7 @@ def is_inline(head: Sequence[Line], *, labelled: bool) -> bool:
 
 
 def inline_blocks(lines: Iterator[Line], request: Request) -> Iterator[Block]:
-    sample, lines = take_sample(lines)
+    sample, lines = take_sample(lines, ends_sentence=lambda _: True)
     if sample and request.column is not None:
         raise sample[0].error("each word has one tag here, so --label-column has nothing to pick. Leave it out.")
     separator = _find_separator([token for line in sample for token in _TOKEN.findall(line.text)])

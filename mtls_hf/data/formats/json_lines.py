@@ -44,7 +44,7 @@ def _look_at(lines: Iterator[Line]) -> tuple[bool, list[Record], Iterator[Line]]
     """Whether they are an array, their first records, and all of them again."""
     head, lines = look_ahead(lines, 1)
     is_array = bool(head and JSON_ARRAY.match(head[-1].text))
-    sample, lines = take_sample(lines)
+    sample, lines = take_sample(lines, ends_sentence=lambda _: not is_array)
     records = []
     with suppress(MTLSError):  # the fault is reported when its turn comes
         for item in array_items(iter(sample)) if is_array else sample:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from itertools import chain
 
-from mtls_hf.data.blocks import OtherRow, Row, WordRow, with_content
+from mtls_hf.data.blocks import Block, OtherRow, Row, WordRow, group_rows, with_content
 from mtls_hf.data.cells import Record, read_records, read_tag, spell_tag, split_cells
 from mtls_hf.data.detect.names import looks_like_tag
 from mtls_hf.data.detect.remarks import Remarks
@@ -15,8 +15,12 @@ from mtls_hf.errors import quoted
 from mtls_hf.text.fields import UNIVERSAL_TAGS
 
 
-def table_rows(lines: Iterator[Line], request: Request, *, usual_separator: str) -> Iterator[Row]:
-    sample, lines = take_sample(lines)
+def table_blocks(lines: Iterator[Line], request: Request, *, usual_separator: str) -> Iterator[Block]:
+    return group_rows(_rows(lines, request, usual_separator))
+
+
+def _rows(lines: Iterator[Line], request: Request, usual_separator: str) -> Iterator[Row]:
+    sample, lines = take_sample(lines, ends_sentence=lambda line: usual_separator == "\t" and line.is_blank)
     layout = find_layout(sample, usual_separator, request)
     header, remarks = layout.header, Remarks(sample, partial(split_cells, separator=layout.separator))
     # Titles are passed over line by line: they need not be valid CSV.

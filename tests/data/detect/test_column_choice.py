@@ -6,6 +6,7 @@ import pytest
 
 from mtls_hf.data import read_for_tagging, read_labelled
 from mtls_hf.errors import MTLSError
+from mtls_hf.heads.kinds import tag_head
 from mtls_hf.text.fields import decide_field
 
 UPOS, PENN, NER = ["NOUN", "PROPN"], ["NN", "NNP"], ["B-PER", "O"]
@@ -16,9 +17,14 @@ def conllu(upos="_", xpos="_", feats="_", deprel="_", misc="_"):
     return f"1\tOslo\t_\t{upos}\t{xpos}\t{feats}\t_\t{deprel}\t_\t{misc}\n"
 
 
+def heads(labels, column=None):
+    return [tag_head(decide_field(Counter(labels), column), labels)]
+
+
 def retagged(path, labels, column=None, **options):
-    blocks = read_for_tagging(path, field=decide_field(Counter(labels), column), labels=labels, **options)
-    return "".join(block.with_tags(labels[:1] * len(block.words)) for block in blocks)
+    (head,) = heads(labels, column)
+    blocks = read_for_tagging(path, heads=[head], **options)
+    return "".join(block.with_fields({head.name: labels[:1] * len(block.words)}) for block in blocks)
 
 
 @pytest.mark.parametrize(
@@ -63,7 +69,7 @@ def retagged(path, labels, column=None, **options):
 )
 def test_the_field_is_written_where_it_is_read_back(saved, labels, column, name, text, written):
     assert retagged(saved(name, text), labels, column) == written
-    (sentence,) = read_labelled(saved(name, written), field=decide_field(Counter(labels), column))
+    (sentence,) = read_labelled(saved(name, written), heads=heads(labels, column))
     assert set(sentence.tags) == {labels[0]}
 
 
@@ -84,9 +90,8 @@ def test_tags_that_are_joined_to_their_words_are_not_replaced_by_another_field(s
 
 
 def test_a_tagger_of_another_field_can_go_on_with_the_files_usual_tags(saved):
-    field = decide_field(Counter(NER))
-    assert read_labelled(saved("a.conllu", conllu("X", "x")), field=field)[0].tags == ["X"]
-    assert read_labelled(saved("a.csv", "word,pos\na,X\n"), field=field)[0].tags == ["X"]
+    assert read_labelled(saved("a.conllu", conllu("X", "x")), heads=heads(NER))[0].tags == ["X"]
+    assert read_labelled(saved("a.csv", "word,pos\na,X\n"), heads=heads(NER))[0].tags == ["X"]
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,9 @@ from mtls_hf.data import TextLine, read_for_tagging, read_labelled
 
 
 def retagged(path, **options):
-    return "".join(block.with_tags(["NEW"] * len(block.words)) for block in read_for_tagging(path, **options))
+    return "".join(
+        block.with_fields({"tag": ["NEW"] * len(block.words)}) for block in read_for_tagging(path, **options)
+    )
 
 
 @pytest.mark.parametrize(

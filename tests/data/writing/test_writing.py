@@ -6,14 +6,14 @@ import json
 import tracemalloc
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
 from mtls_hf.data import TextLine, read_for_tagging, read_labelled
 
 
 def retag(path, tag="NEW", **options):
-    return "".join(block.with_tags([tag] * len(block.words)) for block in read_for_tagging(path, **options))
+    return "".join(block.with_fields({"tag": [tag] * len(block.words)}) for block in read_for_tagging(path, **options))
 
 
 def saved(path, text):
@@ -85,7 +85,7 @@ def test_blocks_give_words_without_the_language_prefix(tmp_path):
 def test_a_wrong_number_of_tags_is_an_error(tmp_path):
     (block,) = read_for_tagging(saved(tmp_path / "a.txt", "a\tO\n"))
     with pytest.raises(ValueError, match="2 tags for 1 words"):
-        block.with_tags(["O", "O"])
+        block.with_fields({"tag": ["O", "O"]})
 
 
 @pytest.mark.parametrize(
@@ -101,6 +101,8 @@ def test_a_wrong_number_of_tags_is_an_error(tmp_path):
         "[1] A note.\n[2] More.\n",
         "<p>\nSome prose here.\nAnd more.\n</p>\n",
         "https://example.org/a\nhttps://example.org/b\n",
+        "<3 to you all\n",
+        "<Ada> is it <b> or <i>?\n",
         "# A heading\nword\u2028tag\n",
     ],
 )
@@ -168,6 +170,7 @@ TAGS = st.sampled_from(["O", "N-LOC", "NOUN", "名词"])
     mark=st.sampled_from(["", "\ufeff"]),
 )
 def test_any_words_survive_reading_and_retagging(tmp_path, name, sentences, ending, mark):
+    assume(any(row[0].strip().strip("_") for rows in sentences for row in rows))  # or the file has no words
     before, after = (
         mark + WRITERS[name]([[(row[0], row[column]) for row in rows] for rows in sentences]).replace("\n", ending)
         for column in (1, 2)
@@ -177,4 +180,5 @@ def test_any_words_survive_reading_and_retagging(tmp_path, name, sentences, endi
         [row[:2] for row in rows] for rows in sentences
     ]
     new_tags = (row[2] for rows in sentences for row in rows)
-    assert "".join(block.with_tags([next(new_tags) for _ in block.words]) for block in read_for_tagging(path)) == after
+    blocks = read_for_tagging(path)
+    assert "".join(block.with_fields({"tag": [next(new_tags) for _ in block.words]}) for block in blocks) == after
