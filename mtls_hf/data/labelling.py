@@ -107,6 +107,8 @@ def label_sentences(blocks: Iterable[Block], name: str, request: Request) -> lis
         raise MTLSError(f"{name} has no labels: no word has a tag. If they are in another column, give --label-column.")
     if title and not any(UNLABELLED in sentence.tags for sentence in sentences[1:]):
         raise title.error(f"{quoted(title.text.strip())} seems to be a title. Remove it, or tag it, with _ for none.")
+    if sentences[0].surface and not conllu_columns:  # spans, which leave words unlabelled only on purpose
+        del counts[UNLABELLED]
     _check_tags(counts, sentences[0].tags_field, locate)
     for sentence in sentences if request.heads else ():
         sentence.fields |= dict.fromkeys(request.wanted, sentence.tags)
