@@ -8,9 +8,18 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
 from mtls_hf.data.blocks import Block, Columns
-from mtls_hf.data.detect.column_choice import Request
-from mtls_hf.data.formats.annotation_tools import JOINER, Record, Span, record_spans, record_text
+from mtls_hf.data.formats.annotation_tools import (
+    JOINER,
+    Record,
+    doccano_spans,
+    is_partial,
+    joined,
+    record_spans,
+    record_text,
+)
+from mtls_hf.data.formats.span_offsets import Span, doccano_countings
 from mtls_hf.data.lines import Line
+from mtls_hf.data.request import Request
 from mtls_hf.data.surface import surface_of
 from mtls_hf.errors import MTLSError, located
 from mtls_hf.render.font_archive import bundled_fonts
@@ -27,27 +36,41 @@ _COVERED_SHARE, _FEWEST_SPANS_PER_TEXT = 0.95, 4  # where each word has its span
 
 
 def span_blocks(records: Iterator[tuple[Line, Record]], request: Request) -> Iterator[Block]:
-    texts, skipped = [], []
-    for line, record in records:
-        with located(line.location):
-            text = record_text(record)
-            spans = record_spans(record, text, request.column)
-        if spans is None:
-            skipped.append(line)
-        else:
-            texts.append((line, record, text, spans))
-    if skipped and not texts:
-        raise MTLSError(f"{skipped[0].file} has no labels: none of its texts has accepted spans.")
-    if skipped:
-        message = "%d texts are left out, since they are unlabelled, skipped or rejected. The first is at %s."
-        logger.warning(message, len(skipped), skipped[0].location)
+    texts = _labelled_texts(list(records), request)
     are_words = not request.field.is_entities if request.field else _label_words([own[2:] for own in texts])
     splitter = request.splitter or Splitter(bundled_fonts().characters)
     for line, record, text, spans in texts:
         with located(line.location):
             sentences = _given_sentences(record, text) or splitter.sentences(text, "sentences")
             for tokens, tags in _tagged(sentences, text, spans, are_words):
-                yield _block(line, text, tokens, tags)
+                known = ["_" if tag == OUTSIDE else tag for tag in tags] if is_partial(record) else tags
+                yield _block(line, text, tokens, known)
+
+
+def _labelled_texts(records: list[tuple[Line, Record]], request: Request) -> list[tuple[Line, Record, str, list[Span]]]:
+    """Each task once, though it has a record for each annotator, or in Prodigy for each span that was accepted."""
+    countings = doccano_countings(list(doccano_spans([record for _, record in records])))
+    tasks: dict[object, tuple[Line, Record, str, list[Span]]] = {}
+    skipped = []
+    for number, (line, record) in enumerate(records):
+        with located(line.location):
+            text = record_text(record)
+            if (spans := record_spans(record, text, request.column, countings)) is None:
+                skipped.append(line)
+                continue
+            name = record.get("_input_hash", record.get("id"))
+            task = number if name is None else (str(name), text, is_partial(record))
+            tasks[task] = line, record, text, joined(tasks[task][3], spans, record, text) if task in tasks else spans
+    if skipped and not tasks:
+        raise MTLSError(f"{skipped[0].file} has no labels: none of its texts has accepted spans.")
+    if skipped:
+        logger.warning(
+            "%d texts are left out, since they are unlabelled, skipped or rejected. The first is at %s. "
+            "To learn from a text without entities in doccano, give one of its words the label O.",
+            len(skipped),
+            skipped[0].location,
+        )
+    return list(tasks.values())
 
 
 def _label_words(texts: Sequence[tuple[str, list[Span]]]) -> bool:
