@@ -1,10 +1,13 @@
 import io
 import sys
 
+import numpy as np
 import pytest
 from bitext_support import invented_pairs, write_bitext
 from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer.modules import StaticEmbedding
 from support import ENGLISH, refusal
+from tokenizers import Tokenizer
 
 import mtls_hf
 from mtls_hf import Sentence
@@ -47,6 +50,18 @@ def test_the_end_of_a_long_line_is_searched_too(wordy_bert, tmp_path):
     (tmp_path / "a.txt").write_text("ferry " * 200 + "\n" + "ferry " * 200 + "honey " * 100 + "\n")
     ((first, second),) = mtls_hf.search(wordy_bert, tmp_path / "a.txt", "honey honey honey")
     assert first.line == 2 and first.score > second.score + 0.05
+
+
+@pytest.mark.parametrize("limit", [None, 8])
+def test_a_static_model_searches_whole_lines_too(bert, tmp_path, limit):
+    tokenizer = Tokenizer.from_file(str(bert / "tokenizer.json"))
+    if limit:
+        tokenizer.enable_truncation(limit)
+    each_its_own = np.eye(tokenizer.get_vocab_size(), dtype=np.float32)
+    SentenceTransformer(modules=[StaticEmbedding(tokenizer, each_its_own)]).save(str(tmp_path / "model"))
+    (tmp_path / "a.txt").write_text("ferry " * 20 + "\n" + "ferry " * 20 + "honey " * 20 + "\n")
+    ((first, second),) = mtls_hf.search(tmp_path / "model", tmp_path / "a.txt", "honey")
+    assert (first.line, first.score, second.score) == (2, pytest.approx(1 if limit else 0.5**0.5), 0)
 
 
 def test_a_language_in_latin_letters_is_drawn_too(wordy_bert, tmp_path):
