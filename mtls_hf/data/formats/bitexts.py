@@ -1,25 +1,30 @@
-"""A text and its translation: a TSV file, `source ||| target` lines, or two files with a line for each pair."""
+"""A text and its translation: a table, `source ||| target` lines, or two files with a line for each pair."""
 
 import logging
 import re
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, islice, repeat
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
-from mtls_hf.data.lines import Line, Source, as_list, check_can_be_read_twice, display_name, open_lines, take_sample
-from mtls_hf.errors import MTLSError, quoted
-from mtls_hf.text.fields import plain_name
+from mtls_hf.data.detect.bitext_layout import LINKS, BitextLayout, is_identifier
+from mtls_hf.data.detect.foreign import refuse_foreign_format
+from mtls_hf.data.lines import (
+    Line,
+    Source,
+    as_list,
+    check_can_be_read_twice,
+    display_name,
+    open_lines,
+    refuse_stray_returns,
+    take_sample,
+)
+from mtls_hf.errors import MTLSError
 
 logger = logging.getLogger(__name__)
 
 Bitext = Source | Sequence[Source]
 
-_BARS = re.compile(r"(?<!\S)\|\|\|(?!\S)")
-_LINKS = re.compile(r" *(\d{1,6}[-p?]\d{1,6}( +|$))*")
-_NUMBER = re.compile(r"(\d )?([A-Z][a-z]{1,20}\.? (?=\d+[:.]\d))?[\w.:/#-]{0,60}\d[a-z]?", re.ASCII)
-_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
-_HEADERS = frozenset("id ref verse source src english en target tgt trg translation text links alignment".split())
+_RANGE = "<range>"  # in the eBible corpus, a verse that is translated together with the one above
 
 
 class Pair(NamedTuple):
@@ -39,16 +44,39 @@ def bitext_files(bitext: Bitext) -> list[Source]:
 
 def read_bitext(bitext: Bitext) -> Iterator[Pair]:
     """An empty side or line keeps its place, except at the end."""
-    files, pairs, halves = bitext_files(bitext), 0, []
-    for pair in _from_two_files(*files) if len(files) == 2 else _from_one_file(files[0]):
+    files, pairs, ranges, halves = bitext_files(bitext), 0, 0, []
+    for pair, *parts in _verse_ranges(_from_two_files(*files) if len(files) == 2 else _from_one_file(files[0])):
+        if parts:
+            source, target = (" ".join(one[side] for one in (pair, *parts) if one[side].strip()) for side in (0, 1))
+            pair, ranges = pair._replace(source=source, target=target), ranges + len(parts)
         pairs += 1
         if not (pair.source.strip() and pair.target.strip()):
             halves.append(pair.location)
         yield pair
+        yield from (part._replace(source="", target="") for part in parts)
     if len(halves) == pairs:
         raise MTLSError(f"{display_name(files[0])} has no pair with words on both sides.")
     if halves:
         logger.warning("%d of %d pairs have an empty side, the first at %s.", len(halves), pairs, halves[0])
+    if ranges:
+        logger.info("%d verses are marked %s, and are joined to the one above on both sides.", ranges, _RANGE)
+
+
+def _verse_ranges(pairs: Iterator[Pair]) -> Iterator[list[Pair]]:
+    """Each pair with those that continue it, which lose their mark."""
+    group: list[Pair] = []
+    for pair in pairs:
+        marked = [side for side in ("source", "target") if getattr(pair, side).strip() == _RANGE]
+        if group and not marked:
+            yield group
+            group = []
+        group.append(Pair(**pair._asdict() | dict.fromkeys(marked, "")) if marked else pair)
+    if group:
+        yield group
+
+
+def _lines(file: Source) -> Iterator[Line]:
+    return refuse_stray_returns(refuse_foreign_format(open_lines(file)))
 
 
 def _from_two_files(first: Source, second: Source) -> Iterator[Pair]:
@@ -67,86 +95,33 @@ def _count_lines(file: Source) -> tuple[int, int]:
     """Up to the last that has text, and in all."""
     check_can_be_read_twice(file)
     filled = total = numbered = 0
-    for total, line in enumerate(open_lines(file), 1):
+    for total, line in enumerate(_lines(file), 1):
         filled = filled if line.is_blank else total
-        numbered += "\t" in line.text.strip() and _is_number(line.text.partition("\t")[0])
+        numbered += "\t" in line.text.strip() and is_identifier(line.text.partition("\t")[0])
     if 2 * numbered > filled:
         raise MTLSError(f"{display_name(file)} has IDs before its texts. Remove them, or join the two files by them.")
     return filled, total
 
 
-class _Layout:
-    """The columns of a file, by its first lines."""
-
-    def __init__(self, lines: list[Line]) -> None:
-        self._has_bars = 2 * sum(bool(_BARS.search(line.text)) for line in lines) > len(lines)
-        cells = [cell for line in lines for cell in line.text.split("\t") if "," in cell or '"' in cell]
-        self._is_quoted = all(map(_QUOTED.fullmatch, cells))  # by a spreadsheet
-        rows = [self.cells(line) for line in lines]
-        names = [plain_name(cell) for cell in rows[0] if cell.strip()]
-        self.has_header = sum(name in _HEADERS for name in names) >= max(2, len(names) - 1)
-        rows = rows[self.has_header :] or rows
-        widths = Counter(map(len, rows))
-        self.width = max(size for size, count in widths.items() if 3 * count >= max(widths.values()))
-        columns = [[row[at] for row in rows if row[at : at + 1] and row[at].strip()] for at in range(self.width)]
-        while len(columns) > 2 + _most(_is_number, columns[0]) and not columns[-1]:
-            columns.pop()
-        self.width = len(columns)
-        self.has_links = self.width > 2 and _most(_LINKS.fullmatch, columns[-1])
-        texts = columns[: self.width - self.has_links]
-        self.has_identifier = len(texts) == 3 and not _most(lambda cell: " " in cell and not _is_number(cell), texts[0])
-        if len(texts) != 2 + self.has_identifier or any(_most(_is_number, own) for own in texts[self.has_identifier :]):
-            raise lines[0].error(
-                f"this file has {self.width} column{'s' * (self.width > 1)}, but not those of a bitext: an optional "
-                "ID, a text and its translation, with tabs between. Or put ||| between the two, or give two files."
-            )
-
-    def cells(self, line: Line) -> list[str]:
-        return _BARS.split(line.text) if self._has_bars else list(map(self._unquoted, line.text.split("\t")))
-
-    def _unquoted(self, cell: str) -> str:
-        found = _QUOTED.fullmatch(cell) if self._is_quoted or '""' in cell else None
-        return found[1].replace('""', '"') if found else cell
-
-    def pair(self, line: Line) -> Pair:
-        """An editor may have trimmed the tab before an empty last side."""
-        cells = [""] * self.width if line.is_blank else self.cells(line)
-        if "".join(cells[self.width :]).strip():
-            raise line.error(f"{len(cells)} columns, but the others have {self.width}. Is a separator in the text?")
-        if len(cells) < self.width - 1 - self.has_links:
-            raise line.error(f"{quoted(line.text)} has {len(cells)} of {self.width} columns. Is it a title, or cut?")
-        identifier, source, target, links = islice(chain([""] * (not self.has_identifier), cells, repeat("")), 4)
-        return Pair(source, target, identifier.strip(), links if self.has_links else None, line.location)
-
-
-def _most(test: Callable[[str], object], cells: list[str]) -> bool:
-    return 2 * sum(bool(test(cell)) for cell in cells) > len(cells)
-
-
-def _is_number(cell: str) -> bool:
-    """Or a reference, such as `JOH.3.16` or `1 John 3:16`."""
-    return bool(_NUMBER.fullmatch(cell.strip()))
-
-
 def _from_one_file(file: Source) -> Iterator[Pair]:
-    sample, lines = take_sample(open_lines(file))
-    if not (sample := [line for line in sample if not line.is_blank]):
+    sample, lines = take_sample(_lines(file))
+    if all(line.is_blank for line in sample):
         return
-    layout, blanks = _Layout(sample), list[Line]()
-    for line in lines:
-        if line.is_blank:
-            blanks.append(line)
-        elif layout.has_header and line is sample[0]:
-            logger.info("The first line is taken for a header.")
+    layout, blanks = BitextLayout(sample), list[Pair]()
+    for line, cells in layout.rows(lines):
+        if line.number < layout.first_line:
+            continue
+        pair = Pair(*layout.parts(line, cells), line.location)
+        if any(map(str.strip, cells)):
+            yield from (*blanks, pair)
             blanks = []
         else:
-            yield from map(layout.pair, (*blanks, line))
-            blanks = []
+            blanks.append(pair)
 
 
 def parse_links(pair: Pair, sizes: tuple[int, int]) -> tuple[set[tuple[int, int]], set[tuple[int, int]]]:
     """The sure links, and all that are possible."""
-    if pair.links is None or not _LINKS.fullmatch(pair.links):
+    if pair.links is None or not LINKS.fullmatch(pair.links):
         raise MTLSError(f"{pair.location}: --gold needs a last column of links, such as 0-0 1-2 2p1.")
     found = [(int(s), sign, int(t)) for s, sign, t in re.findall(r"(\d+)(\D)(\d+)", pair.links)]
     if outside := next((link for link in found if link[0] >= sizes[0] or link[2] >= sizes[1]), None):
