@@ -11,8 +11,8 @@ from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.heads.base import Head
 from mtls_hf.heads.kinds import first_head, head_records, recorded_head
 from mtls_hf.heads.several import has_fields
-from mtls_hf.model.readers import reader_class
 from mtls_hf.model.settings import ModelSettings
+from mtls_hf.model.sss_embedding import reader_class
 from mtls_hf.presets import ABLATIONS, PRESETS, preset_name
 from mtls_hf.remote_code import save_code
 from mtls_hf.text.format_names import EXPORT_TYPE
@@ -43,7 +43,6 @@ class MTLSConfig(ModelSettings):
         if not (self.use_vocabulary or self.use_glyphs or self.use_spelling):
             raise MTLSError("use_vocabulary, use_glyphs and use_spelling are all off, so nothing would read the words.")
         super().__post_init__(**kwargs)
-        reader_class(self).check_settings(self)
         if self.format_version == 1:  # there, an entity tagger was strict only if it said so
             has_entities = self.is_tagger and self.head.field.is_entities
             self.strict_entities = self.strict_entities or (False if has_entities else None)
@@ -78,6 +77,10 @@ class MTLSConfig(ModelSettings):
     @property
     def has_fields(self) -> bool:
         return has_fields(self.all_heads)
+
+    def forget_calibration(self) -> None:
+        """Temperatures hold only for the weights that they were measured on."""
+        self.heads = self.heads and [record | {"temperature": 1.0} for record in self.heads]
 
     def keep_layers(self, layers: int) -> None:
         """Keeps only this many of the backbone's bottom `layers`."""

@@ -1,152 +1,28 @@
 """An encoder such as BERT with the SSS embedding in its `embeddings` slot, alone or under a head."""
 
-import logging
-import os
-import re
-import shutil
 import warnings
-from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from transformers import AutoModel, PreTrainedModel, initialization
+from transformers import AutoModel, PreTrainedModel
 from transformers.modeling_outputs import BaseModelOutputWithPooling, SequenceClassifierOutput, TokenClassifierOutput
 from transformers.utils.generic import can_return_tuple
 
-from mtls_hf.backbones.architectures import ARCHITECTURES
-from mtls_hf.backbones.loading import BackboneLike
-from mtls_hf.backbones.trimming import open_backbone
 from mtls_hf.configuration_mtls import MTLSConfig
 from mtls_hf.encode.shared_settings import check_same_settings
-from mtls_hf.encode.vocabulary import special_token_ids
-from mtls_hf.errors import MTLSError, quoted
-from mtls_hf.heads.base import IGNORED_LABEL
-from mtls_hf.heads.losses import head_loss, total_loss
-from mtls_hf.heads.networks import Networks, make_network
-from mtls_hf.heads.schemes import SchemeTally
-from mtls_hf.heads.tags import TagHead
-from mtls_hf.hub_options import for_any_file
+from mtls_hf.errors import MTLSError
+from mtls_hf.heads.base import IGNORED_LABEL, Head
+from mtls_hf.heads.networks import Networks, label_layer
+from mtls_hf.heads.scheme_learning import SchemeLearner
+from mtls_hf.heads.several import total_loss
+from mtls_hf.model.added_parts import added_parts, backbone_weights
 from mtls_hf.model.context import Context
-from mtls_hf.model.reader_parts import Reader
-from mtls_hf.model.ready_readers import load_ready_reader, reader_key
-from mtls_hf.model.scaled import RateScaled, ScaledLinear, reset_own_weights
-from mtls_hf.model.soundness import find_damage
 from mtls_hf.model.sss_embedding import SSSEmbedding
 from mtls_hf.model.stand_in import StandIn
 from mtls_hf.model.word_layout import WordLayout
-from mtls_hf.presets import preset_name
-from mtls_hf.text.sentence import UNLABELLED
-
-logger = logging.getLogger(__name__)
-
-_OPTIONAL_PART = re.compile(r"(classifier|other_heads|pooler)\.")
-
-
-class MTLSPreTrainedModel(PreTrainedModel):
-    config: MTLSConfig
-    config_class = MTLSConfig
-    base_model_prefix = "mtls"
-    supports_gradient_checkpointing = True
-    _supports_sdpa = True
-    _no_split_modules: ClassVar = ["SSSEmbedding", *(row.layer_class for row in ARCHITECTURES.values())]
-
-    @torch.no_grad()
-    def _init_weights(self, module: nn.Module) -> None:
-        if isinstance(module, RateScaled):
-            module.reset_parameters()
-        elif isinstance(module, Reader):
-            module.set_spread(self.config.initializer_range)
-        else:
-            self.base_model.original._init_weights(module.original if isinstance(module, StandIn) else module)
-
-    @classmethod
-    def from_pretrained(cls, name: Any, *args: Any, output_loading_info: bool = False, **kwargs: Any) -> Any:
-        """As in `transformers`, but a damaged checkpoint is refused."""
-        # Otherwise it fetches an activation kernel from the Hub for a GPU, and fails if it is offline.
-        kwargs.setdefault("use_kernels", "kernel_config" in kwargs)
-        model, report = super().from_pretrained(name, *args, output_loading_info=True, **kwargs)
-        if name is not None and (damage := model._find_damage(name, report, for_any_file(kwargs))):
-            raise MTLSError(f"the checkpoint {quoted(str(name), 200)} is damaged: {damage}. Copy or download it again.")
-        return (model, report) if output_loading_info else model
-
-    def _find_damage(self, name: str, report: dict[str, Any], hub_options: dict[str, Any]) -> str | None:
-        is_same_class = self.config.architectures == [type(self).__name__]
-        missing, unexpected = (
-            sorted(key for key in report[kind] if is_same_class or not _OPTIONAL_PART.search(key))
-            for kind in ("missing_keys", "unexpected_keys")
-        )
-        if missing or unexpected:
-            with torch.device("meta"):
-                as_saved = type(self)(self.config_class.from_pretrained(name, **hub_options))
-            if as_saved.state_dict().keys() == self.state_dict().keys():  # or the caller asked for other parts
-                if missing:
-                    return f"it lacks some of its weights, such as {missing[0]}"
-                return f"it has weights that its config.json does not count, such as {unexpected[0]}"
-        return find_damage(self, self.get_input_embeddings().weight)
-
-    def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> None:
-        if self.config.freeze_backbone:  # until it is trained further, half precision holds it exactly
-            weights = kwargs.get("state_dict") or self.state_dict()
-            kwargs["state_dict"] = {name: _halved_if_exact(weight) for name, weight in weights.items()}
-        super().save_pretrained(save_directory, *args, **kwargs)
-        # `safetensors` writes files that only their owner may read.
-        if (config := Path(save_directory, "config.json")).exists():
-            for file in Path(save_directory).glob("model*.safetensors"):
-                shutil.copymode(config, file)
-
-    @classmethod
-    def from_backbone(
-        cls,
-        backbone: BackboneLike | None,
-        preset: str = "tuned",
-        layers: int | None = None,
-        ready_reader: bool = True,
-        config: MTLSConfig | None = None,
-        **settings: Any,
-    ) -> Self:
-        """Builds on the encoder `backbone`, with the ready reader for it if one is shipped or cached.
-
-        It takes `preset`, `layers` and the other keywords of `MTLSConfig.from_backbone`, such as `id2label`, or its
-        result as `config`. It also takes `dtype`, and a `device_map` of one device.
-        With `ready_reader=False` the reader starts from random weights, for pre-training.
-        """
-        backbone, device = open_backbone(backbone, settings), settings.pop("device_map", None)
-        dtype = settings.pop("dtype", settings.pop("torch_dtype", None))
-        if config is None:
-            config = MTLSConfig.from_backbone(backbone, preset, layers, **settings)
-        elif not isinstance(config, MTLSConfig) or preset_name(preset) != "tuned" or layers is not None or settings:
-            raise MTLSError(
-                "`config` must come from MTLSConfig.from_backbone, which then takes all other settings too."
-            )
-        source = backbone.load_model()
-        table = source.get_input_embeddings().weight.detach()
-        if not config.use_vocabulary:
-            source.get_input_embeddings().weight.data = table[sorted(special_token_ids(backbone.tokenizer).values())]
-
-        with initialization.no_init_weights():
-            model = cls(config)
-        # Not strict: the backbone has no reader, and may have more layers and a pooler.
-        model.base_model.load_state_dict(source.state_dict(), strict=False, assign=True)
-        reset_own_weights(model)
-
-        if reader := model.base_model.embeddings.reader:
-            reader.set_spread(table.std().item())
-            if ready_reader and config.use_pretraining and not load_ready_reader(reader, reader_key(config, table)):
-                logger.warning(
-                    "There is no ready reader for this backbone and these settings, so it starts from random weights. "
-                    "`mtls-hf pretrain --backbone NAME --output DIR` trains one, and saves a model that has it."
-                )
-        if dtype not in (None, "auto"):
-            model.to(getattr(torch, dtype) if isinstance(dtype, str) else dtype)
-        if device == "auto":
-            device = torch.accelerator.current_accelerator(check_available=True)
-        return model.to(device.get("") if isinstance(device, dict) else device).eval()
-
-
-def _halved_if_exact(weight: Tensor) -> Tensor:
-    return half if weight.dtype == torch.float32 and torch.equal((half := weight.half()).float(), weight) else weight
+from mtls_hf.pretrained_mtls import MTLSPreTrainedModel
 
 
 class MTLSModel(MTLSPreTrainedModel, StandIn):
@@ -175,6 +51,15 @@ class MTLSModel(MTLSPreTrainedModel, StandIn):
 
     def set_input_embeddings(self, value: nn.Module) -> None:
         self.original.set_input_embeddings(value)
+
+    def train(self, mode: bool = True) -> Self:
+        """A frozen backbone has no dropout, unless the caller has made it learn."""
+        super().train(mode)
+        if self.config.freeze_backbone and not any(weight.requires_grad for weight in backbone_weights(self)):
+            self.original.eval()
+            for part in added_parts(self):
+                part.train(mode)
+        return self
 
     @can_return_tuple
     def forward(
@@ -298,9 +183,13 @@ class MTLSForTokenClassification(MTLSPreTrainedModel):
     def build_heads(self) -> None:
         """Those of the config, with their weights not drawn yet."""
         self.num_labels = self.config.num_labels
-        self.classifier, *others = (make_network(head, self.config) for head in self.config.all_heads)
+        self.classifier, *others = (head.network(self.config) for head in self.config.all_heads)
         self.other_heads = Networks(others) if others else None
-        self._scheme = SchemeTally() if self.config.strict_entities is None else None
+        self._scheme = SchemeLearner()
+
+    def _adopt(self, name: str, adapter: Any) -> None:
+        super()._adopt(name, adapter)
+        self._scheme.take_from(adapter, self.config)
 
     @property
     def head_networks(self) -> list[nn.Module]:
@@ -340,46 +229,33 @@ class MTLSForTokenClassification(MTLSPreTrainedModel):
         inputs = input_ids, attention_mask, token_type_ids, position_ids, inputs_embeds, patches, patch_counts
         outputs = self.mtls(*inputs, piece_counts, spelling, processor_settings, return_dict=True, **kwargs)
         hidden = self.dropout(outputs.last_hidden_state)
-        logits, loss = self.classifier(hidden), None
-        if targets is not None and piece_counts is not None:
-            is_word = piece_counts > 0
-            scores = [logits[is_word], *(self.other_heads(hidden[is_word]) if self.other_heads else ())]
-            total = total_loss(self.config.all_heads, scores, targets, is_word.sum(1).tolist(), self.config)
-            loss = total / float(num_items_in_batch or is_word.sum().clamp(min=1))
+        logits, is_word = self.classifier(hidden), None if piece_counts is None else piece_counts > 0
+        if self.training and torch.is_grad_enabled():
+            self.config.forget_calibration()
+            if targets is None:
+                self._scheme.watch(self, logits, labels, is_word)
+        if targets is not None and is_word is not None:
+            heads, count = self.config.all_heads, is_word.sum()
         elif labels is not None:
-            _check_labels_suffice(self.config)
-            # A context gives all of a word's pieces one vector, so only the first can have a label.
-            is_used = (
-                piece_counts > 0 if self.config.has_context and piece_counts is not None else labels != IGNORED_LABEL
-            )
-            total = head_loss(self.config.head, logits[is_used], labels[is_used], is_used.sum(1).tolist(), self.config)
-            count = (labels != IGNORED_LABEL).sum() if num_items_in_batch is None else num_items_in_batch
-            loss = total / torch.as_tensor(count, device=total.device).clamp(min=1e-3)  # no labels gives 0, not NaN
-            self._learn_scheme(labels, piece_counts)
+            heads, is_labelled = [_taught_by_labels(self.config.all_heads)], labels != IGNORED_LABEL
+            # Some recipes label a word's later pieces too, but a context gives them all one vector.
+            is_word = is_word if self.config.has_context and is_word is not None else is_labelled
+            targets, count = torch.stack([is_word, (labels + 1) * is_labelled], dim=-1), is_labelled.sum()
+        else:
+            return TokenClassifierOutput(None, logits, outputs.hidden_states, outputs.attentions)
+        scores = [logits[is_word], *(self.other_heads(hidden[is_word]) if self.other_heads and heads[1:] else ())]
+        total = total_loss(heads, scores, targets, is_word.sum(1).tolist(), self.config)
+        loss = total / float(num_items_in_batch or count.clamp(min=1))
         return TokenClassifierOutput(loss, logits, outputs.hidden_states, outputs.attentions)
 
-    def _learn_scheme(self, labels: Tensor, piece_counts: Tensor | None) -> None:
-        """IOB1 and IOB2 can have the same labels, so only the training data tells which a `Trainer` is teaching."""
-        head, scheme = self.config.head, self._scheme
-        if scheme is None or not (self.training and head.field.is_entities):
-            return
-        if self.config.strict_entities not in (None, scheme.is_strict):
-            self._scheme = None  # the caller has set it since
-            return
-        # Some recipes label a word's later pieces too.
-        is_word = labels != IGNORED_LABEL if piece_counts is None else piece_counts > 0
-        names = dict(enumerate(head.labels))
-        rows = (row[mask].tolist() for row, mask in zip(labels.cpu(), is_word.cpu(), strict=True))
-        scheme.add(head.labels, ([names.get(label, UNLABELLED) for label in row] for row in rows))
-        self.config.strict_entities = scheme.is_strict if scheme.has_entities else None
 
-
-def _check_labels_suffice(config: MTLSConfig) -> None:
+def _taught_by_labels(heads: list[Head]) -> Head:
     advice = "Give the model `targets` too, from `mtls_hf.training_examples`."
-    if not isinstance(config.head, TagHead):
+    if not heads[0].is_tag:
         raise MTLSError(f"`labels` cannot teach lemmas or trees. {advice}")
-    if config.has_fields:
+    if heads[1:]:
         warnings.warn(f"`labels` teach only the first field, so the others will get worse. {advice}", stacklevel=1)
+    return heads[0]
 
 
 class MTLSForSequenceClassification(MTLSPreTrainedModel):
@@ -392,7 +268,7 @@ class MTLSForSequenceClassification(MTLSPreTrainedModel):
         self.num_labels = config.num_labels
         self.mtls = MTLSModel(config)
         self.dropout = nn.Dropout(config.head_dropout)
-        self.classifier = ScaledLinear(config.output_size, config.num_labels, config.head_rate_scale, std=0.02)
+        self.classifier = label_layer(config, config.output_size, config.num_labels)
         self.post_init()
 
     @can_return_tuple

@@ -1,27 +1,38 @@
 """Round trips through a Hub of the tests' own. `huggingface_hub` reads its address once, hence the fresh processes."""
 
-import ast
 import json
 import re
+import shutil
 import threading
+from functools import cache
 from pathlib import Path
 
 import pytest
 import torch
+import transformers
 from hub_server import BROKEN_STORAGE, READ_TOKEN, TOKEN, Hub, Repository
-from support import MIXED, encode, english, invented_sentences, run_python, write_columns
+from support import MIXED, SMALL_CONTEXT, encode, english, invented_sentences, run_python, write_columns
 from transformers import AutoModelForTokenClassification, AutoProcessor, pipeline
 
+import mtls_hf
 from mtls_hf import Sentence
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
+STOCK_USER = Path(__file__).parent / "stock_user.py"
 REPOSITORIES = ["tester/by-hand", "tester/by-trainer", "tester/by-saving", "tester/by-command"]
+TAGGING = "AutoModelForTokenClassification", "ner"
+KINDS = {
+    **dict.fromkeys(["plain", "entities", "parser", "fast", "frozen", "other-version"], TAGGING),
+    "classifier": ("AutoModelForSequenceClassification", "text-classification"),
+    "bare": ("AutoModel", "feature-extraction"),
+}
 LONG_TEXT = "ⲁⲃⲟⲥ ferry " * 100
 
 PUSH = """
 import contextlib, io, json, os, runpy, sys
 from pathlib import Path
 from huggingface_hub import HfApi
+import transformers
 from transformers import AutoModelForTokenClassification, AutoProcessor, Trainer, TrainingArguments
 import mtls_hf
 from mtls_hf.cli import main
@@ -76,14 +87,15 @@ Path(scratch, "outcomes.json").write_text(json.dumps(outcomes))
 """
 
 LOAD = """
-import contextlib, json, sys
-route, words, text, snippet, *repositories = sys.argv[1:]
+import json, runpy, sys
+route, words, text, snippet, stock_user, uses, *repositories = sys.argv[1:]
 if route == "package":
     import mtls_hf
     options = {}
 else:
     sys.modules["mtls_hf"] = None  # any import of it now fails
     options = {"trust_remote_code": True}
+import transformers
 from transformers import AutoModelForTokenClassification, AutoProcessor, AutoTokenizer, pipeline
 
 results = {}
@@ -91,15 +103,20 @@ for name in [*repositories, "saved-again"]:
     model = AutoModelForTokenClassification.from_pretrained(name, **options)
     processor = AutoProcessor.from_pretrained(name, **options)
     assert type(AutoTokenizer.from_pretrained(name, **options)) is type(processor)
-    assert type(model).__module__.startswith("mtls_hf" if route == "package" else "transformers_modules")
+    assert type(model).__module__.startswith("mtls_hf." if route == "package" else "mtls_hf_")
     logits = model(**processor([json.loads(words)], is_split_into_words=True, return_tensors="pt")).logits
     results[name] = {"logits": logits.tolist(), "tags": [r["entity"] for r in pipeline("ner", name, **options)(text)]}
     if name == repositories[-1]:
         model.save_pretrained("saved-again")
         processor.save_pretrained("saved-again")
 results["parsed"] = pipeline("ner", "tester/parser", **options)("Мнпян погздил.")[1]
+if route != "package":
+    use = runpy.run_path(stock_user)["use"]
+    results |= {name: use(name, *how, json.loads(words)) for name, how in json.loads(uses).items()}
+    for part in model, processor:
+        part.push_to_hub("tester/by-remote-code")
 exec(snippet)
-print(json.dumps(results))
+print(json.dumps(results, default=float))
 """
 
 
@@ -142,34 +159,60 @@ def outcomes(hub, scratch):
     return json.loads((scratch / "outcomes.json").read_text())
 
 
-def check_code(files):
-    reached, waiting = set(), {"configuration_mtls.py", "modeling_mtls.py", "tokenization_mtls.py"}
-    while waiting:
-        reached.add(name := waiting.pop())
-        imports = [node for node in ast.walk(ast.parse(files[name])) if isinstance(node, ast.ImportFrom)]
-        waiting |= {f"{node.module}.py" for node in imports if node.level} - reached
-    assert {name for name in files if name.endswith(".py")} == reached
+@pytest.fixture(scope="module")
+def kinds(hub, pos_model, parser_model, bert, scratch):
+    """The folder of each kind of model, which is on the Hub too."""
+    folders = {kind: scratch / "kinds" / kind for kind in KINDS} | {"plain": pos_model, "parser": parser_model}
+    tags, entities = {"id2label": {0: "NOUN", 1: "VERB"}}, {"id2label": {0: "B-LOC", 1: "I-LOC"}}
+    for kind, model_class, start, settings in [
+        ("entities", mtls_hf.MTLSForTokenClassification, (bert,), entities),
+        ("fast", mtls_hf.MTLSForTokenClassification, (None, "fast"), tags | SMALL_CONTEXT),
+        ("frozen", mtls_hf.MTLSForTokenClassification, (bert, "frozen"), entities | SMALL_CONTEXT),
+        ("classifier", mtls_hf.MTLSForSequenceClassification, (bert,), tags),
+        ("bare", mtls_hf.MTLSModel, (bert,), {}),
+    ]:
+        for part in model_class, mtls_hf.MTLSTokenizer:
+            part.from_backbone(*start, **settings).save_pretrained(folders[kind])
+    code = shutil.copytree(parser_model, folders["other-version"]) / "mtls_code.py"
+    code.write_bytes(code.read_bytes().replace(b"Choose one of", b"Pick one of"))
+    for kind, folder in folders.items():
+        hub.repositories[f"kinds/{kind}"] = Repository(private=False, files=files_of(folder))
+    return folders
+
+
+@pytest.fixture(scope="module")
+def load(hub, kinds, scratch):
+    """What a fresh process printed, with the package or with remote code."""
+    card = hub.repositories["tester/by-command"].files["README.md"].decode()
+    snippet = re.search(r"```python\n(.*?)```", card, re.DOTALL)[1]
+    uses = {name: how for kind, how in KINDS.items() for name in (str(kinds[kind]), f"kinds/{kind}")}
+
+    @cache
+    def run(route):
+        (home := scratch / route).mkdir()
+        arguments = route, json.dumps(MIXED), LONG_TEXT, snippet, STOCK_USER, json.dumps(uses), *REPOSITORIES
+        *printed, results = run_python("-c", LOAD, *arguments, env=environment(hub, home), cwd=home).splitlines()
+        return printed, json.loads(results)
+
+    return run
+
+
+def files_of(folder):
+    return {file.name: file.read_bytes() for file in folder.iterdir() if file.is_file()}
 
 
 @pytest.mark.parametrize("route", ["package", "remote code"])
-def test_a_pushed_tagger_loads_by_name_and_saves_again_with_equal_logits(hub, pos_model, scratch, tmp_path, route):
-    card = hub.repositories["tester/by-command"].files["README.md"].decode()
-    snippet = re.search(r"```python\n(.*?)```", card, re.DOTALL)[1]
-    arguments = route, json.dumps(MIXED), LONG_TEXT, snippet, *REPOSITORIES
-    *snippet_output, results = run_python(
-        "-c", LOAD, *arguments, env=environment(hub, tmp_path), cwd=tmp_path
-    ).splitlines()
-
-    assert "'word': 'Put'" in snippet_output[-1]
-    assert json.loads(results)["parsed"].items() >= {"lemma": "гздить", "head": 0, "feats": "Tense=Past"}.items()
-    check_code({file.name: file.read_bytes() for file in (tmp_path / "saved-again").iterdir()})
+def test_a_pushed_tagger_loads_by_name_and_saves_again_with_equal_logits(load, pos_model, scratch, route):
+    printed, results = load(route)
+    assert "'word': 'Put'" in printed[-1]
+    assert results["parsed"].items() >= {"lemma": "гздить", "head": 0, "feats": "Tense=Past"}.items()
     for name in [*REPOSITORIES, "saved-again"]:
         folder = scratch / "command" if name in ("tester/by-command", "saved-again") else pos_model
         model, processor = (
             AutoModelForTokenClassification.from_pretrained(folder),
             AutoProcessor.from_pretrained(folder),
         )
-        loaded = json.loads(results)[name]
+        loaded = results[name]
         torch.testing.assert_close(torch.tensor(loaded["logits"]), model(**encode(processor, MIXED)).logits)
         assert loaded["tags"] == [result["entity"] for result in pipeline("ner", str(folder))(LONG_TEXT)]
         assert len(loaded["tags"]) == 200
@@ -196,7 +239,8 @@ def test_the_command_uploads_only_the_model(hub):
 
 def test_the_lookup_stays_at_home_so_a_tagger_from_the_hub_has_no_baseline(hub, scratch, outcomes):
     assert (scratch / "command/lookup.json").exists()
-    assert [name for name, repository in hub.repositories.items() if "lookup.json" in repository.files] == []
+    pushed = {name: repository for name, repository in hub.repositories.items() if name.startswith("tester/")}
+    assert [name for name, repository in pushed.items() if "lookup.json" in repository.files] == []
     assert json.loads(outcomes["evaluate"][1])["baseline"] is None
 
 
@@ -228,9 +272,27 @@ def test_after_a_failed_large_upload_the_model_is_saved_and_uploads_without_trai
     assert (status, "already finished" in messages) == (0, True)
 
 
-def test_a_saved_folder_holds_only_code_that_its_entry_modules_import(hub, pos_model):
-    for files in [
-        *(hub.repositories[name].files for name in REPOSITORIES),
-        {file.name: file.read_bytes() for file in pos_model.iterdir()},
-    ]:
-        check_code(files)
+@pytest.mark.parametrize("kind", KINDS)
+def test_remote_code_runs_and_trains_every_kind_of_model_from_a_folder_and_from_the_hub(load, kinds, kind):
+    (auto_class, task), folder, (_, results) = KINDS[kind], str(kinds[kind]), load("remote code")
+    model = getattr(transformers, auto_class).from_pretrained(folder)
+    outputs = model(**encode(AutoProcessor.from_pretrained(folder), MIXED))[0]
+    answers = json.loads(json.dumps(pipeline(task, folder)(" ".join(MIXED)), default=float))
+    for remote in results[folder], results[f"kinds/{kind}"]:
+        torch.testing.assert_close(torch.tensor(remote["outputs"]), outputs)
+        assert remote["answers"] == answers
+        assert remote["trained"] == ["B-NEW"] * len(MIXED)
+        assert len(remote["packages"]) == 1
+        assert (remote["packages"] == results["kinds/plain"]["packages"]) == (kind != "other-version")
+
+
+def test_every_way_of_saving_gives_the_same_four_files_of_code(load, hub, pos_model, scratch):
+    load("package"), load("remote code")
+    folders = pos_model, scratch / "package/saved-again", scratch / "remote code/saved-again"
+    pushed = (hub.repositories[name].files for name in [*REPOSITORIES, "tester/by-remote-code"])
+    first, *others = (
+        {name: text for name, text in files.items() if name.endswith(".py")}
+        for files in [*map(files_of, folders), *pushed]
+    )
+    assert sorted(first) == ["configuration_mtls.py", "modeling_mtls.py", "mtls_code.py", "tokenization_mtls.py"]
+    assert all(code == first for code in others)

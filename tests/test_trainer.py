@@ -1,5 +1,7 @@
 """The stock token-classification recipe, on the real `Trainer`, `datasets` and PEFT."""
 
+import json
+import re
 from functools import partial
 
 import pytest
@@ -7,7 +9,7 @@ import torch
 from accelerate.state import AcceleratorState
 from datasets import Dataset
 from peft import LoraConfig, PeftModel, get_peft_model
-from support import MIXED, encode, invented_sentences
+from support import MIXED, SMALL_CONTEXT, encode, invented_sentences
 from torch.testing import assert_close
 from transformers import (
     AutoModelForTokenClassification,
@@ -17,6 +19,7 @@ from transformers import (
     TrainingArguments,
 )
 
+import mtls_hf
 from mtls_hf import MTLSForSequenceClassification, MTLSForTokenClassification, MTLSTokenizer, compute_metrics
 
 LABELS = ["ADJ", "NOUN", "PUNCT", "VERB"]
@@ -119,10 +122,20 @@ def test_accumulated_gradients_equal_those_of_one_large_batch(bert, make_trainer
     assert_close(weights_after_a_step(2), weights_after_a_step(8))
 
 
-@pytest.mark.parametrize("checkpointing", [False, True])
-def test_lora_trains_at_its_usual_rate_and_saves_the_reader(bert, processor, make_trainer, tmp_path, checkpointing):
-    lora = LoraConfig(task_type="TOKEN_CLS", target_modules=["query", "value"], modules_to_save=["reader"])
-    model = get_peft_model(MTLSForTokenClassification.from_backbone(bert, num_labels=4), lora)
+def with_lora(model, task_type="TOKEN_CLS", **options):
+    return get_peft_model(model, LoraConfig(task_type=task_type, target_modules=["query", "value"], **options))
+
+
+def train(model, processor, examples, folder, **arguments):
+    arguments = TrainingArguments(folder, save_strategy="no", disable_tqdm=True, use_cpu=True, **arguments)
+    Trainer(model, arguments, DataCollatorForTokenClassification(processor), examples).train()
+
+
+@pytest.mark.parametrize(("checkpointing", "listed"), [(False, ["reader"]), (True, None)])
+def test_lora_trains_at_its_usual_rate_and_saves_the_reader(
+    bert, processor, make_trainer, tmp_path, checkpointing, listed
+):
+    model = with_lora(MTLSForTokenClassification.from_backbone(bert, num_labels=4), modules_to_save=listed)
     trainer = make_trainer(model, max_steps=80, learning_rate=5e-4, gradient_checkpointing=checkpointing)
     trainer.train()
     assert trainer.evaluate()["eval_accuracy"] > 0.9
@@ -135,6 +148,86 @@ def test_lora_trains_at_its_usual_rate_and_saves_the_reader(bert, processor, mak
     expected = model.eval()(**batch).logits
     assert_close(loaded(**batch).logits, expected)
     assert_close(loaded.merge_and_unload()(**batch).logits, expected)
+
+
+@pytest.mark.parametrize("preset", ["tuned", "frozen"])
+def test_lora_trains_and_saves_every_added_part_of_a_parser(bert, treebank, tmp_path, preset):
+    sentences = mtls_hf.read_labelled(treebank / "test.conllu", fields="all")
+    settings = {"context_layers": 1, "use_spelling": True, **SMALL_CONTEXT}
+    build = partial(MTLSForTokenClassification.from_backbone, bert, preset, **mtls_hf.field_settings(sentences))
+    processor, base = MTLSTokenizer.from_backbone(bert, preset, **settings), build(**settings)
+    before = {name: weight.clone() for name, weight in base.state_dict().items()}
+    model = with_lora(base)
+    train(model, processor, mtls_hf.training_examples(sentences, processor, base.config), tmp_path, max_steps=2)
+    model.save_pretrained(tmp_path)
+
+    loaded = PeftModel.from_pretrained(build(**settings), tmp_path).merge_and_unload().state_dict()
+    assert_close(loaded, model.merge_and_unload().state_dict())
+    for part in "mtls.embeddings.reader.", "mtls.context.", "classifier.", "other_heads.":
+        assert any(not torch.equal(loaded[name], before[name]) for name in before if name.startswith(part)), part
+
+
+def test_a_reader_that_an_adapter_leaves_frozen_is_reported(bert, processor, caplog):
+    with_lora(MTLSForSequenceClassification.from_backbone(bert), "SEQ_CLS").train()(**encode(processor, MIXED))
+    assert 'add "reader" to modules_to_save' in caplog.text
+
+
+@pytest.mark.parametrize("is_trainable", [False, True])
+def test_an_adapter_that_was_saved_without_the_context_still_loads(bert, tmp_path, is_trainable):
+    build = partial(MTLSForTokenClassification.from_backbone, bert, context_layers=1, **SMALL_CONTEXT)
+    model = with_lora(build(), modules_to_save=["reader", "classifier", "score", "pre_classifier"])
+    model.save_pretrained(tmp_path)
+    assert "context" not in json.loads((tmp_path / "adapter_config.json").read_text())["modules_to_save"]
+    loaded = PeftModel.from_pretrained(build(), tmp_path, is_trainable=is_trainable)
+    assert torch.equal(loaded.classifier.weight, model.classifier.weight)
+
+
+@pytest.mark.parametrize("opening", ["B-LOC", "I-LOC"])
+@pytest.mark.parametrize("smoothing", [0.0, 0.1])
+def test_an_adapter_keeps_the_scheme_even_if_trainer_hides_the_labels(bert, processor, tmp_path, opening, smoothing):
+    labels, words = ["O", "B-LOC", "I-LOC"], ["ⲁⲃⲟⲥ", "ⲛⲟⲩⲧⲉ", "."]
+    build = partial(MTLSForTokenClassification.from_backbone, bert, id2label=dict(enumerate(labels)))
+    example = {**processor(words, is_split_into_words=True), "labels": [-100, labels.index(opening), 2, 0, -100]}
+    model = with_lora(build())
+    train(model, processor, [example], tmp_path, max_steps=20, learning_rate=1e-3, label_smoothing_factor=smoothing)
+    model.save_pretrained(tmp_path)
+
+    loaded = PeftModel.from_pretrained(build(), tmp_path).merge_and_unload()
+    assert mtls_hf.Tagger(loaded, processor).tag([words]) == [[opening, "I-LOC", "O"]]
+    assert loaded.config.strict_entities is (opening == "B-LOC")
+
+
+@pytest.mark.parametrize("is_reloaded", [False, True])
+def test_a_frozen_backbone_stays_as_it_is_and_has_no_dropout(bert, tmp_path, is_reloaded):
+    processor = MTLSTokenizer.from_backbone(bert, "frozen")
+    model = MTLSForTokenClassification.from_backbone(bert, "frozen", **SMALL_CONTEXT)
+    if is_reloaded:
+        model.save_pretrained(tmp_path)
+        model = AutoModelForTokenClassification.from_pretrained(tmp_path)
+    before = {name: weight.clone() for name, weight in model.named_parameters()}
+    example = processor(MIXED, is_split_into_words=True)
+    train(model, processor, [{**example, "labels": example["attention_mask"]}], tmp_path, max_steps=2)
+    changed = [(name, weight) for name, weight in model.named_parameters() if not torch.equal(weight, before[name])]
+    assert {name for name, _ in changed} == {n for n in before if re.search(r"\.reader\.|\.context\.|^classifier", n)}
+    assert {weight for _, weight in changed} == set(model.learning_parameters())
+
+    first, second = (model.train()(**encode(processor, MIXED), output_hidden_states=True) for _ in range(2))
+    assert torch.equal(first.hidden_states[-1], second.hidden_states[-1])
+    assert not torch.equal(first.logits, second.logits)
+
+
+def test_any_other_backbone_learns_whole(bert):
+    model = MTLSForTokenClassification.from_backbone(bert)
+    assert {weight for weight in model.learning_parameters() if weight.requires_grad} == set(model.parameters())
+
+
+def test_training_makes_a_calibrated_tagger_uncalibrated(pos_model, processor):
+    model, batch = AutoModelForTokenClassification.from_pretrained(pos_model), encode(processor, MIXED)
+    model.config.heads[0]["temperature"] = 2.0
+    model(**batch, labels=batch["attention_mask"])
+    assert model.config.head.temperature == 2
+    model.train()(**batch, labels=batch["attention_mask"])
+    assert model.config.head.temperature == 1
 
 
 def test_sequence_classification_trains_on_raw_text(bert, processor, tmp_path):

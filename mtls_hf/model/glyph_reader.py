@@ -123,7 +123,6 @@ class GlyphReader(Reader):
     def forward(self, patches: Tensor, counts: Tensor, sentences: Tensor) -> Tensor:
         words, which = distinct_words(patches, counts)
         weights = list(self.parameters())  # a DataParallel replica has none, so it cannot tell when they change
-        self._warn_if_frozen()
         if self.training or torch.is_grad_enabled() or not weights:
             vectors = self._read(words)
         else:

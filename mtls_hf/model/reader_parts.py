@@ -1,7 +1,5 @@
 """The interface of a reader, and the parts that both have: the symbolic and selective embeddings."""
 
-import logging
-from functools import cache
 from typing import ClassVar, Self
 
 import torch
@@ -79,10 +77,6 @@ class Reader(nn.Module):
         """The `reader_width` and `reader_intermediate_size` that suit the backbone."""
         raise NotImplementedError
 
-    @staticmethod
-    def check_settings(config: ModelSettings) -> None:
-        """Refuses those that it cannot work with."""
-
     def set_spread(self, spread: float) -> None:
         """Takes the standard deviation of the backbone's embedding table, if it needs it."""
 
@@ -112,14 +106,3 @@ class Reader(nn.Module):
 
     def _symbols(self, patches: Tensor) -> Tensor:
         return self.symbolic(patches.to(self.symbolic.weight.dtype) / INK)
-
-    def _warn_if_frozen(self) -> None:
-        if self.training and torch.is_grad_enabled() and not self.symbolic.weight.requires_grad:
-            _warn_of_frozen_reader()
-
-
-@cache  # so that it is said once
-def _warn_of_frozen_reader() -> None:
-    logging.getLogger(__name__).warning(
-        'The glyph reader is frozen, so it cannot learn a new script. With PEFT, pass modules_to_save=["reader"].'
-    )

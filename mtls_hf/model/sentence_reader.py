@@ -142,6 +142,8 @@ class SentenceReader(Reader, Primed):
 
     def __init__(self, config: ModelSettings) -> None:
         super().__init__(config)
+        if config.use_vocabulary or config.freeze_backbone:
+            raise MTLSError("read_sentences is the whole embedding, so it takes no vocabulary or frozen backbone.")
         if config.reader_width != config.embedding_size or config.reader_width % HEADS:
             raise MTLSError(f"with read_sentences, reader_width must be the backbone's and a multiple of {HEADS}.")
         self.has_word_positions = config.word_positions
@@ -151,13 +153,6 @@ class SentenceReader(Reader, Primed):
     @staticmethod
     def usual_sizes(config: ModelSettings) -> dict[str, int]:
         return {"reader_width": config.embedding_size, "reader_intermediate_size": config.embedding_size * 8 // 3}
-
-    @staticmethod
-    def check_settings(config: ModelSettings) -> None:
-        if config.use_vocabulary or config.freeze_backbone:
-            raise MTLSError(
-                "read_sentences replaces the whole embedding, so it takes no vocabulary or frozen backbone."
-            )
 
     @torch.no_grad()
     def prime(self) -> None:
@@ -195,5 +190,4 @@ class SentenceReader(Reader, Primed):
         return hidden.index_select(0, first_patches), generated.index_select(0, first_patches)
 
     def forward(self, patches: Tensor, counts: Tensor, sentences: Tensor) -> Tensor:
-        self._warn_if_frozen()
         return self.encode(patches, counts, sentences)[1]

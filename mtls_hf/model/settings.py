@@ -39,8 +39,7 @@ class ModelSettings(PreTrainedConfig):
     reader_intermediate_size: int = 1536
     reader_dropout: float = 0.1
 
-    # A frozen backbone gets a word's pieces and nothing from the reader, so `finetune` runs it once and stores that.
-    freeze_backbone: bool = False
+    freeze_backbone: bool = False  # the backbone lies beside the reader, and gets only a word's pieces
     use_end_pieces: bool = False  # the context gets a word's first and last piece, and not the mean of its pieces
     use_spelling: bool = False  # hashes of a word and its ends
     use_word_pairs: bool = False  # with the spelling, hashes of a word and each neighbour

@@ -5,11 +5,18 @@ from typing import Any, NamedTuple
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from transformers.utils import logging
 
 from mtls_hf.errors import MTLSError
-from mtls_hf.model.readers import reader_class
+from mtls_hf.model.glyph_reader import GlyphReader
+from mtls_hf.model.reader_parts import Reader
+from mtls_hf.model.sentence_reader import SentenceReader
 from mtls_hf.model.settings import ModelSettings
 from mtls_hf.model.stand_in import StandIn
+
+
+def reader_class(settings: ModelSettings) -> type[Reader]:
+    return SentenceReader if settings.read_sentences else GlyphReader
 
 
 class Glyphs(NamedTuple):
@@ -47,6 +54,10 @@ class SSSEmbedding(StandIn):
     def read(self, input_ids: Tensor, patches: Tensor | None, patch_counts: Tensor | None) -> Glyphs | None:
         if self.reader is None:
             return None
+        if self.reader.training and torch.is_grad_enabled() and not self.reader.symbolic.weight.requires_grad:
+            logging.get_logger(__name__).warning_once(
+                'The reader is frozen, so it cannot learn a new script. With PEFT, add "reader" to modules_to_save.'
+            )
         patches, counts, starts = _drawn_words(input_ids, patches, patch_counts)
         if not len(starts):
             return Glyphs(self.table.weight.new_empty(0, self.glyph_width), starts)

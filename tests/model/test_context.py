@@ -106,9 +106,7 @@ def test_spelling_hashes_are_those_that_saved_models_learned():
     assert [a == b for a, b in zip(hashes("Walked"), hashes("talked"), strict=True)] == [0, 0, 0, 0, 1, 1, 1, 1, 1, 0]
 
 
-@pytest.mark.parametrize(
-    ("has_backbone", "preset", "cause"), [(False, "tuned", "needs a"), (True, "fast", "takes no")]
-)
+@pytest.mark.parametrize(("has_backbone", "preset", "cause"), [(False, "tuned", "needs a"), (True, "fast", "takes no")])
 def test_a_preset_that_does_not_suit_the_backbone_is_refused(bert, has_backbone, preset, cause):
     with pytest.raises(MTLSError, match=cause):
         MTLSConfig.from_backbone(bert if has_backbone else None, preset)
