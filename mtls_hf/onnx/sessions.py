@@ -18,7 +18,7 @@ class Graph:
         options.intra_op_num_threads, options.log_severity_level = threads, 3
         options.enable_mem_pattern = False  # it would keep a plan for each shape, and nearly every batch has a new one
         options.add_session_config_entry("session.force_spinning_stop", "1")  # the next graph needs the cores
-        # In the Hub's cache the weights are a link out of the folder, which versions 1.24 to 1.31 refuse to follow.
+        # In the Hub's cache the weights are a link out of the folder, which it refuses to follow since 1.24.
         weights, hand_over = (
             Path(f"{file}.data"),
             getattr(options, "add_external_initializers_from_files_in_memory", None),

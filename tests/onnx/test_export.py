@@ -165,11 +165,10 @@ def test_all_files_of_an_export_are_as_readable_as_any_new_file(frozen_model, tm
 
 
 def test_an_export_opens_where_its_files_are_links_as_in_the_hubs_cache(exported, both_parsers, tmp_path):
-    for folder in "blobs", "snapshot":
-        (tmp_path / folder).mkdir()
-    for number, file in enumerate(exported.iterdir()):
-        shutil.copy(file, tmp_path / "blobs" / str(number))
-        (tmp_path / "snapshot" / file.name).symlink_to(f"../blobs/{number}")
+    (tmp_path / "snapshot").mkdir()
+    for number, file in enumerate(exported.iterdir()):  # large files lie apart from small ones there
+        (tmp_path / f"blobs-{number}").mkdir()
+        (tmp_path / "snapshot" / file.name).symlink_to(shutil.copy(file, tmp_path / f"blobs-{number}" / "blob"))
     assert (Tagger.from_pretrained(tmp_path / "snapshot").logits([MIXED]) == both_parsers[1].logits([MIXED])).all()
 
 
