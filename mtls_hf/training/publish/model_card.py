@@ -8,11 +8,12 @@ from typing import Any
 
 from accelerate import Accelerator
 from huggingface_hub import ModelCardData
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from mtls_hf.backbones.catalogue import full_name, look_up
 from mtls_hf.configuration_mtls import MTLSConfig
 from mtls_hf.data.datasets import is_dataset
-from mtls_hf.errors import MTLSError
-from mtls_hf.evaluation.lookup import LOOKUP_FILE, TAG_PAIRS_FILE
+from mtls_hf.errors import MTLSError, damaged
 from mtls_hf.files import CARD_FILE, PathLike, read_side_file
 from mtls_hf.text.sentence import Sentence
 from mtls_hf.training.engine.hardware import describe_hardware
@@ -20,7 +21,7 @@ from mtls_hf.training.engine.loop import Progress
 from mtls_hf.training.engine.run_folder import RECORD_FILE
 from mtls_hf.training.engine.sampler import Schedule
 
-_MOST_LISTED_LABELS = 60
+_EWT = "UD_English-EWT"  # what the English taggers in this package were trained on
 REMOTE_CODE_NEEDS = ("transformers>=5.27.1", "torch", "uharfbuzz>=0.56", "icu4py")
 
 
@@ -59,7 +60,7 @@ def earlier_training(model: PathLike, **hub_options: Any) -> list[dict[str, Any]
     except MTLSError:
         raise
     except (ValueError, TypeError, KeyError, AttributeError) as error:
-        raise MTLSError(f"the model's {RECORD_FILE} is damaged or cut off. Copy or download it again.") from error
+        raise damaged(RECORD_FILE) from error
 
 
 def describe_budget(
@@ -83,121 +84,36 @@ def _as_text(value: object) -> str:
     return re.sub(r"[^\w\-]|_|(?<!\w)-", lambda match: f"&#{ord(match[0])};", str(value)).replace("&#32;", " ")
 
 
-def _names(data: dict[str, Any]) -> str:
-    names = ", ".join(map(_as_text, (data["name"] or "").split(", ")))
-    return re.sub(r"&#46;(?=(conllu|iob2|jsonl|csv|tsv|txt|parquet|gz)\b)", ".", names)
-
-
-def _data_line(data: dict[str, Any]) -> str:
-    size = f"{data['sentences']:,} sentences, {data['words']:,} words"
-    size += f"; {data['model_labelled']:,} sentences are model-labelled" if data.get("model_labelled") else ""
-    return f"{_names(data)} ({size})" if data["name"] else size
-
-
-def _training_lines(record: dict[str, Any]) -> str:
-    kind = "Adapted from another tagger, on model-labelled text" if record.get("adapted") else "Training data"
-    lines = [f"- {kind}: {_data_line(record['train'])}"] if record["train"] else []
-    if record.get("alignment"):
-        words = ", whose words were split like those of a labelled file" * record["split_like"]
-        lines.append(f"- Its labels were carried across from a translation{words}")
-    if listed := record.get("lexicon"):
-        lines.append(f"- Word list: {_names(listed)} ({listed['words']:,} words)")
-    for data in reversed(record.get("earlier", [])):
-        kind = "adapted on model-labelled text" if data["adapted"] else "trained on"
-        lines.append(f"- Before that, {kind}: {_data_line(data)}")
-    return "\n".join(lines)
-
-
-def _label_lines(config: MTLSConfig) -> str:
-    lines = []
-    for head in config.all_heads:
-        is_listed = head.kind != "lemmas" and (len(head.labels) <= _MOST_LISTED_LABELS or not config.has_fields)
-        labels = ", ".join(map(_as_text, head.labels)) if is_listed else f"{len(head.labels):,} of them"
-        lines.append(f"- Labels{f' of {_as_text(head.name)}' * config.has_fields}: {labels}")
-    return "\n".join(lines)
-
-
-def _disclosure(is_uploaded: bool) -> str:
-    at_home = f"""
-- `{LOOKUP_FILE}`, if this folder has one, tells the tag of any training word that someone guesses, names and numbers
-  included. `--push-to-hub` leaves it out. Delete it before you share the folder in another way."""
-    return f"""No file holds running text, but the files do tell something of the training words:
-
-- If the splitter has learned anything, `splitter.json` holds a hash of each training word with its rough frequency and
-  a number for its usual tag, and hashes of neighbouring words. Anyone can test whether a word, such as a name, was in
-  the data, and find the short words by trying them all. Its rules show some endings and whole words in plain text.
-- Digits, and e-mail and web addresses, were replaced by random ones before the splitter learned, but for letters that
-  many of them share, such as `www`. That does not hold for what it took over from a model that mtls-hf 0.1 trained.
-- If the model has lemmas, `config.json` shows their edit rules in plain text: beginnings and endings of words, and
-  whole words where the lemma is irregular. Its hashes confirm a guessed lemma. Neither holds a digit or an address.
-- `{TAG_PAIRS_FILE}`, where there is one, counts how often each tag followed each. It holds no words.
-- The weights were trained on the words as they are. Like those of any trained model, they may reveal some of them.
-  A model with a spelling table shows whether a guessed word was in the data, but for its digits and addresses.\
-{"" if is_uploaded else at_home}"""
+def _names(names: str) -> str:
+    escaped = ", ".join(map(_as_text, names.split(", ")))
+    return re.sub(r"&#46;(?=(conllu|iob2|jsonl|csv|tsv|txt|parquet|gz)\b)", ".", escaped)
 
 
 def model_card(config: MTLSConfig, record: dict[str, Any], repository: str | None = None) -> str:
+    known_backbone = look_up(config.backbone_name)
+    is_from_ewt = any(data["name"] == _EWT for data in record.get("earlier", []))
+    licence = known_backbone.licence if known_backbone else "other" if config.num_hidden_layers else "apache-2.0"
     metadata = ModelCardData(
-        base_model=config.backbone_name, library_name="transformers", pipeline_tag="token-classification", tags=["mtls"]
+        base_model=full_name(config.backbone_name),
+        license="cc-by-sa-4.0" if is_from_ewt else licence,
+        library_name="transformers",
+        pipeline_tag="token-classification",
+        tags=["mtls"],
     )
-    name = _as_text(config.backbone_name or f"a local {config.text_config.model_type} model")
-    layers = config.num_hidden_layers
-    title = f"on {name}" if layers else "without a backbone"
-    backbone = f"{name}, {layers} {'frozen ' * config.freeze_backbone}layers" if layers else "none"
-    dev_name = "Held-back training data" if record.get("held_back") else "Dev data"
-    scores = "No dev data was given, so the model has no score."
-    if record["dev"]:
-        scores = (
-            f"| {dev_name} | Metric | This model | Most frequent tag of each word |\n|---|---|---|---|\n"
-            f"| {_data_line(record['dev'])} | {record['metric']} "
-            f"| {record['score']:.2f} | {record['baseline']:.2f} |\n\n"
-            + "".join(f"- {_as_text(name)}: {score:.2f}\n" for name, score in record.get("scores", {}).items())
-            + "\n" * ("scores" in record)
-            + "That data also chose the checkpoint, so expect a little less on new text."
-        )
-    ablation = f", ablation {_as_text(config.ablation)}" if config.ablation else ""
-    needs = " ".join(f'"{requirement}"' for requirement in REMOTE_CODE_NEEDS)
-    return f"""---
-{metadata.to_yaml()}
----
-
-# An MTLS tagger {title}
-
-It tags words{" in any script, since it draws them and reads their pixels" * config.use_glyphs}.
-It was trained with mtls-hf, which implements "MTLS: Making Texts into Linguistic Symbols" (Fei et al.).
-
-- Backbone: {backbone}, preset {_as_text(config.preset)}{ablation}
-{_label_lines(config)}
-{_training_lines(record)}
-- Budget: {record["steps"]:,} steps of {record["batch_size"]} sentences ({record["epochs"]} epochs), \
-{record["seconds"]:,} s on {record["hardware"]}
-
-## Scores
-
-{scores}
-
-## Use
-
-Install the dependencies with `pip install {needs}`{"" if repository else ", and run this in the model's folder"}:
-
-```python
-from transformers import pipeline
-
-tagger = pipeline("token-classification", model={repository or "."!r}, trust_remote_code=True)
-print(tagger("Put your own text here."))
-```
-
-With mtls-hf installed, `import mtls_hf` takes the place of `trust_remote_code=True`.
-
-## What the files tell of the training data
-
-{_disclosure(repository is not None)}
-
-## Licences
-
-The Noto and Unifont fonts in `fonts.zip` are under the SIL Open Font License 1.1: see `FONT_LICENSES.txt`.
-The code is under Apache-2.0. The weights are subject to the terms of the backbone and of the training data.
-"""
+    templates = Environment(
+        loader=PackageLoader(__package__, ""), undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
+    )
+    templates.filters.update(text=_as_text, names=_names, number="{:,}".format)
+    return templates.get_template("card.md.jinja").render(
+        metadata=metadata.to_yaml(),
+        config=config,
+        heads=config.all_heads,
+        record=record,
+        repository=repository,
+        needs=REMOTE_CODE_NEEDS,
+        known_backbone=known_backbone,
+        is_from_ewt=is_from_ewt,
+    )
 
 
 def write_model_card(folder: Path, config: MTLSConfig, record: dict[str, Any]) -> None:

@@ -14,7 +14,7 @@ from mtls_hf import tokenization_mtls
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.evaluation.lookup import LOOKUP_FILE, TAG_PAIRS_FILE
 from mtls_hf.files import CARD_FILE
-from mtls_hf.remote_code import ENTRY_MODULES, flat_files
+from mtls_hf.remote_code import CODE_FILES, outdated_code, save_code
 from mtls_hf.tagger.checkpoints import load_config
 from mtls_hf.training.engine.run_folder import RECORD_FILE
 from mtls_hf.training.publish.model_card import model_card
@@ -46,10 +46,10 @@ def create_repository(repository: str, public: bool) -> str:
 
 def _checkpoint_files(folder: Path) -> list[Path]:
     """By name, so that nothing else that a user keeps in the folder is published."""
-    code = flat_files(ENTRY_MODULES).keys()
+    save_code(folder)  # in case an earlier release finished the run
     data = {"config.json", "model.safetensors", "tokenizer_config.json", TAG_PAIRS_FILE, RECORD_FILE}
     data |= {*tokenization_mtls.MTLSTokenizer.vocab_files_names.values(), tokenization_mtls.FONT_LICENCES_FILE}
-    return [file for file in sorted(folder.iterdir()) if file.name in code | data]
+    return [file for file in sorted(folder.iterdir()) if file.name in CODE_FILES | data]
 
 
 def upload(folder: Path, repository: str, record: dict[str, Any]) -> None:
@@ -57,8 +57,9 @@ def upload(folder: Path, repository: str, record: dict[str, Any]) -> None:
     files = {file.name: CommitOperationAdd(file.name, file) for file in _checkpoint_files(folder)}
     saved = f"The model is saved in {quoted(str(folder), 200)}, and the same command uploads it without training again."
     with _reaching_hub(repository, saved):
-        # These would describe the tagger that the repository held before.
-        stale = {LOOKUP_FILE, TAG_PAIRS_FILE}.intersection(HfApi().list_repo_files(repository)) - files.keys()
+        present = HfApi().list_repo_files(repository)
+        # These belong to the tagger that the repository held before.
+        stale = ({LOOKUP_FILE, TAG_PAIRS_FILE}.intersection(present) | outdated_code(present)) - files.keys()
         changes: list[CommitOperation] = [*files.values(), CommitOperationAdd(CARD_FILE, card)]
         changes += map(CommitOperationDelete, sorted(stale))
         HfApi().create_commit(repository, changes, commit_message="Upload a tagger")

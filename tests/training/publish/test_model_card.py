@@ -31,6 +31,27 @@ def test_the_card_describes_the_tagger(pos_model, record):
         assert fact in card
 
 
+@pytest.mark.parametrize(
+    ("backbone", "earlier", "licence", "notice"),
+    [
+        ("xlm-roberta-base", "a.txt", "mit", "XLM-R. Copyright (c) Facebook"),
+        ("xlm-roberta-base", "UD_English-EWT", "cc-by-sa-4.0", "which is under CC BY-SA 4.0"),
+        ("someone/encoder", "a.txt", "other", "whose licence applies"),
+    ],
+)
+def test_the_card_gives_the_licence_of_what_the_model_was_built_from(record, backbone, earlier, licence, notice):
+    record["earlier"] = [{"name": earlier, "sentences": 1, "words": 2, "adapted": False}]
+    card = model_card(MTLSConfig(backbone_name=backbone), record)
+    assert yaml.safe_load(card.split("---\n")[1])["license"] == licence
+    assert notice in card and "The terms of the training data apply too" in card
+
+
+def test_the_card_says_what_is_not_calibrated_and_what_an_older_model_hid_less(pos_model, record):
+    new, old = (pos_model / "README.md").read_text(), model_card(MTLSConfig(hides_private_words=False), record)
+    assert ("were calibrated" in new, "are not calibrated" in old) == (True, True)
+    assert ("which hid less" in new, "which hid less" in old) == (False, True)
+
+
 def test_a_users_labels_and_file_names_stay_text_in_the_card(record):
     record["dev"]["name"] = "a|b\n# [c](d).txt"
     card = model_card(MTLSConfig(id2label={0: "<script>", 1: "*x*`"}), record)
