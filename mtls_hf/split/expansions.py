@@ -3,8 +3,8 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from itertools import accumulate, takewhile
-from operator import eq
+from itertools import accumulate
+from os.path import commonprefix
 
 from mtls_hf.errors import damaged
 from mtls_hf.text.characters import Characters, nfc
@@ -87,7 +87,7 @@ def _rule_for(form: str, words: tuple[str, ...]) -> Rule:
     if not words or any(word.split() != [word] for word in words):
         return KEEP
     first, *others = map(_lowered, words)
-    kept = sum(takewhile(bool, map(eq, _lowered(form), first)))
+    kept = len(commonprefix([_lowered(form), first]))
     return len(form) - kept, (first[kept:], *others)
 
 

@@ -7,8 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
-from itertools import takewhile
-from operator import eq
+from os.path import commonprefix
 from typing import NamedTuple
 from zlib import crc32
 
@@ -90,13 +89,9 @@ def _small(text: str) -> str:
     return _nfd(text).lower()  # which keeps the length of any text in NFD
 
 
-def _common_letters(first: str, second: str) -> int:
-    return sum(takewhile(bool, map(eq, first, second)))
-
-
 def _ways(word: str, lemma: str) -> list[Rule]:
     """The rules that keep the two's common beginning, their common ending, or their longest common stretch."""
-    start, end = _common_letters(word, lemma), _common_letters(word[::-1], lemma[::-1])
+    start, end = len(commonprefix([word, lemma])), len(commonprefix([word[::-1], lemma[::-1]]))
     stretch = SequenceMatcher(None, word, lemma, autojunk=False).find_longest_match()
     kept = [(0, 0, start), (len(word) - end, len(lemma) - end, end), stretch]
     rules = [Rule(word[:old], lemma[:new], word[old + size :], lemma[new + size :]) for old, new, size in kept if size]

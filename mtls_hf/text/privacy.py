@@ -7,7 +7,7 @@ private: nothing is saved under their hashes. Any other word may be a name, so i
 import re
 from base64 import b64decode, b64encode
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from hashlib import blake2b, shake_128
 from operator import xor
 
@@ -18,7 +18,12 @@ from mtls_hf.text.fields import Field
 
 ADDRESS = re.compile(r"@\w|\w@|://|\w\.[^\W\d_]{2}|[/\\]\w+[/\\]\w")  # of e-mail, on the web, or of a file
 FREQUENT = 8  # what this many words share, as addresses do `www`, tells nothing of any of them
-_NUMERALS = re.compile("1{4,}")  # this many in a row are a number; fewer, as in 一起 or 十二, are a word
+# Listed, since Unicode keeps changing which Han characters count as numerals.
+NUMERAL = (
+    r"[\p{N}一七万三九二五亖亿什仟仨伍佰億兆兩八六十千卄卅卌叁参參叄四壱壹幺廾廿弌弍弎弐拾捌柒漆"
+    "玖百肆萬貮貳贰阡陆陌陸零两]"
+)
+NUMERAL_ROW = regex.compile(NUMERAL + "{4,}")  # fewer, as in 一起 or 十二, are a word
 _LETTERS, _CASED_LETTERS = regex.compile(r"[\p{L}\p{M}]+"), regex.compile(r"\p{LC}[\p{LC}\p{M}]*")
 _NONCE_BYTES = 4
 _TAG_COLUMNS = ("upos", "xpos", "feats", "deprel")
@@ -27,18 +32,14 @@ _FEW_LABELS, _WORDS_PER_LABEL = 20, 4  # a field with more labels, and fewer dif
 
 def is_private(word: str) -> bool:
     """Whether it is or holds a number or an address."""
-    return any(map(str.isdigit, word)) or any(numeral_rows(word)) or bool(ADDRESS.search(nfc(word)))
-
-
-def numeral_rows(text: str) -> Iterator[tuple[int, int]]:
-    return (row.span() for row in _NUMERALS.finditer("".join("01"[sign.isnumeric()] for sign in text)))
+    return any(map(str.isdigit, word)) or bool(NUMERAL_ROW.search(word) or ADDRESS.search(nfc(word)))
 
 
 def outline(word: str) -> str:
     """What may be saved of a word: `0000s` of `1990s`, `a@a.a` of an address, `a0a0` of a code, all of any other."""
     if not is_private(word):
         return word
-    zeroed = "".join("0" if sign.isnumeric() else sign for sign in word)
+    zeroed = regex.sub(NUMERAL, "0", word)
     if ADDRESS.search(nfc(word)) or len(_CASED_LETTERS.findall(zeroed)) > 1:
         return _LETTERS.sub("a", zeroed)
     return zeroed

@@ -4,18 +4,19 @@ What is left of a masked stretch is its length, its punctuation, and the script 
 """
 
 import random
-import re
 import string
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import accumulate, chain, groupby
+from itertools import accumulate, chain
+
+import regex
 
 from mtls_hf.text.characters import Characters
-from mtls_hf.text.privacy import ADDRESS, FREQUENT, is_private, numeral_rows
+from mtls_hf.text.privacy import ADDRESS, FREQUENT, NUMERAL, NUMERAL_ROW, is_private
 from mtls_hf.text.word_boundaries import is_unspaced
 from mtls_hf.training.splitter.parts import Part
 
+_RUN = regex.compile(rf"{NUMERAL}+|(?:(?!{NUMERAL})[\p{{L}}\p{{M}}])+")
 _WIDE_PUNCTUATION = "。，、；：！？（）「」『』《》"
 
 
@@ -31,8 +32,8 @@ def mask(sentences: list[list[Part]], characters: Characters) -> None:
     counts = Counter(run for runs in distinct for run in set(runs))
     hidden: defaultdict[int, set[int]] = defaultdict(set)
     for number, start, end in private:
-        runs = list(_runs(texts[number][start:end]))
-        rare = [(offset, run) for offset, run in runs if run.isnumeric() or counts[run.lower()] < FREQUENT]
+        runs = _runs(texts[number][start:end])
+        rare = [(offset, run) for offset, run in runs if regex.match(NUMERAL, run) or counts[run.lower()] < FREQUENT]
         for offset, run in rare or runs:  # common pieces can make a rare address
             hidden[number].update(range(start + offset, start + offset + len(run)))
 
@@ -81,24 +82,15 @@ def _private_spans(parts: list[Part], text: str, characters: Characters) -> Iter
 
     # An address or a row of numerals may have been cut into several words.
     if ADDRESS.search(text):
-        chunks = re.finditer(r"\S+", "".join(" " if is_edge(character) else character for character in text))
+        chunks = regex.finditer(r"\S+", "".join(" " if is_edge(character) else character for character in text))
         yield from (chunk.span() for chunk in chunks if ADDRESS.search(chunk[0]))
-    yield from numeral_rows(text)
+    yield from (row.span() for row in NUMERAL_ROW.finditer(text))
 
 
 def _starts(parts: list[Part]) -> Iterator[int]:
     return accumulate((len(part.form) + part.space_after for part in parts), initial=0)
 
 
-def _runs(text: str) -> Iterator[tuple[int, str]]:
+def _runs(text: str) -> list[tuple[int, str]]:
     """Each run of numerals or of letters and marks, and where it starts."""
-
-    def group(character: str) -> str:
-        return "N" if character.isnumeric() else "L" if unicodedata.category(character)[0] in "LM" else ""
-
-    start = 0
-    for name, members in groupby(text, group):
-        run = "".join(members)
-        if name:
-            yield start, run
-        start += len(run)
+    return [(run.start(), run[0]) for run in _RUN.finditer(text)]
