@@ -4,10 +4,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import accumulate
-from os.path import commonprefix
 
 from mtls_hf.errors import damaged
-from mtls_hf.text.characters import Characters, nfc
+from mtls_hf.text.characters import Characters, common_start, nfc
 from mtls_hf.text.privacy import digest, seal, unseal
 
 # A rule is found by the longest matching ending of a part, which is written between two of these marks.
@@ -87,7 +86,7 @@ def _rule_for(form: str, words: tuple[str, ...]) -> Rule:
     if not words or any(word.split() != [word] for word in words):
         return KEEP
     first, *others = map(_lowered, words)
-    kept = len(commonprefix([_lowered(form), first]))
+    kept = common_start(_lowered(form), first)
     return len(form) - kept, (first[kept:], *others)
 
 

@@ -50,10 +50,6 @@ class Splitter:
         self.rules = rules or {}
         self.sentence_model = sentence_model
 
-    @property
-    def is_trained(self) -> bool:
-        return bool(self.models or self.sentence_model)
-
     def split(self, text: str) -> list[Token]:
         """The tokens in order, with offsets into `text`. They hold every character that is not whitespace."""
         return self.split_many([text])[0]

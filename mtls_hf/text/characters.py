@@ -9,7 +9,8 @@ import unicodedata
 from bisect import bisect_right
 from collections.abc import Callable
 from functools import lru_cache, partial
-from itertools import pairwise
+from itertools import pairwise, takewhile
+from operator import eq
 from typing import Any
 
 # The extended grapheme clusters of UAX #29, over one class letter a character (see tools/build_fonts.py).
@@ -22,6 +23,11 @@ SHARED_SCRIPTS = frozenset({NO_SCRIPT, "Zinh"})  # Common and Inherited: they be
 
 
 nfc: Callable[[str], str] = partial(unicodedata.normalize, "NFC")
+
+
+def common_start(first: str, second: str) -> int:
+    """How many characters they begin alike with."""
+    return sum(takewhile(bool, map(eq, first, second)))
 
 
 def _cluster_spans(classes: str) -> list[slice]:

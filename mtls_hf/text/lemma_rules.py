@@ -7,13 +7,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
-from os.path import commonprefix
 from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
 
-from mtls_hf.text.characters import nfc
+from mtls_hf.text.characters import common_start, nfc
 from mtls_hf.text.privacy import FREQUENT, digest, is_private, outline, seal, unseal
 
 MOST_CANDIDATES = 48  # for one word; those that match the most letters go first
@@ -91,7 +90,7 @@ def _small(text: str) -> str:
 
 def _ways(word: str, lemma: str) -> list[Rule]:
     """The rules that keep the two's common beginning, their common ending, or their longest common stretch."""
-    start, end = len(commonprefix([word, lemma])), len(commonprefix([word[::-1], lemma[::-1]]))
+    start, end = common_start(word, lemma), common_start(word[::-1], lemma[::-1])
     stretch = SequenceMatcher(None, word, lemma, autojunk=False).find_longest_match()
     kept = [(0, 0, start), (len(word) - end, len(lemma) - end, end), stretch]
     rules = [Rule(word[:old], lemma[:new], word[old + size :], lemma[new + size :]) for old, new, size in kept if size]

@@ -83,7 +83,8 @@ def test_range_lines_are_learned_without_spacing_marks():
 
 @pytest.mark.parametrize("rows", [[], [[]], [["", " "]], [["It", "is", "late", "."]], [["x" * 9000]]])
 def test_nothing_to_learn_gives_the_untrained_splitter(rows):
-    assert not train_splitter([Sentence(row, ["X"] * len(row)) for row in rows], CHARACTERS).is_trained
+    splitter = train_splitter([Sentence(row, ["X"] * len(row)) for row in rows], CHARACTERS)
+    assert splitter.to_json() == UNTRAINED.to_json()
 
 
 def test_training_repeats_on_a_bounded_sample(monkeypatch):
@@ -126,7 +127,7 @@ def test_saving_and_copying_keep_the_splits_and_ignore_past_use():
     for twin in (loaded, pickle.loads(unused), copy.deepcopy(loaded)):
         assert twin.split(text) == mixed().split(text)
     assert pickle.dumps(loaded) == unused
-    assert not Splitter.from_json(UNTRAINED.to_json(), CHARACTERS).is_trained
+    assert vars(Splitter.from_json(UNTRAINED.to_json(), CHARACTERS)) == vars(UNTRAINED)
 
 
 def test_the_features_of_saved_splitters_do_not_change():
