@@ -16,8 +16,9 @@ from mtls_hf.model.sss_embedding import reader_class
 from mtls_hf.presets import ABLATIONS, PRESETS, preset_name
 from mtls_hf.remote_code import save_code
 from mtls_hf.text.format_names import EXPORT_TYPE
+from mtls_hf.text.lemma_rules import sealed_label
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 
 
 class MTLSConfig(ModelSettings):
@@ -43,10 +44,7 @@ class MTLSConfig(ModelSettings):
         if not (self.use_vocabulary or self.use_glyphs or self.use_spelling):
             raise MTLSError("use_vocabulary, use_glyphs and use_spelling are all off, so nothing would read the words.")
         super().__post_init__(**kwargs)
-        if self.format_version == 1:  # there, an entity tagger was strict only if it said so
-            has_entities = self.is_tagger and self.head.field.is_entities
-            self.strict_entities = self.strict_entities or (False if has_entities else None)
-        self.format_version, self.preset = FORMAT_VERSION, preset_name(self.preset)
+        self._bring_up_to_date()
         # What remote code needs to load a checkpoint where this package is not installed.
         self.auto_map = {
             "AutoConfig": "configuration_mtls.MTLSConfig",
@@ -55,6 +53,21 @@ class MTLSConfig(ModelSettings):
             "AutoModelForSequenceClassification": "modeling_mtls.MTLSForSequenceClassification",
             "AutoProcessor": "tokenization_mtls.MTLSTokenizer",
         }
+
+    def _bring_up_to_date(self) -> None:
+        """What an earlier format meant, in today's terms."""
+        if self.format_version == 1:  # there, an entity tagger was strict only if it said so
+            has_entities = self.is_tagger and self.head.field.is_entities
+            self.strict_entities = self.strict_entities or (False if has_entities else None)
+        if self.format_version < 5:  # which showed the rules for lemmas in plain text
+            self.hides_private_words = False
+            for record in (record for record in self.heads or () if record["kind"] == "lemmas"):
+                sealed = list(map(sealed_label, record["labels"]))
+                if record["labels"] == self.labels_by_id:
+                    self.id2label = dict(enumerate(sealed))
+                    self.label2id = {label: index for index, label in self.id2label.items()}
+                record["labels"] = sealed
+        self.format_version, self.preset = FORMAT_VERSION, preset_name(self.preset)
 
     @property
     def is_tagger(self) -> bool:

@@ -5,12 +5,10 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import xxhash
 
 from mtls_hf.errors import MTLSError, quoted
-from mtls_hf.hub_options import for_any_file
 
 PathLike = str | os.PathLike[str]
 
@@ -51,29 +49,6 @@ def _explain(error: BaseException, name: str, is_folder: bool) -> str:
             return f"cannot load the model {name}: {os.strerror(number or errno.ENOMEM)}."
         cause = cause.__cause__ or cause.__context__
     return f"the checkpoint {name} is incomplete or damaged ({quoted(str(error), 200)}). Copy or download it again."
-
-
-def find_file(model: PathLike, name: str, **hub_options: Any) -> Path | None:
-    """`None` if the model has no such file."""
-    if Path(model).exists():
-        return file if (file := Path(model, hub_options.get("subfolder") or "", name)).is_file() else None
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    from huggingface_hub.errors import LocalEntryNotFoundError, RemoteEntryNotFoundError
-
-    with reading_model(model):
-        try:
-            return Path(hf_hub_download(str(model), name, **for_any_file(hub_options)))
-        except RemoteEntryNotFoundError:
-            return None
-        except LocalEntryNotFoundError:  # offline, where a model that is cached may lack this file
-            if not try_to_load_from_cache(str(model), "config.json", hub_options.get("cache_dir")):
-                raise
-            return None
-
-
-def read_side_file(model: PathLike, name: str, **hub_options: Any) -> bytes | None:
-    with reading_model(model):
-        return file.read_bytes() if (file := find_file(model, name, **hub_options)) else None
 
 
 def checksum(file: Path) -> str:

@@ -97,7 +97,3 @@ def _imported(node: ast.AST) -> Iterator[Path]:
     elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
         for child in ast.iter_child_nodes(node):
             yield from _imported(child)
-
-
-def flat_files(modules: object) -> dict[str, str]:
-    return _code()

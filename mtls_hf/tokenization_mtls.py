@@ -28,7 +28,7 @@ from mtls_hf.encode.rows import (
 )
 from mtls_hf.encode.shared_settings import SHARED_SETTINGS, check_same_settings
 from mtls_hf.encode.vocabulary import build_backend, known_scripts, special_token_ids
-from mtls_hf.encode.words import EncodedWord, WordTokenizer
+from mtls_hf.encode.words import WORD_SETTINGS, EncodedWord, WordTokenizer
 from mtls_hf.errors import MTLSError
 from mtls_hf.remote_code import save_code
 from mtls_hf.render.font_archive import FontArchive, bundled_fonts
@@ -76,18 +76,8 @@ class MTLSTokenizer(TokenizersBackend):
             check_specimen(Renderer(fonts, kwargs["max_word_patches"]), kwargs["specimen"])
         super().__init__(**kwargs | {"processor_class": "MTLSTokenizer"})  # how AutoProcessor finds this class
         self.shared_settings = [int(kwargs.get(name, 0)) for name in SHARED_SETTINGS]
-        self.word_tokenizer = WordTokenizer(
-            self._tokenizer,
-            renderer,
-            self.unk_token,
-            frozenset(kwargs["known_scripts"]),
-            kwargs["max_word_pieces"],
-            kwargs["use_vocabulary"],
-            kwargs["use_glyphs"],
-            kwargs.get("freeze_backbone", False),
-            kwargs.get("drawn_words", ()),
-            kwargs.get("skips_lone_spaces", False),
-        )
+        settings = {name: kwargs[name] for name in WORD_SETTINGS if name in kwargs}
+        self.word_tokenizer = WordTokenizer(self._tokenizer, renderer, unknown_token=self.unk_token, **settings)
         self.characters = fonts.characters
         self.splitter = Splitter(fonts.characters)
         if splitter_file is not None:

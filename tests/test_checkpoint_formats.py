@@ -8,13 +8,14 @@ import torch
 from support import encode
 from transformers import AutoModelForTokenClassification, AutoProcessor, pipeline
 
-from mtls_hf import Tagger
+from mtls_hf import MTLSConfig, Tagger
 from mtls_hf.configuration_mtls import FORMAT_VERSION
+from mtls_hf.text.lemma_rules import RuleTable
 
 CHECKPOINTS = Path(__file__).parent / "checkpoints"
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", range(1, 5))
 def test_a_released_checkpoint_gives_the_predictions_that_it_gave(version):
     folder = CHECKPOINTS / f"format-{version}"
     expected = json.loads((folder / "expected.json").read_bytes())
@@ -28,6 +29,22 @@ def test_a_released_checkpoint_gives_the_predictions_that_it_gave(version):
     assert [[result["word"], result["entity"]] for result in results] == expected["tagged"]
     for name, values in expected.get("fields", {}).items():
         assert [result[name] for result in results] == values
+
+
+@pytest.mark.parametrize("is_first", [False, True])
+def test_saving_a_released_checkpoint_again_seals_its_rules_and_keeps_its_spelling(tmp_path, is_first):
+    values = json.loads((CHECKPOINTS / "format-3" / "config.json").read_bytes())
+    (lemmas,) = (record for record in values["heads"] if record["kind"] == "lemmas")
+    lemmas["labels"] = ['["", "", "", ""]', '["", "", "quennevalle", "anon"]']
+    if is_first:
+        values |= {"heads": [lemmas], "id2label": dict(enumerate(lemmas["labels"]))}
+    MTLSConfig.from_dict(values).save_pretrained(tmp_path)
+    assert "quennevalle" not in (tmp_path / "config.json").read_text()
+
+    config = MTLSConfig.from_pretrained(tmp_path)
+    (head,) = (head for head in config.all_heads if head.name == "lemma")
+    assert (config.format_version, config.hides_private_words) == (FORMAT_VERSION, False)
+    assert RuleTable(head.labels).ways_to("Quennevalle", "ANON")[0] == (1,)
 
 
 def test_a_released_export_gives_the_predictions_of_its_checkpoint():

@@ -260,8 +260,8 @@ def test_a_plain_checkpoint_is_refused_and_from_backbone_named(bert):
 def test_a_newer_format_is_refused(tmp_path):
     MTLSConfig().save_pretrained(tmp_path)
     values = json.loads((tmp_path / "config.json").read_text())
-    assert values["format_version"] == 4
-    (tmp_path / "config.json").write_text(json.dumps(values | {"format_version": 5}))
+    assert values["format_version"] == 5
+    (tmp_path / "config.json").write_text(json.dumps(values | {"format_version": 6}))
     with pytest.raises(MTLSError, match=r"format version 5.*Upgrade"):
         AutoModel.from_pretrained(tmp_path)
 

@@ -14,6 +14,7 @@ SHARED_SETTINGS = (
     "max_word_pieces",
     "max_word_patches",
     "skips_lone_spaces",
+    "hides_private_words",
 )
 
 

@@ -1,10 +1,11 @@
 """Turns words into positions and patches: vocabulary pieces for a covered word, one glyph position for any other."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from itertools import groupby
 from typing import Any, NamedTuple, cast
 
+import numpy as np
 from tokenizers import Encoding, Tokenizer
 
 from mtls_hf.render.patches import Renderer
@@ -30,23 +31,26 @@ class EncodedWord(NamedTuple):
 
 @dataclass
 class WordTokenizer:
+    """The defaults are those of checkpoints from before a setting existed."""
+
     backend: Tokenizer
     renderer: Renderer
     unknown_token: str
-    known_scripts: frozenset[str]
+    known_scripts: frozenset[str]  # or a list, as it is saved
     max_word_pieces: int
     use_vocabulary: bool
     use_glyphs: bool
-    freeze_backbone: bool
+    freeze_backbone: bool = False
     drawn_words: Sequence[int] = ()  # the digests of words that are drawn although the vocabulary could spell them
     skips_lone_spaces: bool = False
+    hides_private_words: bool = False
     _cache: dict[str, EncodedWord] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
         self._characters = self.renderer.fonts.characters
         self._unknown_id = cast(int, self.backend.token_to_id(self.unknown_token))
         self._skips_spaces = self.skips_lone_spaces or self.freeze_backbone
-        self._drawn = dict.fromkeys(self.drawn_words)
+        self._drawn, self.known_scripts = dict.fromkeys(self.drawn_words), frozenset(self.known_scripts)
         self.forget()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -68,12 +72,15 @@ class WordTokenizer:
             patches = self.renderer.render(word) if self.use_glyphs else b""
             # The unknown piece is the only one that stock code prints from the original text.
             pieces = self._pieces(word) or ((self._unknown_id,), (self.unknown_token,), ((0, len(word)),))
-            encoded = EncodedWord(*pieces, patches, spelling_hashes([word], self._characters).tobytes())
+            encoded = EncodedWord(*pieces, patches, self.spelling([word]).tobytes())
             if len(self._cache) >= _CACHED_WORDS:
                 self.forget()
             if len(word) <= _LONGEST_CACHED_WORD:
                 self._cache[word] = encoded
         return encoded
+
+    def spelling(self, words: Iterable[str]) -> np.ndarray:  # [words, hashes]
+        return spelling_hashes(words, self._characters, self.hides_private_words)
 
     def piece_ids(self, word: str) -> tuple[int, ...]:
         """The `ids` of `encode_word`, without drawing it."""
@@ -140,6 +147,9 @@ class WordTokenizer:
             start = end - len(normal[max(0, start - shift) : end].lstrip(" "))
             offsets.append((original[start], original[end]))
         return encoding, offsets
+
+
+WORD_SETTINGS = [own.name for own in fields(WordTokenizer)[2:] if own.init]  # which checkpoints and exports save
 
 
 def _placed(encoded: EncodedWord, word: Word) -> EncodedWord:

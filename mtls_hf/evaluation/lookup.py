@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from mtls_hf.errors import MTLSError, damaged
-from mtls_hf.files import PathLike, read_side_file
+from mtls_hf.tagger.saved_model import SavedModel
 from mtls_hf.text.characters import nfc
 from mtls_hf.text.privacy import digest, is_private, outline, seal, unseal
 from mtls_hf.text.sentence import Sentence
@@ -106,9 +106,9 @@ def _count_pairs(sentences: Iterable[Sentence], tags: set[str]) -> TagPairs:
     return {tag: dict(counts) for tag, counts in following.items()}
 
 
-def load_lookup(model: PathLike, **hub_options: Any) -> Lookup | None:
+def load_lookup(saved: SavedModel) -> Lookup | None:
     """Only a folder that `finetune` wrote has one."""
-    data = read_side_file(model, LOOKUP_FILE, **hub_options)
+    data = saved.read(LOOKUP_FILE)
     return None if data is None else Lookup.from_json(data)
 
 
@@ -117,9 +117,9 @@ def save_tag_pairs(pairs: TagPairs, folder: Path) -> None:
         (folder / TAG_PAIRS_FILE).write_text(json.dumps(pairs, sort_keys=True), encoding="utf-8")
 
 
-def load_tag_pairs(model: PathLike) -> TagPairs:
-    if (data := read_side_file(model, TAG_PAIRS_FILE)) is None:
-        lookup = load_lookup(model)  # a checkpoint of release 0.1 holds them there
+def load_tag_pairs(saved: SavedModel) -> TagPairs:
+    if (data := saved.read(TAG_PAIRS_FILE)) is None:
+        lookup = load_lookup(saved)  # a checkpoint of release 0.1 holds them there
         return lookup.pairs if lookup else {}
     try:
         return {first: dict(counts) for first, counts in json.loads(data).items()}

@@ -43,6 +43,7 @@ class ModelSettings(PreTrainedConfig):
     use_end_pieces: bool = False  # the context gets a word's first and last piece, and not the mean of its pieces
     use_spelling: bool = False  # hashes of a word and its ends
     use_word_pairs: bool = False  # with the spelling, hashes of a word and each neighbour
+    hides_private_words: bool = True  # a number or an address has the hashes of its outline
     spelling_rows: int = 65_536
     spelling_width: int = 32
     word_width: int = 256  # of the sum of a word's glyphs, spelling and backbone states

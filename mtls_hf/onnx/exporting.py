@@ -1,11 +1,11 @@
 """Writes a tagger as three graphs, with all else that it needs to run without `torch`."""
 
 import shutil
-from dataclasses import fields
 from functools import partial
 from pathlib import Path
 
 from mtls_hf.encode.vocabulary import special_token_ids
+from mtls_hf.encode.words import WORD_SETTINGS
 from mtls_hf.files import checksum
 from mtls_hf.modeling_mtls import MTLSForTokenClassification
 from mtls_hf.onnx.folder import HEAD_GRAPH, SENTENCE_GRAPH, WORD_GRAPH, ExportConfig
@@ -35,7 +35,7 @@ def write_export(model: MTLSForTokenClassification, processor: MTLSTokenizer, fo
     checksums = {file.name: checksum(file) for file in sorted(folder.iterdir())}
     (folder / FONT_LICENCES_FILE).write_text(fonts.licences, encoding="utf-8")
 
-    words = {field.name: getattr(tokenizer, field.name) for field in fields(tokenizer)[2:] if field.init}
+    settings = tokenizer.__getstate__()
     ExportConfig(
         heads=[head.record() for head in config.all_heads],
         int8=int8,
@@ -48,6 +48,6 @@ def write_export(model: MTLSForTokenClassification, processor: MTLSTokenizer, fo
         draw_strips=config.draw_strips,
         max_word_patches=config.max_word_patches,
         specimen=processor.init_kwargs.get("specimen"),
-        words=words | {"known_scripts": sorted(tokenizer.known_scripts)},
+        words={name: settings[name] for name in WORD_SETTINGS},
         checksums=checksums,
     ).save(folder)

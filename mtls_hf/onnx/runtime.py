@@ -36,13 +36,12 @@ class ExportedNetwork:
             check_specimen(Renderer(fonts, config.max_word_patches), config.specimen)
         self.splitter = Splitter.from_json(files["splitter.json"].read_text(encoding="utf-8"), fonts.characters)
         renderer = (StripRenderer if config.draw_strips else Renderer)(fonts, config.max_word_patches)
-        settings: dict[str, Any] = config.words | {"known_scripts": frozenset(config.words["known_scripts"])}
         backend = Tokenizer.from_file(str(files["tokenizer.json"]))
         backend.encode_special_tokens = True  # the text "[SEP]" is text, which the file does not record
-        tokenizer = WordTokenizer(backend, renderer, **settings)
+        tokenizer = WordTokenizer(backend, renderer, **config.words)
         self._piece_ids = lru_cache(_CACHED_WORDS)(tokenizer.piece_ids)
         word_graph = Graph(files[WORD_GRAPH], threads) if config.word_width else None
-        self._words = WordReader(word_graph, renderer, config.word_width, tokenizer.use_glyphs)
+        self._words = WordReader(word_graph, tokenizer, config.word_width)
         self._sentences, self._heads = Graph(files[SENTENCE_GRAPH], threads), Graph(files[HEAD_GRAPH], threads)
 
     def __reduce__(self) -> tuple[Any, ...]:

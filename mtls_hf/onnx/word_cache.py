@@ -5,10 +5,10 @@ from itertools import chain, filterfalse
 
 import numpy as np
 
+from mtls_hf.encode.words import WordTokenizer
 from mtls_hf.onnx.sessions import Graph
-from mtls_hf.render.patches import PATCH_PIXELS, Renderer
+from mtls_hf.render.patches import PATCH_PIXELS
 from mtls_hf.text.limits import check_words
-from mtls_hf.text.spelling import spelling_hashes
 
 CACHED_BYTES = 32_000_000
 _ENTRY_BYTES = 200  # what Python spends on a word beside its vector
@@ -18,8 +18,8 @@ _WORDS_PER_RUN = 128  # whose patches then stay in the processor's cache
 class WordReader:
     """Gives a record for each word, with its `vector` and the `hash` of its spelling."""
 
-    def __init__(self, graph: Graph | None, renderer: Renderer, width: int, draws: bool) -> None:
-        self._graph, self._renderer, self._draws = graph, renderer, draws
+    def __init__(self, graph: Graph | None, tokenizer: WordTokenizer, width: int) -> None:
+        self._graph, self._tokenizer = graph, tokenizer
         self._record = np.dtype([("vector", np.float32, (width,)), ("hash", np.int64)])
         self._known: dict[str, bytes] = {}
 
@@ -35,11 +35,11 @@ class WordReader:
 
     def read(self, words: Sequence[str]) -> np.ndarray:
         check_words(words)
-        spelling = spelling_hashes(words, self._renderer.fonts.characters).astype(np.int64)
+        spelling = self._tokenizer.spelling(words).astype(np.int64)
         records = np.empty(len(words), self._record)
         records["hash"] = spelling[:, 0]
         if self._graph is not None:
-            drawn = list(map(self._renderer.patches, words)) if self._draws else []
+            drawn = list(map(self._tokenizer.renderer.patches, words)) if self._tokenizer.use_glyphs else []
             letters = list(chain.from_iterable(drawn))
             numbers = {patch: number for number, patch in enumerate(dict.fromkeys(letters))}
             (records["vector"],) = self._graph(

@@ -68,10 +68,15 @@ class SavedModel:
 
         return self._load(MTLSConfig, **for_any_file(self._options))
 
+    @cached_property
+    def processor(self) -> MTLSTokenizer:
+        return self.load_processor()
+
     def load_processor(self, **settings: Any) -> MTLSTokenizer:
-        """`settings` replace the saved ones."""
+        """A new one, in which `settings` replace the saved ones."""
         from mtls_hf.tokenization_mtls import MTLSTokenizer
 
+        _ = self.config  # which names what is wrong with an export or a plain backbone
         return self._load(MTLSTokenizer, **for_any_file(self._options), **settings)
 
     def load_model(self, config: MTLSConfig | None = None, **options: Any) -> MTLSForTokenClassification:
@@ -83,9 +88,8 @@ class SavedModel:
     def load_tagger(self, **options: Any) -> tuple[MTLSForTokenClassification, MTLSTokenizer]:
         if not self.config.is_tagger:
             raise MTLSError(f"{self.name} is not a tagger. Train one from it with `finetune --model`.")
-        model, processor = self.load_model(**options), self.load_processor()
-        processor.check_fits(model.config)
-        return model, processor
+        self.processor.check_fits(self.config)
+        return self.load_model(**options), self.processor
 
     def _load(self, kind: Any, **options: Any) -> Any:
         from mtls_hf.backbones.loading import quiet_loading

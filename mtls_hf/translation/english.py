@@ -51,6 +51,7 @@ def transfer_tagger(source: Tagger | None, scripts: Set[str]) -> Tagger:
 def _rebuilt(old: MTLSConfig, weights: dict[str, Tensor], backbone: Backbone, use_spelling: bool) -> Tagger:
     """With the context and the first head of `old`."""
     settings: dict[str, Any] = {name: getattr(old, name) for name in _KEPT_SETTINGS} | head_settings([old.head])
+    settings["hides_private_words"] = old.hides_private_words or not use_spelling
     config = MTLSConfig.from_backbone(
         backbone, "frozen", old.num_hidden_layers, use_glyphs=False, use_spelling=use_spelling, **settings
     )

@@ -14,7 +14,8 @@ from mtls_hf.backbones.catalogue import full_name, look_up
 from mtls_hf.configuration_mtls import MTLSConfig
 from mtls_hf.data.datasets import is_dataset
 from mtls_hf.errors import MTLSError, damaged
-from mtls_hf.files import CARD_FILE, PathLike, read_side_file
+from mtls_hf.files import CARD_FILE, PathLike
+from mtls_hf.tagger.saved_model import SavedModel
 from mtls_hf.text.sentence import Sentence
 from mtls_hf.training.engine.hardware import describe_hardware
 from mtls_hf.training.engine.loop import Progress
@@ -42,10 +43,10 @@ def public_name(source: PathLike) -> str:
     return str(source) if is_on_hub else PureWindowsPath(source).name  # which parts at either kind of slash
 
 
-def earlier_training(model: PathLike, **hub_options: Any) -> list[dict[str, Any]]:
+def earlier_training(saved: SavedModel) -> list[dict[str, Any]]:
     """The data that a saved model has learned from, oldest first, for the record of a run that continues it."""
     try:
-        record = json.loads(read_side_file(model, RECORD_FILE, **hub_options) or "{}")
+        record = json.loads(saved.read(RECORD_FILE) or "{}")
         last = [record["train"] | {"adapted": record.get("adapted")}] if record.get("train") else []
         return [
             {

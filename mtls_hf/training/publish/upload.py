@@ -15,7 +15,7 @@ from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.evaluation.lookup import LOOKUP_FILE, TAG_PAIRS_FILE
 from mtls_hf.files import CARD_FILE
 from mtls_hf.remote_code import CODE_FILES, outdated_code, save_code
-from mtls_hf.tagger.checkpoints import load_config
+from mtls_hf.tagger.saved_model import SavedModel
 from mtls_hf.training.engine.run_folder import RECORD_FILE
 from mtls_hf.training.publish.model_card import model_card
 
@@ -53,7 +53,7 @@ def _checkpoint_files(folder: Path) -> list[Path]:
 
 
 def upload(folder: Path, repository: str, record: dict[str, Any]) -> None:
-    card = model_card(load_config(folder), record, repository).encode()
+    card = model_card(SavedModel(folder).config, record, repository).encode()
     files = {file.name: CommitOperationAdd(file.name, file) for file in _checkpoint_files(folder)}
     saved = f"The model is saved in {quoted(str(folder), 200)}, and the same command uploads it without training again."
     with _reaching_hub(repository, saved):

@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from mtls_hf import MTLSConfig, MTLSError, Sentence
+from mtls_hf.tagger.saved_model import SavedModel
 from mtls_hf.training.publish.model_card import describe_data, earlier_training, model_card
 
 SENTENCES = [Sentence(["a", "b"], ["X", "X"])]
@@ -81,19 +82,20 @@ def test_data_is_named_without_its_folder_even_if_it_is_gone(source, name, tmp_p
 
 
 def test_the_card_lists_all_earlier_data_without_a_path_that_an_earlier_record_kept(record, tmp_path):
+    (tmp_path / "config.json").write_text("{}")
     first = {"name": "/home/berg/english.conllu", "sentences": 1200, "words": 9000, "adapted": False}
     second = {"name": "a.txt, b.txt", "sentences": 3, "words": 20}
     (tmp_path / "training.json").write_text(json.dumps({"earlier": [first], "train": second, "adapted": True}))
     assert (
         "- Before that, adapted on model-labelled text: a.txt, b.txt (3 sentences, 20 words)\n"
         "- Before that, trained on: english.conllu (1,200 sentences, 9,000 words)\n"
-    ) in model_card(MTLSConfig(), record | {"earlier": earlier_training(tmp_path)})
+    ) in model_card(MTLSConfig(), record | {"earlier": earlier_training(SavedModel(tmp_path))})
 
 
 def test_a_model_without_a_record_has_no_earlier_data_and_a_damaged_record_is_named(pos_model, tmp_path):
     shutil.copy(pos_model / "config.json", tmp_path)
-    assert earlier_training(tmp_path) == []
+    assert earlier_training(SavedModel(tmp_path)) == []
     for text in '{"train": {"na', '{"train": {"name": 1}}', "[]":
         (tmp_path / "training.json").write_text(text)
         with pytest.raises(MTLSError, match=r"training\.json is damaged"):
-            earlier_training(tmp_path)
+            earlier_training(SavedModel(tmp_path))
