@@ -20,13 +20,10 @@ def test_the_tutorials_commands_lead_to_a_tagged_corpus(cli, tmp_path, monkeypat
     monkeypatch.setattr("mtls_hf.training.planning.budgets._MOST_EPOCHS", 12)
 
     commands = "".join(re.findall(r"```sh\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)).splitlines()
-    assert len(commands) == 8
+    assert len(commands) == 9
     for line in commands:
-        command, _, target = line.partition(" > ")
-        status, output, messages = cli(*shlex.split(command)[1:])
+        status, _, messages = cli(*shlex.split(line)[1:])
         assert status == 0, messages
-        if target:
-            Path(target).write_text(output, encoding="utf-8")
 
     assert len(mtls_hf.read_labelled("second.conllu")) == 30
     tagged, right = mtls_hf.read_labelled("corpus/story 3.conllu"), invented_treebank(40, 3)

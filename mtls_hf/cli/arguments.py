@@ -4,7 +4,7 @@ from argparse import SUPPRESS, Action, ArgumentError, ArgumentParser, Namespace
 from typing import Any
 
 from mtls_hf.cli import output
-from mtls_hf.presets import ABLATIONS, PRESETS
+from mtls_hf.presets import ABLATIONS, PRESETS, preset_name
 from mtls_hf.text.format_names import ALIGNMENT_METHODS, FORMATS, LINE_KINDS, OUTPUT_FORMATS
 
 _BACKBONE_HELP = "an encoder such as BERT or XLM-R: a Hub name or a folder"
@@ -60,7 +60,7 @@ def _demo(parser: ArgumentParser) -> None:
 
 def _pretrain(parser: ArgumentParser) -> None:
     parser.add_argument("--backbone", metavar="NAME", required=True, help=_BACKBONE_HELP)
-    parser.add_argument("--preset", choices=list(PRESETS), default="default")
+    parser.add_argument("--preset", type=preset_name, choices=list(PRESETS), default="tuned")
     parser.add_argument("--bitext", metavar="FILE", nargs="+", help="English and a translation, to learn search from")
     _training_options(parser)
 
@@ -74,7 +74,7 @@ def _finetune(parser: ArgumentParser) -> None:
         "--train",
         metavar="FILE",
         action="append",
-        help="a labelled file, a datasets folder or a Hub dataset; repeat it for several",
+        help="a labelled file, a treebank's or a datasets folder, or a Hub dataset; repeat it for several",
     )
     parser.add_argument("--lexicon", metavar="FILE", help="a word and its possible tags on each line")
     parser.add_argument("--dev", metavar="FILE", help="keep the checkpoint that scores best on this")
@@ -83,7 +83,7 @@ def _finetune(parser: ArgumentParser) -> None:
         metavar="LIST",
         help="learn several: all, or a list from upos,xpos,feats,lemma,deps and MISC's attributes",
     )
-    parser.add_argument("--preset", choices=list(PRESETS))
+    parser.add_argument("--preset", type=preset_name, choices=list(PRESETS))
     _training_options(parser)
     parser.add_argument("--epochs", metavar="N", type=float, help="default: by the size of the data")
     parser.add_argument("--layers", metavar="N", type=int, help="keep the bottom N layers of the backbone")
@@ -122,6 +122,7 @@ def _evaluate(parser: ArgumentParser) -> None:
         "--data", metavar="FILE", required=True, help="a labelled file, a datasets folder or a Hub dataset"
     )
     parser.add_argument("--json", dest="as_json", action="store_true", help="print the scores as JSON")
+    _output_option(parser)
     parser.add_argument(
         "--from-text", action="store_true", help="split the running text anew, and add word and sentence F1"
     )
@@ -132,7 +133,8 @@ def _evaluate(parser: ArgumentParser) -> None:
 def _predict(parser: ArgumentParser) -> None:
     _tagger_options(parser)
     parser.add_argument("files", metavar="FILE", nargs="*", help="files or folders; default: standard input")
-    parser.add_argument("--output", metavar="DIR", help="a new folder, which gets a file for each")
+    parser.add_argument("--sentence", metavar="TEXT", help="tag this text, in place of a file")
+    parser.add_argument("--output", metavar="PATH", help="a new file such as story.conllu, or else a new folder")
     parser.add_argument(
         "--output-format", choices=OUTPUT_FORMATS, help="default: conllu for several fields or texts, else columns"
     )
@@ -150,6 +152,10 @@ def _suggest(parser: ArgumentParser) -> None:
     _tagger_options(parser)
     parser.add_argument("files", metavar="FILE", nargs="+", help="the files or folders to choose from")
     parser.add_argument("--count", metavar="N", type=int, default=SUPPRESS, help="default: 50")
+    parser.add_argument(
+        "--exclude", metavar="FILE", action="append", default=[], help="a file or folder that is labelled; repeat it"
+    )
+    _output_option(parser)
     parser.add_argument("--doubts", action="store_true", help="list the labels of FILE that are most likely wrong")
     parser.add_argument("--output-format", choices=OUTPUT_FORMATS, help="default: columns for entities, else conllu")
     _text_options(parser)
@@ -192,11 +198,12 @@ def _search(parser: ArgumentParser) -> None:
     parser.add_argument("--model", metavar="DIR", required=True, help="from pretrain --bitext, or a sentence encoder")
     parser.add_argument("--corpus", metavar="FILE", required=True, help="the text to search, line by line")
     parser.add_argument("--top", metavar="N", type=int, default=SUPPRESS, help="lines for each query; default: 5")
+    _output_option(parser)
 
 
 def _bitext_options(parser: ArgumentParser) -> None:
     parser.add_argument("bitext", metavar="BITEXT", nargs="+", help=_BITEXT_HELP)
-    parser.add_argument("--output", metavar="FILE", help="a new file; default: standard output")
+    _output_option(parser)
     parser.add_argument("--pretokenized", action="store_true", help="spaces separate the words")
     parser.add_argument("--method", choices=ALIGNMENT_METHODS, default="auto", help="of linking words")
 
@@ -207,12 +214,13 @@ def _projection_options(parser: ArgumentParser) -> None:
 
 
 def _inspect(parser: ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", nargs="?", help="plain text or labelled; default: standard input")
+    parser.add_argument("file", metavar="FILE", nargs="?", help="a file or a folder; default: standard input")
     parser.add_argument("--backbone", metavar="NAME", help=_BACKBONE_HELP)
     parser.add_argument("--model", metavar="DIR", help="also show each word's nearest English words and its experts")
     parser.add_argument("--picture", metavar="PNG", default=SUPPRESS, help="default: patches.png; never overwritten")
     parser.add_argument("--words", metavar="N", type=int, default=SUPPRESS, help="to show; default: 20")
     parser.add_argument("--json", dest="as_json", action="store_true", help="print the result as JSON")
+    _output_option(parser)
     _file_options(parser)
 
 
@@ -224,6 +232,10 @@ def _training_options(parser: ArgumentParser) -> None:
     parser.add_argument("--batch-size", metavar="N", type=int, help="sentences a step; in most pre-training, words")
     parser.add_argument("--seed", metavar="N", type=int, default=0)
     parser.add_argument("--report-to", metavar="LIST", help="trackers for the curves, such as tensorboard")
+
+
+def _output_option(parser: ArgumentParser) -> None:
+    parser.add_argument("--output", metavar="FILE", help="a new file; default: standard output")
 
 
 def _tagger_options(parser: ArgumentParser) -> None:

@@ -5,7 +5,7 @@ import json
 import os
 import stat
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,27 @@ def prepare_streams() -> None:
 def _print_once(text: str) -> None:
     if os.environ.get("RANK", "0") == "0":  # under `accelerate launch` every process gets here
         print(as_text(text))
+
+
+def _write(texts: Iterable[str]) -> None:
+    is_shown = sys.stdout.isatty()
+    for text in texts:
+        sys.stdout.write(as_text(text) if is_shown else text)
+        sys.stdout.flush()  # another program may be waiting for it
+
+
+def _with_output(results: Callable[..., Iterator[str]]) -> Callable[..., None]:
+    """Adds `--output`, whose name is checked before the work starts."""
+
+    def run(output: str | None, **options: Any) -> None:
+        from mtls_hf.data.writing.new_files import write_new  # here, so that `--help` is quick
+
+        if output is None:
+            _write(results(**options))
+        else:
+            _print_once(f"Wrote {write_new(output, results(**options))}.")
+
+    return run
 
 
 def run_pretrain(**options: Any) -> None:
@@ -62,47 +83,44 @@ def run_project(**options: Any) -> None:
     _write(mtls_hf.project(**options))
 
 
-def run_search(query: str | None, **options: Any) -> None:
-    from mtls_hf.data.lines import open_lines  # here, so that `--help` is quick
+@_with_output
+def run_search(query: str | None, **options: Any) -> Iterator[str]:
+    from mtls_hf.data.lines import open_lines  # likewise
 
     if query is not None and not query.strip():
         raise MTLSError("the query is empty.")
-    answers = mtls_hf.search(queries=query or (line.text for line in open_lines(None)), **options)
-    _write("".join(f"{hit.line}\t{hit.score:.4f}\t{hit.text}\n" for hit in hits) for hits in answers)
+    for hits in mtls_hf.search(queries=query or (line.text for line in open_lines(None)), **options):
+        yield "".join(f"{hit.line}\t{hit.score:.4f}\t{hit.text}\n" for hit in hits)
 
 
-def run_evaluate(as_json: bool, **options: Any) -> None:
+@_with_output
+def run_evaluate(as_json: bool, **options: Any) -> Iterator[str]:
     result = mtls_hf.evaluate(**options)
-    print(json.dumps(result) if as_json else as_text("\n".join(score_report.report(result, options["model"]))))
+    yield (json.dumps(result) if as_json else as_text("\n".join(score_report.report(result, options["model"])))) + "\n"
 
 
 def run_predict(files: list[str], **options: Any) -> None:
+    from mtls_hf.commands.predict.corpus_files import Corpus  # likewise
+
     file = None if files in ([], ["-"]) else files
     options.setdefault("workers", usable_workers())
-    if options["output"] is not None:
+    if (output := options["output"]) is not None:
         count = len(list(mtls_hf.predict(file=file, **options)))
-        _print_once(f"Wrote {count:,} file{'s' * (count != 1)} to {options['output']}.")
+        _print_once(
+            f"Wrote {count:,} file{'s' * (count != 1)} to {output}." if Path(output).is_dir() else f"Wrote {output}."
+        )
         return
-    from mtls_hf.commands.predict.corpus_files import find_documents  # here, so that `--help` is quick
-
-    in_folders = (str(one.path) for folder in files if Path(folder).is_dir() for one in find_documents([folder]))
+    in_folders = (str(one.path) for folder in files if Path(folder).is_dir() for one in Corpus(folder).files)
     for path in [None] if file is None else [*file, *in_folders]:
         _check_output_is_not_input(path)
-    if file is None and sys.stdin.isatty():
-        options["format"] = options["format"] or "text"  # a typed line is answered at once, whatever it holds
-        options["chunk_words"] = 1
+    if file is None and sys.stdin.isatty():  # a typed line is answered at once, whatever it holds
+        options |= {"format": options["format"] or "text", "lines": options["lines"] or "sentences", "chunk_words": 1}
     _write(mtls_hf.predict(file=file, **options))
 
 
 def run_suggest(files: list[str], **options: Any) -> None:
-    _write(mtls_hf.suggest(file=files, **options))
-
-
-def _write(texts: Iterable[str]) -> None:
-    is_shown = sys.stdout.isatty()
-    for text in texts:
-        sys.stdout.write(as_text(text) if is_shown else text)
-        sys.stdout.flush()  # another program may be waiting for it
+    texts = mtls_hf.suggest(file=files, **options)
+    _write(texts if options["output"] is None else [f"Wrote {options['output']}.\n"])
 
 
 def _check_output_is_not_input(file: str | None) -> None:
@@ -121,9 +139,10 @@ def run_export(**options: Any) -> None:
     _print_once(f"Exported to {options['output']}.")
 
 
-def run_inspect(file: str | None, as_json: bool, **options: Any) -> None:
+@_with_output
+def run_inspect(file: str | None, as_json: bool, **options: Any) -> Iterator[str]:
     result = mtls_hf.inspect(None if file == "-" else file, **options)
-    print(json.dumps(result) if as_json else as_text("\n".join(inspection_report.report(result))))
+    yield (json.dumps(result) if as_json else as_text("\n".join(inspection_report.report(result)))) + "\n"
 
 
 def run_demo(**options: Any) -> None:

@@ -155,4 +155,4 @@ def _written(projection: Projection, bitext: Bitext) -> Iterator[str]:
             comments = [f"{MODEL_LABELLED}, carried across from a translation"]
             comments += (f"# {key} = {' '.join(nfc(value).split())}" for key, value in notes.items() if value.strip())
             tokens = tokens_of(pair.target, projection.target_splitter)
-            yield writer.numbered(writer.split_text(pair.target, tokens, tags), comments)
+            yield writer.finished(writer.split_text(pair.target, tokens, tags), comments)

@@ -3,15 +3,12 @@
 import io
 import select
 
-# A file's layout is judged by what comes before the first pause, so that one has to be a real pause.
-_FIRST_PAUSE_SECONDS = 0.5
-
 
 class Pipe(io.BufferedIOBase):
     """Passes a stream's bytes on, and counts the lines among them that have not been used yet."""
 
     def __init__(self, stream: io.BufferedIOBase) -> None:
-        self._stream, self._unused_lines, self._patience = stream, 0, _FIRST_PAUSE_SECONDS
+        self._stream, self._unused_lines = stream, 0
 
     def readable(self) -> bool:
         return True
@@ -27,9 +24,6 @@ class Pipe(io.BufferedIOBase):
         if self._unused_lines or not line.endswith("\n"):
             return False
         try:
-            if select.select([self._stream], [], [], self._patience)[0]:
-                return False
+            return not select.select([self._stream], [], [], 0)[0]
         except (OSError, ValueError):  # a stream that cannot be asked, such as a pipe on Windows
             return False
-        self._patience = 0
-        return True

@@ -9,11 +9,11 @@ from itertools import compress, count, pairwise, repeat
 import numpy as np
 
 from mtls_hf.split.expansions import Rules, expand
+from mtls_hf.split.line_joining import paragraphs_of
 from mtls_hf.split.model import NO_VIEW, SplittingModel
 from mtls_hf.split.saving import splitter_from_json, splitter_to_json
 from mtls_hf.split.sentence_model import Gaps, SentenceModel, Written
 from mtls_hf.split.sentences import ends_by_rule
-from mtls_hf.split.wrapping import find_wrapping
 from mtls_hf.text.characters import Characters, nfc
 from mtls_hf.text.limits import MAX_WORD_CHARACTERS, check_word
 from mtls_hf.text.word_boundaries import (
@@ -73,12 +73,9 @@ class Splitter:
 
     def sentences(self, text: str, lines: str | None = None) -> list[list[Token]]:
         """The tokens of each sentence. A line break ends one unless the text is wrapped, which `lines` can settle."""
-        rows = text.splitlines(keepends=True)
-        if wrapping := find_wrapping(rows, self.characters, lines):
-            # Spaces in place of those line breaks, which keeps the offsets.
-            pairs = pairwise([*rows, ""])
-            text = "".join(row.rstrip().ljust(len(row)) if wrapping.joins(row, after) else row for row, after in pairs)
-        return self.group(text, self.split(text))
+        paragraphs = list(paragraphs_of(text, self.characters, lines))
+        splits = zip(paragraphs, self.split_many(one.text for one in paragraphs), strict=True)
+        return [one.placed(sentence) for one, tokens in splits for sentence in self.group(one.text, tokens)]
 
     def group(self, text: str, tokens: list[Token]) -> list[list[Token]]:
         """The sentences of what `split` gave. Every line break ends one."""

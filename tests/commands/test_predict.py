@@ -1,20 +1,21 @@
 """What `predict` writes reads back, and a program that waits for it gets it."""
 
+import io
 import json
 import os
 import queue
 import sys
 import threading
 import zlib
-from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import mtls_hf
-from mtls_hf import MTLSError, Sentence, Tagger, read_labelled
-from mtls_hf.heads.kinds import make_head
+from mtls_hf import MTLSError, Tagger, read_labelled
+from mtls_hf.heads.kinds import tag_head
 from mtls_hf.text.fields import decide_field
 
 NOUN, VERB = "ⲁⲃⲟⲥ", "ⲇⲉⲧϥ"
@@ -23,19 +24,21 @@ NOUN, VERB = "ⲁⲃⲟⲥ", "ⲇⲉⲧϥ"
 class FakeTagger(Tagger):
     """Has any field at no cost: a word's tag follows from its checksum."""
 
-    head = heads = labels = None
-    has_fields = False
+    head = heads = labels = splitter = None
+    network = SimpleNamespace(is_small=False)
 
     def __init__(self, processor, labels, column=None):
-        self.processor, self.labels = processor, labels
-        self.head = make_head(decide_field(dict.fromkeys(labels, 0), column), labels)
+        self.splitter, self.labels = processor.splitter, labels
+        self.head = tag_head(decide_field(dict.fromkeys(labels, 0), column), labels)
         self.heads = [self.head]
 
     def tag(self, sentences):
         return [[self.labels[zlib.crc32(word.encode()) % len(self.labels)] for word in words] for words in sentences]
 
-    def annotate(self, sentences, with_scores=False):
-        return [Sentence(*pair, fields={"tag": pair[1]}) for pair in zip(sentences, self.tag(sentences), strict=True)]
+    def fill(self, documents, with_scores=False):
+        for sentence in (sentence for document in documents for sentence in document):
+            sentence.fields = {self.head.name: self.tag([sentence.words])[0]}
+        return documents
 
 
 @pytest.fixture(scope="module")
@@ -106,8 +109,8 @@ def test_whatever_predict_writes_reads_back_with_no_option(splitting, tmp_path, 
     path = tmp_path / ("out.conllu" if output_format == "conllu" else name)
     path.write_text(written, encoding="utf-8")
     expected = list(zip(sentences, tagger.tag(sentences), strict=True))
-    for field in [tagger.field, None] if name in BARE else [tagger.field]:  # as `evaluate` and as `finetune` read
-        assert [(sentence.words, sentence.tags) for sentence in read_labelled(path, field=field)] == expected
+    for heads in [tagger.heads, ()] if name in BARE else [tagger.heads]:  # as `evaluate` and as `finetune` read
+        assert [(sentence.words, sentence.tags) for sentence in read_labelled(path, heads=heads)] == expected
 
 
 @pytest.mark.parametrize("output_format", ["columns", "conllu"])
@@ -116,7 +119,7 @@ def test_a_tagger_scores_100_on_its_own_output_and_the_other_tags_stay(ner_model
     output.write_text("".join(mtls_hf.predict(ner_model, data / "test.txt", output_format=output_format)))
     result = mtls_hf.evaluate(ner_model, output)
     assert (result["metric"], result["score"]) == ("f1", 100)
-    old = read_labelled(output, field=decide_field(Counter(["NOUN"])))
+    old = read_labelled(output, heads=[tag_head(decide_field({"NOUN": 1}), ["NOUN"])])
     assert [(s.words, s.tags) for s in old] == [(s.words, s.tags) for s in read_labelled(data / "test.txt")]
 
 
@@ -144,12 +147,12 @@ def test_a_label_that_would_break_the_output_is_refused(splitting, data):
     ],
 )
 def test_a_program_that_writes_a_sentence_and_waits_gets_its_answer(splitting, monkeypatch, question, answer):
-    monkeypatch.setattr("mtls_hf.data.pipes._FIRST_PAUSE_SECONDS", 0.01)
+    tagger, lines = FakeTagger(splitting, ["X"]), None if "\t" in question or "{" in question else "sentences"
     reading, writing = os.pipe()
     answers = queue.Queue()
     with os.fdopen(reading) as stdin:
         monkeypatch.setattr(sys, "stdin", stdin)
-        thread = threading.Thread(target=lambda: [*map(answers.put, mtls_hf.predict(FakeTagger(splitting, ["X"])))])
+        thread = threading.Thread(target=lambda: [*map(answers.put, mtls_hf.predict(tagger, lines=lines))])
         thread.start()
         try:
             for _ in range(2):
@@ -158,3 +161,40 @@ def test_a_program_that_writes_a_sentence_and_waits_gets_its_answer(splitting, m
         finally:
             os.close(writing)
             thread.join()
+
+
+def test_wrapped_lines_are_joined_however_slowly_a_pipe_gives_them(splitting, monkeypatch, tmp_path):
+    lines = [
+        "Early on Monday the ferry left the",
+        "harbour and headed for the islands.",
+        "Nobody on board spoke a word until",
+        "dusk.",
+        "",
+        "",
+    ]
+    (file := tmp_path / "a.txt").write_text("\n".join(lines) + "\n")
+    expected = list(mtls_hf.predict(tagger := FakeTagger(splitting, ["X"]), file, output_format="conllu"))
+    assert len(expected) == 2
+    assert expected[1].endswith("SpacesAfter=\\n\\n\\n\n\n")
+    monkeypatch.setattr("mtls_hf.data.pipes.Pipe.pauses_after", lambda self, line: True)
+    reading, writing = os.pipe()
+    os.write(writing, file.read_bytes())
+    os.close(writing)
+    with os.fdopen(reading) as stdin:
+        monkeypatch.setattr(sys, "stdin", stdin)
+        assert list(mtls_hf.predict(tagger, output_format="conllu")) == expected
+
+
+def test_predict_streams(splitting, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(text := io.BytesIO("ⲡ ⲛⲟⲩⲧⲉ\n".encode() * 100_000)))
+    answers = mtls_hf.predict(FakeTagger(splitting, ["X"]))
+    assert next(answers) == "ⲡ\tX\nⲛⲟⲩⲧⲉ\tX\n\n"
+    assert text.tell() < 100_000
+
+
+@pytest.mark.parametrize("output_format", ["columns", "conllu", "jsonl"])
+@pytest.mark.parametrize("name", ["text.txt", "bare.conllu", "bare.csv", "bare.json", "bare.tsv"])
+def test_several_fields_are_written_in_every_format(parser_model, tmp_path, name, output_format):
+    (path := tmp_path / name).write_text(BARE[name]([["Мнпян", "погздил", "."]]), encoding="utf-8")
+    written = "".join(mtls_hf.predict(parser_model, path, output_format=output_format))
+    assert all(value in written for value in ("VERB", "root", "punct"))

@@ -1,5 +1,6 @@
 import json
 import re
+import unicodedata
 
 import conllu
 import pytest
@@ -12,13 +13,14 @@ STORY = "\n ⲁⲃⲟⲥ  ⲇⲉⲧϥ.\tⲁⲃⲟⲥ ⲇⲉⲱⲛ.\nⲇⲉⲧϥ\
 
 def rebuilt(text):
     def spelt(value):
-        named = {"s": " ", "t": "\t", "n": "\n"}
+        named = {"s": " ", "t": "\t", "n": "\n", "r": "\r"}
         return re.sub(r"\\(u....|.)", lambda match: named.get(match[1]) or chr(int(match[1][1:], 16)), value)
 
     marks = [(word["form"], word["misc"] or {}) for sentence in conllu.parse(text) for word in sentence]
     return "".join(
-        spelt(misc.get("SpacesBefore", "")) + form + spelt(misc.get("SpacesAfter", " " * ("SpaceAfter" not in misc)))
-        for form, misc in marks
+        spelt(misc.get("SpacesBefore", "") + misc.get("SpacesInToken", form))
+        + spelt(misc.get("SpacesAfter", " " * ("SpaceAfter" not in misc and number < len(marks))))
+        for number, (form, misc) in enumerate(marks, 1)
     )
 
 
@@ -47,15 +49,70 @@ def test_a_folder_gives_documents_with_unique_ids(cli, fast_model, texts):
 
 
 @pytest.mark.parametrize("lines", ["sentences", "wrapped"])
-def test_the_text_can_be_rebuilt_from_its_spacing(fast_model, tmp_path, lines):
-    (file := tmp_path / "a.txt").write_text(text := STORY + "ⲇⲉⲧϥ \n  ⲁⲃⲟⲥ.\n", encoding="utf-8")
+@pytest.mark.parametrize(("ending", "last"), [("\n", "\n"), ("\r\n", ""), ("\r", " "), ("\r\r\n", "\r\n\n")])
+def test_the_text_can_be_rebuilt_from_its_spacing(fast_model, tmp_path, lines, ending, last):
+    text = (STORY + "ⲇⲉⲧϥ \n  ⲁⲃⲟⲥ-\nⲇⲉⲧϥ 北\n 京.").replace("\n", ending) + last
+    (file := tmp_path / "a.txt").write_bytes(text.encode())
     assert rebuilt("".join(mtls_hf.predict(fast_model, file, output_format="conllu", lines=lines))) == text
 
 
-def test_a_bad_file_is_reported_and_the_others_are_tagged(cli, fast_model, texts, tmp_path):
-    (texts / "a.pdf").write_bytes(b"%PDF\xff")
-    assert "1 of 5 files" in refusal(cli("predict", "--model", fast_model, texts, "--output", tmp_path / "out"))
-    assert len([path for path in (tmp_path / "out").rglob("*") if path.is_file()]) == 4
+@pytest.mark.parametrize("mode", ["joined", "folder", "file", "suggest", "inspect"])
+def test_no_file_stops_the_others(cli, fast_model, bert, tmp_path, mode):
+    (folder := tmp_path / "in").mkdir()
+    (folder / "a empty.txt").touch()
+    (folder / ("b" * 251 + ".txt")).write_text("ⲁⲃⲟⲥ ⲇⲉⲧϥ.\n", encoding="utf-8")
+    (folder / unicodedata.normalize("NFD", "é.txt")).write_text("ⲕⲗⲱⲛ ⲙⲡⲟⲥ ⲑⲓⲧϥ\n", encoding="utf-8")
+
+    def run(out):
+        arguments = {
+            "joined": ["predict", "--model", fast_model],
+            "folder": ["predict", "--model", fast_model, "--output", out],
+            "file": ["predict", "--model", fast_model, "--output", out / "all.conllu"],
+            "suggest": ["suggest", "--model", fast_model],
+            "inspect": ["inspect", "--backbone", bert, "--picture", tmp_path / "a.png", "--output", out / "a.txt"],
+        }[mode]
+        out.mkdir()
+        status, written, messages = cli(*arguments, folder)
+        written += "".join(file.read_text(encoding="utf-8") for file in out.iterdir())
+        assert "ⲁⲃⲟⲥ" in written and "ⲕⲗⲱⲛ" in written
+        assert mode == "inspect" or ("# sent_id = é-" in written and unicodedata.is_normalized("NFC", written))
+        return status, messages
+
+    assert run(tmp_path / "first")[0] == 0
+    (folder / "a.pdf").write_bytes(b"%PDF\xff")
+    (folder / "a loop").symlink_to("a loop")
+    status, messages = run(tmp_path / "second")
+    assert "a.pdf, line 1" in messages and "a loop" in messages
+    assert (status, "2 of 5 files" in messages) == ((0, False) if mode in ("suggest", "inspect") else (2, True))
+
+
+def test_the_name_of_an_output_file_gives_its_format(cli, fast_model, tmp_path):
+    def run(name, *source):
+        return cli("predict", "--model", fast_model, *source, "--output", tmp_path / name)
+
+    for name in "a.conllu", "a.jsonl", "a.tsv":
+        assert run(name, "--sentence", "ⲁⲃⲟⲥ ⲇⲉⲧϥ")[0] == 0
+        assert [one.tags for one in mtls_hf.read_labelled(tmp_path / name)] == [["NOUN", "VERB"]]
+    assert (tmp_path / "a.tsv").read_bytes() == "ⲁⲃⲟⲥ\tNOUN\nⲇⲉⲧϥ\tVERB\n\n".encode()
+    assert "already exists" in refusal(run("a.tsv", "--sentence", "ⲁⲃⲟⲥ"))
+    assert "is a .conllu file" in refusal(run("b.csv", tmp_path / "a.conllu"))
+    assert "such as tagged.conllu" in refusal(run("b", "--sentence", "ⲁⲃⲟⲥ"))
+    (tmp_path / "words.jsonl").write_text('{"tokens": ["."]}\n')
+    run("b.jsonl", tmp_path / "words.jsonl")
+    assert (tmp_path / "b.jsonl").read_text() == '{"tokens": ["."], "tags": ["PUNCT"]}\n'
+
+
+@pytest.mark.parametrize("is_calibrated", [False, True])
+def test_scores_that_are_not_calibrated_are_said_to_be_so_once(
+    cli, fast_model, texts, data, monkeypatch, is_calibrated
+):
+    monkeypatch.setattr("mtls_hf.heads.base.Head.is_calibrated", is_calibrated)
+    for *arguments, shows_scores in [
+        ("predict", texts, "--output-format=jsonl", True),
+        ("predict", texts, False),
+        ("suggest", data / "dev.txt", "--doubts", True),
+    ]:
+        assert cli(*arguments, "--model", fast_model)[2].count("not calibrated") == (shows_scores and not is_calibrated)
 
 
 def predicted(model, path, text):

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from support import invented_sentences, refusal, write_columns
 
@@ -8,7 +10,7 @@ from mtls_hf.commands.suggest.selection import choose_sentences
 def test_a_doubt_counts_once_and_near_duplicates_are_left_out():
     texts = ["a b c d e f", "A b c d e g", "a q r s t u", "h i j k l m", "n o p v w x"]
     doubts = [[0.9, *[0] * 5]] * 3 + [[0.6, *[0] * 5], [0] * 6]
-    assert choose_sentences([text.split() for text in texts], doubts, 5) == [0, 3, 2, 4]
+    assert choose_sentences([text.split() for text in texts], doubts, 5, lambda index: False) == [0, 3, 2, 4]
 
 
 @pytest.mark.parametrize("output_format", ["conllu", "columns", "jsonl"])
@@ -23,6 +25,26 @@ def test_the_strange_sentence_is_suggested_in_a_form_to_train_on(fast_model, tmp
     assert [one.tags for one in sentences] == mtls_hf.Tagger.from_pretrained(fast_model).tag(
         [s.words for s in sentences]
     )
+
+
+def test_a_second_round_offers_only_new_sentences_under_new_ids(cli, fast_model, tmp_path):
+    (texts := tmp_path / "texts").mkdir()
+    (texts / "a.txt").write_text("ⲁⲃⲟⲥ ⲇⲉⲧϥ.\n  ⲕⲗⲱⲛ ⲙⲡⲟⲥ! ⲑⲓⲧϥ ⲝⲟⲟⲥ?\n", encoding="utf-8")
+    (texts / "b.txt").write_text("ⲣⲣⲱⲛ ⲍⲏⲧϥ\n", encoding="utf-8")
+
+    def identifiers(name, *options):
+        assert cli("suggest", "--model", fast_model, texts, "--output", tmp_path / name, *options)[0] == 0
+        return sorted(re.findall("# sent_id = (.*)", (tmp_path / name).read_text(encoding="utf-8")))
+
+    assert identifiers("1.conllu") == ["a-c1", "a-c14", "a-c25", "b-c1"]
+    assert identifiers("2.conllu", "--exclude", tmp_path / "1.conllu") == []
+    # One was split into other words, and one into two sentences.
+    corrected = [["ⲁⲃ", "ⲟⲥ", "ⲇⲉⲧϥ."], ["ⲑⲓⲧϥ"], ["ⲝⲟⲟⲥ", "?"]]
+    (done := tmp_path / "done").mkdir()
+    (done / "empty.txt").touch()
+    write_columns(done / "a.txt", [mtls_hf.Sentence(words, ["NOUN"] * len(words)) for words in corrected])
+    assert identifiers("3.conllu", "--exclude", done) == ["a-c14", "b-c1"]
+    assert "already exists" in refusal(cli("suggest", "--model", fast_model, texts, "--output", tmp_path / "1.conllu"))
 
 
 def test_doubts_name_the_line_of_a_swapped_label(cli, fast_model, data, tmp_path):

@@ -1,20 +1,23 @@
 """`inspect`: how a backbone and the renderer see a text, which tells whether it needs MTLS at all."""
 
 from collections import Counter, defaultdict
+from functools import partial
 from itertools import chain, count, islice
 from pathlib import Path
 from typing import Any
 
+from mtls_hf.backbones.catalogue import full_name
 from mtls_hf.backbones.choice import choose_backbone
 from mtls_hf.backbones.loading import Backbone
 from mtls_hf.commands.inspect.neighbours import describe_readings
 from mtls_hf.commands.inspect.preview import draw_words
+from mtls_hf.commands.predict.corpus_files import Corpus
 from mtls_hf.configuration_mtls import MTLSConfig
 from mtls_hf.data.detect.names import LabelColumn
 from mtls_hf.data.plain_text import read_sentences
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.files import PathLike
-from mtls_hf.tagger.checkpoints import load_config, load_model, load_processor
+from mtls_hf.tagger.saved_model import SavedModel
 from mtls_hf.tagger.word_encoder import WordEncoder
 from mtls_hf.text.characters import NO_SCRIPT, nfc
 from mtls_hf.text.word_order import WordOrder
@@ -37,7 +40,7 @@ def inspect(
     format: str | None = None,
     label_column: LabelColumn = None,
 ) -> dict[str, Any]:
-    """Reads `file`, plain or labelled, and returns `scripts`, `missing_characters`, `shown` and `picture`.
+    """Reads `file`, plain or labelled, or a folder, and returns `scripts`, `missing_characters`, `shown` and `picture`.
 
     `format` and `label_column` say how to read it, and without a file it reads standard input.
     With neither `backbone` nor `model`, `advice` has the backbone that `finetune` would pick, and the reason.
@@ -50,16 +53,14 @@ def inspect(
     if picture is not None and Path(picture).suffix.lower() != ".png":
         raise MTLSError(f"the picture is a PNG file, so its name {quoted(str(picture), 200)} must end in .png.")
     is_advice_wanted = backbone is None and model is None
-    processor, speller, backbone = _load_processors(backbone, model)
+    saved = None if model is None else SavedModel(model)
+    processor, speller, backbone = _load_processors(backbone, saved)
     orders = WordOrder()
-    sentences = read_sentences(
-        file,
-        processor.splitter,
-        format,
-        label_column=label_column,
-        on_block=lambda block: orders.add(block.read_columns()),
-    )
+    read = partial(read_sentences, splitter=processor.splitter, format=format, label_column=label_column)
+    sentences = Corpus(file).each(lambda one: read(one.path, on_block=lambda block: orders.add(block.read_columns())))
     first = list(islice(sentences, _ADVICE_SENTENCES))
+    if not first:
+        raise MTLSError("none of the files has words that can be read.")
     choice = choose_backbone(first) if is_advice_wanted else None
     if choice and choice.backbone:
         processor = speller = MTLSTokenizer.from_backbone(choice.backbone, "frozen")
@@ -69,8 +70,8 @@ def inspect(
     ranked = sorted(counts, key=lambda word: (scripts[word] == NO_SCRIPT, tokenizer.is_covered(word), -counts[word]))
     shown = [{"word": word, "count": counts[word]} for word in ranked[:words]]
     has_backbone = backbone is not None
-    if model is not None:
-        network: Any = load_model(model).mtls
+    if saved:
+        network: Any = saved.load_model().mtls
         has_backbone |= network.config.num_hidden_layers > 0
         table = (Backbone(backbone).load_model() if backbone else network).get_input_embeddings().weight.detach()
         readings = describe_readings(WordEncoder(network, processor), speller, table, ranked[:words])
@@ -95,18 +96,18 @@ def inspect(
 
 
 def _load_processors(
-    backbone: PathLike | None, model: PathLike | None
+    backbone: PathLike | None, model: SavedModel | None
 ) -> tuple[MTLSTokenizer, MTLSTokenizer, PathLike | None]:
     """The one that draws, one with the backbone's vocabulary, and the backbone unless the model holds all of it."""
     if model is None:
-        processor = MTLSTokenizer.from_backbone(backbone, "fast" if backbone is None else "default")
+        processor = MTLSTokenizer.from_backbone(backbone, "fast" if backbone is None else "tuned")
         return processor, processor, backbone
-    config, processor = load_config(model), load_processor(model)
+    config, processor = model.config, model.load_processor()
     if not config.use_glyphs:
         raise MTLSError("this model has no glyph reader to inspect. Give its backbone with --backbone instead.")
     if backbone is not None:
         given = MTLSConfig.from_backbone(backbone, config.preset)
-        names = {given.backbone_name, config.backbone_name} - {None}
+        names = {full_name(given.backbone_name), full_name(config.backbone_name)} - {None}
         same = _IDENTITY if config.freeze_backbone else (*_IDENTITY, "vocab_size")  # a frozen one may be trimmed
         if len(names) > 1 or any(getattr(given.text_config, n) != getattr(config.text_config, n) for n in same):
             raise MTLSError("the model was built on another backbone. Name that one, or leave --backbone out.")

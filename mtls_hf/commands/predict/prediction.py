@@ -1,34 +1,37 @@
 """`predict`: tags plain text or labelled files as a stream."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import os
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from mtls_hf.commands.predict.corpus_files import Tagged, find_documents, with_progress, write_documents
+from mtls_hf.commands.predict.corpus_files import Corpus, CorpusFile, Sources
 from mtls_hf.commands.predict.workers import in_order
-from mtls_hf.commands.predict.writer import Writer, Written, check_output_format
-from mtls_hf.data import Block, TextLine, read_for_tagging
+from mtls_hf.data import Block
 from mtls_hf.data.datasets import is_dataset_file
 from mtls_hf.data.detect.names import LabelColumn
 from mtls_hf.data.formats.registry import named_format
-from mtls_hf.data.lines import as_list, display_name
-from mtls_hf.data.plain_text import split_lines, unwrapped
+from mtls_hf.data.plain_text import Reading
+from mtls_hf.data.writing import output_formats
+from mtls_hf.data.writing.new_files import check_are_new, fitting_name, write_new
+from mtls_hf.data.writing.writer import Draft, Writer
 from mtls_hf.errors import MTLSError
-from mtls_hf.files import PathLike
-from mtls_hf.tagger.opening import open_tagger
+from mtls_hf.files import PathLike, check_is_empty
+from mtls_hf.split.line_joining import Paragraph, paragraphs_of
 from mtls_hf.tagger.tagging import Tagger
+from mtls_hf.text.document import Document
 
 CHUNK_WORDS = 4000  # tagged together, so that sentences of like length can share a batch
-_EXTENSIONS = {"columns": ".tsv", "conllu": ".conllu", "jsonl": ".jsonl"}
 
 
 def predict(
     model: PathLike | Tagger,
-    file: PathLike | Sequence[PathLike] | None = None,
+    file: Sources | None = None,
     *,
+    sentence: str | None = None,
     output: PathLike | None = None,
     format: str | None = None,
     label_column: LabelColumn = None,
@@ -40,10 +43,11 @@ def predict(
     workers: int = 1,
     chunk_words: int = CHUNK_WORDS,
 ) -> Iterator[str]:
-    """Tags `file` with `model`, and yields the output a sentence at a time.
+    """Tags `file`, or the text `sentence`, with `model`, and yields the output a sentence at a time.
 
-    `file` is a file, a folder, a list of those, or `None` for standard input. With `output`, a new folder, it writes a
-    file there for each before it returns, and yields their paths. `format` and `label_column` say how to read them.
+    `file` is a file, a folder, a list of those, or `None` for standard input. `format` and `label_column` say how to
+    read them. `output` is a new file such as `story.conllu`, or a new folder that gets a file for each. With it, all
+    is written before the call returns, and it yields the paths.
     Plain text gives `word<TAB>tag` lines, and a labelled file comes back with only the tagger's fields changed.
     `output_format` may be `"conllu"`, the default for several texts or fields, or `"jsonl"`.
     With `pretokenized`, whitespace separates the words of a text. `lines` says whether each line ends a sentence
@@ -53,102 +57,134 @@ def predict(
     """
     if workers < 1:
         raise MTLSError(f"--workers must be 1 or more, not {workers}.")
-    check_output_format(output_format)
-    reading = Reading(format, label_column, pretokenized, lines)
-    files: list[Any] = [] if file is None else as_list(file)
-    is_corpus = output is not None or (file is not None and (len(files) != 1 or Path(files[0]).is_dir()))
-    if output is not None and file is None:
-        raise MTLSError("--output needs files or a folder to tag. Redirect the output of standard input with >.")
-    documents = find_documents(files, output) if is_corpus else []
-    tagger = model if isinstance(model, Tagger) else open_tagger(model, int8, onnx)
-    tag = partial(_tag_file, tagger, reading, output_format, workers if tagger.is_small_export else 1, chunk_words)
-    if output is not None:
-        return map(str, write_documents(documents, output, lambda document: tag(document.path, document.name)))
-    if is_corpus:
-        return (text for one in with_progress(documents) for text in tag(one.path, one.name, is_joined=True)[1])
-    return (text for path in files or [None] for text in tag(path, None)[1])
+    if int8 and onnx is False:
+        raise MTLSError("--int8 runs in ONNX Runtime, so it cannot go with --no-onnx.")
+    if sentence is not None and (file is not None or not sentence.strip()):
+        raise MTLSError("--sentence takes some text, in place of a file.")
+    folder, target = (Path(output), None) if output is not None and _is_folder(output) else (None, output)
+    if folder and file is None:
+        raise MTLSError("this text has no name for a file in a folder. Give --output one, such as tagged.conllu.")
+    if folder:
+        check_is_empty(folder)
+    check_are_new(target)
+    output_formats.asked_format(output_format, target)
+    reading, corpus = Reading(format, label_column, pretokenized, lines), Corpus(file)
+    tagger = model if isinstance(model, Tagger) else Tagger.from_pretrained(model, int8, onnx)
+    output_formats.check_labels(tagger.heads)
+    job = _Job(tagger, reading, sentence, output_format, target, workers, chunk_words)
+    if folder:
+        paths = list(corpus.each(lambda one: [job.write_into(folder, one)]))
+    else:
+        texts = corpus.each(job.alone if corpus.is_one_file else job.among_others)
+        if target is None:
+            return _checked(texts, corpus)
+        paths = [write_new(target, texts)]
+    corpus.check()
+    return map(str, paths)
 
 
-@dataclass(frozen=True)
-class Reading:
-    """How to read a file that is to be tagged."""
+def _is_folder(output: PathLike) -> bool:
+    is_named_as_file = named_format(output, None) or Path(output).suffix.lower() in (".txt", ".conll")
+    if is_named_as_file and Path(output).suffix.lower() == ".gz":
+        raise MTLSError("predict does not pack its output. Leave .gz out of the name.")
+    return not is_named_as_file or Path(output).is_dir() or os.fspath(output).endswith(("/", os.sep))
 
-    format: str | None
-    label_column: LabelColumn
-    pretokenized: bool
-    lines: str | None
 
-    def __post_init__(self) -> None:
-        if self.pretokenized and self.lines == "wrapped":
-            raise MTLSError("--pretokenized takes each line for a sentence, so it cannot go with --lines wrapped.")
+def _checked(texts: Iterator[str], corpus: Corpus) -> Iterator[str]:
+    yield from texts
+    corpus.check()
 
-    def items(self, file: PathLike | None, tagger: Tagger) -> Iterator[Block | TextLine]:
-        format, column = self.format, self.label_column
-        if column is None and (self.pretokenized or self.lines):
-            format = named_format(file, format) or "text"  # even if it has tabs
-        columns = tagger.columns if tagger.has_fields else []
-        items = read_for_tagging(
-            file, format=format, label_column=column, field=tagger.field, labels=tagger.labels, columns=columns
+
+@dataclass
+class _Job:
+    tagger: Tagger
+    reading: Reading
+    sentence: str | None
+    output_format: str | None
+    target: PathLike | None  # the one file for all the output
+    workers: int
+    chunk_words: int
+    has_shown_scores = False
+
+    def alone(self, file: CorpusFile) -> Iterator[str]:
+        return self._tagged(file.path, "")[1]
+
+    def among_others(self, file: CorpusFile) -> Iterator[str]:
+        """It ends its last sentence, even at a bad line, so that the next file's words do not run on from it."""
+        extension, texts = self._tagged(file.path, file.name)
+        needed, end = 1 if named_format(f"_{extension}", None) == "jsonl" else 2, "\n\n"
+
+        def missing() -> Iterator[str]:
+            return filter(None, ["\n" * (needed - end[len(end.rstrip()) :].count("\n"))])
+
+        try:
+            for text in texts:
+                end = (end + text)[-8:]
+                yield text
+        except MTLSError:
+            yield from missing()
+            raise
+        yield from missing()
+
+    def write_into(self, folder: Path, file: CorpusFile) -> Path:
+        extension, texts = self._tagged(file.path, file.name)
+        (parent := folder / file.place.parent).mkdir(parents=True, exist_ok=True)
+        return write_new(parent / fitting_name(file.place.name, extension), texts)
+
+    def _tagged(self, path: Path | None, name: str) -> tuple[str, Iterator[str]]:
+        """The extension that suits the output, and its text."""
+        heads, characters, reading = self.tagger.heads, self.tagger.splitter.characters, self.reading
+        items = (
+            paragraphs_of(self.sentence, characters, reading.line_kind)
+            if self.sentence
+            else reading.items(path, characters, heads)
         )
-        return unwrapped(items, tagger.splitter.characters, "sentences" if self.pretokenized else self.lines)
+        chunks = in_chunks(items, self.chunk_words)
+        chunks = chain([first := next(chunks)], chunks)
+        own = _own_extension(path) if isinstance(first[0], Block) else None
+        chosen = self._format(first[0], own, name)
+        writer = output_formats.make_writer(chosen, heads, characters, reading.label_column, name)
+        extension = own if own is not None and chosen == "columns" else writer.extension
+        output_formats.check_suits(self.target, extension)
+        if writer.shows_scores and not self.has_shown_scores:
+            output_formats.note_uncalibrated(heads)
+            self.has_shown_scores = True
+        if own is not None:
+            return extension, chain.from_iterable(map(partial(self._blocks, writer), chunks))
+        workers = self.workers if self.tagger.network.is_small else 1
+        drafts = in_order(partial(self._drafts, writer), chunks, workers, lambda chunk: chunk[-1].pauses)
+        return extension, map(writer.finished, chain.from_iterable(drafts))
+
+    def _format(self, first: Block | Paragraph, own_extension: str | None, name: str) -> str:
+        if self.target and own_extension == Path(self.target).suffix:
+            return self.output_format or "columns"
+        if asked := output_formats.asked_format(self.output_format, self.target):
+            return asked
+        if isinstance(first, Paragraph) and (first.record or name):
+            return "jsonl" if first.record else "conllu"
+        return "columns" if output_formats.is_one_tag(self.tagger.heads) else "conllu"
+
+    def _blocks(self, writer: Writer, blocks: list[Block]) -> Iterator[str]:
+        (document,) = self.tagger.fill([Document.of_words(block.words for block in blocks)], writer.shows_scores)
+        return writer.blocks(blocks, document)
+
+    def _drafts(self, writer: Writer, paragraphs: list[Paragraph]) -> list[Draft]:
+        documents = self.tagger.fill(self.reading.split(paragraphs, self.tagger.splitter), writer.shows_scores)
+        return list(chain.from_iterable(map(writer.drafts, paragraphs, documents)))
 
 
-def _tag_file(
-    tagger: Tagger,
-    reading: Reading,
-    output_format: str | None,
-    workers: int,
-    chunk_words: int,
-    file: PathLike | None,
-    document: str | None,
-    is_joined: bool = False,
-) -> Tagged:
-    writer = Writer(tagger, output_format, reading.label_column, document)
-    chunks = in_chunks(reading.items(file, tagger), chunk_words, display_name(file))
-    first = next(chunks)
-    chunks, item = chain([first], chunks), first[0]
-    if isinstance(item, Block):
-        writer.format = output_format or ("conllu" if tagger.has_fields else "columns")
-        extension = _own_extension(file) if writer.format == "columns" else _EXTENSIONS[writer.format]
-        texts = chain.from_iterable(map(writer.blocks, chunks))
-        return extension, _ending_its_sentence(texts, extension) if is_joined else texts
-    usual = "jsonl" if item.record else "conllu" if tagger.has_fields or document else "columns"
-    writer.format = output_format or usual
-    tagged = in_order(
-        partial(_tag_lines, writer, reading.pretokenized), chunks, workers, lambda lines: lines[-1].pauses
-    )
-    return _EXTENSIONS[writer.format], map(writer.finished, chain.from_iterable(tagged))
-
-
-def _ending_its_sentence(texts: Iterator[str], extension: str) -> Iterator[str]:
-    """So that the next file's words do not run on from this one's."""
-    end = ""
-    for text in texts:
-        end = (end + text)[-8:]
-        yield text
-    needed = 1 if extension.lower() in (".jsonl", ".ndjson", ".json") else 2
-    yield "\n" * max(0, needed - end[len(end.rstrip()) :].count("\n"))
-
-
-def _own_extension(file: PathLike | None) -> str:
+def _own_extension(file: Path | None) -> str:
     return ".jsonl" if file and is_dataset_file(file) else Path(Path(file or "").name.removesuffix(".gz")).suffix
 
 
-def in_chunks(items: Iterable[Block | TextLine], chunk_words: int, name: str) -> Iterator[list[Any]]:
+def in_chunks(items: Iterable[Block | Paragraph], chunk_words: int) -> Iterator[list[Any]]:
     """Runs of about this many words, or up to a pause. Comments and other columns count too, which bounds memory."""
-    chunk, words, has_words = [], 0, False
+    chunk, words = [], 0
     for item in items:
         chunk.append(item)
-        has_words = has_words or bool(item.words if isinstance(item, Block) else item.text.strip())
         words += 1 + (len(item.words) + item.characters // 500 if isinstance(item, Block) else len(item.text) // 6)
         if words >= chunk_words or item.pauses:
             yield chunk
             chunk, words = [], 0
     if chunk:
         yield chunk
-    if not has_words:
-        raise MTLSError(f"{name} has no words: it is empty, or holds only blank lines and comments.")
-
-
-def _tag_lines(writer: Writer, pretokenized: bool, lines: list[TextLine]) -> list[Written]:
-    return writer.sentences(list(split_lines(lines, writer.tagger.splitter, pretokenized)), lines)

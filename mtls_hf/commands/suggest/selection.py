@@ -7,7 +7,7 @@ that ends alike, it is worth less, so that the choice covers many different prob
 import heapq
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 from mtls_hf.text.characters import nfc
@@ -18,7 +18,9 @@ _COST_OF_A_SENTENCE = 3  # in words; without it, titles and scraps would win
 _NEARLY_SAME = 0.5  # of the words and pairs of words that two sentences have between them
 
 
-def choose_sentences(sentences: Sequence[Sequence[str]], doubts: Sequence[Sequence[float]], count: int) -> list[int]:
+def choose_sentences(
+    sentences: Sequence[Sequence[str]], doubts: Sequence[Sequence[float]], count: int, is_known: Callable[[int], bool]
+) -> list[int]:
     """The best first. `doubts` has how likely each word is to be wrong. Near-duplicates may leave too few."""
     keys = [[nfc(word).casefold() for word in words] for words in sentences]
     frequency = Counter(key for own in keys for key in own)
@@ -39,6 +41,8 @@ def choose_sentences(sentences: Sequence[Sequence[str]], doubts: Sequence[Sequen
         index = heapq.heappop(waiting)[1]
         if waiting and (entry := (-worth(index), index)) > waiting[0]:
             heapq.heappush(waiting, entry)
+            continue
+        if is_known(index):
             continue
         parts: set[object] = {*keys[index], *pairwise(keys[index])}
         if not any(len(parts & other) >= _NEARLY_SAME * len(parts | other) for other in chosen.values()):

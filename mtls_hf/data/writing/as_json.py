@@ -1,62 +1,70 @@
-"""Writes a tagged text as a line of JSON, which doccano imports and `finetune` reads."""
+"""Writes each paragraph or labelled sentence as a line of JSON, which doccano imports and `finetune` reads."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from statistics import fmean
 from typing import Any
 
+from mtls_hf.data.blocks import Block
 from mtls_hf.data.formats.annotation_tools import JOINER, other_keys, utf16_offsets
+from mtls_hf.data.writing.as_conllu import block_text
+from mtls_hf.data.writing.writer import Draft, Writer
+from mtls_hf.split.line_joining import Paragraph
+from mtls_hf.text.document import AnnotatedWord, Document
 from mtls_hf.text.entity_tags import find_entities
-from mtls_hf.text.sentence import Sentence
-from mtls_hf.text.word_boundaries import Token
 
 # Some readers take the first three for line breaks, and UTF-8 cannot hold the others.
 _ESCAPED = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029, *range(0xD800, 0xE000))}
 
 
-def json_line(
-    text: str,
-    sentences: Sequence[tuple[Sequence[Token], Sentence]],
-    entity_field: str | None,
-    source: dict[str, Any] | None = None,
-) -> str:
-    """`sentences` have their scores. `source` is the record that the text came from, whose other keys are kept."""
-    words: list[dict[str, Any]] = []
-    entities: list[dict[str, Any]] = []
-    token_number = 0
-    for number, (tokens, sentence) in enumerate(sentences, 1):
-        placed = [(index, word) for index, token in enumerate(tokens, token_number + 1) for word in token.words]
-        scores, token_number = next(iter(sentence.scores.values())), token_number + len(tokens)
-        for index, (token, (form, start, end)) in enumerate(placed):
-            word = {"text": form, "start": start, "end": end, "tag": sentence.tags[index]}
-            word |= {"score": round(scores[index], 4), "sentence": number, "token": token}
-            if len(sentence.fields) > 1:
-                word |= {
-                    name: int(v[index]) if name == "head" else v[index] for name, v in sentence.fields.items()
-                } | word
-            words.append(word)
-        for kind, first, stop in find_entities(sentence.fields[entity_field]) if entity_field else ():
-            start, end = placed[first][1].start, placed[stop - 1][1].end
-            if entities and start < entities[-1]["end"]:  # two words that share a span, which has room for one label
-                start = entities[-1]["end"]
-                start += len(text[start:end]) - len(text[start:end].lstrip())
+class JsonWriter(Writer):
+    extension = ".jsonl"
+    shows_scores = True
+
+    def drafts(self, paragraph: Paragraph, document: Document) -> list[Draft]:
+        return [self._record(document, paragraph.record or {})]
+
+    def blocks(self, blocks: Sequence[Block], document: Document) -> Iterator[str]:
+        for block, sentence in zip(blocks, document, strict=True):
+            if block.words:
+                alone = Document([sentence])
+                alone.text, sentence.tokens = block_text(block, self.characters)
+                yield self.finished(self._record(alone, {}))
+
+    def finished(self, draft: Draft, comments: Sequence[str] = (), identifier: str | None = None) -> str:
+        spelt = json.dumps(identifier or self._next_identifier(), ensure_ascii=False)
+        return f'{{"sent_id": {spelt}, {draft.text[1:]}'  # not `id`, which would replace doccano's own
+
+    def _record(self, document: Document, source: dict[str, Any]) -> Draft:
+        """`source` is the record that the text came from, whose other keys are kept."""
+        text, words = document.text, list(map(_word, document.words()))
+        if self.entity_field:
+            entities = list(_entities(document, self.entity_field))
+            spans = [(one["start"], one["end"], one["label"]) for one in entities]
+        else:
+            entities, shared = [], groupby(words, lambda word: (word["start"], word["end"]))
+            spans = [(*span, JOINER.join(word["tag"] for word in own)) for span, own in shared]
+        offsets = utf16_offsets(text)
+        label = [[offsets[start], offsets[end], tag] for start, end, tag in spans if text[start:end].strip()]
+        record = other_keys(source) | {"text": text, "words": words, "entities": entities, "label": label}
+        return Draft(json.dumps(record, ensure_ascii=False).translate(_ESCAPED) + "\n")
+
+
+def _word(word: AnnotatedWord) -> dict[str, Any]:
+    own = {"text": word.text, "start": word.start, "end": word.end, "tag": word.tag}
+    own |= {"score": round(word.score, 4), "sentence": word.sentence, "token": word.token}
+    return own | word.fields | own if len(word.fields) > 1 else own
+
+
+def _entities(document: Document, field: str) -> Iterator[dict[str, Any]]:
+    text, taken = document.text, 0
+    for sentence in document:
+        offsets = sentence.offsets
+        for kind, first, stop in find_entities(sentence.fields[field]):
+            start, end = offsets[first][0], offsets[stop - 1][1]
+            if start < taken:  # two words that share a span, which has room for one label
+                start = end - len(text[taken:end].lstrip())
             if start < end:
-                score = round(fmean(sentence.scores[entity_field or ""][first:stop]), 4)
-                entities.append(
-                    {"text": text[start:end], "start": start, "end": end, "label": kind or "entity", "score": score}
-                )
-    spans = [(one["start"], one["end"], one["label"]) for one in entities]
-    if not entity_field:
-        shared = groupby(words, lambda word: (word["start"], word["end"]))
-        spans = [(*span, JOINER.join(word["tag"] for word in own)) for span, own in shared]
-    offsets = utf16_offsets(text)
-    record = other_keys(source or {})
-    record |= {"text": text, "words": words, "entities": entities}
-    record["label"] = [[offsets[start], offsets[end], label] for start, end, label in spans if text[start:end].strip()]
-    return json.dumps(record, ensure_ascii=False).translate(_ESCAPED) + "\n"
-
-
-def with_identifier(line: str, identifier: str) -> str:
-    """Not as `id`, which would replace doccano's own."""
-    return f'{{"sent_id": {json.dumps(identifier, ensure_ascii=False)}, {line[1:]}'
+                score, taken = round(fmean(sentence.scores[field][first:stop]), 4), end
+                yield {"text": text[start:end], "start": start, "end": end, "label": kind or "entity", "score": score}
