@@ -21,11 +21,13 @@ if TYPE_CHECKING:
     from mtls_hf.commands.align import align as align
     from mtls_hf.commands.demo import demo as demo
     from mtls_hf.commands.evaluate import evaluate as evaluate
+    from mtls_hf.commands.export import export as export
     from mtls_hf.commands.finetune import finetune as finetune
     from mtls_hf.commands.finetune import learn_splitter as learn_splitter
     from mtls_hf.commands.inspect.inspection import inspect as inspect
     from mtls_hf.commands.inspect.preview import draw_words as draw_words
     from mtls_hf.commands.predict.prediction import predict as predict
+    from mtls_hf.commands.pretrain import pretrain as pretrain
     from mtls_hf.commands.project import project as project
     from mtls_hf.commands.search import search as search
     from mtls_hf.commands.suggest.suggestion import suggest as suggest
@@ -37,12 +39,10 @@ if TYPE_CHECKING:
     from mtls_hf.modeling_mtls import MTLSForSequenceClassification as MTLSForSequenceClassification
     from mtls_hf.modeling_mtls import MTLSForTokenClassification as MTLSForTokenClassification
     from mtls_hf.modeling_mtls import MTLSModel as MTLSModel
-    from mtls_hf.commands.export import export as export
     from mtls_hf.tagger.tagging import Tagger as Tagger
     from mtls_hf.text.sentence import Sentence as Sentence
     from mtls_hf.tokenization_mtls import MTLSTokenizer as MTLSTokenizer
     from mtls_hf.training.reader.imitation import Imitation as Imitation
-    from mtls_hf.training.reader.pretraining import pretrain as pretrain
     from mtls_hf.training.reader.teachers import TeacherSentences as TeacherSentences
     from mtls_hf.training.reader.teachers import TeacherWords as TeacherWords
     from mtls_hf.training.tagger.for_trainer import field_settings as field_settings
@@ -72,7 +72,7 @@ _HOMES = {
     "inspect": "commands.inspect.inspection",
     "learn_splitter": "commands.finetune",
     "predict": "commands.predict.prediction",
-    "pretrain": "training.reader.pretraining",
+    "pretrain": "commands.pretrain",
     "project": "commands.project",
     "read_labelled": "data.reading",
     "search": "commands.search",

@@ -40,8 +40,6 @@ from benchmarks.grid import (
     cells,
     starts_from_english,
 )
-from mtls_hf.training.planning.plan import Options, make_plan
-from mtls_hf.training.planning.starts import BackboneStart
 
 _WORDS_WORTH_AN_EXPORT = 10_000  # it gives the same tags in half the time
 
@@ -53,17 +51,16 @@ def tag_by_rule(word: str) -> str:
 
 
 def budget(train: list[mtls_hf.Sentence], system: str) -> dict[str, int]:
-    """The steps that OURS takes by default on a CPU. Every trained backbone gets them on any device, to compare.
+    """The steps that OURS takes by default. Every trained backbone gets them, to compare.
 
     Where OURS chooses to draw split words, a plain backbone gets as many positions instead.
     """
     if system in (BACKBONE, "paper") or "backbone" not in SYSTEMS[system] or "max_steps" in SYSTEMS[system]:
         return {}
-    start = BackboneStart(SYSTEMS[OURS]["backbone"], "default", None, {})
-    pieces = start.config.max_word_pieces if SYSTEMS[system].get("preset") == "plain" else None
-    options = Options(max_word_pieces=pieces, context_layers=0)
-    plan = make_plan(start.config, start.processor.word_tokenizer, train, options, "cpu")
-    return {"max_steps": plan.steps, "batch_size": plan.batch_size}
+    backbone, is_plain = SYSTEMS[OURS]["backbone"], SYSTEMS[system].get("preset") == "plain"
+    pieces = {"max_word_pieces": mtls_hf.MTLSConfig.max_word_pieces} if is_plain else {}
+    plan = mtls_hf.finetune(train=train, output="", dry_run=True, backbone=backbone, context_layers=0, **pieces)
+    return {"max_steps": plan["steps"], "batch_size": plan["batch_size"]}
 
 
 class Runner:

@@ -25,9 +25,10 @@ from mtls_hf.training.engine import loop
 from mtls_hf.training.engine.hardware import describe_hardware, make_accelerator
 from mtls_hf.training.engine.sampler import Schedule, as_examples
 from mtls_hf.training.planning.recipes import COMPACT
-from mtls_hf.training.tagger.batches import labelled_batches, trained_parameters
+from mtls_hf.training.tagger.batches import labelled_batches
+from mtls_hf.training.tagger.stages import Stage
 
-CONTESTANTS = {"MTLS": ("bert-base-cased", "default"), "XLM-R": ("xlm-roberta-base", "plain")}
+CONTESTANTS = {"MTLS": ("bert-base-cased", "tuned"), "XLM-R": ("xlm-roberta-base", "plain")}
 
 
 def load(name: str) -> mtls_hf.Tagger:
@@ -54,7 +55,7 @@ def make_trainer(name: str, schedule: Schedule) -> Callable[[range], None]:
     def batches(step: int) -> list[loop.Batch]:
         return labelled_batches(tagger, schedule.batch(step), accelerator)
 
-    parameters = trained_parameters(tagger.model)
+    parameters = Stage([], COMPACT.finetuning, 0).weights(tagger.model)
     job = loop.Job(
         name, tagger.model, parameters, COMPACT.finetuning.learning_rate, 1000, 0, batches, save_model=lambda: None
     )

@@ -73,10 +73,10 @@ TAGGERS = {
     "BERT": _in_torch("bert-base-cased"),
     "mBERT": _in_torch("bert-base-multilingual-cased"),
     "paper": _in_torch("bert-base-cased", "paper"),
-    "backbone": _in_torch("bert-base-cased", "default"),
-    "backbone, int8": _exported(_in_torch("bert-base-cased", "default"), int8=True),
-    "backbone, 4 layers": _in_torch("bert-base-cased", "default", 4),
-    "backbone, 4 layers, int8": _exported(_in_torch("bert-base-cased", "default", 4), int8=True),
+    "backbone": _in_torch("bert-base-cased", "tuned"),
+    "backbone, int8": _exported(_in_torch("bert-base-cased", "tuned"), int8=True),
+    "backbone, 4 layers": _in_torch("bert-base-cased", "tuned", 4),
+    "backbone, 4 layers, int8": _exported(_in_torch("bert-base-cased", "tuned", 4), int8=True),
 }
 PARSERS = {
     **_both_precisions("fast", CHECKPOINTS["fast"]),

@@ -23,7 +23,7 @@ from mtls_hf.errors import MTLSError
 
 logger = logging.getLogger(__name__)
 
-MULTILINGUAL = XLM_R.name
+FOR_SPEED = "No backbone is used, for speed."
 _OFFLINE = "--fast, or give a copy of it with --backbone FOLDER --preset frozen"
 _LEAST_GAIN = 1.0  # in nats. docs/how-it-works.md has the gains of known and unknown languages
 _HIDDEN_WORDS, _WORDS_PER_HIDDEN = 80, 5

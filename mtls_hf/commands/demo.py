@@ -5,6 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from mtls_hf.backbones.catalogue import BERT
 from mtls_hf.commands.finetune import finetune
 from mtls_hf.data.cantonese import CREDIT, read_hkcancor
 from mtls_hf.evaluation.lookup import Lookup
@@ -17,7 +18,6 @@ logger = logging.getLogger(__name__)
 
 TRAIN_WORDS = 20_000  # the size of a small treebank
 DEV_WORDS = 1500
-PLAIN_BACKBONE = "bert-base-cased"
 STEPS = 200
 BATCH_SIZE = 16
 LAYERS = 4
@@ -41,8 +41,8 @@ def demo(
     train, dev = sample_words(train, TRAIN_WORDS), sample_words(dev, DEV_WORDS)
     shown = [sentence for sentence in test if 6 <= len(sentence.words) <= 9][:_SHOWN_SENTENCES]
     lookup, runs = Lookup.learn(train), {}
-    tuned: dict[str, Any] = {"backbone": backbone or PLAIN_BACKBONE, "layers": layers, "max_steps": max_steps}
-    tuned["batch_size"] = BATCH_SIZE
+    source = {"backbone": backbone} if backbone else {"backbone": BERT.name, "revision": BERT.revision}
+    tuned: dict[str, Any] = {**source, "layers": layers, "max_steps": max_steps, "batch_size": BATCH_SIZE}
     ours = {"fast": fast} if fast or backbone is None else tuned
     with TemporaryDirectory() as scratch:
         for name, options in (("default", ours), ("plain", tuned | {"preset": "plain"})):

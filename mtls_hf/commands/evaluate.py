@@ -7,9 +7,9 @@ import numpy as np
 
 from mtls_hf.data.detect.names import LabelColumn
 from mtls_hf.data.lines import as_list
+from mtls_hf.data.reading import read_labelled
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.evaluation import analysis
-from mtls_hf.evaluation.gold import read_gold
 from mtls_hf.evaluation.label_checks import check_labels_fit
 from mtls_hf.evaluation.lookup import Lookup, load_lookup
 from mtls_hf.evaluation.report.page import Section, check_report_path, write_report
@@ -17,6 +17,7 @@ from mtls_hf.evaluation.running_text import split_anew
 from mtls_hf.evaluation.scoring import scores_of
 from mtls_hf.files import PathLike
 from mtls_hf.heads.comparison import Comparison, score_of
+from mtls_hf.tagger.saved_model import SavedModel
 from mtls_hf.tagger.tagging import Tagger
 
 
@@ -58,9 +59,10 @@ def evaluate(
 def _run(
     model: PathLike, data: PathLike, train: PathLike | None, from_text: bool, int8: bool, options: dict[str, Any]
 ) -> _Run:
-    tagger = Tagger.from_pretrained(model, int8)
-    gold = read_gold(tagger, data, split="test", **options)
-    lookup = Lookup.learn(read_gold(tagger, train, **options)) if train else load_lookup(model)
+    tagger = Tagger.from_pretrained(saved := SavedModel(model), int8)
+    options = options | {"heads": tagger.heads, "splitter": tagger.splitter}
+    gold = read_labelled(data, split="test", **options)
+    lookup = Lookup.learn(read_labelled(train, **options)) if train else load_lookup(saved)
     check_labels_fit(tagger.head, gold, quoted(str(data), 200))
     split = split_anew(tagger.splitter, gold) if from_text else None
     answers = tagger.annotate(split.sentences if split else [sentence.words for sentence in gold], with_scores=True)

@@ -15,7 +15,6 @@ from mtls_hf.data.writing.as_conllu import ConlluWriter
 from mtls_hf.data.writing.new_files import check_are_new, write_new
 from mtls_hf.errors import MTLSError
 from mtls_hf.files import PathLike
-from mtls_hf.heads.tags import TagHead
 from mtls_hf.render.font_archive import bundled_fonts
 from mtls_hf.split.splitter import Splitter
 from mtls_hf.tagger.tagging import Tagger
@@ -67,7 +66,7 @@ class Projection:
             raise MTLSError("--pretokenized takes the words as given, so it cannot go with --split-like.")
         self.linker, self.is_english, self._pretokenized = Linker(method), model is None, pretokenized
         self.source = english_tagger() if model is None else Tagger.from_pretrained(model)
-        if not isinstance(self.source.head, TagHead):
+        if not self.source.head.is_tag:
             raise MTLSError("only tags and entities can be carried across, and this model gives lemmas or trees.")
         for label in self.source.labels:
             check_tag(label)

@@ -17,7 +17,8 @@ Tags = Sequence[Sequence[str]]  # for each sentence, for each word
 
 def measure(head: Head, gold: Tags, predicted: Tags) -> dict[str, float]:
     """Figures from 0 to 1, over the words that have a gold tag."""
-    comparison = Comparison([head], *([Sentence(list(own), list(own)) for own in side] for side in (gold, predicted)))
+    labelled, tagged = ([Sentence(list(own), list(own)) for own in side] for side in (gold, predicted))
+    comparison = Comparison([head], labelled, tagged)
     right, words, _ = totals(comparison.paired(*comparison.column(head.columns[0])))
     figures = {"accuracy": right / max(1, words)}
     if head.metric == "f1":

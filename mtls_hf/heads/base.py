@@ -103,6 +103,10 @@ class Head(ABC):
         """Ready to be trained on them: with their labels, and all else that it counts in data."""
         return replace(self.with_labels_of(sentences), temperature=1.0)
 
+    def is_continued_by(self, later: Self) -> bool:
+        """Whether the head that was fitted to further data still has this one's task."""
+        return self.name == later.name and (not self.is_tag or {*self.labels} <= {*later.labels})
+
     def _needed_labels(self, sentences: Sequence[Sentence]) -> set[str]:
         return {label for sentence in sentences for label in sentence.fields[self.columns[0]]}
 

@@ -35,6 +35,9 @@ class EntityHead(TagHead):
         scheme.add(head.labels, (sentence.fields[self.name] for sentence in sentences))
         return replace(head, is_strict=scheme.is_strict) if scheme.has_entities else head
 
+    def is_continued_by(self, later: Self) -> bool:
+        return super().is_continued_by(later) and (not self.is_strict or getattr(later, "is_strict", False))
+
     def loss(self, scores: Tensor, targets: Tensor, lengths: Sequence[int], settings: ModelSettings) -> Tensor:
         by_word = super().loss(scores, targets, lengths, settings)
         if self.is_strict and settings.use_scheme_loss and len(scores):

@@ -20,7 +20,7 @@ Record = dict[str, Any]
 def own_head(name: str) -> Head | None:
     """One without labels yet, if the field of this name has a kind of its own and is not one of tags."""
     kind = next((kind for kind in KINDS if kind.fills == name), None)
-    return kind and kind(Field(kind(Field(name, False)).columns[0], False))
+    return kind(Field(kind(Field(name, False)).columns[0], False)) if kind else None
 
 
 def tag_head(field: Field, labels: Sequence[str] = (), is_strict: bool | None = False) -> Head:
@@ -39,8 +39,9 @@ def head_records(heads: Sequence[Head]) -> list[Record]:
 
 def recorded_head(record: Record) -> Head:
     kind = next(kind for kind in KINDS if kind.kind == record["kind"])
-    values = {own.name: record[own.name] for own in fields(kind) if own.name in record}
-    return kind(**values | {"field": Field(**record["field"])})
+    values: Record = {own.name: record[own.name] for own in fields(kind) if own.name in record}
+    values["field"] = Field(**record["field"])
+    return kind(**values)
 
 
 def first_head(records: list[Record], labels: list[str], column: str | int | None, is_strict: bool | None) -> Head:

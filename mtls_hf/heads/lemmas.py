@@ -19,6 +19,7 @@ from mtls_hf.text.lemma_rules import (
     learn_hashes,
     learn_rules,
     lemma_hashes,
+    sealed_label,
     unpack_hashes,
 )
 from mtls_hf.text.sentence import UNLABELLED, Sentence
@@ -69,6 +70,9 @@ class LemmaHead(Head):
 
     labels: Sequence[str] = (Rule().label,)
     hashes: str = ""  # from `learn_hashes`
+
+    def __post_init__(self) -> None:
+        self.labels = tuple(map(sealed_label, self.labels))
 
     @property
     def _rules(self) -> _Lemmatiser:

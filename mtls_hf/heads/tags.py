@@ -65,7 +65,8 @@ class TagHead(Head):
 
     def outcomes(self, comparison: Comparison) -> dict[str, list[Outcome]]:
         if self.name == "feats":
-            return {"UFeats": comparison.paired(*(list(map(_universal, side)) for side in comparison.column("feats")))}
+            right, found = (list(map(_universal, side)) for side in comparison.column("feats"))
+            return {"UFeats": comparison.paired(right, found)}
         return {self.name.upper() if self.name in ("upos", "xpos") else self.name: comparison.judged(self)}
 
 

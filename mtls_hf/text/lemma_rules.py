@@ -17,7 +17,6 @@ from mtls_hf.text.privacy import FREQUENT, digest, is_private, outline, seal, un
 
 MOST_CANDIDATES = 48  # for one word; those that match the most letters go first
 CASINGS: tuple[Callable[[str], str], ...] = (str.lower, str, str.capitalize, str.upper)
-SECRET_MARK = "!"  # ends the label of a rule that only an older model has, and that further training drops
 _MOST_ADDITIONS = 12  # rules that only add letters fit every word, and would crowd out the others
 _ENDING = 3  # letters
 _FEW_LETTERS, _FIRST_HAN = 3, "\u3400"  # one Han character tells as much as a few letters
@@ -54,7 +53,7 @@ class SealedRule:
     """A rule as its label shows it. It applies only to the words that it fits."""
 
     def __init__(self, label: str) -> None:
-        start, end, self.digest, self._sealed = label.removesuffix(SECRET_MARK).split(":")
+        start, end, self.digest, self._sealed = label.split(":")
         self.lengths, self.matched_letters = (int(start), int(end)), int(start) + int(end)
         self._opened: Rule | None = None
 
@@ -73,11 +72,8 @@ def _key(start: str, end: str) -> str:
 
 @lru_cache(maxsize=2**16)
 def sealed_label(label: str) -> str:
-    """Formats 3 and 4 saved rules in plain text, and some of those hold a number or an address."""
-    if not label.startswith("["):
-        return label
-    rule = Rule(*json.loads(label))
-    return rule.label + SECRET_MARK * any(map(is_private, rule))
+    """Formats 3 and 4 saved rules in plain text."""
+    return Rule(*json.loads(label)).label if label.startswith("[") else label
 
 
 def _nfd(text: str) -> str:
@@ -146,7 +142,6 @@ class RuleTable:
     """Rules are known by their numbers. One of them must be the rule that changes nothing."""
 
     def __init__(self, labels: Sequence[str]) -> None:
-        labels = list(map(sealed_label, labels))
         self.rules, self._unchanged = list(map(SealedRule, labels)), labels.index(Rule().label)
         self._by_digest: defaultdict[str, list[int]] = defaultdict(list)
         for number, rule in enumerate(self.rules):

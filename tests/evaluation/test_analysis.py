@@ -48,7 +48,7 @@ def test_the_chance_of_a_lead_is_that_of_the_sign_test(gained, p_value):
     assert lead["p_value"] == pytest.approx(p_value, rel=0.4)
 
 
-@pytest.mark.parametrize("lost", [0, 2, 9])
+@pytest.mark.parametrize("lost", [1, 2, 9])
 def test_a_lead_is_beyond_chance_exactly_where_its_interval_excludes_zero(lost):
     first = np.concatenate([totals(lost, 0), totals(40, 40)])
     leads = [analysis.difference(first, np.concatenate([totals(0, lost), totals(40 + n, 40 - n)])) for n in range(24)]

@@ -10,7 +10,7 @@ from support import encode, invented_sentences
 from transformers import pipeline
 
 import mtls_hf
-from mtls_hf import Sentence, Tagger
+from mtls_hf import MTLSTokenizer, Sentence, Tagger
 from mtls_hf.evaluation.metrics import measure
 from mtls_hf.heads.base import BLOCK_WORDS
 from mtls_hf.heads.entities import scheme_loss
@@ -133,6 +133,7 @@ def test_a_checkpoint_without_the_setting_tags_each_word_alone_as_it_did(ner_mod
     config = json.loads(path.read_bytes())
     del config["strict_entities"], config["heads"]
     path.write_text(json.dumps(config | {"format_version": 1}))
+    MTLSTokenizer.from_pretrained(ner_model, hides_private_words=False).save_pretrained(path.parent)
     assert answers_when_sure_of_inside(path.parent) == [("I-LOC", 1), ("I-LOC", 1)]
 
 

@@ -6,7 +6,7 @@ import pytest
 from splitting_support import CHARACTERS
 
 from mtls_hf.text.fields import Field
-from mtls_hf.text.lemma_rules import SECRET_MARK, Rule, RuleTable, learn_hashes, learn_rules, sealed_label
+from mtls_hf.text.lemma_rules import Rule, RuleTable, learn_hashes, learn_rules, sealed_label
 from mtls_hf.text.privacy import digest, is_private, outline, seal, unseal, withheld_labels
 from mtls_hf.text.spelling import spelling_hashes
 
@@ -52,13 +52,13 @@ def test_a_name_in_a_lemma_comes_only_from_its_own_word(word, name):
     assert [len(table.candidates(guess)) for guess in ("", "s", "dogs", "李")] == [1] * 4
 
 
-def test_the_plain_rules_of_an_older_model_are_sealed_and_its_secrets_marked():
+def test_the_plain_rules_of_an_older_model_are_sealed():
     rules = [Rule(), Rule("ge", "", "t", "en"), Rule("cl", "", "inic.example/berg", ""), Rule("", "", "一三八零", "号")]
     labels = [json.dumps(rule, ensure_ascii=False) for rule in rules]
     sealed = list(map(sealed_label, labels))
-    assert [label.endswith(SECRET_MARK) for label in sealed] == [False, False, True, True]
-    for table in RuleTable(labels), RuleTable(sealed):
-        assert [table.rules[number].apply("gesagt", 0) for number in table.candidates("gesagt")] == ["gesagt", "sagen"]
+    assert not any(secret in label for secret in ("berg", "一三八零") for label in sealed)
+    table = RuleTable(sealed)
+    assert [table.rules[number].apply("gesagt", 0) for number in table.candidates("gesagt")] == ["gesagt", "sagen"]
 
 
 def test_only_an_open_ended_field_has_its_rare_labels_withheld():

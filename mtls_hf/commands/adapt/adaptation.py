@@ -4,9 +4,10 @@ import copy
 import logging
 import math
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,19 +23,20 @@ from mtls_hf.data.formats.bitexts import Bitext
 from mtls_hf.data.plain_text import read_sentences
 from mtls_hf.encode.vocabulary import piece_texts
 from mtls_hf.encode.windows import count_positions
-from mtls_hf.errors import MTLSError, quoted
+from mtls_hf.errors import MTLSError
 from mtls_hf.evaluation.lookup import SENTENCE_EDGE, Lookup, TagPairs, load_lookup, load_tag_pairs, save_tag_pairs
 from mtls_hf.files import PathLike
 from mtls_hf.model.word_vectors import pack_words
+from mtls_hf.tagger.saved_model import SavedModel
 from mtls_hf.tagger.tagging import Tagger
 from mtls_hf.training.corpus.guessed_tags import guess_tags
 from mtls_hf.training.engine import loop
 from mtls_hf.training.engine.hardware import make_accelerator
-from mtls_hf.training.engine.run_folder import RunFolder, fingerprint, identify
-from mtls_hf.training.engine.sampler import Schedule, as_examples, sample_words
+from mtls_hf.training.engine.run_folder import RunFolder, identify, run_in
+from mtls_hf.training.engine.sampler import Schedule, as_examples, random_for, sample_words
 from mtls_hf.training.planning.plan import check_counts
 from mtls_hf.training.planning.recipes import COMPACT
-from mtls_hf.training.publish.model_card import describe_budget, describe_data, earlier_training, write_model_card
+from mtls_hf.training.publish.model_card import describe_data, earlier_training, write_model_card
 from mtls_hf.training.tagger.batches import labelled_batches
 
 logger = logging.getLogger(__name__)
@@ -76,41 +78,33 @@ def adapt(
         return adapt_to_translation(bitext, output, model, split_like, pretokenized, fast, max_steps, seed)
     if model is None or text is None or split_like is not None or fast:
         raise MTLSError("--text needs an English tagger as --model. --split-like and --fast go with --bitext only.")
-    tagger, lookup, pairs = Tagger.from_pretrained(model), load_lookup(model), load_tag_pairs(model)
+    saved = SavedModel(model)
+    tagger, lookup, pairs = Tagger.from_pretrained(saved), load_lookup(saved), load_tag_pairs(saved)
     if not (pairs and {"NOUN", "VERB"} <= set(tagger.labels)):
         raise MTLSError(
             "adapt needs a tagger of universal parts of speech that `finetune` trained on English, with the preset "
-            f"default and its disguised copies. {quoted(str(model), 200)} is not one."
+            f"tuned and its disguised copies. {saved.name} is not one."
         )
     if isinstance(text, (str, os.PathLike)):
         sample = _sample(read_sentences(text, tagger.processor.splitter, format, pretokenized), lookup)
     else:
         sample = _sample(text, lookup)
-    data = {"train": describe_data(text, sample), "dev": None, "earlier": earlier_training(model)}
-
+    data = {"train": describe_data(text, sample), "dev": None, "earlier": earlier_training(saved)}
     accelerator = make_accelerator()
-    folder = RunFolder(
-        output, fingerprint("adapt", identify(model), sample, max_steps, seed), accelerator.is_main_process
-    )
-    if record := folder.finished_record():
-        logger.info("This run has already finished.")
-        return record
-    with folder:
+
+    def work(folder: RunFolder) -> dict[str, Any]:
         schedule = Schedule(_guess(tagger, sample, pairs), COMPACT.finetuning.batch_size, seed)
-        steps = max_steps or _default_steps(tagger, schedule)
+        saves = [tagger.model.save_pretrained, tagger.processor.save_pretrained, partial(save_tag_pairs, pairs)]
+        save = partial(folder.publish, *saves, *([lookup.save] if lookup else []))
+        job = _reader_job(tagger, schedule, max_steps or _default_steps(tagger, schedule), accelerator)
+        progress = loop.train([replace(job, save_model=save)], folder, accelerator)
+        record = {"adapted": True, **data, **progress.record, "layers": tagger.model.config.num_hidden_layers}
+        record |= {"batch_size": schedule.batch_size, "learning_rate": job.learning_rate, "seed": seed}
+        record["epochs"] = round(progress.step / schedule.steps_per_epoch, 2)
+        folder.publish(partial(write_model_card, config=tagger.model.config, record=record))
+        return record
 
-        def save(staging: Path) -> None:
-            tagger.model.save_pretrained(staging)
-            tagger.processor.save_pretrained(staging)
-            save_tag_pairs(pairs, staging)
-            if lookup:
-                lookup.save(staging)
-
-        progress = _train_reader(tagger, schedule, steps, save, folder, accelerator)
-        record = {"adapted": True, **data, **describe_budget(tagger.model.config, schedule, progress, accelerator)}
-        folder.publish(lambda staging: write_model_card(staging, tagger.model.config, record))
-        folder.finish(record)
-    return record
+    return run_in(output, ["adapt", identify(model), sample, max_steps, seed], accelerator, work)
 
 
 def _sample(sentences: Iterable[Sequence[str]], lookup: Lookup | None) -> list[Sentence]:
@@ -172,24 +166,16 @@ def _default_steps(tagger: Tagger, schedule: Schedule) -> int:
     return math.ceil(POSITIONS / positions * schedule.steps_per_epoch)
 
 
-def _train_reader(
-    tagger: Tagger,
-    schedule: Schedule,
-    steps: int,
-    save: Callable[[Path], None],
-    folder: RunFolder,
-    accelerator: Accelerator,
-) -> loop.Progress:
+def _reader_job(tagger: Tagger, schedule: Schedule, steps: int, accelerator: Accelerator) -> loop.Job:
     reader: Any = tagger.model.mtls.embeddings.reader
     render = tagger.processor.word_tokenizer.renderer.render
     vocabulary = [text for text in piece_texts(tagger.processor).values() if text.isascii()]
 
     def batches(step: int) -> list[loop.Batch]:
-        chosen = np.random.default_rng([schedule.seed % 2**64, step]).integers(len(vocabulary), size=_ANCHOR_WORDS)
+        chosen = random_for(schedule.seed, step).integers(len(vocabulary), size=_ANCHOR_WORDS)
         first, *others = labelled_batches(tagger, schedule.batch(step), accelerator)
         return [first | {"anchors": pack_words([render(vocabulary[index]) for index in chosen])}, *others]
 
     parameters = [parameter for parameter in reader.parameters() if parameter is not reader.blend.weight]
     module, rate = _Anchored(tagger.model), COMPACT.finetuning.learning_rate
-    job = loop.Job("adapting", module, parameters, rate, steps, schedule.seed, batches, lambda: folder.publish(save))
-    return loop.train(job, folder, accelerator)
+    return loop.Job("adapting", module, parameters, rate, steps, schedule.seed, batches)

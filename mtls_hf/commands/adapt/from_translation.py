@@ -2,8 +2,8 @@
 
 import logging
 import math
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import chain
 from random import Random
 from typing import Any
@@ -13,26 +13,29 @@ from accelerate import Accelerator
 from scipy.special import softmax
 from sklearn.metrics import cohen_kappa_score
 
-from mtls_hf.backbones.choice import MULTILINGUAL, Choice, choose_backbone
-from mtls_hf.backbones.loading import Backbone
-from mtls_hf.backbones.trimming import TrimmedBackbone
+from mtls_hf.backbones.catalogue import XLM_R
+from mtls_hf.backbones.choice import FOR_SPEED, Choice, choose_backbone, picked_backbone
 from mtls_hf.commands.project import Projected, Projection, named, sample_indices
+from mtls_hf.data.detect.names import LabelColumn
 from mtls_hf.data.formats.bitexts import Bitext, bitext_files
 from mtls_hf.errors import MTLSError
 from mtls_hf.files import PathLike
+from mtls_hf.heads.base import Head
+from mtls_hf.tagger.saved_model import SavedModel
 from mtls_hf.tagger.tagging import Tagger
 from mtls_hf.text.entity_tags import OUTSIDE, split_tag
 from mtls_hf.text.sentence import UNLABELLED, Sentence
 from mtls_hf.training.corpus.material import Material
-from mtls_hf.training.corpus.self_training import text_digest
 from mtls_hf.training.engine.hardware import make_accelerator
 from mtls_hf.training.engine.loop import seed_torch
-from mtls_hf.training.engine.run_folder import RunFolder, check_may_hold_run, fingerprint, identify
+from mtls_hf.training.engine.run_folder import RunFolder, identify, run_in, text_digest
 from mtls_hf.training.engine.sampler import as_examples, labelled_examples
-from mtls_hf.training.planning.plan import Options, Plan, make_plan
+from mtls_hf.training.planning.frozen import FrozenPlanner
+from mtls_hf.training.planning.head_choice import choose_heads
+from mtls_hf.training.planning.plan import Options, Plan
 from mtls_hf.training.planning.starts import BackboneStart
-from mtls_hf.training.publish.model_card import describe_data, earlier_training, write_model_card
-from mtls_hf.training.tagger.run import train_tagger
+from mtls_hf.training.publish.model_card import describe_data, earlier_training
+from mtls_hf.training.tagger.run import Run
 from mtls_hf.training.tagger.stored_states import StoredStates
 from mtls_hf.translation.carrying import Votes
 from mtls_hf.translation.english import TAGGER, can_transfer, transfer_tagger
@@ -59,58 +62,60 @@ def adapt_to_translation(
     seed: int,
 ) -> dict[str, Any]:
     accelerator, files = make_accelerator(), bitext_files(bitext)
-    if accelerator.is_main_process:
-        check_may_hold_run(output)
     digests = [text_digest(file) for file in (*files, *filter(None, [split_like]))]
-    run = fingerprint("translation", digests, identify(model), pretokenized, fast, max_steps, seed)
-    folder = RunFolder(output, run, accelerator.is_main_process)
-    if record := folder.finished_record():
-        logger.info("This run has already finished.")
-        return record
-    with folder:
+
+    def work(folder: RunFolder) -> dict[str, Any]:
         projection = Projection(model, split_like, pretokenized, "statistical" if fast else "auto")
         is_slow = projection.source.model.config.num_hidden_layers > 0
         parts = list(projection.parts(bitext, _WORDS_WITH_BACKBONE if is_slow else math.inf, seed))
-        targets = [one.target for part in parts for one in part.pairs]
-        choice = Choice(None, [], "No backbone is used, for speed.") if fast else choose_backbone(targets, "--fast")
-        tagger = None
-        if choice.scripts and (model is None or can_transfer(projection.source.model.config)):
-            tagger = transfer_tagger(None if model is None else projection.source, set(choice.scripts))
-        if tagger and not choice.backbone and _agreement(tagger, parts[0], seed) > _LEAST_AGREEMENT:
-            choice = Choice(
-                MULTILINGUAL, choice.scripts, "XLM-R is used, since its guesses agree with the translation."
-            )
+        choice, tagger = _choose(projection, parts, seed) if not fast else (Choice(None, [], FOR_SPEED), None)
         logger.info("%s", choice.reason)
         sentences, votes = _sample(parts, _WORDS_WITH_BACKBONE if choice.backbone else _WORDS_WITHOUT, seed)
-        options = Options(max_steps=max_steps, seed=seed, disguise=False)
+        options, transfers = Options(max_steps=max_steps, seed=seed), tagger is not None
         seed_torch(seed)
-        transfers = bool(tagger and choice.backbone)
-        if tagger and transfers:
-            tagger.stored = stored = StoredStates(tagger.encoder, folder.scratch, accelerator)
+        if tagger:
+            tagger.encoder.stored = stored = StoredStates(tagger.encoder, folder.scratch, accelerator)
             stored.add("translated", [one.words for one in as_examples(sentences)], may_round=True)
-            sentences = _with_own_guesses(tagger, sentences, votes)
-            plan = _transfer_plan(tagger, sentences, options, accelerator)
+            material = _material(_with_own_guesses(tagger, sentences, votes), tagger.heads)
+            plan = _transfer_plan(tagger, material, options, accelerator)
         else:
             sentences = _with_signs(sentences, projection.source.labels, Random(seed))
-            tagger, plan = _new_tagger(projection.source, choice, sentences, options, accelerator)
+            material = _material(sentences, column=projection.source.field.name)
+            tagger, plan = _new_tagger(choice, material, options, accelerator)
         tagger.processor.splitter = projection.splitter
-        plan = replace(plan, late_words=0)  # a model's labels cannot tell how often it is right
         logger.info("%s", plan.describe())
-        record = train_tagger(tagger, plan, Material(labelled_examples(sentences)), folder, accelerator) | {
-            "adapted": True,
+        run = Run(tagger, plan, material, folder, accelerator)
+        data: dict[str, Any] = {
             "train": describe_data(files, sentences),
             "dev": None,
-            "earlier": earlier_training(model or TAGGER),
-            "alignment": projection.linker.method,
-            "transfer": transfers,
             "split_like": split_like is not None,
         }
+        data |= {"earlier": earlier_training(SavedModel(model or TAGGER)), "alignment": projection.linker.method}
+        record = run.carry_out(data | {"split_like": split_like is not None, "transfer": transfers})
         if not transfers:
-            _expect_more_nouns(tagger)
-            folder.publish(tagger.model.save_pretrained)
-        folder.publish(partial(write_model_card, config=tagger.model.config, record=record))
-        folder.finish(record)
-    return record
+            _expect_more_nouns(run.tagger)
+            run.save()
+        return record
+
+    identity = ["translation", digests, identify(model), pretokenized, fast, max_steps, seed]
+    return run_in(output, identity, accelerator, work)
+
+
+def _choose(projection: Projection, parts: list[Projected], seed: int) -> tuple[Choice, Tagger | None]:
+    """A backbone, and the source's tagger on it if that can read the translation."""
+    targets, source = [one.target for part in parts for one in part.pairs], projection.source
+    choice = projection.linker.target_choice or choose_backbone(targets, "--fast")
+    if not (choice.scripts and (projection.is_english or can_transfer(source.model.config))):
+        return choice, None
+    tagger = transfer_tagger(None if projection.is_english else source, set(choice.scripts))
+    if not choice.backbone and _agreement(tagger, parts[0], seed) > _LEAST_AGREEMENT:
+        choice = Choice(XLM_R.name, choice.scripts, "XLM-R is used, since its guesses agree with the translation.")
+    return choice, tagger if choice.backbone else None
+
+
+def _material(sentences: list[Sentence], old: Sequence[Head] = (), column: LabelColumn = None) -> Material:
+    examples = labelled_examples(sentences)
+    return Material(examples, choose_heads(examples, (), old, column), is_gold=False)
 
 
 def _agreement(tagger: Tagger, part: Projected, seed: int) -> float:
@@ -154,21 +159,19 @@ def _unless_missed(tag: str, guess: str) -> str:
     return UNLABELLED if split_tag(tag)[0] == OUTSIDE != split_tag(guess)[0] else tag
 
 
-def _transfer_plan(tagger: Tagger, sentences: list[Sentence], options: Options, accelerator: Accelerator) -> Plan:
-    size = round(_TRANSFER_STEP_WORDS * len(sentences) / sum(len(one.words) for one in sentences))
+def _transfer_plan(tagger: Tagger, material: Material, options: Options, accelerator: Accelerator) -> Plan:
+    size = round(_TRANSFER_STEP_WORDS * len(material.train) / sum(len(one.words) for one in material.train))
     options = replace(options, epochs=_TRANSFER_EPOCHS, learning_rate=_TRANSFER_RATE, batch_size=max(1, size))
-    return make_plan(tagger.model.config, tagger.processor.word_tokenizer, sentences, options, accelerator.device.type)
+    config, tokenizer = tagger.model.config, tagger.processor.word_tokenizer
+    return FrozenPlanner(config, tokenizer, material, options, accelerator.device.type).plan()
 
 
-def _new_tagger(
-    source: Tagger, choice: Choice, sentences: list[Sentence], options: Options, accelerator: Accelerator
-) -> tuple[Tagger, Plan]:
-    backbone = TrimmedBackbone(Backbone(MULTILINGUAL), set(choice.scripts)) if choice.backbone else None
-    start = BackboneStart(backbone, "frozen" if backbone else "fast", None, {})
-    epochs = min(_MOST_EPOCHS, _TRAINED_WORDS / sum(len(one.words) for one in sentences))
-    options = replace(options, epochs=epochs, label_column=source.field.name)
-    plan = make_plan(start.config, start.processor.word_tokenizer, sentences, options, accelerator.device.type)
-    return start.build(plan, options, accelerator), plan
+def _new_tagger(choice: Choice, material: Material, options: Options, accelerator: Accelerator) -> tuple[Tagger, Plan]:
+    epochs = min(_MOST_EPOCHS, _TRAINED_WORDS / sum(len(one.words) for one in material.train))
+    backbone = picked_backbone(choice.scripts) if choice.backbone else None
+    start = BackboneStart(backbone, "frozen" if backbone else "fast", material, replace(options, epochs=epochs))
+    plan = start.plan(accelerator.device.type)
+    return start.build(plan, accelerator), plan
 
 
 def _expect_more_nouns(tagger: Tagger) -> None:

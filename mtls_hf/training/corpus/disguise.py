@@ -47,9 +47,9 @@ _RARE_BLOCKS = (range(0x1100, 0x1200), range(0x3000, 0x3040), range(0x3400, 0x4E
 _LETTER_RUN = re.compile(r"[A-Za-z]+(?:'[A-Za-z]+)*")
 
 
-def needs_disguises(tokenizer: WordTokenizer, train: list[Sentence]) -> bool:
+def needs_disguises(tokenizer: WordTokenizer, words: list[str]) -> bool:
     """Whether the text is in the backbone's own language: most words are Latin, and a single piece each."""
-    words = [word for sentence in train for word in sentence.words if any(map(str.isalpha, word))]
+    words = [word for word in words if any(map(str.isalpha, word))]
     whole = sum(w.isascii() and tokenizer.is_covered(w) and len(tokenizer.encode_word(w).ids) == 1 for w in words)
     return tokenizer.use_glyphs and whole > len(words) / 2
 

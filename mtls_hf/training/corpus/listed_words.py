@@ -10,7 +10,7 @@ from mtls_hf.data.detect.names import listed
 from mtls_hf.data.formats.word_lists import WordList
 from mtls_hf.errors import MTLSError
 from mtls_hf.text.fields import decide_field
-from mtls_hf.text.sentence import UNLABELLED, Sentence
+from mtls_hf.text.sentence import Sentence
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ def check_word_list(words: WordList, labels: set[str], has_entities: bool) -> No
         logger.warning("Only the word list has the tags %s. They are learned too.", listed(new))
 
 
-def invent_sentences(words: WordList, labelled: list[Sentence], columns: list[str], seed: int) -> list[Sentence]:
+def invent_sentences(words: WordList, labelled: list[Sentence], seed: int) -> list[Sentence]:
     """Each word stands with each of its tags: in a labelled sentence's place for that tag, or else among any others."""
     random, by_tag = Random(seed), _entries(words, prefers_usual=not labelled)
     for entries in by_tag.values():
@@ -55,8 +55,6 @@ def invent_sentences(words: WordList, labelled: list[Sentence], columns: list[st
     while rest:
         pairs = [rest.pop() for _ in range(min(len(rest), random.randint(*_LENGTHS)))]
         sentences.append(Sentence([word for word, _ in pairs], [tag for _, tag in pairs]))
-    for sentence in sentences if columns else ():
-        sentence.fields = {name: [UNLABELLED] * len(sentence.words) for name in columns} | {columns[0]: sentence.tags}
     return sentences
 
 

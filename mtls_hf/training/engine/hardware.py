@@ -2,24 +2,23 @@
 
 import os
 import platform
-import re
-from functools import cache
-from pathlib import Path
+from collections.abc import Sequence
+from typing import TypeVar
 
-import psutil
 import torch
 from accelerate import Accelerator
 from accelerate.state import AcceleratorState
 
 PRECISION_VARIABLE = "ACCELERATE_MIXED_PRECISION"
-_LAUNCH_COMMAND = re.compile(r"accelerate[-.\w]*?(\.exe)?[-.\0]launch(\.exe)?\0")
+
+Item = TypeVar("Item")
 
 
 def make_accelerator() -> Accelerator:
     """On a GPU in mixed precision where there is one, unless the user or the caller has chosen already."""
     if AcceleratorState._shared_state:
         return Accelerator()
-    precision = chosen_precision()
+    precision = os.environ.get(PRECISION_VARIABLE)  # which `accelerate launch` always sets
     if precision is None and torch.cuda.is_available():
         precision = "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
     # Without `cpu`, several processes on CPUs would each train alone.
@@ -28,40 +27,14 @@ def make_accelerator() -> Accelerator:
 
 def trains_in_cpu_bf16(accelerator: Accelerator, is_small: bool) -> bool:
     """Unless the user has chosen a precision. It is slower for a small network, and on a CPU without instructions."""
-    is_chosen = chosen_precision() is not None or accelerator.mixed_precision != "no"
+    is_chosen = PRECISION_VARIABLE in os.environ or accelerator.mixed_precision != "no"
     is_faster = not is_small and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     return accelerator.device.type == "cpu" and not is_chosen and is_faster
 
 
-def chosen_precision() -> str | None:
-    """`accelerate launch` sets the variable to `no` when it is told nothing, and that is not the user's choice."""
-    precision = os.environ.get(PRECISION_VARIABLE)
-    return _meaning_of_no() if precision == "no" else precision
-
-
-@cache
-def _meaning_of_no() -> str | None:
-    """The launcher passes on no sign of what it was told, so this reads its command line."""
-    try:
-        for process in psutil.Process().parents():
-            command = "\0".join(process.cmdline())
-            if launch := _LAUNCH_COMMAND.search(command):
-                is_told = _names_precision(command[launch.end() :].split("\0"), Path(process.cwd()))
-                return "no" if is_told else process.environ().get(PRECISION_VARIABLE)
-    except psutil.Error:  # another user's process, which is no launcher of ours
-        pass
-    return "no"
-
-
-def _names_precision(arguments: list[str], folder: Path) -> bool:
-    """Whether the launcher's options or its saved configuration do."""
-    from accelerate.commands.config.config_args import default_config_file, load_config_from_file
-    from accelerate.commands.launch import launch_command_parser
-
-    options, _ = launch_command_parser().parse_known_args(arguments)
-    file = folder / (options.config_file or default_config_file)
-    is_configured = file.is_file() and load_config_from_file(str(file)).mixed_precision
-    return bool(options.mixed_precision or is_configured)
+def own_share(items: Sequence[Item], accelerator: Accelerator) -> list[Item]:
+    """Of this process."""
+    return list(items[accelerator.process_index :: accelerator.num_processes])
 
 
 def describe_hardware(accelerator: Accelerator, is_small: bool = False) -> str:

@@ -4,9 +4,9 @@ import logging
 import math
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from tqdm import tqdm
 
 from mtls_hf.errors import MTLSError
 from mtls_hf.model.attention import without_cudnn_attention
-from mtls_hf.training.engine.hardware import trains_in_cpu_bf16
+from mtls_hf.training.engine.hardware import describe_hardware, trains_in_cpu_bf16
 from mtls_hf.training.engine.run_folder import RunFolder
 
 logger = logging.getLogger(__name__)
@@ -47,8 +47,10 @@ def learning_rate_share(step: int, steps: int) -> float:
     return min((step + 1) / warm_up, (steps - step) / max(1, steps - warm_up))
 
 
-@dataclass
+@dataclass(frozen=True)
 class Job:
+    """A stage, as the loop sees it."""
+
     name: str
     module: nn.Module
     parameters: list[nn.Parameter]
@@ -56,7 +58,7 @@ class Job:
     steps: int
     seed: int
     batches: Callable[[int], list[Batch]]  # this process's batches for a step; their losses add up
-    save_model: Callable[[], None]
+    save_model: Callable[[], None] | None = None  # a first stage saves none and has no curve
     score: Callable[[], float] | None = None  # on dev; higher is better
     fewest_steps: int | None = None  # if set, it ends early once it has converged, but not before this
     score_items: int | None = None  # if set, a later checkpoint wins unless it is worse beyond chance on so many
@@ -64,10 +66,7 @@ class Job:
     max_gradient_norm: float = 1.0
     rate_shares: dict[nn.Parameter, float] = field(default_factory=dict)  # of `learning_rate`; 1 for all others
     betas: tuple[float, float] = (0.9, 0.999)
-    earlier: "Job | None" = None  # a first stage for some of the parameters, whose result is kept if it stays the best
-    has_curve: bool = True  # a first stage has none, since its steps are counted apart
-    guards_start: bool = False  # a checkpoint that scores clearly below the start is never kept
-    prefers_last: bool = False  # of the others, the last one wins
+    prefers_last: bool = False  # over a better one, unless it is clearly worse than the start
     finish_step: Callable[[], bool] | None = None  # it may adjust the weights, and says whether the job is done
     probe: tuple[int, Callable[[], list[float]]] | None = None  # a measurement, and the step after which it is taken
 
@@ -86,6 +85,17 @@ class Progress:
     seconds: float = 0.0
     stale_checkpoints: int = 0
     converged_step: int | None = None
+    hardware: str = ""
+
+    @property
+    def record(self) -> dict[str, Any]:
+        own: dict[str, Any] = {
+            "steps": self.step,
+            "best_step": self.best_step,
+            "converged": self.converged_step is not None,
+        }
+        own |= {"losses": self.losses, "curve": self.curve, "seconds": round(self.seconds), "hardware": self.hardware}
+        return own | ({"loss": self.losses[-1]} if self.losses else {})
 
     def last_step(self, job: Job) -> int:
         if self.done_step is not None:
@@ -107,24 +117,41 @@ def progress_bar(name: str, total: int, done: int, unit: str, is_shown: bool) ->
     return bar
 
 
-def train(job: Job, folder: RunFolder, accelerator: Accelerator) -> Progress:
-    """A step's batches and dropout depend only on its number and the seed, so a resumed run equals an unbroken one."""
-    state, progress = folder.load_state(), Progress()
-    if job.earlier and (state is None or state["job"] != job.name):
-        state, progress.seconds = None, train(job.earlier, folder, accelerator).seconds
-        _add_point(progress, accelerator, dev=_keep_if_best(job, progress))
-    elif job.guards_start and job.score and state is None:
-        job.module.to(accelerator.device)
-        _add_point(progress, accelerator, dev=_keep_if_best(job, progress))
-        progress.start_score = progress.best_score or 0.0
+def train(
+    jobs: Sequence[Job], folder: RunFolder, accelerator: Accelerator, start_score: float | None = None
+) -> Progress:
+    """Runs the jobs in turn, and returns the last one's progress. A later job trains all the weights of the one before.
+
+    A step's batches and dropout depend only on its number and the seed, so a resumed run equals an unbroken one.
+    `start_score` is that of a model that is in the folder already, which no clearly worse one then replaces.
+    """
+    resumed, progress = (folder.load_state() or {}).get("job"), Progress()
+    if start_score is not None and not resumed:
+        progress.start_score = progress.best_score = start_score
+        _add_point(progress, accelerator, dev=start_score)
+    first = [job.name for job in jobs].index(resumed) if resumed else 0
+    for number, job in enumerate(jobs[first:], first):
+        if number:
+            trained = dict.fromkeys(jobs[number - 1].parameters, TRAINED_RATE_SHARE)
+            job = replace(job, rate_shares=job.rate_shares | trained)
+        if number > first:  # what the last job made is kept, if it stays the best
+            progress = Progress(seconds=progress.seconds)
+            _add_point(progress, accelerator, dev=_keep_if_best(job, progress))
+        progress = _run(job, progress, folder, accelerator, is_resumed=job.name == resumed)
+    progress.hardware = describe_hardware(accelerator, jobs[-1].is_small)
+    return progress
+
+
+def _run(job: Job, progress: Progress, folder: RunFolder, accelerator: Accelerator, is_resumed: bool) -> Progress:
+    learned = {weight: weight.requires_grad for weight in job.module.parameters()}
     module, optimizer = prepare(job, accelerator)
-    if state is not None:
-        progress, state = _resume(job, state, optimizer, accelerator), None  # which frees a copy of the weights
+    if is_resumed:
+        progress = _resume(job, folder.load_state() or {}, optimizer, accelerator)
     interval = max(FEWEST_STEPS_BETWEEN_CHECKPOINTS, math.ceil(job.steps / CHECKPOINTS))
     last_saved = time.monotonic()
     started = last_saved - progress.seconds
 
-    with progress_bar(job.name, job.steps, progress.step, "step", folder.is_writer) as bar:
+    with progress_bar(job.name, job.steps, progress.step, "step", folder.is_writer and job.steps > 0) as bar:
         while progress.step < progress.last_step(job):
             for group in optimizer.param_groups:
                 group["lr"] = job.learning_rate * progress.rate_share(job) * group["rate_share"]
@@ -141,7 +168,7 @@ def train(job: Job, folder: RunFolder, accelerator: Accelerator) -> Progress:
                 score = _keep_if_best(job, progress)
                 _notice_convergence(job, progress)
                 bar.total = progress.last_step(job)
-            if job.has_curve and (is_checkpoint or progress.step % math.ceil(job.steps / CURVE_POINTS) == 0):
+            if job.save_model and (is_checkpoint or progress.step % math.ceil(job.steps / CURVE_POINTS) == 0):
                 _add_point(progress, accelerator, loss=round(progress.loss, 4), dev=score)
             progress.seconds = time.monotonic() - started
             is_due = is_checkpoint or time.monotonic() - last_saved > SECONDS_BETWEEN_SAVED_STATES
@@ -151,7 +178,9 @@ def train(job: Job, folder: RunFolder, accelerator: Accelerator) -> Progress:
             best = {} if progress.best_score is None else {"best dev": f"{progress.best_score:.1f}"}
             bar.set_postfix({"loss": f"{progress.loss:.3f}", **best}, refresh=False)
             bar.update()
-    accelerator.unwrap_model(module, keep_fp32_wrapper=False).requires_grad_(True).eval()
+    accelerator.unwrap_model(module, keep_fp32_wrapper=False).eval()
+    for weight, learns in learned.items():
+        weight.requires_grad_(learns)
     accelerator.free_memory()
     accelerator.wait_for_everyone()
     return progress
@@ -166,10 +195,9 @@ def prepare(job: Job, accelerator: Accelerator) -> tuple[nn.Module, Any]:
     for parameter in job.parameters:
         parameter.requires_grad_(True)
     job.module.to(accelerator.device)
-    shares = job.rate_shares | dict.fromkeys(job.earlier.parameters if job.earlier else (), TRAINED_RATE_SHARE)
     kinds: dict[tuple[float, float], list[nn.Parameter]] = {}
     for parameter in job.parameters:
-        kind = WEIGHT_DECAY * (parameter.ndim > 1), shares.get(parameter, 1.0)
+        kind = WEIGHT_DECAY * (parameter.ndim > 1), job.rate_shares.get(parameter, 1.0)
         kinds.setdefault(kind, []).append(parameter)
     groups = [{"params": them, "weight_decay": decay, "rate_share": share} for (decay, share), them in kinds.items()]
     module, optimizer = accelerator.prepare(
@@ -227,7 +255,8 @@ def _keep_if_best(job: Job, progress: Progress) -> float | None:
         and (job.prefers_last or score >= (progress.best_score or 0) - _chance(job, score))
     ):
         progress.best_step = progress.step
-        job.save_model()
+        if job.save_model:
+            job.save_model()
     return score
 
 

@@ -2,9 +2,10 @@
 
 import hashlib
 import json
+import logging
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from pickle import UnpicklingError
@@ -12,15 +13,44 @@ from types import TracebackType
 from typing import IO, Any, Self
 
 import torch
+from accelerate import Accelerator
 from filelock import FileLock, Timeout
 from safetensors import SafetensorError
 
+from mtls_hf.data.lines import check_can_be_read_twice, open_lines
 from mtls_hf.errors import MTLSError, quoted
-from mtls_hf.files import saved_files
+from mtls_hf.files import PathLike, saved_files
+
+logger = logging.getLogger(__name__)
 
 RECORD_FILE = "training.json"
 UNFINISHED_FOLDER = ".unfinished"
 _OWNER_FILE = "run"
+
+
+def run_in(
+    output: PathLike,
+    identity: Sequence[Any],
+    accelerator: Accelerator,
+    work: Callable[["RunFolder"], dict[str, Any]],
+    is_kept: bool = True,
+) -> dict[str, Any]:
+    """Claims the folder, lets `work` start or resume in it, and saves and returns the record that it gives.
+
+    `identity` tells the run from others. One that has finished there already only returns its record.
+    """
+    folder = RunFolder(output, fingerprint(*identity), accelerator.is_main_process)
+    if record := folder.finished_record():
+        logger.info("This run has already finished.")
+        return record
+    with folder:
+        record = work(folder)
+        if is_kept:
+            text = json.dumps({**record, "run": folder.run}, indent=2, ensure_ascii=False) + "\n"
+            folder.publish(lambda staging: (staging / RECORD_FILE).write_text(text, encoding="utf-8"))
+    if folder.is_writer and not is_kept:
+        shutil.rmtree(folder.path, ignore_errors=True)
+    return record
 
 
 def _contents(folder: Path) -> list[Path]:
@@ -31,7 +61,7 @@ def fingerprint(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:32]
 
 
-def identify(model: str | os.PathLike[str] | None) -> Any:
+def identify(model: PathLike | None) -> Any:
     """A folder by its contents, since a run must not be taken as done after its starting model was replaced."""
     if model is None or not Path(model).is_dir():
         return model
@@ -41,6 +71,15 @@ def identify(model: str | os.PathLike[str] | None) -> Any:
             with path.open("rb") as file:
                 digests.append(hashlib.file_digest(file, "sha256").hexdigest())
     return digests
+
+
+def text_digest(text: PathLike) -> str:
+    """Reading it also refuses a bad file before any training."""
+    check_can_be_read_twice(text)
+    digest = hashlib.sha256()
+    for line in open_lines(text):
+        digest.update(line.raw.encode())
+    return digest.hexdigest()
 
 
 def replace_file(path: Path, write: Callable[[IO[bytes]], object]) -> None:
@@ -56,7 +95,7 @@ def replace_file(path: Path, write: Callable[[IO[bytes]], object]) -> None:
         partial.unlink(missing_ok=True)
 
 
-def check_may_hold_run(path: str | os.PathLike[str]) -> None:
+def check_may_hold_run(path: PathLike) -> None:
     """Refuses a folder that no run can use, before it is known which run this is."""
     try:
         if not Path(path, RECORD_FILE).exists():
@@ -72,7 +111,7 @@ def _check_is_not_foreign(path: Path) -> None:
         )
 
 
-def _unwritable(path: str | os.PathLike[str], error: OSError) -> MTLSError:
+def _unwritable(path: PathLike, error: OSError) -> MTLSError:
     return MTLSError(f"cannot write to the output folder {quoted(str(path), 200)}: {error.strerror}.")
 
 
@@ -82,7 +121,7 @@ class RunFolder:
     `run` names the data and settings. Of several processes, only the one that `is_writer` changes the folder.
     """
 
-    def __init__(self, path: str | os.PathLike[str], run: str, is_writer: bool = True) -> None:
+    def __init__(self, path: PathLike, run: str, is_writer: bool = True) -> None:
         self.path, self.run, self.is_writer = Path(path), run, is_writer
         self._name = quoted(str(path), 200)
         self._is_new = not self.path.exists()
@@ -142,8 +181,12 @@ class RunFolder:
     def _has_progress(self) -> bool:
         return self._owner.exists() and (self._state.exists() or self.scratch.exists() or bool(_contents(self.path)))
 
+    @property
+    def is_resumed(self) -> bool:
+        return self._state.exists()
+
     def load_state(self) -> dict[str, Any] | None:
-        if not self._state.exists():
+        if not self.is_resumed:
             return None
         try:
             state: dict[str, Any] = torch.load(self._state, map_location="cpu", weights_only=True)
@@ -156,14 +199,15 @@ class RunFolder:
     def save_state(self, state: dict[str, Any]) -> None:
         self._write(lambda: replace_file(self._state, lambda file: torch.save(state, file)))
 
-    def publish(self, save: Callable[[Path], object]) -> None:
-        """Moves what `save` writes into the folder, once all of it is written."""
+    def publish(self, *saves: Callable[[Path], object]) -> None:
+        """Moves what the `saves` write into the folder, once all of it is written."""
 
         def stage_and_move() -> None:
             staging = self._work / "staging"
             shutil.rmtree(staging, ignore_errors=True)
             staging.mkdir()
-            save(staging)
+            for save in saves:
+                save(staging)
             # The config makes a folder loadable and the record marks it finished, so they go last.
             files = [path for part in _contents(staging) for path in (part, *part.rglob("*")) if path.is_file()]
             for file in sorted(files, key=lambda file: (file.name == RECORD_FILE, file == staging / "config.json")):
@@ -173,10 +217,6 @@ class RunFolder:
                 file.replace(place)
 
         self._write(stage_and_move)
-
-    def finish(self, record: dict[str, Any]) -> None:
-        text = json.dumps({**record, "run": self.run}, indent=2, ensure_ascii=False) + "\n"
-        self.publish(lambda staging: (staging / RECORD_FILE).write_text(text, encoding="utf-8"))
 
     def _write(self, write: Callable[[], None]) -> None:
         if not self.is_writer:

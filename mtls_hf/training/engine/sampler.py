@@ -1,7 +1,7 @@
 """Which sentences each step of fine-tuning sees."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 import numpy as np
@@ -13,21 +13,24 @@ _BATCHES_PER_POOL = 32
 _LENGTH_JITTER = 1.3  # so that a sentence meets others than those of its own length
 
 
-def as_examples(sentences: Iterable[Sentence], columns: Sequence[str] = ()) -> list[Sentence]:
-    """Cuts very long sentences into equal parts, so that a file without sentence breaks is not a single step.
+def random_for(seed: int, step: int) -> np.random.Generator:
+    return np.random.default_rng([seed % 2**64, step])
 
-    Of their `fields`, only those in `columns` are kept.
-    """
+
+def as_examples(sentences: Iterable[Sentence]) -> list[Sentence]:
+    """Cuts very long sentences into equal parts, so that a file without sentence breaks is not a single step."""
     examples = []
     for sentence in sentences:
         size = math.ceil(len(sentence.words) / math.ceil(len(sentence.words) / LONGEST_EXAMPLE))
-        examples += [sentence.part(start, start + size, columns) for start in range(0, len(sentence.words), size)]
+        examples += [
+            sentence.part(start, start + size, sentence.fields) for start in range(0, len(sentence.words), size)
+        ]
     return examples
 
 
-def labelled_examples(sentences: Iterable[Sentence], columns: Sequence[str] = ()) -> list[Sentence]:
+def labelled_examples(sentences: Iterable[Sentence]) -> list[Sentence]:
     """Without those that have no label to learn from."""
-    return [one for one in as_examples(sentences, columns) if any(map(any, (one.tags, *one.fields.values())))]
+    return [one for one in as_examples(sentences) if any(map(any, (one.tags, *one.fields.values())))]
 
 
 def sample_words(examples: list[Sentence], words: int) -> list[Sentence]:
@@ -67,7 +70,7 @@ class Schedule:
         return batch + self.copies(batch, step) if self.copies else batch
 
     def _shuffle(self, epoch: int) -> list[list[int]]:
-        random = np.random.default_rng([self.seed % 2**64, epoch])
+        random = random_for(self.seed, epoch)
         batches = self._even_batches(random) if self.even_words else self._pooled_batches(random)
         return [batches[index] for index in random.permutation(len(batches))]
 

@@ -5,6 +5,7 @@ import math
 from mtls_hf.text.sentence import Sentence
 from mtls_hf.training.planning.recipes import Method, Recipe, is_large_device
 
+FEW_LAYERS = 4
 EPOCHS = 12
 FEWEST_STEPS = 72  # 12 epochs of a handful of sentences end before the reader has learnt them
 CPU_POSITIONS = 200_000
@@ -14,14 +15,12 @@ GPU_POSITIONS = 5_000_000
 
 _SMALL_TREEBANK_WORDS, _ITS_EPOCHS, _ITS_STEP_WORDS = 6000, 20, 120  # from which other sizes are scaled
 _MOST_EPOCHS, _MOST_WORDS = 40, 4_000_000
-_TIMES_FOR_TREES = 3  # which are learnt far more slowly than tags
 _STEP_WORDS = 60, 600
 _FURTHER_RATE_SHARE = 1 / 3  # for a tagger that is trained already
 
 _FEWEST_SENTENCES_TO_SPARE, _HELD_BACK_SHARE, _MOST_HELD_BACK_WORDS = 1000, 0.04, 4000
 _LATE_SHARE, _MOST_LATE_WORDS, _FEWEST_SENTENCES_TO_CALIBRATE = 0.15, 2000, 10
 
-MOST_CORRECTED_WORDS = 3000
 _CORRECTION_STEPS = 120
 _TABLE_RATE, _NETWORK_RATE = 4e-4, 1e-5
 
@@ -43,14 +42,14 @@ def tuned_recipe(method: Method, examples: list[Sentence], batch_size: int | Non
 
 
 def frozen_recipe(
-    method: Method, examples: list[Sentence], batch_size: int | None, is_trained: bool, has_trees: bool
+    method: Method, examples: list[Sentence], batch_size: int | None, is_trained: bool, difficulty: int
 ) -> Recipe:
     """More data takes fewer epochs of larger steps, but always one whole pass."""
     words = sum(len(example.words) for example in examples)
     size = words / _SMALL_TREEBANK_WORDS
     step_words = min(max(_ITS_STEP_WORDS * size**0.5, _STEP_WORDS[0]), _STEP_WORDS[1])
     batch_size = batch_size or max(1, round(step_words * len(examples) / words))
-    epochs = min(round(_ITS_EPOCHS / size**0.25), _MOST_EPOCHS) * (_TIMES_FOR_TREES if has_trees else 1)
+    epochs = min(round(_ITS_EPOCHS / size**0.25), _MOST_EPOCHS) * difficulty
     epochs = max(1, min(epochs, _MOST_WORDS // words))
     steps = max(epochs * math.ceil(len(examples) / batch_size), FEWEST_STEPS)
     return Recipe(steps, batch_size, method.finetuning.learning_rate * (_FURTHER_RATE_SHARE if is_trained else 1))

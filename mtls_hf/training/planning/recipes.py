@@ -14,7 +14,7 @@ _LAPTOP_DEVICES = ("cpu", "mps")
 
 
 class Recipe(NamedTuple):
-    steps: int | None  # None: by the size of the data
+    steps: int  # 0: by the size of the data
     batch_size: int
     learning_rate: float
 
@@ -28,7 +28,7 @@ class Method(NamedTuple):
 
     def pretraining_recipe(self, examples: int, max_steps: int | None, batch_size: int | None) -> Recipe:
         batch_size = batch_size or self.pretraining.batch_size
-        steps = min(self.pretraining.steps or 1, self.most_pretraining_epochs * math.ceil(examples / batch_size))
+        steps = min(self.pretraining.steps, self.most_pretraining_epochs * math.ceil(examples / batch_size))
         return Recipe(max_steps or int(steps), batch_size, self.pretraining.learning_rate)
 
     def rate_shares(self, model: MTLSPreTrainedModel) -> dict[nn.Parameter, float]:
@@ -40,7 +40,7 @@ class Method(NamedTuple):
         return dict.fromkeys(new, self.speed_up) | dict.fromkeys(reader.residual_parameters(), 1.0)
 
 
-COMPACT = Method(Recipe(800, 512, 3e-3), Recipe(None, 8, 6e-5), most_pretraining_epochs=16)
+COMPACT = Method(Recipe(800, 512, 3e-3), Recipe(0, 8, 6e-5), most_pretraining_epochs=16)
 # Its layers see about three patches for each of the backbone's positions.
 PAPER = Method(Recipe(30_000, 128, 5e-5), Recipe(15_000, 64, 5e-5), cost=4)
 SHORT_PAPER = PAPER._replace(pretraining=Recipe(400, 8, 5e-5), finetuning=Recipe(600, 8, 5e-5), speed_up=6.0)

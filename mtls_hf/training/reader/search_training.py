@@ -7,6 +7,7 @@ must be nearer to its own translation than to any other.
 import logging
 import math
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,13 +24,14 @@ from mtls_hf.data.formats.bitexts import Bitext, bitext_files, read_bitext
 from mtls_hf.errors import MTLSError
 from mtls_hf.model.word_vectors import pack_words
 from mtls_hf.modeling_mtls import MTLSModel
+from mtls_hf.text.privacy import is_private
 from mtls_hf.text.sentence import Sentence
 from mtls_hf.text.spelling import word_digest
 from mtls_hf.tokenization_mtls import MTLSTokenizer
 from mtls_hf.training.engine import loop
-from mtls_hf.training.engine.hardware import describe_hardware, trains_in_cpu_bf16
+from mtls_hf.training.engine.hardware import own_share, trains_in_cpu_bf16
 from mtls_hf.training.engine.run_folder import RunFolder
-from mtls_hf.training.engine.sampler import Schedule
+from mtls_hf.training.engine.sampler import Schedule, random_for
 from mtls_hf.training.publish.model_card import describe_data
 from mtls_hf.translation.linking import Linker, Part, SplitPair, split_pairs
 from mtls_hf.translation.sentence_encoders import encode_texts, open_encoder
@@ -73,7 +75,7 @@ class _Sentences(nn.Module):
 class SearchTraining:
     def __init__(self, backbone: Backbone, config: MTLSConfig, bitext: Bitext, seed: int) -> None:
         if not (config.use_vocabulary and config.use_glyphs) or config.has_context or config.read_sentences:
-            raise MTLSError("--bitext needs the preset default, in which English keeps its own embeddings.")
+            raise MTLSError("--bitext needs the preset tuned, in which English keeps its own embeddings.")
         self.bitext, self.seed, self.backbone = bitext, seed, backbone
         plain = MTLSTokenizer.from_config(config, backbone)
         self.parts: list[Part] = []
@@ -104,9 +106,9 @@ class SearchTraining:
 
         def batches(step: int) -> list[loop.Batch]:
             chosen = [self.pairs[int(one.tags[0])].pair for one in schedule.batch(step)]
-            chosen = chosen[accelerator.process_index :: accelerator.num_processes] or chosen
+            chosen = own_share(chosen, accelerator) or chosen
             own = [texts[pair.source] for pair in chosen]
-            rivals = np.setdiff1d(self._random(step).permutation(len(texts))[:_RIVALS], own).tolist()
+            rivals = np.setdiff1d(random_for(self.seed, step).permutation(len(texts))[:_RIVALS], own).tolist()
             inputs = self.processor(
                 [pair.target for pair in chosen], padding=True, truncation=True, return_tensors="pt"
             )
@@ -115,24 +117,11 @@ class SearchTraining:
         steps = max_steps or min(_SENTENCE_STEPS, _SENTENCE_EPOCHS * schedule.steps_per_epoch)
         rate = _SENTENCE_RATE / loop.TRAINED_RATE_SHARE / self.model.config.reader_rate_scale
         module, weights = _Sentences(self.model, list(self.encoder)[1:]), list(reader.pretrained_part().parameters())
-        job = loop.Job(
-            "placing sentences", module, weights, rate, steps, self.seed, batches, lambda: folder.publish(self._save)
-        )
-        job.earlier = self._word_job(max_steps)
-        progress = loop.train(job, folder, accelerator)
-        return {
-            "steps": progress.step,
-            "word_steps": job.earlier.steps,
-            "batch_size": schedule.batch_size,
-            "train": describe_data(bitext_files(self.bitext), sentences),
-            "loss": round(progress.loss, 4),
-            "curve": progress.curve,
-            "seconds": round(progress.seconds),
-            "hardware": describe_hardware(accelerator),
-        }
-
-    def _random(self, step: int) -> np.random.Generator:
-        return np.random.default_rng([self.seed % 2**64, step])
+        save, words = partial(folder.publish, self._save), self._word_job(max_steps)
+        job = loop.Job("placing sentences", module, weights, rate, steps, self.seed, batches, save)
+        own = {"word_steps": words.steps, "batch_size": schedule.batch_size}
+        record = loop.train([words, job], folder, accelerator).record
+        return record | own | {"train": describe_data(bitext_files(self.bitext), sentences)}
 
     def _word_job(self, max_steps: int | None) -> loop.Job:
         words, reader = list(self.counts), self.model.embeddings.reader.pretrained_part()
@@ -140,7 +129,7 @@ class SearchTraining:
         weights = np.array(list(self.counts.values())) ** _FREQUENCY_POWER
 
         def batches(step: int) -> list[loop.Batch]:
-            chosen = self._random(step).choice(
+            chosen = random_for(self.seed, step).choice(
                 len(words), min(len(words), _WORDS_PER_STEP), False, weights / weights.sum()
             )
             patches, counts = pack_words([render(words[index]) for index in chosen])
@@ -148,10 +137,7 @@ class SearchTraining:
 
         steps = min(max_steps or _WORD_STEPS, _WORD_STEPS, _WORD_EPOCHS * math.ceil(len(words) / _WORDS_PER_STEP))
         rate = _WORD_RATE / self.model.config.reader_rate_scale
-        parameters = list(reader.parameters())
-        return loop.Job(
-            "learning words", _Words(reader), parameters, rate, steps, self.seed, batches, lambda: None, has_curve=False
-        )
+        return loop.Job("learning words", _Words(reader), list(reader.parameters()), rate, steps, self.seed, batches)
 
     def _linked_embeddings(self, words: list[str]) -> Tensor:
         """For each word, the mean over its occurrences of the English embeddings that it is linked to."""
@@ -180,5 +166,5 @@ class SearchTraining:
 def _foreign_words(pairs: list[SplitPair], processor: MTLSTokenizer) -> list[int]:
     """Words of the translation that the vocabulary can only spell out, as in Wolof. They are drawn instead."""
     english = {word_digest(word) for one in pairs for word in one.source}
-    words = {word for one in pairs for word in one.target if word.isalpha()}
+    words = {word for one in pairs for word in one.target if word.isalpha() and not is_private(word)}
     return sorted({word_digest(word) for word in words if len(processor.word_tokenizer.piece_ids(word)) > 1} - english)

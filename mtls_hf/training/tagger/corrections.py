@@ -1,14 +1,18 @@
-"""Teaches a tagger a few corrected sentences by the least change, since ordinary training on them makes it forget.
+"""Teaches a tagger a few corrected sentences by the least change.
 
-Only the words that it gets wrong have a loss, and the run ends when it gets them right. A second loss holds its other
-answers still, also in invented sentences that put the same words in other places.
+Only the words that it gets wrong have a loss, and the run ends when it gets them right. A second loss holds every other
+choice of every head still, also in invented sentences that put the same words in other places.
 """
 
+from __future__ import annotations
+
+import logging
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from random import Random
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -17,170 +21,219 @@ from torch import Tensor, nn
 
 from mtls_hf.encode.rows import pad_arrays
 from mtls_hf.encode.windows import Window, cut_windows, group_by_length
-from mtls_hf.evaluation.lookup import Lookup
+from mtls_hf.evaluation.running_text import split_anew
 from mtls_hf.heads.base import Head
-from mtls_hf.heads.several import head_columns, sentence_targets, total_loss
-from mtls_hf.heads.tags import TagHead
+from mtls_hf.heads.networks import by_label
+from mtls_hf.heads.several import sentence_targets, split_targets, total_loss
 from mtls_hf.tagger.tagging import Tagger
 from mtls_hf.text.sentence import UNLABELLED, Sentence
-from mtls_hf.training.engine import loop
-from mtls_hf.training.tagger.batches import CPU_TRAINING_POSITIONS, trained_parameters, window_targets
+from mtls_hf.training.engine.loop import Batch, Job
+from mtls_hf.training.planning.head_choice import grow_heads
+from mtls_hf.training.tagger.batches import CPU_TRAINING_POSITIONS, window_targets
+from mtls_hf.training.tagger.stages import Stage
+
+if TYPE_CHECKING:
+    from mtls_hf.training.tagger.run import Run
+
+logger = logging.getLogger(__name__)
 
 _INVENTED_WORDS, _MOST_INVENTED_SETS = 3000, 6
 _CORRECTED_WORD_REPEATS = 4  # in invented sentences, since those words move most
 _PATIENT_STEPS = 30  # if most mistakes remain after these, the tagger is held less firmly
+_NEW_LABEL_MARGIN = 10.0  # so wide that only words much like the corrected ones come to cross it
 _NEW_LABEL_FREEDOM = 0.1
 _SURE = 0.95
 _SURE_ENOUGH = 0.7  # a correction with this score is pushed no further
 _TOLERATED_SHARE = 0.1  # the last few contradict what the tagger has learned, and would cost most
 
 
-def find_mistakes(heads: Sequence[Head], gold: Sentence, answer: Sentence) -> np.ndarray:
-    """[words, heads]"""
-    truth, found = head_columns(heads, gold), answer.fields
-    by_column = {
-        name: [right not in (UNLABELLED, value) for right, value in zip(cells, found[name], strict=True)]
-        for name, cells in truth.items()
-    }
-    return np.stack([np.any([by_column[name] for name in head.columns], axis=0) for head in heads], axis=1)
+@dataclass(frozen=True, kw_only=True)
+class CorrectionStage(Stage):
+    name = "correcting"
+
+    mistakes: int
+    likes: list[dict[str, str]]  # for each head, the label that it gives in place of each right one
+
+    def prepare(self, run: Run, heads: list[Head]) -> None:
+        splits = (split_anew(run.tagger.splitter, [sentence]) for sentence in run.material.train)
+        if any(split.word_f1 < 100 for split in splits):
+            run.teach_splitter()
+        grow_heads(run.tagger.model, heads, _NEW_LABEL_MARGIN, self.likes)
+        run.store("corrected", [example.words for example in self.examples])
+
+    def job(self, run: Run) -> Job:
+        job = super().job(run)
+        if not self.mistakes:
+            return job
+        state = _Corrections(run, self.examples, self.seed)
+        job = replace(job, module=state.module, batches=state.batches, finish_step=state.finish_step)
+        return replace(job, parameters=list(state.freedom) or job.parameters, prefers_last=True, rate_shares={})
+
+    def describe(self, layers: int) -> str:
+        if not self.mistakes:
+            return "The tagger gives all of these labels already, so it stays as it is. --epochs trains on them anyway."
+        return (
+            f"Correcting the tagger by the least change, in up to {self.recipe.steps:,} steps. "
+            "--epochs trains all of it on these sentences instead, which can make it forget."
+        )
+
+    def record(self, run: Run) -> dict[str, Any]:
+        left = _count(_judge(run.tagger, self.examples)[1])
+        if 2 * left > self.mistakes:
+            logger.warning("Most corrections were not learned. Train on all your sentences, or give --epochs.")
+        return super().record(run) | {"corrections": {"mistakes": self.mistakes, "left": left}}
+
+
+def _judge(tagger: Tagger, examples: list[Sentence]) -> tuple[Sequence[Sentence], list[np.ndarray]]:
+    """The tagger's answers, and for each sentence which of them are wrong, as [words, heads]."""
+    answers, heads = list(tagger.annotate([example.words for example in examples], with_scores=True)), tagger.heads
+    pairs = zip(examples, answers, strict=True)
+    return answers, [
+        np.stack([head.mistakes(gold.fields, own.fields) for head in heads], axis=1) for gold, own in pairs
+    ]
+
+
+def _count(mistakes: list[np.ndarray]) -> int:
+    return int(sum(map(np.sum, mistakes)))
 
 
 class _Held(nn.Module):
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, count: int) -> None:
         super().__init__()
-        self.model = model
+        self.model, self.count = model, count
         self.strays = 0  # sure answers that have not held, since this was last reset
 
-    def scores(self, inputs: dict[str, Tensor]) -> list[Tensor]:
+    def scores(self, inputs: dict[str, Tensor]) -> tuple[list[Tensor], list[int]]:
         self.eval()  # dropout would move the answers that are to stay
-        vectors = self.model.mtls(**inputs, return_dict=True).last_hidden_state[inputs["piece_counts"] > 0]
-        return [network(vectors) for network in self.model.head_networks]
+        is_word = inputs["piece_counts"] > 0
+        vectors = self.model.mtls(**inputs, return_dict=True).last_hidden_state[is_word]
+        return [network(vectors) for network in self.model.head_networks], is_word.sum(1).tolist()
 
     def forward(
-        self, inputs: dict[str, Tensor], old: dict[int, Tensor], count: int, targets: Tensor | None = None
+        self, inputs: dict[str, Tensor], answers: Tensor, old: list[Tensor], targets: Tensor | None = None
     ) -> Tensor:
-        """`old` has each tag head's former probabilities, which are zeros for a word that may change."""
-        config, scores = self.model.config, self.scores(inputs)
-        losses = [F.kl_div(scores[head].float().log_softmax(1), old[head], reduction="sum") for head in old]
-        for head, chances in old.items():
-            self.strays += int(((scores[head].argmax(1) != chances.argmax(1)) & (chances.amax(1) > _SURE)).sum())
-        if targets is not None:
-            lengths = (inputs["piece_counts"] > 0).sum(1).tolist()
-            losses.append(total_loss(config.all_heads, scores, targets, lengths, config))
-        return sum(losses, 0 * scores[0].sum()) / count
+        """`old` has the former probabilities of each choice, which are zeros for a word that may change."""
+        config, (scores, lengths) = self.model.config, self.scores(inputs)
+        loss: Any = 0 if targets is None else total_loss(config.all_heads, scores, targets, lengths, config)
+        cases = zip(config.all_heads, scores, split_targets(config.all_heads, answers, lengths), strict=True)
+        choices = (logits for head, own, given in cases for logits in head.choices(own, given, lengths))
+        for logits, chances in zip(choices, old, strict=True):
+            loss = loss + F.kl_div(logits.log_softmax(1), chances, reduction="sum")
+            self.strays += int(((logits.argmax(1) != chances.argmax(1)) & (chances.amax(1) > _SURE)).sum())
+        return loss / self.count
 
 
-def _freedom(tagger: Tagger, new_labels: list[list[str]]) -> dict[nn.Parameter, Tensor]:
-    """The share of each step that the rows of the spelling table, and those of new labels, may take."""
-    if (spelling := getattr(tagger.model.mtls.context, "spelling", None)) is None:
-        return {}
-    # A row that has grown in training belongs to something frequent, on which many other answers rest.
-    sizes = spelling.table.detach().norm(dim=1, keepdim=True)
-    freedom = {spelling.table: (sizes.median() / sizes).clamp(max=1) ** 2}
-    for head, network, labels in zip(tagger.heads, tagger.model.head_networks, new_labels, strict=True):
-        is_new = _NEW_LABEL_FREEDOM * sizes.new_tensor([label in labels for label in head.labels])
-        for weight in getattr(network, "by_label", network).parameters() if labels else ():
-            freedom[weight] = is_new.repeat_interleave(len(weight) // len(is_new)).view(-1, *[1] * (weight.ndim - 1))
-    return freedom
+class _Corrections:
+    def __init__(self, run: Run, examples: list[Sentence], seed: int) -> None:
+        self.tagger, self.examples, self.known, self.random = run.tagger, examples, run.material.known, Random(seed)
+        self.heads, (self._answers, self.mistakes) = run.tagger.heads, _judge(run.tagger, examples)
+        self.count, self._latest = _count(self.mistakes), (self._answers, self.mistakes)
+        self.module, self.freedom = _Held(run.tagger.model, max(1, self.count)), self._freedom(run.old_heads)
+        self._groups, self._real = self._prepare(self._answers, [~own for own in self.mistakes])
+        sets = min(_MOST_INVENTED_SETS, math.ceil(_INVENTED_WORDS / sum(len(one.words) for one in examples)))
+        self._invented, (swaps, settled) = [], self._survey()
+        for number in range(sets):
+            sentences = [[self.random.choice(swaps[tag]) for tag in answer.tags] for answer in self._answers]
+            run.store(f"invented {number}", sentences)
+            self._invented.append(self._prepare_invented(sentences, settled))
 
+    def _freedom(self, old_heads: list[Head]) -> dict[nn.Parameter, Tensor]:
+        """The share of each step that the rows of the spelling table, and those of new labels, may take."""
+        model = self.tagger.model
+        if (spelling := getattr(model.mtls.context, "spelling", None)) is None:
+            return {}
+        # A row that has grown in training belongs to something frequent, on which many other answers rest.
+        sizes = spelling.table.detach().norm(dim=1, keepdim=True)
+        freedom = {spelling.table: (sizes.median() / sizes).clamp(max=1) ** 2}
+        for old, head, network in zip(old_heads, self.heads, model.head_networks, strict=True):
+            is_new = _NEW_LABEL_FREEDOM * sizes.new_tensor(np.isin(head.labels, old.labels, invert=True))
+            for weight in by_label(network).parameters() if is_new.any() else ():
+                freedom[weight] = is_new.repeat_interleave(len(weight) // len(is_new)).view(
+                    -1, *[1] * (weight.ndim - 1)
+                )
+        return freedom
 
-class Corrections:
-    """`known` has the words that the tagger was trained on, if that is known. `new_labels` are by head."""
-
-    def __init__(
-        self, tagger: Tagger, examples: list[Sentence], known: Lookup | None, new_labels: list[list[str]], seed: int
-    ) -> None:
-        self.tagger, self.examples, self.known, self.random = tagger, examples, known, Random(seed)
-        self.module, self._answers = _Held(tagger.model), self._annotate()
-        self.mistakes = self._mistakes(self._answers)
-        self.count = int(sum(map(np.sum, self.mistakes)))
-        self._words = sum(len(example.words) for example in examples)
-        self._groups, self._real = self._prepare(
-            [Sentence(one.words, [UNLABELLED] * len(one.words)) for one in examples], [~own for own in self.mistakes]
-        )
-        sets = min(_MOST_INVENTED_SETS, math.ceil(_INVENTED_WORDS / self._words))
-        self._invented = [self._prepare(*self._invent())[1] for _ in range(sets)]
-        self._freedom = _freedom(tagger, new_labels)
-        self.parameters = list(self._freedom) or trained_parameters(tagger.model)
-
-    def batches(self, step: int) -> list[loop.Batch]:
+    def batches(self, step: int) -> list[Batch]:
         """Every process gets all, since they are few."""
-        self.module.strays, left = 0, 0
-        self._before = [weight.detach().clone() for weight in self._freedom]
-        heads, answers, targets = self.tagger.heads, self._annotate(), list[np.ndarray]()
-        for example, answer, was_wrong in zip(self.examples, answers, self.mistakes, strict=True):
-            is_unsure = np.array([answer.scores[head.name] for head in heads]).T < _SURE_ENOUGH
-            is_wrong = find_mistakes(heads, example, answer)
-            is_taught, left = is_wrong | (was_wrong & is_unsure), left + is_wrong.sum()
-            own = sentence_targets(heads, example)
-            own[:, 1:] *= is_taught.repeat([head.width for head in heads], axis=1)
-            targets += window_targets(own, self._windows(example.words))
-        padded = (torch.from_numpy(pad_arrays([targets[i] for i in group], at_least=1)) for group in self._groups)
-        real = [batch | {"targets": own} for batch, own in zip(self._real, padded, strict=True)]
-        self._is_stuck = step >= _PATIENT_STEPS and 2 * left > self.count
+        self.module.strays, self._before = 0, [weight.detach().clone() for weight in self.freedom]
+        answers, mistakes = self._latest
+        taught = []
+        for answer, is_wrong, was_wrong in zip(answers, mistakes, self.mistakes, strict=True):
+            is_unsure = np.array([answer.scores[head.name] for head in self.heads]).T < _SURE_ENOUGH
+            taught.append(is_wrong | (was_wrong & is_unsure))
+        targets = self._targets(self.examples, self._groups, taught)
+        real = [batch | {"targets": own} for batch, own in zip(self._real, targets, strict=True)]
+        self._is_stuck = step >= _PATIENT_STEPS and 2 * _count(mistakes) > self.count
         return real if self._is_stuck else [*real, *self._invented[step % len(self._invented)]]
 
     def finish_step(self) -> bool:
         """Whether the corrections are learned, and the other answers have held."""
-        for (weight, freedom), before in zip(self._freedom.items(), self._before, strict=True):
+        for (weight, freedom), before in zip(self.freedom.items(), self._before, strict=True):
             weight.data.lerp_(before, 1 - (freedom.sqrt() if self._is_stuck else freedom))
-        return self.module.strays + self.count_left() <= _TOLERATED_SHARE * self.count
+        self._latest = _judge(self.tagger, self.examples)
+        return self.module.strays + _count(self._latest[1]) <= _TOLERATED_SHARE * self.count
 
-    def count_left(self) -> int:
-        return int(sum(map(np.sum, self._mistakes(self._annotate()))))
+    def _windows(self, sentence: Sentence) -> list[Window]:
+        tagger = self.tagger
+        return list(cut_windows(tagger.processor.word_tokenizer, sentence.words, tagger.model.config.position_limit))
 
-    def _annotate(self) -> list[Sentence]:
-        return self.tagger.annotate([example.words for example in self.examples], with_scores=True)
+    def _by_window(self, sentences: Sequence[Sentence], rows: list[np.ndarray]) -> list[np.ndarray]:
+        return [
+            part for one, own in zip(sentences, rows, strict=True) for part in window_targets(own, self._windows(one))
+        ]
 
-    def _mistakes(self, answers: list[Sentence]) -> list[np.ndarray]:
-        heads = self.tagger.heads
-        return [find_mistakes(heads, *pair) for pair in zip(self.examples, answers, strict=True)]
+    def _targets(
+        self, sentences: Sequence[Sentence], groups: list[list[int]], kept: list[np.ndarray] | None = None
+    ) -> list[Tensor]:
+        """Those of each batch. `kept` is [words, heads] for each sentence."""
+        rows = [sentence_targets(self.heads, sentence) for sentence in sentences]
+        for own, is_kept in zip(rows, kept or (), strict=False):
+            own[:, 1:] *= is_kept.repeat([head.width for head in self.heads], axis=1)
+        rows, device = self._by_window(sentences, rows), self.tagger.model.device
+        return [torch.from_numpy(pad_arrays([rows[i] for i in group], at_least=1)).to(device) for group in groups]
 
-    def _windows(self, words: list[str]) -> list[Window]:
-        return list(cut_windows(self.tagger.processor.word_tokenizer, words, self.tagger.model.config.position_limit))
-
-    def _invent(self) -> tuple[list[Sentence], list[np.ndarray]]:
-        """The sentences with each word swapped for another that had its tag, and which of the words are held.
-
-        A word that always gets the same correction, again and again or as a new word, has that tag here too.
-        """
+    def _survey(self) -> tuple[dict[str, list[str]], dict[tuple[str, str], str]]:
+        """The words that had each tag, and the corrections that a word always gets: repeatedly, or as a new word."""
         by_tag: defaultdict[str, list[str]] = defaultdict(list)
-        verdicts: defaultdict[str, list[str]] = defaultdict(list)
-        for example, answer in zip(self.examples, self._answers, strict=True):
-            for word, right, tag in zip(answer.words, example.tags, answer.tags, strict=True):
-                verdicts[word].append(correction := UNLABELLED if right == tag else right)
-                by_tag[tag] += [word] * (_CORRECTED_WORD_REPEATS if correction else 1)
-        settled = {
-            word: own[0]
-            for word, own in verdicts.items()
-            if len(set(own)) == 1 and (len(own) > 1 or (self.known and not self.known.knows(word)))
+        verdicts: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+        for example, answer, mistakes in zip(self.examples, self._answers, self.mistakes, strict=True):
+            for place, word in enumerate(example.words):
+                by_tag[answer.tags[place]] += [word] * (_CORRECTED_WORD_REPEATS if mistakes[place].any() else 1)
+                for head, is_wrong in zip(self.heads, mistakes[place], strict=True):
+                    verdicts[word, head.name].append(example.fields[head.columns[0]][place] if is_wrong else UNLABELLED)
+        return by_tag, {
+            (word, name): own[0]
+            for (word, name), own in verdicts.items()
+            if own[0] and len(set(own)) == 1 and (len(own) > 1 or (self.known and not self.known.knows(word)))
         }
-        invented = [[self.random.choice(by_tag[tag]) for tag in answer.tags] for answer in self._answers]
-        sentences = [Sentence(words, [settled.get(word, UNLABELLED) for word in words]) for words in invented]
-        return sentences, [np.ones((len(words), len(self.tagger.heads)), bool) for words in invented]
+
+    def _prepare_invented(self, sentences: list[list[str]], settled: dict[tuple[str, str], str]) -> list[Batch]:
+        """A `settled` tag holds in these places too. A settled lemma or arc is free here."""
+        answers, held = self.tagger.annotate(sentences), []
+        for answer in answers:
+            held.append(np.array([[(word, head.name) not in settled for head in self.heads] for word in answer.words]))
+            for name in (head.name for head in self.heads if head.is_tag):
+                pairs = zip(answer.words, answer.fields[name], strict=True)
+                answer.fields[name] = [settled.get((word, name), tag) for word, tag in pairs]
+            answer.tags = answer.fields[self.heads[0].columns[0]]
+        return self._prepare(answers, held, teaches_tags=True)[1]
 
     @torch.no_grad()
-    def _prepare(self, sentences: list[Sentence], held: list[np.ndarray]) -> tuple[list[list[int]], list[loop.Batch]]:
-        """Groups of the sentences' windows, and a batch for each. A word with a tag is held to that."""
-        tagger, windows, masks = self.tagger, [], list[np.ndarray]()
-        ids = {label: number for number, label in enumerate(tagger.labels, 1)}
-        for sentence, is_held in zip(sentences, held, strict=True):
-            windows += (own := self._windows(sentence.words))
-            tags = [ids.get(tag, 0) for tag in sentence.tags]
-            masks += (rows[:, 1:] for rows in window_targets(np.column_stack([tags, is_held, tags]), own))
+    def _prepare(
+        self, answers: Sequence[Sentence], held: list[np.ndarray], teaches_tags: bool = False
+    ) -> tuple[list[list[int]], list[Batch]]:
+        """Groups of the sentences' windows, and for each a batch that keeps the `held` answers as likely as now."""
+        windows, device = [window for one in answers for window in self._windows(one)], self.tagger.model.device
         groups, batches = list(group_by_length(windows, CPU_TRAINING_POSITIONS)), []
-        config, device = tagger.model.config, tagger.model.device
-        for group in groups:
-            inputs = {k: v.to(device) for k, v in tagger.encoder.inputs([windows[i] for i in group])[0].items()}
-            if config.freeze_backbone and config.num_hidden_layers and "backbone_states" not in inputs:
-                names = "input_ids", "attention_mask", "piece_counts"
-                inputs["backbone_states"] = tagger.model.mtls.frozen_states(*(inputs[name] for name in names))
-            scores = self.module.scores(inputs)
-            mask = torch.from_numpy(np.concatenate([masks[index] for index in group])).to(device)
-            heads = (index for index, head in enumerate(tagger.heads) if isinstance(head, TagHead))
-            old = {index: scores[index].float().softmax(1) * mask[:, index, None] for index in heads}
-            if 0 in old:
-                given = F.one_hot(mask[:, -1], 1 + len(ids))
-                old[0] = old[0] * given[:, :1] + given[:, 1:]
-            batches.append({"inputs": inputs, "old": old, "count": max(1, self.count)})
+        masks = self._by_window(answers, [np.pad(own, ((0, 0), (1, 0))) for own in held])
+        for group, given in zip(groups, self._targets(answers, groups), strict=True):
+            inputs = {k: v.to(device) for k, v in self.tagger.encoder.inputs([windows[i] for i in group])[0].items()}
+            is_held = torch.from_numpy(np.concatenate([masks[index][:, 1:] for index in group])).to(device)
+            (scores, lengths), old = self.module.scores(inputs), []
+            parts = split_targets(self.heads, given, lengths)
+            for number, (head, tags) in enumerate(zip(self.heads, parts, strict=True)):
+                for logits in head.choices(scores[number], tags, lengths):
+                    taught = tags == tags.new_tensor(range(logits.shape[1])) if teaches_tags and head.is_tag else 0.0
+                    old.append(torch.where(is_held[:, number, None], logits.softmax(1), taught))
+            batches.append({"inputs": inputs, "answers": given, "old": old})
         return groups, batches

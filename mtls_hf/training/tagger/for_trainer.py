@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from mtls_hf.configuration_mtls import MTLSConfig
-from mtls_hf.data.field_values import ALL, Fields, columns_of, find_fields, only_fields, parse_fields
+from mtls_hf.data.field_values import Fields, only_fields, parse_fields
 from mtls_hf.encode.windows import cut_windows
 from mtls_hf.heads.base import IGNORED_LABEL
 from mtls_hf.heads.kinds import head_settings
 from mtls_hf.heads.several import sentence_targets
-from mtls_hf.heads.tags import TagHead
+from mtls_hf.text.fields import ALL
 from mtls_hf.text.sentence import Sentence
 from mtls_hf.tokenization_mtls import MTLSTokenizer
-from mtls_hf.training.corpus.labelled import require_fields
+from mtls_hf.training.corpus.labelled import field_names
 from mtls_hf.training.engine.sampler import labelled_examples
 from mtls_hf.training.planning.head_choice import choose_heads
 from mtls_hf.training.tagger.batches import window_targets
@@ -22,8 +22,7 @@ from mtls_hf.training.tagger.batches import window_targets
 
 def field_settings(sentences: Sequence[Sentence], fields: Fields = ALL) -> dict[str, Any]:
     """The keywords with which `from_backbone` builds a head for each of these `fields` of the `sentences`."""
-    asked = parse_fields(fields)
-    names = require_fields(find_fields(sentences, asked), asked)
+    names = field_names(sentences, parse_fields(fields))
     return head_settings(choose_heads(only_fields(sentences, names), names))
 
 
@@ -33,7 +32,7 @@ def training_examples(sentences: Iterable[Sentence], processor: MTLSTokenizer, c
     `processor` encodes the `sentences`. A long one becomes several examples, so that no word is left out.
     """
     names = [head.name for head in config.all_heads]
-    examples = labelled_examples(only_fields(list(sentences), names), [c for name in names for c in columns_of(name)])
+    examples = labelled_examples(only_fields(list(sentences), names))
     return [row for example in examples for row in _rows(example, processor, config)]
 
 
@@ -44,6 +43,6 @@ def _rows(example: Sentence, processor: MTLSTokenizer, config: MTLSConfig) -> It
     ):
         row = dict(processor(list(window.words), is_split_into_words=True))
         labels = np.full(len(row["input_ids"]), IGNORED_LABEL)
-        if isinstance(config.head, TagHead):  # for `compute_metrics`
+        if config.head.is_tag:  # for `compute_metrics`
             labels[np.array(row["piece_counts"]) > 0] = np.where(targets[:, 1], targets[:, 1] - 1, IGNORED_LABEL)
         yield row | {"labels": labels.tolist(), "targets": targets}

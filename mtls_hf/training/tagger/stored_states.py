@@ -1,9 +1,8 @@
 """What a frozen backbone makes of each training word, computed once and kept on disk in half precision."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+import logging
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
@@ -14,12 +13,12 @@ from torch import Tensor
 from mtls_hf.encode.inputs import encode_windows
 from mtls_hf.encode.windows import Window, cut_windows, group_by_length
 from mtls_hf.model.attention import without_cudnn_attention
-from mtls_hf.model.word_layout import WordLayout
-from mtls_hf.onnx.graphs import StateGraph
+from mtls_hf.onnx.frozen_pass import int8_states
 from mtls_hf.onnx.packages import has_onnx
-from mtls_hf.onnx.tracing import write_graph
 from mtls_hf.tagger.word_encoder import WordEncoder, batch_positions_on
 from mtls_hf.training.engine.loop import progress_bar
+
+logger = logging.getLogger(__name__)
 
 FEWEST_ROUNDED_POSITIONS = 100_000  # on fewer, exporting the backbone takes longer than it saves
 
@@ -48,7 +47,8 @@ class StoredStates:
         windows = list({key: w for w in cut if (key := tuple(w.words)) not in self._places}.values())
         groups = group_by_length(windows, batch_positions_on(accelerator.device))
         batches = [[windows[index] for index in group] for group in groups]
-        is_rounded = may_round and sum(w.positions for w in windows) > FEWEST_ROUNDED_POSITIONS and self._can_round()
+        is_long = sum(window.positions for window in windows) > FEWEST_ROUNDED_POSITIONS
+        is_rounded = may_round and is_long and accelerator.device.type == "cpu" and has_onnx()
         accelerator.wait_for_everyone()  # until the folder is claimed
         for process in range(processes):
             file = self._folder / f"{name}-{process}-of-{processes}-{'int8' if is_rounded else accelerator.device.type}"
@@ -58,36 +58,27 @@ class StoredStates:
                 words += len(window.words)
             if process == accelerator.process_index and share:
                 file.parent.mkdir(exist_ok=True)
-                with self._in_int8() if is_rounded else nullcontext(self._exactly) as run:
-                    self._write(share, file, run, f"running the backbone on the {name} data")
+                title = f"running the backbone on the {name} data"
+                if not (is_rounded and self._write_rounded(share, file, title)):
+                    self._write(share, file, self._exactly, title)
         accelerator.wait_for_everyone()
 
-    def _can_round(self) -> bool:
-        return self._accelerator.device.type == "cpu" and has_onnx()
+    def _write_rounded(self, batches: list[list[Window]], file: Path, title: str) -> bool:
+        try:
+            with int8_states(self._encoder.model, self._folder) as run:
+                self._write(batches, file, run, title)
+        except Exception as error:  # the exporter and ONNX Runtime raise any kind, and the exact pass needs neither
+            logger.info(
+                "The 8-bit pass failed (%s), so the backbone runs exactly, in twice the time.", type(error).__name__
+            )
+            return False
+        return True
 
     def _exactly(self, inputs: dict[str, Tensor]) -> Tensor:
         model = self._encoder.model.to(self._accelerator.device).eval()
         with without_cudnn_attention():
             names = "input_ids", "attention_mask", "piece_counts"
             return model.frozen_states(*(inputs[name].to(model.device) for name in names))
-
-    @contextmanager
-    def _in_int8(self) -> Iterator[Run]:
-        from mtls_hf.onnx.sessions import Graph  # ONNX Runtime may be missing
-
-        model = self._encoder.model
-
-        def run(inputs: dict[str, Tensor]) -> Tensor:
-            layout, embedded = WordLayout(inputs["piece_counts"]), model.embeddings.combine(inputs["input_ids"], None)
-            given = {"embedded": embedded, "attention_mask": inputs["attention_mask"], "lengths": layout.lengths}
-            given |= {"word_starts": layout.starts, "word_sizes": layout.sizes}
-            return torch.from_numpy(graph(**{name: values.numpy() for name, values in given.items()})[0])
-
-        with TemporaryDirectory(dir=self._folder, ignore_cleanup_errors=True) as folder:
-            file = Path(folder, "states.onnx")
-            write_graph(StateGraph(model), file, ["states"], model.config.embedding_size, int8=True)
-            graph = Graph(file, torch.get_num_threads())
-            yield run
 
     @torch.no_grad()
     def _write(self, batches: list[list[Window]], path: Path, run: Run, title: str) -> None:

@@ -19,12 +19,12 @@ def copies(processor, sentence, steps=60):
 
 
 def test_only_the_backbones_own_language_is_disguised(bert):
-    processor = MTLSTokenizer.from_backbone(bert)
-    assert needs_disguises(processor.word_tokenizer, english(5))
-    assert not needs_disguises(processor.word_tokenizer, invented_sentences(5, seed=0))
-    assert not needs_disguises(processor.word_tokenizer, [Sentence(["kalevala", "laulaa"], ["a", "b"])])
+    processor, words = MTLSTokenizer.from_backbone(bert), english(1)[0].words
+    assert needs_disguises(processor.word_tokenizer, words)
+    assert not needs_disguises(processor.word_tokenizer, invented_sentences(1, seed=0)[0].words)
+    assert not needs_disguises(processor.word_tokenizer, ["kalevala", "laulaa"])
     for preset in ("plain", "glyph"):
-        assert not needs_disguises(MTLSTokenizer.from_backbone(bert, preset).word_tokenizer, english(5))
+        assert not needs_disguises(MTLSTokenizer.from_backbone(bert, preset).word_tokenizer, words)
 
 
 def test_a_copy_keeps_each_tag_with_its_word(processor):

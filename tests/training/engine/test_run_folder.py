@@ -1,17 +1,21 @@
+from types import SimpleNamespace
+
 import pytest
 from filelock import FileLock
 
 from mtls_hf import MTLSError
-from mtls_hf.training.engine.run_folder import RunFolder, identify
+from mtls_hf.training.engine.run_folder import RunFolder, identify, run_in
 
 LITTER = [".DS_Store", "Thumbs.db", "desktop.ini", "Desktop.ini", "._model.safetensors"]
 
 
 def run_to_the_end(path, run="a"):
-    with RunFolder(path, run) as folder:
+    def work(folder):
         folder.save_state({"step": 1})
         folder.publish(lambda staging: (staging / "model.safetensors").write_text("weights"))
-        folder.finish({"steps": 2})
+        return {"steps": 2}
+
+    return run_in(path, [run], SimpleNamespace(is_main_process=True), work)
 
 
 @pytest.fixture
@@ -41,7 +45,7 @@ def test_a_users_hidden_file_still_blocks_it(tmp_path):
 
 
 def test_the_same_command_clears_what_a_kill_left_after_the_end(killed_after_finishing):
-    assert RunFolder(killed_after_finishing, "a").finished_record() == {"steps": 2}
+    assert run_to_the_end(killed_after_finishing) == {"steps": 2}
     assert sorted(path.name for path in killed_after_finishing.iterdir()) == ["model.safetensors", "training.json"]
 
 
@@ -53,5 +57,5 @@ def test_another_command_clears_it_too_and_leaves_the_model(killed_after_finishi
 
 def test_the_work_of_a_run_that_is_still_ending_is_left_to_it(killed_after_finishing):
     with FileLock(killed_after_finishing / ".unfinished/lock"):
-        assert RunFolder(killed_after_finishing, "a").finished_record() == {"steps": 2}
+        assert run_to_the_end(killed_after_finishing) == {"steps": 2}
     assert (killed_after_finishing / ".unfinished/state.pt").exists()

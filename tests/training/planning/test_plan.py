@@ -1,11 +1,15 @@
 import json
+from functools import partial
 
 import pytest
 from support import ENGLISH, invented_sentences, save_backbone, write_columns
 from transformers import AutoTokenizer, XLMRobertaTokenizer, pipeline
 
 import mtls_hf
-from mtls_hf.training.planning.plan import Options, make_plan
+from mtls_hf.training.corpus.material import Material
+from mtls_hf.training.planning.head_choice import choose_heads
+from mtls_hf.training.planning.plan import Options
+from mtls_hf.training.planning.starts import BackboneStart
 
 SPLIT = ["xqz", "zéx", "qqx", "ferry"]  # the tiny vocabulary has only single letters for the first three
 
@@ -20,10 +24,10 @@ def labelled(words, tag="NOUN"):
     return [mtls_hf.Sentence(words, [tag] * len(words))]
 
 
-def plan(backbone, train, device="cpu", known_scripts=(), **options):
-    tokenizer = mtls_hf.MTLSTokenizer.from_backbone(backbone).word_tokenizer
-    tokenizer.known_scripts |= set(known_scripts)
-    return make_plan(mtls_hf.MTLSConfig.from_backbone(backbone), tokenizer, train, Options(**options), device)
+def plan(backbone, train, device="cpu", known_scripts=(), preset="tuned", dev=(), **options):
+    start = BackboneStart(backbone, preset, Material(train, choose_heads(train), list(dev)), Options.of(options))
+    start.processor.word_tokenizer.known_scripts |= set(known_scripts)
+    return start.plan(device)
 
 
 @pytest.mark.parametrize(
@@ -40,15 +44,15 @@ def plan(backbone, train, device="cpu", known_scripts=(), **options):
     ],
 )
 def test_the_length_follows_from_the_data_and_the_hardware(deep, sentences, tag, options, steps):
-    assert plan(deep, labelled(["ⲡ"] * 48, tag) * sentences, context_layers=0, **options).steps == steps
+    assert plan(deep, labelled(["ⲡ"] * 48, tag) * sentences, context_layers=0, **options).as_dict()["steps"] == steps
 
 
 def test_a_backbone_gets_a_context_only_for_a_text_that_it_does_not_know(deep):
-    coptic = plan(deep, labelled(["ⲡ"] * 48) * 800)
-    assert (coptic.adds_context, coptic.steps) == (True, 200)  # 80,000 positions
-    assert coptic.spelling_steps * coptic.spelling_batch_size > 10 * 800
-    assert not plan(deep, labelled(ENGLISH)).adds_context
-    assert not plan(deep, labelled(SPLIT), known_scripts=["Grek"]).adds_context
+    spelling, tuning = plan(deep, labelled(["ⲡ"] * 48) * 800).stages
+    assert tuning.recipe.steps == 200  # 80,000 positions
+    assert spelling.recipe.steps * spelling.recipe.batch_size > 10 * 800
+    for known in plan(deep, labelled(ENGLISH)), plan(deep, labelled(SPLIT), known_scripts=["Grek"]):
+        assert (len(known.stages), "context_layers" in known.settings) == (1, False)
 
 
 def test_a_dry_run_prints_the_plan_that_the_run_then_follows(cli, deep, data, tmp_path):
@@ -97,15 +101,13 @@ def test_unlabelled_words_are_counted_and_neither_learned_nor_scored(bert, pos_m
         assert (result["score"], result["words"]) == (100, 2)
 
 
-def frozen_plan(backbone, train, **options):
-    config, processor = (kind.from_backbone(backbone, "frozen") for kind in (mtls_hf.MTLSConfig, mtls_hf.MTLSTokenizer))
-    return make_plan(config, processor.word_tokenizer, train, Options(**options), "cpu")
+frozen_plan = partial(plan, preset="frozen")
 
 
 def test_sentences_are_held_back_only_where_there_are_enough_and_no_dev_data():
     many = invented_sentences(1000, seed=0)
-    plans = frozen_plan(None, many), frozen_plan(None, many[:999]), frozen_plan(None, many, has_dev=True)
-    assert [(plan.held_back_words > 0, plan.ends_when_converged) for plan in plans] == [
+    plans = frozen_plan(None, many), frozen_plan(None, many[:999]), frozen_plan(None, many, dev=many[:1])
+    assert [(bool(plan.held_back), plan.stages[0].ends_when_converged) for plan in plans] == [
         (True, True),
         (False, False),
         (False, True),
@@ -113,11 +115,11 @@ def test_sentences_are_held_back_only_where_there_are_enough_and_no_dev_data():
 
 
 def test_a_large_corpus_gets_fewer_frozen_layers_and_still_a_whole_pass(deep, monkeypatch):
-    monkeypatch.setattr("mtls_hf.training.planning.plan._FROZEN_WORK", 5 * 5000)
+    monkeypatch.setattr("mtls_hf.training.planning.frozen._FROZEN_WORK", 5 * 5000)
     monkeypatch.setattr("mtls_hf.training.planning.budgets._MOST_WORDS", 100)
-    small, large = (frozen_plan(deep, labelled(["ⲡ"] * 3) * count, has_dev=True) for count in (10, 1000))
+    small, large = (frozen_plan(deep, labelled(["ⲡ"] * 3) * count, dev=labelled(["ⲡ"])) for count in (10, 1000))
     assert (small.layers, large.layers) == (6, 5)
-    assert large.epochs >= 1
+    assert large.as_dict()["epochs"] >= 1
 
 
 def test_a_reader_is_pretrained_only_for_a_run_that_draws_words(bert):
@@ -151,11 +153,11 @@ def test_few_layers_are_kept_only_where_most_words_are_drawn(deep, tmp_path):
     ids=["most split", "entities", "few split", "two thirds split", "most drawn"],
 )
 def test_split_words_are_drawn_only_where_they_are_over_two_thirds(bert, train, expected):
-    assert (plan(bert, train).max_word_pieces == 1) is expected
+    assert (plan(bert, train).settings["max_word_pieces"] == 1) is expected
 
 
 def test_a_vocabulary_of_several_scripts_keeps_its_single_characters(bert):
-    assert plan(bert, labelled(SPLIT), known_scripts=["Hani"]).max_word_pieces > 1
+    assert plan(bert, labelled(SPLIT), known_scripts=["Hani"]).settings["max_word_pieces"] > 1
 
 
 @pytest.mark.parametrize(
@@ -193,7 +195,7 @@ def test_a_trained_backbone_gets_no_piece_that_is_only_a_space(bert, tmp_path, i
     backbone, train = save_backbone(tmp_path / "xlm-r", tokenizer, "xlm-roberta"), labelled(["1", "2", "."])
     stock = mtls_hf.MTLSTokenizer.from_backbone(backbone)
     assert stock("1 2 .").tokens()[1:-1] == ["▁1", "▁", "2", "▁", "."]
-    assert not plan(bert, train).skips_lone_spaces
+    assert not plan(bert, train).settings["skips_lone_spaces"]
     for options in {"preset": "plain"}, {"skips_lone_spaces": False}:
         dry = mtls_hf.finetune(backbone=backbone, train=train, output=tmp_path / "no", dry_run=True, **options)
         assert not dry["skips_lone_spaces"]

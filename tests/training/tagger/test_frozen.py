@@ -12,6 +12,7 @@ from transformers import XLMRobertaConfig, XLMRobertaModel, XLMRobertaTokenizer
 
 import mtls_hf
 from mtls_hf import MTLSModel, Sentence, Tagger
+from mtls_hf.backbones.catalogue import XLM_R
 from mtls_hf.backbones.choice import Choice
 from mtls_hf.training.engine import loop
 from mtls_hf.training.engine.sampler import Schedule, hold_back
@@ -43,7 +44,7 @@ def test_a_script_that_xlm_r_lacks_needs_no_backbone_and_no_network(cli, data, t
 
 def test_without_a_network_it_says_how_to_go_on(cli, tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
-    monkeypatch.setattr("mtls_hf.backbones.choice.MULTILINGUAL", "nobody/not-cached")
+    monkeypatch.setattr("mtls_hf.backbones.choice.XLM_R", XLM_R._replace(name="nobody/not-cached"))
     (tmp_path / "a.txt").write_text("old\tADJ\nferry\tNOUN\n")
     result = cli("finetune", "--train", tmp_path / "a.txt", "--output", tmp_path / "model")
     assert "--fast" in refusal(result)
@@ -89,14 +90,14 @@ def test_the_last_checkpoint_is_kept_unless_it_is_worse_beyond_chance(
     data, tmp_path, monkeypatch, last_score, kept_step
 ):
     scores = iter([90, last_score, 0])  # on 140 words, the standard error is about 3
-    monkeypatch.setattr("mtls_hf.training.tagger.run.score_across_processes", lambda *_: next(scores))
+    monkeypatch.setattr("mtls_hf.training.tagger.run.Run.score", lambda *_: next(scores))
     files = {"train": data / "dev.txt", "dev": data / "dev.txt", "output": tmp_path}
     assert mtls_hf.finetune(fast=True, max_steps=20, **files, **SMALL_CONTEXT)["best_step"] == kept_step
 
 
 def test_plain_text_teaches_words_that_have_no_labels(tmp_path, monkeypatch):
     """The text shows new words only after the two markers, which is all that tells their tags."""
-    monkeypatch.setattr("mtls_hf.training.planning.plan.words_to_join_late", lambda train: 0)  # all must count
+    monkeypatch.setattr("mtls_hf.training.planning.planner.words_to_join_late", lambda train: 0)  # all must count
     markers, stems = {"NOUN": "ⲡ", "VERB": "ⲁϥ"}, [word[:-2] for s in invented_sentences(9, 0) for word in s.words[:-1]]
     tagged = [(stem, list(markers)[index % 2]) for index, stem in enumerate(dict.fromkeys(stems))]
     train = [Sentence([markers[tag], stem], ["DET", tag]) for stem, tag in tagged[8:]]
@@ -141,6 +142,7 @@ def test_a_picked_backbone_is_trimmed_frozen_and_can_be_inspected(tmp_path, monk
     XLMRobertaModel(XLMRobertaConfig(vocab_size=len(pieces), **sizes)).save_pretrained(whole)
     choice = Choice(str(whole), ["Latn"], "It knows the language.")
     monkeypatch.setattr("mtls_hf.training.planning.starts.choose_backbone", lambda _: choice)
+    monkeypatch.setattr("mtls_hf.backbones.choice.XLM_R", XLM_R._replace(name=str(whole)))
     train = [Sentence(ENGLISH[:4], ["A", "B", "A", "B"])]
     mtls_hf.finetune(train=train, output=tmp_path / "model", max_steps=2, **SMALL_CONTEXT)
     tagger = Tagger.from_pretrained(tmp_path / "model")
@@ -208,7 +210,7 @@ def test_a_trained_backbone_joins_a_context_that_stays_if_it_was_better_and_both
     torch.testing.assert_close(weights(tmp_path / "broken"), weights(tmp_path / "unbroken"), rtol=0, atol=0)
 
     scores = iter([90, 80, 80])
-    monkeypatch.setattr("mtls_hf.training.tagger.run.score_across_processes", lambda *_: next(scores))
+    monkeypatch.setattr("mtls_hf.training.tagger.run.Run.score", lambda *_: next(scores))
     assert mtls_hf.finetune(output=tmp_path / "first", **files)["best_step"] == 0
     model = Tagger.from_pretrained(tmp_path / "first").model
     batch = encode(Tagger.from_pretrained(tmp_path / "first").processor, MIXED)

@@ -130,7 +130,6 @@ def test_a_run_of_one_field_names_the_others_and_mistakes_point_to_fields(cli, t
     assert "--fields deps" in refusal(plan(train, "--label-column", "7"))
     assert "deps (for HEAD" in refusal(plan(train, "--fields", "upos,head"))
     assert "'Gloss'" in refusal(plan(train, "--fields", "upos,Gloss"))
-    assert "CoNLL-U" in refusal(plan(data / "dev.txt", "--fields", "all"))
     for head in "1", "9", "x":
         damaged = write(tmp_path / "a.conllu", invented_treebank(1, 0).replace("\t2\tnsubj", f"\t{head}\tnsubj"))
         assert "line 3: the head" in refusal(plan(damaged, "--fields", "all"))

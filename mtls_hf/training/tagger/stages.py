@@ -1,0 +1,168 @@
+"""The stages of training a tagger. Each says which weights learn, on what, and for how long."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from torch import nn
+
+from mtls_hf.heads.comparison import Comparison, totals
+from mtls_hf.modeling_mtls import MTLSForTokenClassification
+from mtls_hf.text.sentence import Sentence
+from mtls_hf.training.corpus.disguise import Disguiser
+from mtls_hf.training.corpus.self_training import SelfTraining
+from mtls_hf.training.engine.loop import Job
+from mtls_hf.training.engine.sampler import Schedule
+from mtls_hf.training.planning.head_choice import grow_heads
+from mtls_hf.training.planning.recipes import Recipe, method_for
+from mtls_hf.training.tagger.batches import labelled_batches
+from mtls_hf.training.tagger.calibration import fit_temperatures
+
+if TYPE_CHECKING:
+    from mtls_hf.heads.base import Head
+    from mtls_hf.training.tagger.run import Run
+
+_CONTEXT_BETAS = 0.9, 0.98  # most rows of the spelling table get a gradient only now and then
+_NEW_LABEL_MARGIN = 1.0
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: ClassVar[str] = "fine-tuning"
+    is_small: ClassVar[bool] = False  # no layer of a backbone runs in its steps
+
+    examples: list[Sentence]
+    recipe: Recipe
+    seed: int
+    _: KW_ONLY
+    early: list[Sentence] = field(default_factory=list)  # its first half sees only these, if there are `late` ones,
+    late: list[Sentence] = field(default_factory=list)  # by which it then calibrates
+
+    def weights(self, model: MTLSForTokenClassification) -> list[nn.Parameter]:
+        """With a reader, the vocabulary's table stays: the blend adapts covered words, in less time and memory."""
+        table = model.get_input_embeddings().weight if model.config.use_glyphs else None
+        return [weight for weight in model.learning_parameters() if weight is not table]
+
+    def prepare(self, run: Run, heads: list[Head]) -> None:
+        """Makes the tagger ready for a run that ends with this stage."""
+        run.teach_splitter()
+        grow_heads(run.tagger.model, heads, _NEW_LABEL_MARGIN)
+
+    def job(self, run: Run) -> Job:
+        schedule, model, half = self.schedule(run), run.tagger.model, math.ceil(self.recipe.steps / 2)
+        if self.late:
+            schedule.start_with(self.early, half)
+        return Job(
+            self.name,
+            model,
+            self.weights(model),
+            self.recipe.learning_rate,
+            self.recipe.steps,
+            self.seed,
+            lambda step: self.batches(run, schedule.batch(step)),
+            run.save,
+            run.score if run.dev_sample else None,
+            probe=(half, partial(fit_temperatures, run.tagger, self.late)) if self.late else None,
+            **self.optimiser(run),
+        )
+
+    def schedule(self, run: Run) -> Schedule:
+        return Schedule(self.examples, self.recipe.batch_size, self.seed, even_words=self.is_small)
+
+    def batches(self, run: Run, examples: list[Sentence]) -> list[dict[str, Any]]:
+        return labelled_batches(run.tagger, examples, run.accelerator)
+
+    def optimiser(self, run: Run) -> dict[str, Any]:
+        """Its settings in a `Job`."""
+        model = run.tagger.model
+        if self.is_small or model.config.freeze_backbone:  # the norm is 1 for the weights as they act
+            return {"max_gradient_norm": model.config.context_rate_scale, "betas": _CONTEXT_BETAS, "is_small": True}
+        return {"rate_shares": method_for(model.config, run.accelerator.device.type).rate_shares(model)}
+
+    @property
+    def steps_per_epoch(self) -> int:
+        return math.ceil(len(self.examples) / self.recipe.batch_size)
+
+    def describe(self, layers: int) -> str:
+        return f"Training {layers} layers for {self._budget()}"
+
+    def _budget(self) -> str:
+        steps, size, rate = self.recipe
+        epochs = steps / self.steps_per_epoch
+        return f"{steps:,} steps of {size} sentences, {epochs:.1f} epochs, at a learning rate of {rate:g}."
+
+    def as_dict(self) -> dict[str, Any]:
+        epochs = round(self.recipe.steps / self.steps_per_epoch, 2)
+        flags = {name: value for name, value in vars(self).items() if isinstance(value, int)}
+        return {"stage": self.name, **self.recipe._asdict(), "epochs": epochs, **flags}
+
+    def record(self, run: Run) -> dict[str, Any]:
+        """What it adds to that of the finished run."""
+        return {"batch_size": self.recipe.batch_size, "learning_rate": self.recipe.learning_rate, "seed": self.seed}
+
+
+@dataclass(frozen=True, kw_only=True)
+class BackboneStage(Stage):
+    disguises: bool
+
+    def schedule(self, run: Run) -> Schedule:
+        schedule = super().schedule(run)
+        if self.disguises:
+            tagger = run.tagger
+            schedule.copies = Disguiser(tagger.processor, run.material.train, tagger.heads[0].field, self.seed).copies
+            run.saves_tag_pairs = True
+        return schedule
+
+    def record(self, run: Run) -> dict[str, Any]:
+        return super().record(run) | {"disguised_copies": self.disguises}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ContextStage(Stage):
+    """All but the backbone, which runs once beforehand if there is one."""
+
+    is_small = True
+
+    ends_when_converged: bool
+    learns_from_text: bool
+
+    def schedule(self, run: Run) -> Schedule:
+        schedule, sentences = super().schedule(run), [example.words for example in self.examples]
+        if self.learns_from_text:
+            self_training = SelfTraining(run.tagger, run.material, self.recipe.steps, self.seed)
+            schedule.copies = self_training.guesses
+            sentences += self_training.sentences
+        run.store("training", sentences, may_round=True)
+        return schedule
+
+    def job(self, run: Run) -> Job:
+        judged = totals(Comparison(run.tagger.heads, run.dev_sample, run.dev_sample).main)[1]
+        fewest = max(self.steps_per_epoch, self.recipe.steps // 2) if self.ends_when_converged else None
+        return replace(super().job(run), score_items=judged, fewest_steps=fewest)
+
+    def describe(self, layers: int) -> str:
+        over = f" over {layers} frozen layers" * bool(layers)
+        return f"Training the reader and the context{over} for {'up to ' * self.ends_when_converged}{self._budget()}"
+
+
+class SpellingStage(Stage):
+    """A new context on spelling alone, at which it can afford many epochs before the backbone joins."""
+
+    name, is_small = "learning the spelling", True
+
+    def weights(self, model: MTLSForTokenClassification) -> list[nn.Parameter]:
+        assert model.mtls.context is not None
+        heads = (weight for head in model.head_networks for weight in head.parameters())
+        return [*model.mtls.context.leave_to_spelling(), *heads]
+
+    def job(self, run: Run) -> Job:
+        return replace(super().job(run), save_model=None, score=None)
+
+    def batches(self, run: Run, examples: list[Sentence]) -> list[dict[str, Any]]:
+        return labelled_batches(run.tagger, examples, run.accelerator, spelling_only=True)
+
+    def describe(self, layers: int) -> str:
+        return f"Training the context on spelling alone for {self.recipe.steps:,} steps."
