@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from statistics import mode
 from typing import TypeVar
 
-from mtls_hf.data.cells import is_quoted, read_records, split_cells, unquoted
+from mtls_hf.data.cells import Spreadsheet, is_quoted, unquoted
 from mtls_hf.data.detect.names import listed
 from mtls_hf.data.lines import Line
 from mtls_hf.errors import quoted
@@ -64,10 +64,10 @@ class BitextLayout:
         if self._separator == "|||":
             yield from ((line, _BARS.split(line.text)) for line in lines)
             return
-        for line, cells, _ in read_records(lines, self._separator):
+        for line, cells, *_ in Spreadsheet(self._separator).records(lines):
             if self._separator == "\t" and len(cells) > self._usual_width:  # whole rows, which a quotation runs over
                 for number, text in enumerate(_LINE_BREAK.split(line.text), line.number):
-                    yield line._replace(number=number, text=text), split_cells(text, "\t")
+                    yield line._replace(number=number, text=text), text.split("\t")
             else:
                 yield line, cells
 
@@ -96,7 +96,7 @@ def _separator(lines: list[Line]) -> str:
     if _most(_BARS.search, [line.text for line in lines]):
         return "|||"
     for sign in "" if _most(lambda line: "\t" in line.text, lines) else ";,":
-        rows = [record.values for record in read_records(iter(lines), sign)]
+        rows = [record.values for record in Spreadsheet(sign).records(lines)]
         is_named = rows and (re.search(r"\.csv(\.gz)?$", lines[0].file.lower()) or _is_header(rows[0]))
         if is_named and _most(lambda row: len(row) > 1, rows):
             return sign

@@ -5,13 +5,12 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
+from mtls_hf.data.cells import Record
 from mtls_hf.data.detect.column_choice import Sort, sort_of
-from mtls_hf.data.detect.column_layout import find_cells, names_columns, starts_with_header
+from mtls_hf.data.detect.layouts import find_cells, has_header, names_columns, starts_with_header
 from mtls_hf.data.detect.names import NO_TAG, USUAL_KINDS, LabelColumn, is_entity_tag, is_well_known_tag, looks_like_tag
-from mtls_hf.data.detect.remarks import may_be_remark, without_remarks
-from mtls_hf.data.detect.table_layout import has_header
-from mtls_hf.data.formats.columns import is_content
-from mtls_hf.data.formats.conllu import COLUMNS_LINE, is_comment, is_conllu_line
+from mtls_hf.data.detect.remarks import is_comment, is_content, without_remarks
+from mtls_hf.data.formats.conllu import COLUMNS_LINE, is_conllu_line
 from mtls_hf.data.formats.inline import is_inline
 from mtls_hf.data.lines import JSON_ARRAY, LOOK_AHEAD_LINES, METADATA, Line, look_ahead
 from mtls_hf.text.entity_tags import are_entity_tags, is_outside
@@ -29,7 +28,7 @@ def guess_format(lines: Iterator[Line], label_column: LabelColumn, *, labelled: 
     head, lines = look_ahead(lines, 1)
     if head and _JSON_LINE.fullmatch(head[-1].text):
         return "jsonl", lines
-    if not head or not (labelled or _may_be_labelled(head[-1])):
+    if not head or (head[-1].is_blank and not labelled):
         return "columns" if labelled else "text", lines
     is_whole = head[-1].is_piped and not (labelled or _opens_rows(head[-1]))
     head, lines = look_ahead(lines, 1 if is_whole else LOOK_AHEAD_LINES)
@@ -76,23 +75,6 @@ def _checked_as_text(lines: Iterator[Line]) -> Iterator[Line]:
     yield from lines
 
 
-def _may_be_labelled(line: Line) -> bool:
-    """False for most first lines of prose, which can then be tagged without waiting for more."""
-    cells = line.text.split()
-    return (
-        "\t" in line.text
-        or not is_content(line)
-        or is_comment(line)
-        or may_be_remark(line)
-        or bool(JSON_ARRAY.match(line.text))
-        or looks_like_tag(cells[-1])
-        or cells[-1] in NO_TAG
-        or is_outside(cells[-1])
-        or names_columns([cell.strip('"') for cell in cells])
-        or all("/" in cell or "_" in cell for cell in cells)
-    )
-
-
 def _are_surely_columns(lines: list[Line]) -> bool:
     """Whether the lines have equally many tab-separated columns, have a header, or end in well-known tags."""
     sample = [line.text for line in lines]
@@ -101,11 +83,11 @@ def _are_surely_columns(lines: list[Line]) -> bool:
         ends_in_prose = 2 * sum(len(text.split("\t")[-1].split()) > 1 for text in sample) > len(sample)
         return 1 in (len(widths), len(trimmed_widths)) and not ends_in_prose
     rows = _rows(lines)
-    if len(rows) < 2 or len(rows[0]) < 2 or len(set(map(len, rows))) > 1:
+    if len(rows) < 2 or rows[0].width < 2 or len({row.width for row in rows}) > 1:
         return False
     if starts_with_header(rows):
         return True
-    ends = [row[-1] for row in rows]
+    ends = [row.last for row in rows]
     tags = set(ends) - NO_TAG
     if are_entity_tags(tags) and any(map(is_outside, tags)):
         return True
@@ -121,13 +103,12 @@ def _seem_unlabelled(lines: list[Line]) -> bool:
     rows = _rows(lines)
     if starts_with_header(rows):
         return False
-    tags = [row[-1] for row in rows if len(row) > 1]
+    tags = [row.last for row in rows if row.width > 1]
     if 2 * sum(looks_like_tag(tag) or tag in NO_TAG for tag in tags) >= len(rows):
         return False
-    width, count = Counter(map(len, rows)).most_common(1)[0]
+    width, count = Counter(row.width for row in rows).most_common(1)[0]
     return width < 2 or count < 0.9 * len(rows) or len(set(tags)) == len(tags)
 
 
-def _rows(lines: list[Line]) -> list[list[str]]:
-    cells = find_cells(lines)
-    return [cells.values(line.text.lstrip()) for line in lines]
+def _rows(lines: list[Line]) -> list[Record]:
+    return list(find_cells(lines).records(line._replace(text=line.text.lstrip()) for line in lines))

@@ -5,14 +5,32 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from mtls_hf.data.blocks import OtherRow
-from mtls_hf.data.detect.names import looks_like_tag
-from mtls_hf.data.lines import METADATA, Line
+from mtls_hf.data.detect.names import is_entity_tag, looks_like_tag
+from mtls_hf.data.lines import BYTE_ORDER_MARK, METADATA, Line
 
 _COMMENT = re.compile(r"#+(\s+\S|\w[\w.]* ?=)")
+_DOCUMENT_START = re.compile(r'-DOCSTART-(\s|$)|"-DOCSTART-"')
 _NUMBER = re.compile(r"\W*\d[\W\d]*")  # or a date
 _PADDING = r'[\s,;"]*+'  # the quotes and empty cells that a spreadsheet adds
 _MARKUP = re.compile(rf"{_PADDING}<(?P<closing>[/?!])?(?P<name>[A-Za-z-][\w:.-]*+)(?P<rest>( [^<>\t]*|/)?)>{_PADDING}")
 _SENTENCE_ENDERS = frozenset("s sent sentence seg u p par paragraph div head doc document text corpus".split())
+
+
+def is_content(line: Line) -> bool:
+    return not line.is_blank and not _DOCUMENT_START.match(line.text)
+
+
+def is_comment(line: Line) -> bool:
+    # Files joined with `cat` have byte-order marks in the middle.
+    return line.text.lstrip(BYTE_ORDER_MARK + " ").startswith("#")
+
+
+def is_iob2_comment(line: Line) -> bool:
+    """In a file without word numbers, `#` and a tag is a word."""
+    if not is_comment(line):
+        return False
+    cells = line.text.split()
+    return not (any(map(is_entity_tag, cells[1:])) and ("\t" in line.text or len(cells) == 2))
 
 
 def may_be_remark(line: Line) -> bool:
@@ -28,9 +46,9 @@ def without_remarks(lines: Sequence[Line]) -> list[Line]:
 class Remarks:
     """A line is a remark only if it cannot be a row like those of `sample`, nor one that has lost its tag."""
 
-    def __init__(self, sample: Sequence[Line], split: Callable[[str], list[str]]) -> None:
+    def __init__(self, sample: Sequence[Line], split: Callable[[str], list[str]], iob2: bool = False) -> None:
         rows = [split(line.text) for line in without_remarks(sample) if not line.is_blank]
-        self._split = split
+        self._split, self._iob2 = split, iob2
         self._width = max(Counter(map(len, rows)).items(), key=lambda item: item[1], default=(0, 0))[0]
         # Empty cells may follow the last column.
         self._filled = max((at for row in rows for at, cell in enumerate(row, 1) if cell.strip(' "')), default=1)
@@ -43,8 +61,10 @@ class Remarks:
 
     def row(self, line: Line, *, is_in_sentence: bool) -> OtherRow | None:
         """`None` for a line that holds a word. Comments stand before a sentence, and markup anywhere."""
-        if not line.text.startswith("#") and "<" not in line.text:
+        if "#" not in line.text and "<" not in line.text:
             return None
+        if self._iob2 and is_iob2_comment(line):
+            return OtherRow(line, is_comment=True)
         if element := _MARKUP.fullmatch(line.text):
             ends_sentence = element["name"].lower() in _SENTENCE_ENDERS
             is_markup = ends_sentence or element["closing"] or element["rest"]

@@ -8,6 +8,7 @@ from conllu.exceptions import ParseException
 from conllu.parser import parse_id_value
 
 from mtls_hf.data.blocks import Block, Heading, OtherRow, Row, WordRow, group_rows, with_content
+from mtls_hf.data.detect.remarks import is_comment
 from mtls_hf.data.detect.treebank_fields import fields_to_write
 from mtls_hf.data.formats.misc import attribute_columns, has_space_after, with_attribute
 from mtls_hf.data.lines import BYTE_ORDER_MARK, Line, take_sample
@@ -20,11 +21,6 @@ COLUMNS_LINE = re.compile(r"\ufeff?#\s*global\.columns\s*=(.*)")
 CONLL_2009_ROW = re.compile(r"\d+(\t[^\t]+){7}(\t(\d+|_)){2}(\t[^\t]+){2}\t[Y_]\t")
 
 Identifier = int | tuple[int, str, int]  # a word's, or that of a range or an empty node
-
-
-def is_comment(line: Line) -> bool:
-    # Files joined with `cat` have byte-order marks in the middle.
-    return line.text.lstrip(BYTE_ORDER_MARK + " ").startswith("#")
 
 
 def is_conllu_line(line: Line) -> bool:

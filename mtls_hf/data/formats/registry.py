@@ -5,11 +5,10 @@ from functools import partial
 from pathlib import Path
 
 from mtls_hf.data.blocks import Block
-from mtls_hf.data.formats.columns import column_blocks
 from mtls_hf.data.formats.conllu import conllu_blocks
 from mtls_hf.data.formats.inline import inline_blocks
 from mtls_hf.data.formats.json_lines import json_blocks
-from mtls_hf.data.formats.tables import table_blocks
+from mtls_hf.data.formats.tables import column_blocks, table_blocks
 from mtls_hf.data.lines import Line, Source
 from mtls_hf.data.request import Request
 from mtls_hf.errors import MTLSError, quoted

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from mtls_hf.data.blocks import clean_tag
-from mtls_hf.data.cells import read_records, split_cells
+from mtls_hf.data.cells import Spreadsheet
 from mtls_hf.data.detect.names import NO_TAG, WORD_NAMES, is_tag_name, listed, looks_like_tag
 from mtls_hf.data.lines import Line, Source, display_name, look_ahead, open_lines
 from mtls_hf.errors import MTLSError, located, quoted
@@ -135,9 +135,8 @@ def _rows(source: Source) -> Iterator[Row]:
     separator = next((sign for sign in "\t;," if _separates(sign, sample)), None)
     if separator is None:
         return ((line, line.text.split()) for line in lines if _has_content(line))
-    return (
-        (one.line, one.values) for one in read_records(iter(lines), separator) if one.width and _has_content(one.line)
-    )
+    records = Spreadsheet(separator).records(lines)
+    return ((one.line, one.values) for one in records if one.width and _has_content(one.line))
 
 
 def _has_content(line: Line) -> bool:
@@ -145,10 +144,9 @@ def _has_content(line: Line) -> bool:
 
 
 def _separates(sign: str, sample: list[Line]) -> bool:
-    return 2 * sum(len(split_cells(line.text.strip(), sign)) > 1 for line in sample) > len(sample) and (
-        # In `run NOUN,VERB` the comma comes too late.
-        sign == "\t" or 2 * sum(" " in split_cells(line.text, sign)[0].strip() for line in sample) <= len(sample)
-    )
+    rows = list(map(Spreadsheet(sign).split, (line.text.strip() for line in sample)))
+    is_late = sign != "\t" and 2 * sum(" " in row[0].strip() for row in rows) > len(rows)  # as in `run NOUN,VERB`
+    return 2 * sum(len(row) > 1 for row in rows) > len(rows) and not is_late
 
 
 def _parts(cell: str) -> list[str]:

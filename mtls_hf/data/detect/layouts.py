@@ -1,17 +1,19 @@
-"""Works out from a spreadsheet's first rows its separator, its header and the role of each column."""
+"""Works out from the first rows of a file with one word a row its separator, its header and what each column holds."""
 
 import re
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
 from itertools import pairwise, takewhile
+from typing import NamedTuple
 
 from mtls_hf.data.blocks import Heading
-from mtls_hf.data.cells import Record, read_records, read_tag
+from mtls_hf.data.cells import Cells, Record, Spreadsheet, is_quoted, read_tag
 from mtls_hf.data.detect.column_choice import Samples, named_heading, numbered_column, unnamed_heading
-from mtls_hf.data.detect.column_layout import find_width
 from mtls_hf.data.detect.names import (
     NO_TAG,
     LabelColumn,
     find_word_column,
+    is_entity_tag,
     is_tag_name,
     is_well_known_tag,
     listed,
@@ -34,42 +36,79 @@ _COUNTER_NAME = re.compile(r"(word|token)?(id|idx|index|n|no|nr|num|number|posit
 _IDENTIFIER = re.compile(r"\D{0,12}\d[\d._-]*")
 
 
-@dataclass(frozen=True)
-class Layout:
-    separator: str
+class Layout(NamedTuple):
+    cells: Cells
     header: Record | None
     width: int
     word_column: int
     heading: Heading
-    sentence_column: int | None  # changes, or is filled, where a sentence starts
-    counter_column: int | None  # counts the words, from the start again in each sentence
+    sentence_column: int | None = None  # changes, or is filled, where a sentence starts
+    counter_column: int | None = None  # counts the words, from the start again in each sentence
     document_column: int | None = None  # sentence IDs may start again in each document
 
 
+def column_layout(sample: list[Line], request: Request, iob2: bool) -> Layout:
+    """Of a text file, by lines that hold words. They come first or after their numbers, and the tags last."""
+    cells = find_cells(sample)
+    rows = list(cells.records(sample))
+    head = rows[:LOOK_AHEAD_LINES]
+    if starts_with_header(head):
+        return _layout_by_names(rows[0], rows[1:], cells, request)
+    width = _find_width(rows, request)
+    word_column = int((iob2 or width > 2) and _is_numbered(head, iob2))
+    width, is_fixed = max(width, word_column + 2), iob2 and word_column == 1
+    usual, others = 2 if is_fixed else width - 1, range(word_column + 1, width)
+    if width == 2 and request.column in (None, 1) and _tag_column([0, 1], head) == 0:
+        word_column, usual, others = 1, 0, range(1)
+    samples = _samples(others, rows)
+    with located(sample[0].location):
+        heading = unnamed_heading(samples, word_column, usual, width, request, may_be_nested=not is_fixed)
+    return Layout(cells, None, width, word_column, heading)
+
+
+def table_layout(sample: list[Line], usual_separator: str, request: Request) -> Layout:
+    """Of a spreadsheet, which may have titles above its header, or IDs and notes without one."""
+    head = look_ahead(iter(sample))[0]
+    cells = Spreadsheet(_find_separator(head, usual_separator, request.column))
+    if header := _find_header(_filled_records(head, cells), request.column):
+        below = _filled_records([line for line in sample if line.number >= header.line.number], cells)[1:]
+        return _layout_by_names(header, [row for row in below if not may_be_remark(row.line)], cells, request)
+    if not (rows := _filled_records(without_remarks(sample), cells)):
+        return Layout(cells, None, 1, 0, Heading())
+    with located(rows[0].line.location):
+        return _layout_by_position(rows, cells, request)
+
+
+def find_cells(lines: Sequence[Line]) -> Cells:
+    texts = [line.text.rstrip() for line in lines]
+    has_tabs = any("\t" in text for text in texts) or not any(" " in text.lstrip() for text in texts)
+    in_quotes = Cells("\t" if has_tabs else " ", are_quoted=True)
+    # Words may be in quotes for their own sake, but tags are not.
+    tags = [row[-1] for row in map(in_quotes.split, texts) if len(row) > 1]
+    return in_quotes if 2 * sum(map(is_quoted, tags)) > len(tags) else Cells(in_quotes.separator)
+
+
+def names_columns(cells: Sequence[str]) -> bool:
+    return find_word_column(cells) is not None and any(map(is_tag_name, cells))
+
+
+def starts_with_header(rows: Sequence[Record]) -> bool:
+    """Tags recur in their column, and the names in a header do not."""
+    if len(rows) < 2 or not names_columns(rows[0].values):
+        return False
+    first, *below = rows
+    is_as_wide = 2 * sum(row.width == first.width for row in below) >= len(rows)
+    return is_as_wide and not any(row.last == first.last for row in below)
+
+
 def has_header(head: list[Line], separator: str, label_column: LabelColumn) -> bool:
-    header = _find_header(_filled_records(head, separator), label_column)
+    header = _find_header(_filled_records(head, Spreadsheet(separator)), label_column)
     return header is not None and header.width > 1
 
 
-def find_layout(sample: list[Line], usual_separator: str, request: Request) -> Layout:
-    head = look_ahead(iter(sample))[0]
-    separator = _find_separator(head, usual_separator, request.column)
-    header = _find_header(_filled_records(head, separator), request.column)
-    if header is not None:
-        sample = [line for line in sample if line.number >= header.line.number]
-        rows = [row for row in _filled_records(sample, separator)[1:] if not may_be_remark(row.line)]
-        with located(header.line.location):
-            return _layout_by_names(header, rows, separator, request)
-    rows = _filled_records(without_remarks(sample), separator)
-    if not rows:
-        return Layout(separator, None, 1, 0, Heading(), None, None)
-    with located(rows[0].line.location):
-        return _layout_by_position(rows, separator, request)
-
-
-def _filled_records(head: list[Line], separator: str) -> list[Record]:
+def _filled_records(head: list[Line], cells: Cells) -> list[Record]:
     lines = (line for line in head if line.number > 1 or not SEPARATOR_LINE.fullmatch(line.text))
-    return [record for record in read_records(lines, separator) if record.width]
+    return [record for record in cells.records(lines) if record.width]
 
 
 def _find_separator(head: list[Line], usual: str, label_column: LabelColumn) -> str:
@@ -77,7 +116,7 @@ def _find_separator(head: list[Line], usual: str, label_column: LabelColumn) -> 
         return declared[1]
 
     def fit(separator: str) -> tuple[bool, int]:
-        records = _filled_records(without_remarks(head), separator)
+        records = _filled_records(without_remarks(head), Spreadsheet(separator))
         split = sum(record.width > 1 for record in records)
         return has_header(head, separator, label_column), split if 2 * split > len(records) else 0
 
@@ -112,15 +151,16 @@ def _find_header(records: list[Record], label_column: LabelColumn) -> Record | N
     return None
 
 
-def _layout_by_names(header: Record, sample: list[Record], separator: str, request: Request) -> Layout:
+def _layout_by_names(header: Record, sample: list[Record], cells: Cells, request: Request) -> Layout:
     names = header.values[: header.width]
     plain = [plain_name(name) for name in names]
     word_column = find_word_column(names)
     if word_column is None:
-        raise MTLSError(f"none of {listed(names)} names the words. Call their column 'word'.")
+        raise header.line.error(f"none of {listed(names)} names the words. Call their column 'word'.")
     others = [column for column in range(len(names)) if column != word_column]
     rows = [row for row in sample if row.values[: row.width] != names]
-    heading = named_heading(names, _samples(others, rows), word_column, request)
+    with located(header.line.location):
+        heading = named_heading(names, _samples(others, rows), word_column, request)
     free = [column for column in others if column not in heading.places.values()]
     sentences = [column for column in free if _SENTENCE_NAME.fullmatch(plain[column])]
     counters = [column for column in free if _COUNTER_NAME.fullmatch(plain[column])]
@@ -131,12 +171,11 @@ def _layout_by_names(header: Record, sample: list[Record], separator: str, reque
     else:
         roles, document = _identifier_roles(counters, sample[:LOOK_AHEAD_LINES]), None
     keys = {column: key for column, key in heading.keys.items() if column not in (*sentences, *counters, document)}
-    return Layout(separator, header, len(names), word_column, heading._replace(keys=keys), *roles, document)
+    return Layout(cells, header, len(names), word_column, heading._replace(keys=keys), *roles, document)
 
 
-def _layout_by_position(sample: list[Record], separator: str, request: Request) -> Layout:
-    width = find_width([row.values[: row.width] for row in sample], request)
-    width = max(width, min(max(row.width for row in sample), 2))
+def _layout_by_position(sample: list[Record], cells: Cells, request: Request) -> Layout:
+    width = max(_find_width(sample, request), min(max(row.width for row in sample), 2))
     filled = [column for column in range(width) if any(row.value(column) for row in sample)]
     rows = sample[:LOOK_AHEAD_LINES]
 
@@ -145,7 +184,7 @@ def _layout_by_position(sample: list[Record], separator: str, request: Request) 
 
     identifiers = list(takewhile(identifies, filled[:-2][:_MAX_IDENTIFIER_COLUMNS]))
     filled = filled[len(identifiers) :]
-    usual = _unnamed_tag_column(filled, rows)
+    usual = _tag_column(filled, rows)
     word_column = next(column for column in filled if column != usual)
     samples = _samples([column for column in filled if column != word_column], sample)
     if request.column is not None:
@@ -156,14 +195,33 @@ def _layout_by_position(sample: list[Record], separator: str, request: Request) 
     if first not in tags and not looks_like_tag(first) and (unlike_the_rest or is_tag_name(first)):
         raise MTLSError(f"{quoted(rows[0].line.text)} seems to be a header. Call the columns 'word' and 'tag'.")
     heading = unnamed_heading(samples, word_column, usual, width, request)
-    return Layout(separator, None, width, word_column, heading, *_identifier_roles(identifiers, rows))
+    return Layout(cells, None, width, word_column, heading, *_identifier_roles(identifiers, rows))
 
 
-def _samples(columns: list[int], rows: list[Record]) -> Samples:
+def _find_width(rows: Sequence[Record], request: Request) -> int:
+    """That of most rows, without their empty cells. A last column that few rows fill counts if it holds tags."""
+    # A tie goes to the wider rows: a lost tag is likelier than a stray one.
+    width = max(Counter(row.width for row in rows).items(), key=lambda item: item[::-1])[0]
+    beyond = {row.values[width].strip() for row in rows if row.width > width}
+    # A word with a space in it pushes its tag on too, but then the usual column has such tags as well.
+    are_tags = all(map(is_well_known_tag, beyond - NO_TAG)) and not beyond & {r.last for r in rows if r.width == width}
+    return width + bool(beyond and (are_tags or request.column == width + 1))
+
+
+def _is_numbered(rows: list[Record], iob2: bool) -> bool:
+    """Whether the first column numbers the words or the sentences."""
+    numbers = [int(row.value(0)) for row in rows if re.fullmatch(r" *\d{1,9} *", row.value(0))]
+    if iob2:
+        return 2 * len(numbers) > len(rows) and not all(row.width == 2 and is_entity_tag(row.last) for row in rows)
+    in_order = all(after in (0, 1, before, before + 1) for before, after in pairwise(numbers))
+    return len(numbers) == len(rows) > 1 and in_order
+
+
+def _samples(columns: Sequence[int], rows: list[Record]) -> Samples:
     return {column: [read_tag(row.value(column)) for row in rows] for column in columns}
 
 
-def _unnamed_tag_column(columns: list[int], rows: list[Record]) -> int | None:
+def _tag_column(columns: list[int], rows: list[Record]) -> int | None:
     """The last column, unless it looks like notes or words and another holds well-known tags."""
     if len(columns) < 2:
         return None
