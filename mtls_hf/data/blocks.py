@@ -7,8 +7,8 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from mtls_hf.data.lines import MAX_WORDLESS_LINES, Line
-from mtls_hf.errors import MTLSError
-from mtls_hf.text.limits import check_sentence_length, check_word
+from mtls_hf.errors import located
+from mtls_hf.text.limits import MAX_SENTENCE_WORDS, MAX_WORD_CHARACTERS, check_sentence_length, check_word
 from mtls_hf.text.sentence import SurfaceToken
 
 MAX_SENTENCE_CHARACTERS = 50_000_000
@@ -27,14 +27,16 @@ class Block:
     write: Callable[[NewValues], str] = field(repr=False)
     surface: list[SurfaceToken] = field(default_factory=list)
     read_columns: Callable[[], Columns] = field(default=dict, repr=False)  # all but the words and the IDs
-    tag_column: str | int | None = None  # the key of the tags among those, if the file has any
+    places: Mapping[str, str | int] = field(default_factory=dict)  # among those, the key of each wanted field
     is_usual_column: bool = False  # that which a file without names has its tags in
     first_without_column: int | None = None  # the word whose line ends before the tags
     comments: list[str] = field(default_factory=list)
     is_conllu: bool = False
     pauses: bool = False  # nothing more has come through the pipe yet
-    places: Mapping[str, str | int] = field(default_factory=dict)  # the keys of the columns that `with_fields` replaces
-    names: Sequence[str] = ()
+
+    @property
+    def tag_column(self) -> str | int | None:
+        return next(iter(self.places.values()), None)
 
     def with_fields(self, fields: NewValues) -> str:
         """The stretch exactly as it was, with these values for its words in each column of the heads."""
@@ -42,10 +44,6 @@ class Block:
             if len(values) != len(self.words):
                 raise ValueError(f"{len(values)} tags for {len(self.words)} words")
         return self.write(fields)
-
-    def with_tags(self, tags: list[str]) -> str:
-        rows = [tag.split("\t") for tag in tags]
-        return self.with_fields({name: [row[at] for row in rows] for at, name in enumerate(self.names)})
 
 
 class Heading(NamedTuple):
@@ -110,11 +108,10 @@ def group_rows(rows: Iterable[Row]) -> Iterator[Block]:
         characters += len(row.line.text) + 1
         if isinstance(row, WordRow):
             words += 1
-            try:
-                check_word(row.word)
-                check_sentence_length(words)
-            except MTLSError as error:
-                raise row.line.error(error) from None
+            if len(row.word) > MAX_WORD_CHARACTERS or words > MAX_SENTENCE_WORDS:
+                with located(row.line.location):
+                    check_word(row.word)
+                    check_sentence_length(words)
         elif len(pending) - words > MAX_WORDLESS_LINES:
             raise row.line.error(f"more than {MAX_WORDLESS_LINES:,} lines without a word. Remove them.")
         if characters > MAX_SENTENCE_CHARACTERS:
@@ -148,7 +145,6 @@ def _block(rows: list[Row], characters: int) -> Block:
         write=write,
         surface=[row.surface for row in word_rows if row.surface],
         read_columns=read_columns,
-        tag_column=None if tag_column is None else keys[tag_column],
         is_usual_column=heading.is_usual_column,
         first_without_column=next(short_rows, None),
         comments=[row.line.text for row in rows if isinstance(row, OtherRow) and row.is_comment],

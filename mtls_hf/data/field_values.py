@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from graphlib import CycleError, TopologicalSorter
 
 from mtls_hf.data.detect.column_choice import Sort, sort_of
 from mtls_hf.data.detect.names import NO_TAG
@@ -89,7 +88,8 @@ def _cells(sentence: Sentence, column: str) -> list[str]:
         cells = next(spelt_otherwise, [UNLABELLED] * len(sentence.words))
     if column == "feats":
         return list(map(sorted_features, cells))
-    return [UNLABELLED if cell in NO_TAG and (column, cell) != ("xpos", NO_VALUE) else cell for cell in cells]
+    marks = NO_TAG - {NO_VALUE} if column == "xpos" else NO_TAG
+    return [UNLABELLED if cell in marks else cell for cell in cells]
 
 
 @lru_cache(maxsize=2**14)
@@ -110,11 +110,12 @@ def _faults(fields: dict[str, list[str]], words: int) -> Iterator[tuple[int, str
     for word, head in enumerate(fields.get("head", ())):
         if head not in allowed or head == str(word + 1):
             yield word, f"the head {quoted(head)} is neither 0 nor the ID of another word in its sentence. Correct it."
-    try:
-        TopologicalSorter({str(word): [head] for word, head in enumerate(fields.get("head", ()), 1)}).prepare()
-    except CycleError as error:
-        words_in_cycle = sorted({*map(int, error.args[1])})
-        yield words_in_cycle[0] - 1, f"the heads of the words {words_in_cycle[:20]} go round in a cycle. Correct one."
+    # Each round doubles how far up a word has climbed, so all end at the root or in a cycle.
+    above = [0, *(int(head or 0) for head in fields.get("head", ()))]
+    for _ in range(words.bit_length()):
+        above = [above[word] for word in above]
+    if cycle := sorted({*above} - {0}):
+        yield cycle[0] - 1, f"the heads of the words {cycle[:20]} go round in a cycle. Correct one."
 
 
 def blank_missing(column: list[list[str]], sentences: Sequence[Sentence]) -> None:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 
 from mtls_hf.data.blocks import Block, Columns, clean_tag
 from mtls_hf.data.detect.column_choice import match_fields
@@ -150,11 +150,13 @@ def _with_attributes(columns: Columns) -> Columns:
     return {key: cells for key, cells in (*columns.items(), *attributes) if key not in ("id", "form")}
 
 
+@lru_cache
 def _has_underscore_value(key: str | int | None) -> bool:
     """To have no features is a label of its own, and so is to have no XPOS."""
     return str(key).lower() in ("feats", "misc") or _is_xpos(key)
 
 
+@lru_cache
 def _is_xpos(key: str | int | None) -> bool:
     return plain_name(str(key)) in ("xpos", "xpostag", "xpostags")
 
@@ -203,10 +205,9 @@ def _settle_underscores(sentences: list[Sentence], request: Request) -> Counter[
 def _check_tags(counts: Counter[str], column: str | int | None, locate: Callable[[str], str]) -> None:
     labelled = Counter({tag: count for tag, count in counts.items() if tag != UNLABELLED})
     for tag in labelled:
-        try:
-            check_tag(tag)
-        except MTLSError as error:
-            raise MTLSError(f"{locate(tag)}: {error}") from None
+        if not tag.isprintable():
+            with located(locate(tag)):
+                check_tag(tag)
     if slip := _mistyped_entity_tag(labelled):
         raise MTLSError(
             f"{locate(slip)}: {quoted(slip)} is no entity tag such as {_examples(labelled, slip)}, though nearly all "

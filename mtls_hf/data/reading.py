@@ -1,8 +1,8 @@
-"""The three ways in: sentences to learn from, a file to tag, and plain text."""
+"""The two ways in: sentences to learn from, and a file to tag."""
 
 import dataclasses
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
@@ -13,9 +13,9 @@ from mtls_hf.data.detect.guessing import guess_format
 from mtls_hf.data.detect.names import LabelColumn, parse_label_column
 from mtls_hf.data.field_values import Fields, parse_fields
 from mtls_hf.data.folders import split_files
-from mtls_hf.data.formats.annotation_tools import record_text
+from mtls_hf.data.formats.annotation_tools import are_span_records, record_text
 from mtls_hf.data.formats.conllu import CONLL_2009_ROW, from_conll_2009
-from mtls_hf.data.formats.json_lines import span_records
+from mtls_hf.data.formats.json_lines import JsonFile, json_blocks
 from mtls_hf.data.formats.registry import PARSERS, named_format
 from mtls_hf.data.formats.spans import span_blocks
 from mtls_hf.data.labelling import label_sentences
@@ -46,9 +46,7 @@ class TextLine:
     starts_paragraph: bool = False
     before: str = ""  # the whitespace that opens a document
     after: str | None = dataclasses.field(default=None, compare=False)  # the whitespace up to the next text
-    breaks: Mapping[int, str] = dataclasses.field(
-        default_factory=dict
-    )  # what each space between joined lines stands for
+    breaks: Mapping[int, str] = dataclasses.field(default_factory=dict)  # the whitespace where lines were joined
 
 
 def read_labelled(
@@ -66,13 +64,13 @@ def read_labelled(
 
     `format` overrules an extension, `label_column` picks the tags, and `split` is the part of a folder or dataset.
     With `fields`, such as `"all"`, the sentences have just those of them that the file has, ready for training.
-    With a model's `heads`, or one `field`, they have each head's columns, and their tags are the first head's.
+    With a model's `heads`, they have each head's columns, and their tags are the first head's.
     `splitter` splits the texts of a file of spans into words. By default Unicode's rules do.
     """
     name, asked = display_name(source), () if fields is None else parse_fields(fields)
     heads = heads or ([TagHead(field, ())] if field and not asked else [])
     request = Request(parse_label_column(label_column), heads, asked, splitter=splitter)
-    files = split_files(source, split) or [source]
+    files: Sequence[Source] = split_files(source, split) or [source]
     blocks = chain.from_iterable(_labelled_blocks(file, format, split, request) for file in files)
     sentences = label_sentences(blocks, name, request)
     if not any(word for sentence in sentences for word in sentence.words):
@@ -91,8 +89,8 @@ def _labelled_blocks(source: Source, format: str | None, split: str, request: Re
             f"{display_name(source)} has no labels: it seems to be plain text. Put a word, a tab and a tag on each "
             "line, or name the file's format with --format."
         )
-    records, lines = span_records(lines) if format == "jsonl" else (None, lines)
-    return span_blocks(records, request) if records else _blocks(lines, format, request)
+    content = _parsed(lines, format, request)
+    return span_blocks(content.records(), request) if isinstance(content, JsonFile) else content
 
 
 def read_for_tagging(
@@ -100,18 +98,12 @@ def read_for_tagging(
     *,
     format: str | None = None,
     label_column: LabelColumn = None,
-    field: Field | None = None,
-    labels: Collection[str] = (),
-    columns: Sequence[str] = (),
     heads: Sequence[Head] = (),
 ) -> Iterator[Block | TextLine]:
     """Streams the blocks of a labelled file, or the lines of plain text. `None` is standard input.
 
     The blocks write the columns of the `heads`, and add those that the file lacks.
     """
-    heads = (
-        heads or [TagHead(Field(c, False), ()) for c in columns] or ([TagHead(field, list(labels))] if field else [])
-    )
     request = Request(parse_label_column(label_column), heads, is_written=True)
     format = named_format(source, format)
     if source is not None and is_dataset_file(source):
@@ -119,20 +111,15 @@ def read_for_tagging(
     else:
         format, lines = _open(source, format, request)
     if format == "text":
-        yield from (
-            TextLine(line.text, line.location, line.pauses, after=line.ending, is_piped=line.is_piped) for line in lines
-        )
-        return
-    records, lines = span_records(lines) if format == "jsonl" else (None, lines)
-    if records:
-        for line, record in records:
+        for line in lines:
+            yield TextLine(line.text, line.location, line.pauses, after=line.ending, is_piped=line.is_piped)
+    elif isinstance(content := _parsed(lines, format, request), JsonFile):
+        for line, record in content.records():
             with located(line.location):
                 text = record_text(record)
             yield TextLine(text, line.location, line.pauses, record, starts_paragraph=True, is_piped=line.is_piped)
     else:
-        for block in _without_prefix(_blocks(lines, format, request)):
-            block.names = list(request.wanted)
-            yield block
+        yield from _without_prefix(content)
 
 
 def _open(source: Source | None, format: str | None, request: Request) -> tuple[str, Iterator[Line]]:
@@ -149,9 +136,17 @@ def _open(source: Source | None, format: str | None, request: Request) -> tuple[
     return (format, lines) if format else guess_format(lines, request.column, labelled=not request.is_written)
 
 
-def _blocks(lines: Iterator[Line], format: str, request: Request) -> Iterator[Block]:
+def _parsed(lines: Iterator[Line], format: str, request: Request) -> Iterator[Block] | JsonFile:
+    """The blocks, or else a file of texts with spans, which has no words yet."""
     head, lines = look_ahead(lines, 1)
-    blocks = PARSERS[format](lines, dataclasses.replace(request, is_piped=any(line.is_piped for line in head)))
+    request = dataclasses.replace(request, is_piped=any(line.is_piped for line in head))
+    if format != "jsonl":
+        return _with_first_checked(PARSERS[format](lines, request))
+    file = JsonFile(lines)
+    return file if are_span_records(file.sample) else _with_first_checked(json_blocks(file, request))
+
+
+def _with_first_checked(blocks: Iterator[Block]) -> Iterator[Block]:
     for block in blocks:
         _check_one_word_a_row(block)
         yield block

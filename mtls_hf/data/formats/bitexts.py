@@ -47,7 +47,8 @@ def read_bitext(bitext: Bitext) -> Iterator[Pair]:
     files, pairs, ranges, halves = bitext_files(bitext), 0, 0, []
     for pair, *parts in _verse_ranges(_from_two_files(*files) if len(files) == 2 else _from_one_file(files[0])):
         if parts:
-            source, target = (" ".join(one[side] for one in (pair, *parts) if one[side].strip()) for side in (0, 1))
+            sides = zip(*(one[:2] for one in (pair, *parts)), strict=True)
+            source, target = (" ".join(filter(str.strip, side)) for side in sides)
             pair, ranges = pair._replace(source=source, target=target), ranges + len(parts)
         pairs += 1
         if not (pair.source.strip() and pair.target.strip()):

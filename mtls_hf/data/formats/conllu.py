@@ -1,11 +1,8 @@
-"""CoNLL-U and CoNLL-U Plus. Lines are split here: `conllu` neither numbers them nor writes them back as they were."""
+"""CoNLL-U and CoNLL-U Plus. The `conllu` library neither numbers lines nor writes them back as they were."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
-
-from conllu.exceptions import ParseException
-from conllu.parser import parse_id_value
 
 from mtls_hf.data.blocks import Block, Heading, OtherRow, Row, WordRow, group_rows, with_content
 from mtls_hf.data.detect.remarks import is_comment
@@ -19,8 +16,7 @@ from mtls_hf.text.sentence import SurfaceToken
 
 COLUMNS_LINE = re.compile(r"\ufeff?#\s*global\.columns\s*=(.*)")
 CONLL_2009_ROW = re.compile(r"\d+(\t[^\t]+){7}(\t(\d+|_)){2}(\t[^\t]+){2}\t[Y_]\t")
-
-Identifier = int | tuple[int, str, int]  # a word's, or that of a range or an empty node
+_IDENTIFIER = re.compile(r"([0-9]{1,17})(?:([-.])([1-9][0-9]{0,16}))?")
 
 
 def is_conllu_line(line: Line) -> bool:
@@ -111,7 +107,8 @@ def _rows(lines: Iterator[Line], columns: _Columns) -> Iterator[Row]:
             yield OtherRow(_comment_line(line, columns), is_comment=True)
             continue
         cells = columns.split(line)
-        identifier = previous + 1 if columns.id is None else _identifier(line, cells[columns.id])
+        is_next = columns.id is None or cells[columns.id] == str(previous + 1)
+        identifier = previous + 1 if is_next else _identifier(line, cells[columns.id or 0])
         if isinstance(identifier, tuple):
             first, sign, last = identifier
             if sign == "-":
@@ -160,16 +157,12 @@ def _comment_line(line: Line, columns: _Columns) -> Line:
     return columns.widened(line, (" " + "_".join(name.upper().split()) for name in columns.added))
 
 
-def _identifier(line: Line, cell: str) -> Identifier:
-    if cell.isascii() and cell.isdigit() and len(cell) < 18:
-        return int(cell)
-    try:
-        identifier = parse_id_value(cell.strip(BYTE_ORDER_MARK + " ")) if len(cell) < 18 else None
-    except ParseException:
-        identifier = None
-    if identifier is None:
+def _identifier(line: Line, cell: str) -> int | tuple[int, str, int]:
+    """A word's, or that of a range or an empty node."""
+    found = _IDENTIFIER.fullmatch(cell.strip(BYTE_ORDER_MARK + " "))
+    if found is None or (found[2] == "-" and not 0 < int(found[1]) <= int(found[3])):
         raise line.error(f"{quoted(cell)} is not a CoNLL-U ID such as 4, 4-5 or 4.1. Did a spreadsheet change it?")
-    return identifier
+    return (int(found[1]), found[2], int(found[3])) if found[2] else int(found[1])
 
 
 def _check_range_is_closed(range_line: Line | None, columns: _Columns) -> None:

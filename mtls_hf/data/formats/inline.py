@@ -75,7 +75,6 @@ def _block(line: Line, separator: str, heading: Heading) -> Block:
         characters=len(line.raw),
         write=partial(_write, line, pairs, separator, heading),
         read_columns=lambda: {_TAG_COLUMN: [pair["tag"] for pair in pairs]},
-        tag_column=_TAG_COLUMN if heading.places else None,
         is_usual_column=True,
         pauses=line.pauses,
         places=dict.fromkeys(heading.places, _TAG_COLUMN),

@@ -10,7 +10,7 @@ from itertools import chain
 from mtls_hf.data.blocks import Block, Columns, NewValues, clean_tag, spliced, wordless_block
 from mtls_hf.data.detect.column_choice import named_heading
 from mtls_hf.data.detect.names import find_word_column, listed
-from mtls_hf.data.formats.annotation_tools import Record, are_span_records
+from mtls_hf.data.formats.annotation_tools import Record
 from mtls_hf.data.formats.json_array import DECODER, array_items
 from mtls_hf.data.lines import BYTE_ORDER_MARK, JSON_ARRAY, Line, look_ahead, take_sample
 from mtls_hf.data.request import Request
@@ -24,49 +24,39 @@ _WITH_NUMBERS = json.JSONDecoder(strict=False)
 _spelt = json.JSONEncoder(ensure_ascii=False).encode
 
 
-def span_records(lines: Iterator[Line]) -> tuple[Iterator[tuple[Line, Record]] | None, Iterator[Line]]:
-    """The records if they hold texts, and else all the lines again."""
-    is_array, sample, lines = _look_at(lines)
-    if not are_span_records(sample):
-        return None, lines
+class JsonFile:
+    """Its records hold lists of words, or else texts with spans."""
 
-    def records() -> Iterator[tuple[Line, Record]]:
-        for item in array_items(lines) if is_array else lines:
+    def __init__(self, lines: Iterator[Line]) -> None:
+        head, lines = look_ahead(lines, 1)
+        is_array = bool(head and JSON_ARRAY.match(head[-1].text))
+        sample, lines = take_sample(lines, ends_sentence=lambda _: not is_array)
+        self.sample: list[Record] = []
+        with suppress(MTLSError):  # the fault is reported when its turn comes
+            for item in array_items(iter(sample)) if is_array else sample:
+                self.sample += [_decode(item)] if isinstance(item, Line) and not item.is_blank else []
+        self.items: Iterator[Line | str] = array_items(lines) if is_array else lines
+
+    def records(self) -> Iterator[tuple[Line, Record]]:
+        for item in self.items:
             if isinstance(item, Line) and not item.is_blank:
                 with located(item.location):
                     record = _decode(item, _WITH_NUMBERS)
                 yield item, record
 
-    return records(), lines
 
-
-def _look_at(lines: Iterator[Line]) -> tuple[bool, list[Record], Iterator[Line]]:
-    """Whether they are an array, their first records, and all of them again."""
-    head, lines = look_ahead(lines, 1)
-    is_array = bool(head and JSON_ARRAY.match(head[-1].text))
-    sample, lines = take_sample(lines, ends_sentence=lambda _: not is_array)
-    records = []
-    with suppress(MTLSError):  # the fault is reported when its turn comes
-        for item in array_items(iter(sample)) if is_array else sample:
-            records += [_decode(item)] if isinstance(item, Line) and not item.is_blank else []
-    return is_array, records, lines
-
-
-def json_blocks(lines: Iterator[Line], request: Request) -> Iterator[Block]:
-    is_array, records, lines = _look_at(lines)
+def json_blocks(file: JsonFile, request: Request) -> Iterator[Block]:
     chosen: dict[tuple[str, ...], tuple[str, dict[str, str]]] = {}  # for each set of keys
-    for item in array_items(lines) if is_array else lines:
+    for item in file.items:
         if isinstance(item, str) or item.is_blank:
             block = wordless_block(item if isinstance(item, str) else item.raw)
         else:
-            try:
+            with located(item.location):
                 record = _decode(item)
                 if (keys := tuple(record)) not in chosen:
                     chosen = chosen if len(chosen) < _MAX_KEY_SETS else {}
-                    chosen[keys] = _choose_keys(keys, [*records, record], request)
+                    chosen[keys] = _choose_keys(keys, [*file.sample, record], request)
                 block = _block(item, record, *chosen[keys])
-            except MTLSError as error:
-                raise item.error(error) from None
         block.pauses = isinstance(item, Line) and item.pauses
         yield block
 
@@ -125,7 +115,6 @@ def _block(line: Line, record: Record, word_key: str, keys: Mapping[str, str]) -
         characters=len(line.raw),
         write=partial(_write, line.raw, record, keys) if words else lambda _: line.raw,
         read_columns=read_columns,
-        tag_column=next(iter(places.values()), None),
         first_without_column=None if places or not words else 0,
         places=places,
     )

@@ -34,7 +34,7 @@ def with_attribute(cell: str, name: str, value: str) -> str:
 
 
 def has_space_after(cell: str) -> bool:
-    return "SpaceAfter=No" not in cell.strip().split("|")
+    return "SpaceAfter" not in cell or "SpaceAfter=No" not in cell.strip().split("|")
 
 
 def _unescape(escape: re.Match[str]) -> str:

@@ -1,4 +1,4 @@
-"""The formats by name and by extension, and the parser of each."""
+"""The formats by name and by extension, and the parser of each that is read line by line."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -7,7 +7,6 @@ from pathlib import Path
 from mtls_hf.data.blocks import Block
 from mtls_hf.data.formats.conllu import conllu_blocks
 from mtls_hf.data.formats.inline import inline_blocks
-from mtls_hf.data.formats.json_lines import json_blocks
 from mtls_hf.data.formats.tables import column_blocks, table_blocks
 from mtls_hf.data.lines import Line, Source
 from mtls_hf.data.request import Request
@@ -21,7 +20,6 @@ _BY_EXTENSION = {f".{name}": name for name in ("conllu", "iob2", "jsonl", "csv",
 }
 PARSERS: dict[str, Callable[[Iterator[Line], Request], Iterator[Block]]] = {
     "conllu": conllu_blocks,
-    "jsonl": json_blocks,
     "inline": inline_blocks,
     "iob2": partial(column_blocks, iob2=True),
     "csv": partial(table_blocks, usual_separator=","),

@@ -171,4 +171,4 @@ def _block(line: Line, text: str, tokens: list[Token], tags: list[str]) -> Block
         check_word(word)
     columns: Columns = {"tags": tags}
     surface = surface_of(text, tokens)
-    return Block(words, [line] * len(words), len(text), lambda _: "", surface, lambda: columns, "tags", True)
+    return Block(words, [line] * len(words), len(text), lambda _: "", surface, lambda: columns, {"tag": "tags"}, True)
