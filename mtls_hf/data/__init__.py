@@ -2,16 +2,6 @@
 
 from mtls_hf.data.blocks import Block
 from mtls_hf.data.reading import TextLine, read_for_tagging, read_labelled
-from mtls_hf.text.format_names import FORMATS, OUTPUT_FORMATS
 from mtls_hf.text.sentence import Sentence, SurfaceToken
 
-__all__ = [
-    "FORMATS",
-    "OUTPUT_FORMATS",
-    "Block",
-    "Sentence",
-    "SurfaceToken",
-    "TextLine",
-    "read_for_tagging",
-    "read_labelled",
-]
+__all__ = ["Block", "Sentence", "SurfaceToken", "TextLine", "read_for_tagging", "read_labelled"]

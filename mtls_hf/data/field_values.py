@@ -10,9 +10,7 @@ from mtls_hf.data.detect.column_choice import Sort, sort_of
 from mtls_hf.data.detect.names import NO_TAG
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.text.entity_tags import is_outside
-from mtls_hf.text.fields import ALL as ALL
-from mtls_hf.text.fields import CONLLU_COLUMNS, USUAL_FIELDS, are_features, plain_name
-from mtls_hf.text.fields import columns_of as columns_of
+from mtls_hf.text.fields import ALL, CONLLU_COLUMNS, USUAL_FIELDS, are_features, columns_of, plain_name
 from mtls_hf.text.sentence import UNLABELLED, Sentence
 
 Fields = str | Sequence[str]

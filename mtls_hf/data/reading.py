@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
@@ -23,9 +23,7 @@ from mtls_hf.data.lines import Line, Source, display_name, look_ahead, open_line
 from mtls_hf.data.request import Request
 from mtls_hf.errors import MTLSError, located
 from mtls_hf.heads.base import Head
-from mtls_hf.heads.tags import TagHead
 from mtls_hf.split.splitter import Splitter
-from mtls_hf.text.fields import Field
 from mtls_hf.text.limits import MAX_LINE_CHARACTERS
 from mtls_hf.text.sentence import Sentence
 
@@ -41,12 +39,7 @@ class TextLine:
     location: str  # such as "notes.txt, line 3"
     pauses: bool = False  # nothing more has come through the pipe yet
     record: dict[str, Any] | None = None  # if the text is that of a JSON record
-    is_piped: bool = dataclasses.field(default=False, kw_only=True, compare=False)
-    # The rest is filled in where the lines are put in their context.
-    starts_paragraph: bool = False
-    before: str = ""  # the whitespace that opens a document
-    after: str | None = dataclasses.field(default=None, compare=False)  # the whitespace up to the next text
-    breaks: Mapping[int, str] = dataclasses.field(default_factory=dict)  # the whitespace where lines were joined
+    after: str = dataclasses.field(default="", compare=False)  # the line's ending
 
 
 def read_labelled(
@@ -55,7 +48,6 @@ def read_labelled(
     format: str | None = None,
     label_column: LabelColumn = None,
     split: str = "train",
-    field: Field | None = None,
     fields: Fields | None = None,
     heads: Sequence[Head] = (),
     splitter: Splitter | None = None,
@@ -68,7 +60,6 @@ def read_labelled(
     `splitter` splits the texts of a file of spans into words. By default Unicode's rules do.
     """
     name, asked = display_name(source), () if fields is None else parse_fields(fields)
-    heads = heads or ([TagHead(field, ())] if field and not asked else [])
     request = Request(parse_label_column(label_column), heads, asked, splitter=splitter)
     files: Sequence[Source] = split_files(source, split) or [source]
     blocks = chain.from_iterable(_labelled_blocks(file, format, split, request) for file in files)
@@ -112,12 +103,12 @@ def read_for_tagging(
         format, lines = _open(source, format, request)
     if format == "text":
         for line in lines:
-            yield TextLine(line.text, line.location, line.pauses, after=line.ending, is_piped=line.is_piped)
+            yield TextLine(line.text, line.location, line.pauses, after=line.ending)
     elif isinstance(content := _parsed(lines, format, request), JsonFile):
         for line, record in content.records():
             with located(line.location):
                 text = record_text(record)
-            yield TextLine(text, line.location, line.pauses, record, starts_paragraph=True, is_piped=line.is_piped)
+            yield TextLine(text, line.location, line.pauses, record)
     else:
         yield from _without_prefix(content)
 

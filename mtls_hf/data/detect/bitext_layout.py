@@ -4,6 +4,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from itertools import dropwhile
 from statistics import mode
 from typing import TypeVar
 
@@ -24,6 +25,7 @@ _BOOK = r"(\d ?)?[A-Z][A-Za-z]{1,20}( of [A-Z][a-z]{1,20})?\.? (?=\d+[:.]\d)"
 _IDENTIFIER = re.compile(rf"({_BOOK})?[\w.:/#-]{{0,60}}\d[a-z]?", re.ASCII)
 _CODE = re.compile(r"(?=.*[\d_])[\w.:/#-]+")
 _COLUMN_NAME = re.compile(r"[^.!?,\d]{0,30}|\w+")
+_MOST_TITLES = 5
 _ID_NAMES = ("id", "ref", "verse")
 _SOURCE_NAMES = ("source", "src", "english", "eng", "en")  # the first that a header has names the source
 _NAMES = {*_ID_NAMES, *_SOURCE_NAMES, "target", "tgt", "trg", "translation", "text", "links", "alignment"}
@@ -41,7 +43,10 @@ class BitextLayout:
         self._usual_width = mode([line.text.count("\t") + 1 for line in lines if "\t" in line.text] or [0])
         cells = [cell for _, row in self._typed_rows(iter(lines)) for cell in row if "," in cell or '"' in cell]
         self._is_quoted = self._separator in ",;" or (self._separator == "\t" and all(map(is_quoted, cells)))
-        (first, top), *below = [row for row in self.rows(iter(lines)) if any(row[1])] or [(sample[0], [])]
+        filled = [row for row in self.rows(iter(lines)) if any(row[1])] or [(sample[0], [])]
+        untitled = list(dropwhile(lambda row: not any(row[1][1:]), filled))
+        has_titles = len(untitled) > 1 and len(filled) - len(untitled) <= _MOST_TITLES and _is_header(untitled[0][1])
+        (first, top), *below = untitled if has_titles else filled
         names = list(map(plain_name, top)) if below and _is_header(top) else []
         self.first_line = first.number + 1 if names else 1 + sample[0].text.startswith("sep=")  # that may hold a pair
         rows = [row for _, row in below] if names else [top, *(row for _, row in below)]
@@ -50,15 +55,15 @@ class BitextLayout:
         if not re.fullmatch("(I?T|ITI)TL?", kinds):
             raise first.error(
                 f"this file has {len(kinds)} column{'s' * (len(kinds) > 1)} ({listed(top)}), but not those of a "
-                "bitext: an optional ID, a text and its translation, with tabs between. Delete any others. Or put ||| "
-                "between the two, or give two files."
+                "bitext: an optional ID, a text and its translation, with tabs between. Delete any others. Or put "
+                "' ||| ' between the two, or give two files."
             )
         self._kinds, self._sides = kinds, [kinds.index("T"), kinds.rindex("T")]
         if names:
             source = next((at for name in _SOURCE_NAMES for at in self._sides if names[at : at + 1] == [name]), None)
             self._sides.sort(key=lambda column: column != source)
             sides = (quoted("".join(top[column : column + 1])) for column in self._sides)
-            logger.info("The first line is taken for a header, %s for the source and %s for its translation.", *sides)
+            logger.info("Line %d is a header, with %s for the source and %s for its translation.", first.number, *sides)
 
     def _typed_rows(self, lines: Iterator[Line]) -> Iterator[tuple[Line, list[str]]]:
         if self._separator == "|||":

@@ -201,7 +201,8 @@ def _are_spans(value: object) -> bool:
 
 
 def _is_offset(value: object) -> bool:
-    return isinstance(value, (int, str)) and bool(re.fullmatch(r"-?[0-9]{1,12}", str(value)))
+    """`pandas` may have made 3.0 of a 3."""
+    return bool(re.fullmatch(r"-?[0-9]{1,12}(\.0)?", str(value)))
 
 
 def _spans(items: list[Any], text: str, doccano_countings: Sequence[Counting]) -> list[Span]:
@@ -220,4 +221,4 @@ def _span(item: Any) -> Span:
     if not (_is_offset(start) and _is_offset(end) and is_named and clean_tag(str(labels[0]))):
         raise MTLSError(f"the span {quoted(str(item), 100)} needs a start, an end and exactly one label.")
     text = item.get("text")
-    return Span(int(start), int(end), clean_tag(str(labels[0])), text if isinstance(text, str) else None)
+    return Span(int(float(start)), int(float(end)), clean_tag(str(labels[0])), text if isinstance(text, str) else None)

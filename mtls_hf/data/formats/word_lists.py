@@ -118,9 +118,10 @@ def _weighted_tags(cells: list[str], alone: set[str]) -> Iterator[tuple[str, flo
 def _check_tags(weights: dict[str, dict[str, float]], first_lines: dict[str, Line]) -> None:
     """A lemma, a gloss or the second half of a name would otherwise be learned as a tag."""
     counts = Counter(tag for tags in weights.values() for tag in tags)
+    are_swapped = 2 * len(weights.keys() & UNIVERSAL_TAGS) > len(weights) and UNIVERSAL_TAGS.isdisjoint(counts)
     is_universal = 2 * sum(counts[tag] for tag in UNIVERSAL_TAGS) >= counts.total()
     are_many = len(counts) > max(_FEWEST_TAGS_TO_JUDGE, 0.6 * len(weights))
-    strange = [tag for tag in counts if counts[tag] == 1] if are_many else []
+    strange = [tag for tag in counts if are_swapped or (are_many and counts[tag] == 1)]
     lemmas = [word for word, tags in weights.items() if word in tags and word.islower()]
     if strange := (lemmas if lemmas[1:] else strange) or [tag for tag in counts if is_universal and not tag.isupper()]:
         raise first_lines[strange[0]].error(

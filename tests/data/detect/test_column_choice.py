@@ -55,6 +55,7 @@ def retagged(path, labels, column=None, **options):
         (NER, None, "a.txt", "word pos\nto TO\nOslo NNP\n", "word pos NER\nto TO B-PER\nOslo NNP B-PER\n"),
         (PENN, 2, "a.txt", "to\tTO\tO\nOslo\tNNP\tB-LOC\n", "to\tNN\tO\nOslo\tNN\tB-LOC\n"),
         (PENN, None, "a.txt", "Oslo\tNNP\tB-LOC\n", "Oslo\tNN\tB-LOC\n"),
+        (PENN, None, "a.txt", "Oslo\tNNP\tPROPN\n", "Oslo\tNNP\tPROPN\tNN\n"),
         (UPOS, None, "a.txt", "to O\nOslo B-LOC\n", "to O NOUN\nOslo B-LOC NOUN\n"),
         (UPOS, None, "a.txt", "to\tTO\nOslo\tNNP\n", "to\tTO\tNOUN\nOslo\tNNP\tNOUN\n"),
         (UPOS, None, "a.txt", "to\tO\nOslo\tO\n", "to\tNOUN\nOslo\tNOUN\n"),

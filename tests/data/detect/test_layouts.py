@@ -26,8 +26,10 @@ def test_columns_may_have_a_header_or_their_tags_first(saved, text, written):
     assert written is None or retagged(saved("a.txt", text)) == written
 
 
-def test_a_new_document_starts_a_new_sentence(saved):
-    table = saved("a.csv", "doc_id,sentence_id,word,tag\n1,1,Go,VERB\n1,1,on,ADV\n2,1,Stop,VERB\n")
+@pytest.mark.parametrize(("name", "separator"), [("a.csv", ","), ("a.txt", " ")])
+def test_a_new_document_starts_a_new_sentence(saved, name, separator):
+    text = "doc_id,sentence_id,word,tag\n1,1,Go,VERB\n1,1,on,ADV\n2,1,Stop,VERB\n"
+    table = saved(name, text.replace(",", separator))
     assert [sentence.words for sentence in read_labelled(table)] == [["Go", "on"], ["Stop"]]
 
 

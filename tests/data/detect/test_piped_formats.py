@@ -65,6 +65,10 @@ def test_each_sentence_is_read_before_the_next_is_sent(piped, question, answer):
         assert written == answer
 
 
+def test_a_pipe_of_blank_lines_is_plain_text(piped):
+    assert [line.text for line in piped("\n \n")[1]] == ["", " "]
+
+
 @pytest.mark.parametrize(
     ("text", "format"), [("Aspirin DRUG\nis O\ncheap O\n", "columns"), ("# my corpus\n" + WORD * 200, "conllu")]
 )

@@ -26,6 +26,7 @@ def read(folder, *texts):
         ['GEN 1:1\t"Go," he said.\tⲁ ⲃ\n1SA 3:4\tYes\t\nSong of Songs 2:1-2\t\tⲅ\n1SA 3:5\tNo\tⲇ\n'],
         ['1\t"Go," he said.\t71\tⲁ ⲃ\n2\tYes\t72\t\n3\t\t73\tⲅ\n4\tNo\t74\tⲇ\n'],
         ['source,target\r\n"""Go,""\nhe said.",ⲁ ⲃ\r\nYes,\r\n,ⲅ\r\nNo,ⲇ\r\n,\r\n'],
+        ['My verses\t\n# of today\n\nCoptic\tEnglish\nⲁ ⲃ\t"Go," he said.\n\tYes\nⲅ\t\nⲇ\tNo\n'],
         ['sep=;\nEnglish;Coptic\n"""Go,"" he said.";ⲁ ⲃ\nYes;\n;ⲅ\nNo;ⲇ\n'],
         ['"""Go,"" he said."\t"ⲁ\nⲃ"\nYes\t\n\tⲅ\nNo\tⲇ\n'],
         ['"Go," he said.\nYes\n\nNo\n\n\n', "ⲁ ⲃ\n\nⲅ\nⲇ"],

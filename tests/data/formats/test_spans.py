@@ -94,6 +94,7 @@ def test_a_task_with_several_records_is_learned_once(read):
     ("text", "spans", "expected"),
     [
         ("서울에 간다", [[0, 2, "LOC"]], ["서울/B-LOC 에/O 간다/O"]),
+        ("in Oslo", [[3.0, 7.0, "LOC"]], ["in/O Oslo/B-LOC"]),
         ("in  Oslo now", [[2, 9, "LOC"]], ["in/O Oslo/B-LOC now/O"]),
         ("Oslo Bergen", [[5, 11, "L"], [0, 4, "L"], [0, 4, "L"]], ["Oslo/B-L Bergen/B-L"]),
         ("See Yahoo! Japan. Go.", [[4, 16, "ORG"]], ["See/O Yahoo/B-ORG !/I-ORG Japan/I-ORG ./O", "Go/O ./O"]),

@@ -56,6 +56,7 @@ def test_what_is_left_aside_or_might_be_meant_otherwise_is_reported(tmp_path, ca
         ("a\tDET\nb\tX\nword\n", "line 3: 'word' is not a word and its tags"),
         ("dogs\tdog\tNOUN\nran\trun\tVERB\n", "line 1: 'dog' seems to be no tag"),
         ("ox\tox\tn\noxen\tox\tn\ngo\tgo\tv\n", "line 1: 'ox' seems to be no tag"),
+        ("NOUN\tox\nVERB\tgo\n", "line 1: 'ox' seems to be no tag"),
         ("a DET\nNew York PROPN\n", "line 2: 'York' seems to be no tag"),
         ("word\tupos\txpos\na\tDET\tDT\n", "several columns of tags"),
     ],
