@@ -1,8 +1,10 @@
 """The error for mistakes that a user can put right."""
 
+import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
 
@@ -23,6 +25,11 @@ def damaged(name: str) -> MTLSError:
 def as_text(text: str) -> str:
     """Spells out control characters, which a terminal would obey."""
     return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
+
+
+@cache
+def warn_once(message: str) -> None:
+    logging.getLogger(__name__).warning(message)
 
 
 @contextmanager

@@ -7,18 +7,21 @@ from itertools import chain, islice
 from typing import Any
 
 from mtls_hf.data import Block, TextLine, read_for_tagging
+from mtls_hf.data.datasets import is_dataset_file
+from mtls_hf.data.detect.foreign import refuse_foreign_format
 from mtls_hf.data.detect.names import LabelColumn
 from mtls_hf.data.formats.registry import named_format
-from mtls_hf.data.lines import display_name
+from mtls_hf.data.lines import display_name, open_lines
 from mtls_hf.errors import MTLSError, located
 from mtls_hf.files import PathLike
 from mtls_hf.heads.base import Head
 from mtls_hf.split.line_joining import Paragraph, join_lines
-from mtls_hf.split.splitter import Splitter, Token, Word
+from mtls_hf.split.splitter import Splitter
 from mtls_hf.split.wrapping import RawLine
 from mtls_hf.text.characters import Characters
 from mtls_hf.text.document import Document
 from mtls_hf.text.limits import check_sentence_length, check_text, check_word
+from mtls_hf.text.word_boundaries import Token, Word
 
 
 class NoWordsError(MTLSError):
@@ -46,22 +49,28 @@ class Reading:
         self, file: PathLike | None, characters: Characters, heads: Sequence[Head] = ()
     ) -> Iterator[Block | Paragraph]:
         """The blocks of a labelled file, or the paragraphs of a text. `None` is standard input."""
-        format, has_words = self.format, False
-        if self.label_column is None and self.line_kind:
-            format = named_format(file, format) or "text"  # even if it has tabs
-        items: Iterator[Any] = read_for_tagging(file, format=format, label_column=self.label_column, heads=heads)
-        first = list(islice(items, 1))
-        items = chain(first, items)
-        if first and isinstance(first[0], TextLine):
-            lines = (RawLine(line.text + (line.after or ""), line.location, line.pauses) for line in items)
-            items = _of_records(items) if first[0].record else join_lines(lines, characters, self.line_kind)
-        for item in items:
+        has_words = False
+        for item in self._items(file, characters, heads):
             has_words = has_words or bool(item.words if isinstance(item, Block) else item.text.strip())
             yield item
         if not has_words:
             raise NoWordsError(
                 f"{display_name(file)} has no words: it is empty, or holds only blank lines and comments."
             )
+
+    def _items(self, file: PathLike | None, characters: Characters, heads: Sequence[Head]) -> Iterator[Any]:
+        is_named = named_format(file, self.format) or (file and is_dataset_file(file))
+        if self.line_kind and self.label_column is None and not is_named:  # text, even if it has tabs
+            read = refuse_foreign_format(open_lines(file, notice_pauses=True))
+            lines = (RawLine(line.text + line.ending, line.location, line.pauses) for line in read)
+            return join_lines(lines, characters, self.line_kind)
+        items: Iterator[Any] = read_for_tagging(file, format=self.format, label_column=self.label_column, heads=heads)
+        first = list(islice(items, 1))
+        items = chain(first, items)
+        if not first or isinstance(first[0], Block):
+            return items
+        lines = (RawLine(line.text + line.after, line.location, line.pauses) for line in items)
+        return _of_records(items) if first[0].record else join_lines(lines, characters, self.line_kind)
 
     def split(self, paragraphs: Sequence[Paragraph], splitter: Splitter) -> list[Document]:
         """A document for each. A refusal names its line."""

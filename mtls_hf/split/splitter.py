@@ -1,13 +1,13 @@
 """Splits raw text into sentences, tokens and words, the way the training data was split."""
 
-import logging
 import re
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 from itertools import compress, count, pairwise, repeat
 
 import numpy as np
 
+from mtls_hf.errors import warn_once
 from mtls_hf.split.expansions import Rules, expand
 from mtls_hf.split.line_joining import paragraphs_of
 from mtls_hf.split.model import NO_VIEW, SplittingModel
@@ -26,8 +26,6 @@ from mtls_hf.text.word_boundaries import (
     read_units,
     unicode_cuts,
 )
-
-__all__ = ["Splitter", "Token", "Word"]
 
 _FIRST_UNSPACED_LETTER = "\N{THAI CHARACTER KO KAI}"
 _LINE_BREAK = re.compile(r"[\n\v\f\r\x1c-\x1e\x85\u2028\u2029]")
@@ -67,7 +65,11 @@ class Splitter:
                 is_learned |= view != NO_VIEW
             keep_whole(units.forms, cuts)
             if self._needs_dictionary(units.forms, is_learned):
-                _announce_dictionary()
+                warn_once(
+                    "This text has a script that is written without spaces, and the splitter was not trained on "
+                    "it. ICU splits it instead, by dictionary where it has one, so the words may differ from a "
+                    "treebank's."
+                )
             splits.append(_tokens(units, cuts, expander))
         return splits
 
@@ -120,14 +122,6 @@ def _is_unspaced_letter(form: str, characters: Characters) -> bool:
 def _expander(splitter: Splitter) -> Expander:
     """Not an attribute, since a splitter is pickled and fingerprinted."""
     return lru_cache(maxsize=2**14)(partial(expand, splitter.rules))
-
-
-@cache  # so that it is said once
-def _announce_dictionary() -> None:
-    logging.getLogger(__name__).warning(
-        "This text has a script that is written without spaces, and the splitter was not trained on it. "
-        "ICU splits it instead, by dictionary where it has one, so the words may differ from a treebank's."
-    )
 
 
 def _tokens(units: Units, cuts: np.ndarray, expander: Expander | None) -> list[Token]:

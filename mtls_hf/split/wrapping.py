@@ -1,13 +1,11 @@
 """Tells text that was wrapped to a width from text that has a sentence or a paragraph on each line."""
 
-import logging
 from collections.abc import Iterator
-from functools import cache
 from itertools import chain, pairwise
 from statistics import median_high
 from typing import NamedTuple
 
-from mtls_hf.errors import MTLSError, quoted
+from mtls_hf.errors import MTLSError, quoted, warn_once
 from mtls_hf.split.sentences import STOP_IN_TEXT
 from mtls_hf.text.characters import Characters, nfc
 from mtls_hf.text.format_names import LINE_KINDS
@@ -68,7 +66,7 @@ def find_wrapping(
         if len(sample) == _SAMPLE_LINES or size > LONG_PARAGRAPH:
             break
         if line.pauses:
-            _say_once("Waiting for more text. For an answer to each line at once, give predict --lines sentences.")
+            warn_once("Waiting for more text. For an answer to each line at once, give predict --lines sentences.")
     return _by_looks([nfc(line.text).rstrip() for line in sample], characters), chain(sample, lines)
 
 
@@ -84,7 +82,7 @@ def _by_looks(texts: list[str], characters: Characters) -> Wrapping | None:
     if _sentences_cross_lines(texts, full):
         return wrapping
     if len(full) >= _FEWEST_BREAKS_TO_DOUBT:
-        _say_once(
+        warn_once(
             "The lines are of even length, but it is unclear whether sentences run across them. Each line is read "
             "alone. --lines wrapped joins them, and --lines sentences confirms this."
         )
@@ -108,8 +106,3 @@ def _sentences_cross_lines(texts: list[str], breaks: list[tuple[str, str]]) -> b
     opens_with_capital = next(text for text in texts if text).lstrip()[0].isupper()
     goes_on_small = opens_with_capital and 2 * sum(map(str.islower, starts)) > len(starts)
     return goes_on_small or (len(breaks) > 1 and 8 * inner_stops >= len(breaks))
-
-
-@cache
-def _say_once(message: str) -> None:
-    logging.getLogger(__name__).warning(message)

@@ -198,3 +198,19 @@ def test_several_fields_are_written_in_every_format(parser_model, tmp_path, name
     (path := tmp_path / name).write_text(BARE[name]([["Мнпян", "погздил", "."]]), encoding="utf-8")
     written = "".join(mtls_hf.predict(parser_model, path, output_format=output_format))
     assert all(value in written for value in ("VERB", "root", "punct"))
+
+
+@pytest.mark.parametrize("options", [{}, {"lines": "wrapped"}, {"pretokenized": True}])
+def test_markup_is_refused_unless_it_is_said_to_be_text(splitting, tmp_path, options):
+    (path := tmp_path / "a.xml").write_text('<?xml version="1.0"?>\n<doc><p>It rained all day.</p></doc>\n')
+    tagger = FakeTagger(splitting, ["X"])
+    with pytest.raises(MTLSError, match="line 1: this is XML"):
+        list(mtls_hf.predict(tagger, path, **options))
+    assert "rained\tX" in "".join(mtls_hf.predict(tagger, path, format="text", **options))
+
+
+def test_initials_end_no_sentence_and_an_address_is_one_word(splitting):
+    text = "डॉ. एम. के. शर्मा कल आएंगे।\n打开 https://example.com/新闻?页=二 看看"
+    first, second = mtls_hf.predict(FakeTagger(splitting, ["X"]), sentence=text)
+    assert first.endswith("आएंगे\tX\n।\tX\n\n")
+    assert "\nhttps://example.com/新闻?页=二\tX\n" in second

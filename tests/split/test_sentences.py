@@ -7,7 +7,7 @@ import pytest
 from splitting_support import CHARACTERS, sentence, trained, words
 
 from mtls_hf.data.plain_text import read_sentences
-from mtls_hf.errors import MTLSError
+from mtls_hf.errors import MTLSError, warn_once
 from mtls_hf.split import wrapping
 from mtls_hf.split.splitter import Splitter
 from mtls_hf.text.sentence import Sentence
@@ -159,7 +159,7 @@ def test_a_sentence_on_each_line_still_splits_at_its_lines(lines):
 
 
 def test_in_doubt_lines_stand_alone_and_a_message_names_the_option(caplog):
-    wrapping._say_once.cache_clear()
+    warn_once.cache_clear()
     lines = ["the rain came down on all of us"] * 8
     with caplog.at_level(logging.WARNING):
         assert sentences(UNTRAINED, "\n".join(lines)) == lines

@@ -12,14 +12,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from splitting_support import CHARACTERS, trained, words
 
-from mtls_hf.errors import MTLSError
-from mtls_hf.split import splitter as splitting
+from mtls_hf.errors import MTLSError, warn_once
 from mtls_hf.split.features import gap_features
 from mtls_hf.split.lexicon import Lexicon, word_keys
 from mtls_hf.split.passage import PADDING, Passage
-from mtls_hf.split.splitter import Splitter, Token, Word
+from mtls_hf.split.splitter import Splitter
 from mtls_hf.text.sentence import Sentence
-from mtls_hf.text.word_boundaries import read_units
+from mtls_hf.text.word_boundaries import Token, Word, read_units
 from mtls_hf.training.splitter import classifiers, learning, parts, train_splitter
 
 UNTRAINED = Splitter(CHARACTERS)
@@ -98,7 +97,7 @@ def test_training_repeats_on_a_bounded_sample(monkeypatch):
 
 
 def test_the_dictionary_is_announced_once_and_only_when_used(caplog):
-    splitting._announce_dictionary.cache_clear()
+    warn_once.cache_clear()
     with caplog.at_level(logging.WARNING):
         UNTRAINED.split("한국어 and English")
         mixed().split("我住在北京。")
