@@ -106,9 +106,8 @@ def run_predict(files: list[str], **options: Any) -> None:
     options.setdefault("workers", usable_workers())
     if (output := options["output"]) is not None:
         count = len(list(mtls_hf.predict(file=file, **options)))
-        _print_once(
-            f"Wrote {count:,} file{'s' * (count != 1)} to {output}." if Path(output).is_dir() else f"Wrote {output}."
-        )
+        files_to = f"{count:,} file{'s' * (count != 1)} to " if Path(output).is_dir() else ""
+        _print_once(f"Wrote {files_to}{output}.")
         return
     in_folders = (str(one.path) for folder in files if Path(folder).is_dir() for one in Corpus(folder).files)
     for path in [None] if file is None else [*file, *in_folders]:

@@ -1,4 +1,5 @@
 import re
+from unittest.mock import patch
 
 import pytest
 from support import invented_sentences, refusal, write_columns
@@ -25,6 +26,15 @@ def test_the_strange_sentence_is_suggested_in_a_form_to_train_on(fast_model, tmp
     assert [one.tags for one in sentences] == mtls_hf.Tagger.from_pretrained(fast_model).tag(
         [s.words for s in sentences]
     )
+
+
+@pytest.mark.parametrize("name", ["a.conllu", "a.tsv"])
+def test_all_the_fields_of_a_suggestion_can_be_trained_on(parser_model, tmp_path, name):
+    (tmp_path / "a.txt").write_text("Мнпян погздил .", encoding="utf-8")
+    mtls_hf.suggest(parser_model, tmp_path / "a.txt", output=tmp_path / name)
+    (sentence,) = mtls_hf.read_labelled(tmp_path / name, fields="all")
+    assert (sentence.fields["head"], sentence.fields["deprel"][1:]) == (["2", "0", "2"], ["root", "punct"])
+    assert sentence.tags[1:] == ["VERB", "PUNCT"] and "lemma" in sentence.fields
 
 
 def test_a_second_round_offers_only_new_sentences_under_new_ids(cli, fast_model, tmp_path):
@@ -59,8 +69,11 @@ def test_doubts_name_the_line_of_a_swapped_label(cli, fast_model, data, tmp_path
     assert "none of the tags" in refusal(cli("suggest", "--model", fast_model, data / "ner-dev.txt", "--doubts"))
 
 
-def test_doubts_cover_trees(parser_model, treebank, tmp_path):
+def test_doubts_cover_trees_from_one_run_of_the_encoder(parser_model, treebank, tmp_path):
     text = (treebank / "test.conllu").read_text(encoding="utf-8").replace("2\tpunct", "1\tpunct", 1)
     (tmp_path / "a.conllu").write_text(text, encoding="utf-8")
-    rows = [row.split("\t")[2:5] for row in mtls_hf.suggest(parser_model, tmp_path / "a.conllu", doubts=True)]
+    tagger = mtls_hf.Tagger.from_pretrained(parser_model)
+    with patch.object(tagger.network, "vectors", wraps=tagger.network.vectors) as encoder:
+        rows = [row.split("\t")[2:5] for row in mtls_hf.suggest(tagger, tmp_path / "a.conllu", doubts=True)]
+    assert encoder.call_count == 1
     assert ["deps", "punct 1", "punct 2"] in rows

@@ -113,18 +113,17 @@ class _Job:
         """It ends its last sentence, even at a bad line, so that the next file's words do not run on from it."""
         extension, texts = self._tagged(file.path, file.name)
         needed, end = 1 if named_format(f"_{extension}", None) == "jsonl" else 2, "\n\n"
-
-        def missing() -> Iterator[str]:
-            return filter(None, ["\n" * (needed - end[len(end.rstrip()) :].count("\n"))])
-
+        failure = None
         try:
             for text in texts:
                 end = (end + text)[-8:]
                 yield text
-        except MTLSError:
-            yield from missing()
-            raise
-        yield from missing()
+        except MTLSError as error:
+            failure = error
+        if missing := "\n" * (needed - end[len(end.rstrip()) :].count("\n")):
+            yield missing
+        if failure:
+            raise failure
 
     def write_into(self, folder: Path, file: CorpusFile) -> Path:
         extension, texts = self._tagged(file.path, file.name)

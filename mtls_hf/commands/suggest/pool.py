@@ -1,12 +1,13 @@
 """The sentences that `suggest` chooses from, and those that are labelled already."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import count
 from typing import NamedTuple
 
 from mtls_hf.commands.predict.corpus_files import Corpus, CorpusFile
 from mtls_hf.commands.predict.prediction import CHUNK_WORDS, in_chunks
-from mtls_hf.data import Block, Sentence, read_labelled
+from mtls_hf.data import Block, read_labelled
 from mtls_hf.data.plain_text import Reading
 from mtls_hf.data.writing.as_conllu import block_text
 from mtls_hf.errors import MTLSError
@@ -64,15 +65,12 @@ class Labelled:
     """Knows a sentence by its letters, so that it does not matter where its words and its ends have been put since."""
 
     def __init__(self, tagger: Tagger, corpora: Iterable[Corpus]) -> None:
-        def read(file: CorpusFile) -> list[Sentence]:
-            path = file.path
-            return (
-                read_labelled(path, heads=tagger.heads, splitter=tagger.splitter)
-                if path and path.stat().st_size
-                else []
-            )
-
-        sentences = [sentence for corpus in corpora for sentence in corpus.each(read)]
+        read = partial(read_labelled, heads=tagger.heads, splitter=tagger.splitter)
+        sentences = [
+            sentence
+            for corpus in corpora
+            for sentence in corpus.each(lambda file: read(file.path) if file.path and file.path.stat().st_size else [])
+        ]
         # Both as written and as words, since a multiword token need not spell its words.
         spelt = [_letters(token.form for token in one.surface) for one in sentences]
         spelt += [_letters(one.words) for one in sentences]

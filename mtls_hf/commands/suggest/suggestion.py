@@ -58,10 +58,8 @@ def suggest(
     if doubts and (len(files) != 1 or pretokenized or lines or output_format or exclude):
         raise MTLSError("--doubts takes one labelled file and writes a table. Leave out the options for plain text.")
     check_are_new(output)
-    asked, reading = (
-        output_formats.asked_format(output_format, output),
-        Reading(format, label_column, pretokenized, lines),
-    )
+    asked = output_formats.asked_format(output_format, output)
+    reading = Reading(format, label_column, pretokenized, lines)
     corpora = [] if doubts else [Corpus(files), *map(Corpus, as_list(exclude))]
     tagger = model if isinstance(model, Tagger) else Tagger.from_pretrained(model, int8, None)
     if doubts:
@@ -98,11 +96,12 @@ def _written(tagger: Tagger, chosen: list[Candidate], writer: Writer) -> list[st
     if writer.shows_scores:
         output_formats.note_uncalibrated(tagger.heads)
     documents = tagger.fill([one.alone() for one in chosen], writer.shows_scores)
-    return [
+    texts = [
         writer.finished(draft, [f"# source = {Path(one.location).name}"], one.identifier)
         for one, document in zip(chosen, documents, strict=True)
         for draft in writer.drafts(Paragraph(document.text, document.text), document)
     ]
+    return [writer.header + texts[0], *texts[1:]] if texts else []
 
 
 def _doubt_table(tagger: Tagger, file: PathLike, count: int, reading: Reading) -> list[str]:

@@ -8,6 +8,10 @@ from mtls_hf.text.document import Document
 class ColumnsWriter(Writer):
     extension = ".tsv"
 
+    @property
+    def header(self) -> str:
+        return "\t".join(["form", *self.fields]) + "\n" if len(self.fields) > 1 else ""
+
     def drafts(self, paragraph: Paragraph, document: Document) -> list[Draft]:
         tables = (zip(sentence.words, *sentence.fields.values(), strict=True) for sentence in document)
         return [Draft("\n".join([*map("\t".join, rows), "\n"])) for rows in tables]

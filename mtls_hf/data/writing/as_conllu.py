@@ -62,15 +62,9 @@ class ConlluWriter(Writer):
         marks = [f"# newdoc id = {self.name}"] * bool(is_new) + ["# newpar"] * draft.starts_paragraph
         if self.name:  # the file's own IDs may recur in another
             comments = [_SENTENCE_ID.sub(r"# orig_id = \1", comment) for comment in comments]
-        sentence_id = f"# sent_id = {identifier or self._next_identifier()}"
-        return "\n".join(
-            [
-                *marks,
-                *map(nfc, comments),
-                *([] if any(map(_SENTENCE_ID.match, comments)) else [sentence_id]),
-                draft.text,
-            ]
-        )
+        own = f"# sent_id = {identifier or self._next_identifier()}"
+        added = [] if any(map(_SENTENCE_ID.match, comments)) else [own]
+        return "\n".join([*marks, *map(nfc, comments), *added, draft.text])
 
     def split_text(
         self, text: str, tokens: Sequence[Token], *tags: Sequence[str], spacing: Spacing | None = None

@@ -31,6 +31,11 @@ class Writer(ABC):
     entity_field: str | None = None
     count: int = 0  # of the IDs so far
 
+    @property
+    def header(self) -> str:
+        """What a file must begin with, for `finetune` to find all of its fields."""
+        return ""
+
     @abstractmethod
     def drafts(self, paragraph: Paragraph, document: Document) -> list[Draft]:
         """For raw text. It changes nothing, so other processes may do it."""
