@@ -165,11 +165,13 @@ def _settle_xpos(sentences: list[Sentence]) -> None:
     """`_` is an XPOS only for a word that has another label."""
     for key in filter(_is_xpos, {key for sentence in sentences for key in sentence.fields}):
         own = [sentence for sentence in sentences if key in sentence.fields]
-        for sentence in (sentence for sentence in own if "_" in sentence.fields[key]):
+        marked = [sentence for sentence in own if "_" in sentence.fields[key]]
+        for sentence in marked:
             others = [cells for name, cells in sentence.fields.items() if name.lower() in ("upos", "lemma", "deprel")]
             rows = zip(sentence.fields[key], *others, strict=True)
             sentence.fields[key] = [cell if cell != "_" or any(rest) else UNLABELLED for cell, *rest in rows]
-        blank_missing([sentence.fields[key] for sentence in own], own)
+        if marked:
+            blank_missing([sentence.fields[key] for sentence in own], own)
 
 
 def _take_tags_from_field(sentences: list[Sentence], columns: Sequence[str], request: Request) -> None:

@@ -37,6 +37,8 @@ _COVERED_SHARE, _FEWEST_SPANS_PER_TEXT = 0.95, 4  # where each word has its span
 
 def span_blocks(records: Iterator[tuple[Line, Record]], request: Request) -> Iterator[Block]:
     texts = _labelled_texts(list(records), request)
+    if not request.is_for_tags:
+        logger.warning("%s has spans, so only their one field is read. Use CoNLL-U for several.", texts[0][0].file)
     are_words = not request.field.is_entities if request.field else _label_words([own[2:] for own in texts])
     splitter = request.splitter or Splitter(bundled_fonts().characters)
     for line, record, text, spans in texts:

@@ -160,6 +160,12 @@ def test_a_faulty_record_is_named(read, record, message):
         read(EXPORTS["doccano"], record)
 
 
+def test_a_message_says_that_spans_give_only_one_of_the_wanted_fields(saved, caplog):
+    (sentence,) = read_labelled(saved("a.jsonl", json.dumps(EXPORTS["doccano"])), fields="all")
+    assert list(sentence.fields) == ["NER"]
+    assert "only their one field is read" in caplog.text
+
+
 def test_a_text_beside_a_list_of_words_is_no_span_record(read):
     records = {"text": "", "forms": [], "tags": []}, {"text": "a-b", "forms": ["a-b"], "tags": ["X"]}
     assert tagged(read(*records)) == ["a-b/X"]
