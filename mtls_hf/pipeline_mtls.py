@@ -114,27 +114,15 @@ def _result(index: int, word: AnnotatedWord, is_tag_all: bool) -> dict[str, Any]
 
 def _grouped(words: list[dict[str, Any]], text: str, has_entities: bool) -> list[dict[str, Any]]:
     """One result for each entity, and one for each word outside them."""
-    entities = find_entities([word["entity"] for word in words]) if has_entities else []
-    entity_at = {entity.start: entity for entity in entities}
-    groups, index = [], 0
-    while index < len(words):
-        entity = entity_at.get(index)
-        members = words[index : entity.stop if entity else index + 1]
-        start, end = members[0]["start"], members[-1]["end"]
-        fields = (
-            {} if entity else {name: value for name, value in members[0].items() if name not in ("entity", "index")}
-        )
-        groups.append(
-            fields
-            | {
-                "entity_group": (entity and entity.kind) or members[0]["entity"],
-                "score": sum(member["score"] for member in members) / len(members),
-                "word": text[start:end] if entity else members[0]["word"],
-                "start": start,
-                "end": end,
-            }
-        )
-        index += len(members)
+    groups = [
+        {"entity_group": word["entity"]} | {name: word[name] for name in word if name not in ("entity", "index")}
+        for word in words
+    ]
+    for kind, first, stop in reversed(find_entities([word["entity"] for word in words]) if has_entities else []):
+        start, end = words[first]["start"], words[stop - 1]["end"]
+        score = sum(word["score"] for word in words[first:stop]) / (stop - first)
+        entity = {"entity_group": kind or words[first]["entity"], "score": score, "word": text[start:end]}
+        groups[first:stop] = [entity | {"start": start, "end": end}]
     return groups
 
 

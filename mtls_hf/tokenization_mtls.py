@@ -229,27 +229,15 @@ class MTLSTokenizer(TokenizersBackend):
         encoded_inputs: Any,
         padding: bool | str | PaddingStrategy = True,
         max_length: int | None = None,
-        pad_to_multiple_of: int | None = None,
-        padding_side: str | None = None,
-        return_attention_mask: bool | None = None,
-        return_tensors: str | None = None,
-        verbose: bool = True,
+        *args: Any,
+        **kwargs: Any,
     ) -> BatchEncoding:
         if isinstance(encoded_inputs, Mapping):
             columns = dict(encoded_inputs)
         else:
             columns = {key: [example[key] for example in encoded_inputs] for key in next(iter(encoded_inputs), {})}
         arrays = {name: columns.pop(name) for name in (*WORD_ARRAYS, TARGETS) if name in columns}
-        batch = super().pad(
-            columns,
-            padding,
-            max_length,
-            pad_to_multiple_of,
-            padding_side,
-            return_attention_mask,
-            return_tensors,
-            verbose,
-        )
+        batch = super().pad(columns, padding, max_length, *args, **kwargs)
         if not arrays or not len(batch["input_ids"]):
             return batch
         strategy = self._get_padding_truncation_strategies(padding=padding, max_length=max_length, verbose=False)[0]

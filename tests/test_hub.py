@@ -22,7 +22,7 @@ STOCK_USER = Path(__file__).parent / "stock_user.py"
 REPOSITORIES = ["tester/by-hand", "tester/by-trainer", "tester/by-saving", "tester/by-command"]
 TAGGING = "AutoModelForTokenClassification", "ner"
 KINDS = {
-    **dict.fromkeys(["plain", "entities", "parser", "fast", "frozen", "other-version"], TAGGING),
+    **dict.fromkeys(["plain", "entities", "parser", "fast", "frozen", "paper", "other-version"], TAGGING),
     "classifier": ("AutoModelForSequenceClassification", "text-classification"),
     "bare": ("AutoModel", "feature-extraction"),
 }
@@ -168,6 +168,7 @@ def kinds(hub, pos_model, parser_model, bert, scratch):
         ("entities", mtls_hf.MTLSForTokenClassification, (bert,), entities),
         ("fast", mtls_hf.MTLSForTokenClassification, (None, "fast"), tags | SMALL_CONTEXT),
         ("frozen", mtls_hf.MTLSForTokenClassification, (bert, "frozen"), entities | SMALL_CONTEXT),
+        ("paper", mtls_hf.MTLSForTokenClassification, (bert, "paper"), tags | {"spatial_layers": 1}),
         ("classifier", mtls_hf.MTLSForSequenceClassification, (bert,), tags),
         ("bare", mtls_hf.MTLSModel, (bert,), {}),
     ]:

@@ -262,7 +262,7 @@ def test_a_newer_format_is_refused(tmp_path):
     values = json.loads((tmp_path / "config.json").read_text())
     assert values["format_version"] == 5
     (tmp_path / "config.json").write_text(json.dumps(values | {"format_version": 6}))
-    with pytest.raises(MTLSError, match=r"format version 5.*Upgrade"):
+    with pytest.raises(MTLSError, match=r"format version 6.*Upgrade"):
         AutoModel.from_pretrained(tmp_path)
 
 

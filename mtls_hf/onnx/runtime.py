@@ -30,7 +30,8 @@ _CACHED_WORDS = 2**16
 class ExportedNetwork:
     def __init__(self, config: ExportConfig, files: Mapping[str, Path]) -> None:
         self.config, self._files, fonts = config, files, FontArchive(files["fonts.zip"].read_bytes())
-        self.heads, self.is_small = list(map(recorded_head, config.heads)), not config.layers
+        self.heads = list(map(recorded_head, config.heads))
+        self.is_small = not config.layers  # so that most of its time is Python's, which only processes can share
         threads = 1 if self.is_small else usable_cores()  # small matrices gain little, so whole batches are shared out
         if config.specimen:
             check_specimen(Renderer(fonts, config.max_word_patches), config.specimen)
@@ -50,7 +51,7 @@ class ExportedNetwork:
     def scores(self, vectors: np.ndarray) -> list[np.ndarray]:
         return self._heads(vectors=vectors)
 
-    def vectors(self, sentences: Sentences, batch_positions: int | None = None) -> np.ndarray:
+    def vectors(self, sentences: Sentences) -> np.ndarray:
         """[words, width], with the sentences end to end."""
         config, words = self.config, list(chain.from_iterable(sentences))
         records = None if config.reads_sentences else self._words.look_up(words)
@@ -58,7 +59,7 @@ class ExportedNetwork:
         sizes = list(map(len, pieces)) if config.layers else [1] * len(words)
         windows, all_sizes = list(_windows(sentences, sizes, config.position_limit)), np.array(sizes, np.int64)
         vectors = np.empty((len(words), config.output_width), np.float32)
-        for group in group_by_length(windows, batch_positions or _BATCH_POSITIONS):
+        for group in group_by_length(windows, _BATCH_POSITIONS):
             batch = [windows[index] for index in group]
             numbers, is_own, lengths = _words_of(batch)
             inputs = _layout_inputs(all_sizes[numbers], lengths)

@@ -72,11 +72,3 @@ def _cached_export(saved: SavedModel, int8: bool = False) -> CachedExport:
 
     identity = saved.identity()
     return CachedExport([identity, int8], write)
-
-
-def open_tagger(path: Any, int8: bool, onnx: bool | None) -> Any:  # TEMPORARY
-    from mtls_hf.tagger.tagging import Tagger
-
-    if int8 and onnx is False:
-        raise MTLSError("--int8 runs in ONNX Runtime, so it cannot go with --no-onnx.")
-    return Tagger.from_pretrained(path, int8, onnx)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from itertools import accumulate, chain, pairwise
-from typing import TYPE_CHECKING, Any, Protocol, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from mtls_hf.text.limits import check_sentences
 
 if TYPE_CHECKING:  # these load `torch`, which an exported tagger does without
     from mtls_hf.modeling_mtls import MTLSForTokenClassification
+    from mtls_hf.onnx.runtime import ExportedNetwork
     from mtls_hf.tagger.torch_network import TorchNetwork
     from mtls_hf.tagger.word_encoder import WordEncoder
     from mtls_hf.tokenization_mtls import MTLSTokenizer
@@ -31,31 +32,18 @@ if TYPE_CHECKING:  # these load `torch`, which an exported tagger does without
 _GROUP_WORDS = 10_000  # encoded together, which bounds the memory that their vectors take
 
 
-class Network(Protocol):
-    """What a tagger runs, in PyTorch or in ONNX Runtime."""
-
-    is_small: bool  # so small that most of its time is Python's, which only processes can share
-
-    @property
-    def heads(self) -> list[Head]: ...
-
-    @property
-    def splitter(self) -> Splitter: ...
-
-    def vectors(self, sentences: Sentences, batch_positions: int | None) -> Any: ...  # [words, width]
-
-    def scores(self, vectors: Any) -> list[np.ndarray]: ...  # [words, …] for each head
-
-
 class Tagger:
-    """A token-classification `model` with its `processor`. Threads may share one."""
+    """A token-classification `model` with its `processor`. Threads may share one.
+
+    Its `network` runs in PyTorch or in ONNX Runtime, and gives `vectors` for words and the heads' `scores` for those.
+    """
 
     _saved: SavedModel  # if it was opened from one
 
     def __init__(self, model: MTLSForTokenClassification, processor: MTLSTokenizer) -> None:
         from mtls_hf.tagger.torch_network import TorchNetwork
 
-        self.network: Network = TorchNetwork(model, processor)
+        self.network: TorchNetwork | ExportedNetwork = TorchNetwork(model, processor)
 
     @classmethod
     def from_pretrained(
@@ -92,7 +80,6 @@ class Tagger:
 
     # TEMPORARY
     stored = property(lambda self: self.encoder.stored, lambda self, value: setattr(self.encoder, "stored", value))
-    is_small_export = property(lambda self: hasattr(self, "network") and self.network.is_small)
 
     @property
     def splitter(self) -> Splitter:
@@ -123,12 +110,9 @@ class Tagger:
     def field(self) -> Field:
         return self.head.field
 
-    def tag(self, sentences: Sentences, batch_positions: int | None = None) -> list[list[str]]:
-        """One tag for each word of the `sentences`, whatever their length. Words are never split or merged.
-
-        `batch_positions` bounds how many words or pieces are run at a time.
-        """
-        answered = self._answer(sentences, self.heads[:1], batch_positions)
+    def tag(self, sentences: Sentences) -> list[list[str]]:
+        """One tag for each word of the `sentences`, whatever their length. Words are never split or merged."""
+        answered = self._answer(sentences, self.heads[:1])
         return [tags for group, (columns, _) in answered for tags in _by_sentence(next(iter(columns.values())), group)]
 
     @overload
@@ -159,18 +143,18 @@ class Tagger:
     def fill(self, documents: list[Document], with_scores: bool = False) -> list[Document]:
         """Annotates `documents` that are split already, in place and together. `with_scores` is as in `annotate`."""
         sentences, done = list(chain.from_iterable(documents)), 0
-        for group, answers in self._answer([one.words for one in sentences], self.heads, None, with_scores):
+        for group, answers in self._answer([one.words for one in sentences], self.heads, with_scores):
             record_answers(sentences[done : (done := done + len(group))], *answers)
         return documents
 
     def _answer(
-        self, sentences: Sentences, heads: list[Head], batch_positions: int | None, with_chances: bool = False
+        self, sentences: Sentences, heads: list[Head], with_chances: bool = False
     ) -> Iterator[tuple[Sentences, AllAnswers]]:
         """Runs of the sentences, each with the answers of the first few `heads` for its words end to end."""
         check_sentences(sentences)
 
         def answer(group: Sentences) -> AllAnswers:
-            return all_answers(heads, network.scores, network.vectors(group, batch_positions), group, with_chances)
+            return all_answers(heads, network.scores, network.vectors(group), group, with_chances)
 
         network, groups = self.network, list(in_groups(sentences, _GROUP_WORDS))
         if len(groups) == 1 or not network.is_small:
@@ -178,17 +162,13 @@ class Tagger:
         with ThreadPoolExecutor(usable_workers()) as threads:
             return zip(groups, threads.map(answer, groups), strict=True)
 
-    def logits(self, sentences: Sentences, batch_positions: int | None = None, head: int = 0) -> np.ndarray:
-        """[words, labels] of the `head` with this number, with the `sentences` end to end.
+    def logits(self, sentences: Sentences) -> np.ndarray:
+        """[words, labels] of the first head, with the `sentences` end to end."""
+        return np.concatenate([self.head_scores(group)[0] for group in in_groups(sentences, _GROUP_WORDS)])
 
-        `batch_positions` is as in `tag`.
-        """
-        groups = in_groups(sentences, _GROUP_WORDS)
-        return np.concatenate([self.head_scores(group, batch_positions)[head] for group in groups])
-
-    def head_scores(self, sentences: Sentences, batch_positions: int | None = None) -> list[np.ndarray]:
+    def head_scores(self, sentences: Sentences) -> list[np.ndarray]:
         """[words, …] for each head, from one run of the encoder. A head can have thousands a word, so give few."""
-        return self.network.scores(self.network.vectors(sentences, batch_positions))
+        return self.network.scores(self.network.vectors(sentences))
 
 
 def _by_sentence(values: list[Any], sentences: Sentences) -> list[list[Any]]:

@@ -14,7 +14,7 @@ from mtls_hf.tokenization_mtls import MTLSTokenizer
 class TorchNetwork:
     """Training replaces the heads and the splitter, so they are looked up each time."""
 
-    is_small = False
+    is_small = False  # as an export may be, whose threads and processes then share out whole batches
 
     def __init__(self, model: MTLSForTokenClassification, processor: MTLSTokenizer) -> None:
         self.model, self.encoder = model, WordEncoder(model.mtls, processor)
@@ -27,8 +27,8 @@ class TorchNetwork:
     def splitter(self) -> Splitter:
         return self.encoder.processor.splitter
 
-    def vectors(self, sentences: Sentences, batch_positions: int | None) -> torch.Tensor:
-        return self.encoder.encode(sentences, batch_positions=batch_positions)
+    def vectors(self, sentences: Sentences) -> torch.Tensor:
+        return self.encoder.encode(sentences)
 
     def scores(self, vectors: torch.Tensor) -> list[np.ndarray]:
         return self.model.head_scores(vectors)

@@ -38,11 +38,10 @@ class WordEncoder:
             inputs["backbone_states"] = states
         return inputs, answers
 
-    def encode(self, sentences: Sentences, layer: int | None = None, batch_positions: int | None = None) -> Tensor:
+    def encode(self, sentences: Sentences, layer: int | None = None) -> Tensor:
         """[words, width] on the model's device, with the `sentences` end to end. They may have any length.
 
         `layer` counts the backbone's as `hidden_states` does, from 0 for the embeddings. The default is what heads see.
-        `batch_positions` bounds how many words or pieces are run at a time.
         """
         config, device = self.model.config, self.model.device
         check_sentences(sentences)
@@ -50,10 +49,9 @@ class WordEncoder:
             raise MTLSError(f"there is no layer {layer}: the model has {config.num_hidden_layers}.")
         tokenizer = self.processor.word_tokenizer
         windows = [window for words in sentences for window in cut_windows(tokenizer, words, config.position_limit)]
-        budget = batch_positions or batch_positions_on(device)
         answered: dict[int, Tensor] = {}
         self.model.eval()
-        for group in group_by_length(windows, budget):
+        for group in group_by_length(windows, batch_positions_on(device)):
             inputs, answers = self.inputs([windows[index] for index in group])
             inputs = {name: tensor.to(device) for name, tensor in inputs.items()}
             with torch.no_grad(), without_cudnn_attention():

@@ -3,6 +3,7 @@
 import copy
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import pytest
 import torch
@@ -66,7 +67,8 @@ def test_batch_order_batch_size_and_padding_side_change_no_tag(tagger, sentences
     alone = [tagger.tag([words])[0] for words in sentences]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(tagger.processor, "padding_side", side)
-        assert tagger.tag(sentences[::-1], batch_positions=budget) == alone[::-1]
+        with mock.patch("mtls_hf.tagger.word_encoder.CPU_BATCH_POSITIONS", budget):
+            assert tagger.tag(sentences[::-1]) == alone[::-1]
 
 
 @SEEDED
