@@ -10,7 +10,6 @@ from mtls_hf.encode.vocabulary import special_token_ids, vocabulary_digest
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.heads.base import Head
 from mtls_hf.heads.kinds import first_head, head_records, recorded_head
-from mtls_hf.heads.several import has_fields
 from mtls_hf.model.settings import ModelSettings
 from mtls_hf.model.sss_embedding import reader_class
 from mtls_hf.presets import ABLATIONS, PRESETS, preset_name
@@ -86,10 +85,6 @@ class MTLSConfig(ModelSettings):
     @property
     def all_heads(self) -> list[Head]:
         return [self.head, *map(recorded_head, (self.heads or [])[1:])]
-
-    @property
-    def has_fields(self) -> bool:
-        return has_fields(self.all_heads)
 
     def forget_calibration(self) -> None:
         """Temperatures hold only for the weights that they were measured on."""

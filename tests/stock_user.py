@@ -26,6 +26,7 @@ def use(name, auto_class, task, words):
 
 
 def train_as_run_ner_does(name, words):
+    transformers.set_seed(0)
     config = AutoConfig.from_pretrained(name, num_labels=len(LABELS), finetuning_task="ner", **REMOTE)
     tokenizer = AutoTokenizer.from_pretrained(name, use_fast=True, **REMOTE)
     model = transformers.AutoModelForTokenClassification.from_pretrained(
@@ -38,7 +39,7 @@ def train_as_run_ner_does(name, words):
 
     trainer = Trainer(
         model,
-        TrainingArguments("trained", max_steps=6, learning_rate=5e-4, save_strategy="no", use_cpu=True),
+        TrainingArguments("trained", max_steps=10, learning_rate=5e-4, save_strategy="no", use_cpu=True),
         DataCollatorForTokenClassification(tokenizer),
         train_dataset=[example],
         processing_class=tokenizer,

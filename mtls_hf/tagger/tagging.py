@@ -13,7 +13,7 @@ import numpy as np
 from mtls_hf.data.surface import surface_of
 from mtls_hf.files import PathLike
 from mtls_hf.heads.base import Head
-from mtls_hf.heads.several import AllAnswers, Sentences, all_answers, has_fields, in_groups
+from mtls_hf.heads.several import AllAnswers, Sentences, all_answers, in_groups
 from mtls_hf.onnx.cores import usable_workers
 from mtls_hf.split.splitter import Splitter
 from mtls_hf.tagger.opening import open_in_torch, open_network
@@ -78,9 +78,6 @@ class Tagger:
     def processor(self) -> MTLSTokenizer:
         return self.encoder.processor
 
-    # TEMPORARY
-    stored = property(lambda self: self.encoder.stored, lambda self, value: setattr(self.encoder, "stored", value))
-
     @property
     def splitter(self) -> Splitter:
         return self.network.splitter
@@ -92,10 +89,6 @@ class Tagger:
     @property
     def head(self) -> Head:
         return self.heads[0]
-
-    @property
-    def has_fields(self) -> bool:
-        return has_fields(self.heads)
 
     @property
     def columns(self) -> list[str]:
