@@ -12,7 +12,7 @@ from transformers.pipelines.base import Pipeline
 from mtls_hf.encode.inputs import encode_windows
 from mtls_hf.encode.windows import Window, cut_windows
 from mtls_hf.errors import MTLSError
-from mtls_hf.heads.several import all_answers
+from mtls_hf.heads.several import all_answers, note_uncalibrated
 from mtls_hf.text.document import AnnotatedWord, Document, joined_tokens, record_answers
 from mtls_hf.text.entity_tags import OUTSIDE, find_entities, split_tag
 
@@ -30,6 +30,10 @@ class MTLSTokenClassificationPipeline(TokenClassificationPipeline):
             if package != __package__ and (own := sys.modules.get(f"{package}.pipeline_mtls")):
                 return own.MTLSTokenClassificationPipeline(*args, **kwargs)
         return super().__new__(cls)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        note_uncalibrated(self.model.config.all_heads)
 
     def __call__(self, inputs: Any, **kwargs: Any) -> Any:
         is_split = kwargs.get("is_split_into_words", self._preprocess_params.get("is_split_into_words"))

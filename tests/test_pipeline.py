@@ -137,3 +137,12 @@ def test_the_evaluator_of_evaluate_gives_our_score(request, data, name, file, me
 def test_the_installed_package_wins_over_a_checkpoints_own_code(pos_model):
     tagger = pipeline("ner", model=str(pos_model), trust_remote_code=True)
     assert {type(part).__module__.split(".")[0] for part in (tagger, tagger.model, tagger.tokenizer)} == {"mtls_hf"}
+
+
+@pytest.mark.parametrize("is_calibrated", [False, True])
+def test_it_warns_once_of_scores_that_are_not_calibrated(pos_model, caplog, is_calibrated):
+    model = AutoModelForTokenClassification.from_pretrained(pos_model)
+    if not is_calibrated:
+        model.config.forget_calibration()
+    pipeline("ner", model, tokenizer=str(pos_model))(["ferry", "harbour"])
+    assert caplog.text.count("not calibrated") == (not is_calibrated)

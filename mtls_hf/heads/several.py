@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -31,6 +32,15 @@ class AllAnswers(NamedTuple):
 def has_fields(heads: Sequence[Head]) -> bool:
     """Whether they predict more than one tag for a word: several fields, lemmas or trees."""
     return len(heads) > 1 or not heads[0].is_tag
+
+
+def note_uncalibrated(heads: Sequence[Head]) -> None:
+    if names := [head.name for head in heads if not head.is_calibrated]:
+        logging.getLogger(__name__).warning(
+            "This model's scores for %s are not calibrated. Their order helps, but they are not true chances. "
+            "finetune calibrates them when it has --dev.",
+            ", ".join(names),
+        )
 
 
 def head_columns(heads: Sequence[Head], sentence: Sentence) -> dict[str, list[str]]:

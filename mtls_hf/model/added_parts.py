@@ -15,7 +15,7 @@ def backbone_weights(model: nn.Module) -> list[nn.Parameter]:
     return [weight for path, weight in model.named_parameters() if set(path.split(".")).isdisjoint(_NAMES)]
 
 
-def add_to_adapter(model: nn.Module, name: str, adapter: Any) -> None:
+def add_to_adapter(model: Any, name: str, adapter: Any) -> None:
     """Makes a new PEFT adapter for tagging, given by its config, train and save the added parts whole."""
     from peft.utils import set_additional_trainable_modules
 

@@ -30,8 +30,7 @@ _CACHED_WORDS = 2**16
 class ExportedNetwork:
     def __init__(self, config: ExportConfig, files: Mapping[str, Path]) -> None:
         self.config, self._files, fonts = config, files, FontArchive(files["fonts.zip"].read_bytes())
-        self.heads = list(map(recorded_head, config.heads))
-        self.is_small = not config.layers  # so that most of its time is Python's, which only processes can share
+        self.heads, self.is_small = list(map(recorded_head, config.heads)), not config.layers
         threads = 1 if self.is_small else usable_cores()  # small matrices gain little, so whole batches are shared out
         if config.specimen:
             check_specimen(Renderer(fonts, config.max_word_patches), config.specimen)

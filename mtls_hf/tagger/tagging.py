@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from itertools import accumulate, chain, pairwise
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, Protocol, overload
 
 import numpy as np
 
@@ -24,7 +24,6 @@ from mtls_hf.text.limits import check_sentences
 
 if TYPE_CHECKING:  # these load `torch`, which an exported tagger does without
     from mtls_hf.modeling_mtls import MTLSForTokenClassification
-    from mtls_hf.onnx.runtime import ExportedNetwork
     from mtls_hf.tagger.torch_network import TorchNetwork
     from mtls_hf.tagger.word_encoder import WordEncoder
     from mtls_hf.tokenization_mtls import MTLSTokenizer
@@ -32,18 +31,31 @@ if TYPE_CHECKING:  # these load `torch`, which an exported tagger does without
 _GROUP_WORDS = 10_000  # encoded together, which bounds the memory that their vectors take
 
 
-class Tagger:
-    """A token-classification `model` with its `processor`. Threads may share one.
+class Network(Protocol):
+    """What a tagger runs, in PyTorch or in ONNX Runtime."""
 
-    Its `network` runs in PyTorch or in ONNX Runtime, and gives `vectors` for words and the heads' `scores` for those.
-    """
+    is_small: bool  # so small that most of its time is Python's, which only processes can share
+
+    @property
+    def heads(self) -> list[Head]: ...
+
+    @property
+    def splitter(self) -> Splitter: ...
+
+    def vectors(self, sentences: Sentences) -> Any: ...  # [words, width]
+
+    def scores(self, vectors: Any) -> list[np.ndarray]: ...  # [words, …] for each head
+
+
+class Tagger:
+    """A token-classification `model` with its `processor`. Threads may share one."""
 
     _saved: SavedModel  # if it was opened from one
 
     def __init__(self, model: MTLSForTokenClassification, processor: MTLSTokenizer) -> None:
         from mtls_hf.tagger.torch_network import TorchNetwork
 
-        self.network: TorchNetwork | ExportedNetwork = TorchNetwork(model, processor)
+        self.network: Network = TorchNetwork(model, processor)
 
     @classmethod
     def from_pretrained(
@@ -109,7 +121,7 @@ class Tagger:
         return [tags for group, (columns, _) in answered for tags in _by_sentence(next(iter(columns.values())), group)]
 
     @overload
-    def annotate(self, text: str, lines: str | None = None, with_scores: bool = False) -> Document: ...  # type: ignore[overload-overlap]
+    def annotate(self, text: str, lines: str | None = None, with_scores: bool = False) -> Document: ...
     @overload
     def annotate(self, text: list[str], lines: str | None = None, with_scores: bool = False) -> list[Document]: ...  # type: ignore[overload-overlap]
     @overload

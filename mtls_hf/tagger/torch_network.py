@@ -14,7 +14,7 @@ from mtls_hf.tokenization_mtls import MTLSTokenizer
 class TorchNetwork:
     """Training replaces the heads and the splitter, so they are looked up each time."""
 
-    is_small = False  # as an export may be, whose threads and processes then share out whole batches
+    is_small = False
 
     def __init__(self, model: MTLSForTokenClassification, processor: MTLSTokenizer) -> None:
         self.model, self.encoder = model, WordEncoder(model.mtls, processor)

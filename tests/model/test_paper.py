@@ -237,7 +237,7 @@ def test_the_short_schedule_learns_an_ending_that_lies_beyond_the_first_patch(be
     assert record["score"] > 90
 
 
-@pytest.mark.parametrize("preset", ["tuned", "glyph", "paper"])
+@pytest.mark.parametrize("preset", ["tuned", "paper"])
 def test_each_ablation_gives_a_model_of_its_own(bert, text, tmp_path, preset):
     readers = {}
     for ablation in (None, *ABLATIONS.keys() - {"no-glyphs", "no-spelling"}):

@@ -20,6 +20,7 @@ from mtls_hf.data.writing.new_files import check_are_new, fitting_name, write_ne
 from mtls_hf.data.writing.writer import Draft, Writer
 from mtls_hf.errors import MTLSError
 from mtls_hf.files import PathLike, check_is_empty
+from mtls_hf.heads.several import note_uncalibrated
 from mtls_hf.split.line_joining import Paragraph, paragraphs_of
 from mtls_hf.tagger.tagging import Tagger
 from mtls_hf.text.document import Document
@@ -146,7 +147,7 @@ class _Job:
         extension = own if own is not None and chosen == "columns" else writer.extension
         output_formats.check_suits(self.target, extension)
         if writer.shows_scores and not self.has_shown_scores:
-            output_formats.note_uncalibrated(heads)
+            note_uncalibrated(heads)
             self.has_shown_scores = True
         if own is not None:
             return extension, chain.from_iterable(map(partial(self._blocks, writer), chunks))

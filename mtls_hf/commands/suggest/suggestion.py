@@ -20,6 +20,7 @@ from mtls_hf.data.writing.new_files import check_are_new, write_new
 from mtls_hf.data.writing.writer import Writer
 from mtls_hf.errors import MTLSError
 from mtls_hf.files import PathLike
+from mtls_hf.heads.several import note_uncalibrated
 from mtls_hf.split.line_joining import Paragraph
 from mtls_hf.tagger.tagging import Tagger
 
@@ -94,7 +95,7 @@ def _choose(tagger: Tagger, pool: list[Candidate], labelled: Labelled, count: in
 
 def _written(tagger: Tagger, chosen: list[Candidate], writer: Writer) -> list[str]:
     if writer.shows_scores:
-        output_formats.note_uncalibrated(tagger.heads)
+        note_uncalibrated(tagger.heads)
     documents = tagger.fill([one.alone() for one in chosen], writer.shows_scores)
     texts = [
         writer.finished(draft, [f"# source = {Path(one.location).name}"], one.identifier)
@@ -109,6 +110,6 @@ def _doubt_table(tagger: Tagger, file: PathLike, count: int, reading: Reading) -
     sentences = read_labelled(file, format=format, label_column=column, heads=heads, splitter=tagger.splitter)
     if output_formats.is_one_tag(heads) and not any(tag in tagger.labels for one in sentences for tag in one.tags):
         raise MTLSError(f"the model has none of the tags of {display_name(file)}. --label-column picks another column.")
-    output_formats.note_uncalibrated(heads)
+    note_uncalibrated(heads)
     rows = [Doubt._fields, *((f"{one.score:.4f}", *one[1:]) for one in find_doubts(tagger, sentences, count))]
     return ["\t".join(spell_tag(" ".join(str(cell).split()), "\t", False) for cell in row) + "\n" for row in rows]

@@ -1,6 +1,5 @@
 """The writer of each output format."""
 
-import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -54,12 +53,3 @@ def make_writer(
         fields = [(heads[0].field.renamed(column) if isinstance(column, str) else heads[0].field).conllu_name]
     entity_field = next((head.name for head in heads if head.field.is_entities), None)
     return WRITERS[output_format](fields, characters, name, entity_field)
-
-
-def note_uncalibrated(heads: Sequence[Head]) -> None:
-    if names := [head.name for head in heads if not head.is_calibrated]:
-        logging.getLogger(__name__).warning(
-            "This model's scores for %s are not calibrated. Their order helps, but they are not true chances. "
-            "finetune calibrates them when it has --dev.",
-            ", ".join(names),
-        )
