@@ -87,9 +87,9 @@ class LemmaHead(Head):
         ways_to = self._rules.table.ways_to
         return {rule.label for rule in learn_rules([pair for pair in self._pairs(sentences) if not ways_to(*pair)[0]])}
 
-    def fitted_to(self, sentences: Sequence[Sentence]) -> Self:
+    def with_labels_of(self, sentences: Sequence[Sentence]) -> Self:
         hashes = learn_hashes([lemma for _, lemma in self._pairs(sentences)], self.hashes)
-        return replace(super().fitted_to(sentences), hashes=hashes)
+        return replace(super().with_labels_of(sentences), hashes=hashes)
 
     def network(self, settings: ModelSettings) -> nn.Module:
         from mtls_hf.heads.networks import Layers, hidden_layer, label_layer

@@ -85,11 +85,7 @@ def adapt_to_translation(
         tagger.processor.splitter = projection.splitter
         logger.info("%s", plan.describe())
         run = Run(tagger, plan, material, folder, accelerator)
-        data: dict[str, Any] = {
-            "train": describe_data(files, sentences),
-            "dev": None,
-            "split_like": split_like is not None,
-        }
+        data: dict[str, Any] = {"train": describe_data(files, sentences), "dev": None, "adapted": True}
         data |= {"earlier": earlier_training(SavedModel(model or TAGGER)), "alignment": projection.linker.method}
         record = run.carry_out(data | {"split_like": split_like is not None, "transfer": transfers})
         if not transfers:

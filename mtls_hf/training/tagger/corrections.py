@@ -11,6 +11,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from random import Random
 from typing import TYPE_CHECKING, Any
 
@@ -42,6 +43,7 @@ _CORRECTED_WORD_REPEATS = 4  # in invented sentences, since those words move mos
 _PATIENT_STEPS = 30  # if most mistakes remain after these, the tagger is held less firmly
 _NEW_LABEL_MARGIN = 10.0  # so wide that only words much like the corrected ones come to cross it
 _NEW_LABEL_FREEDOM = 0.1
+_WORDS_FOR_AN_ENDING = 3  # so many corrected words must share it, for its row to move freely
 _SURE = 0.95
 _SURE_ENOUGH = 0.7  # a correction with this score is pushed no further
 _TOLERATED_SHARE = 0.1  # the last few contradict what the tagger has learned, and would cost most
@@ -138,19 +140,24 @@ class _Corrections:
             self._invented.append(self._prepare_invented(sentences, settled))
 
     def _freedom(self, old_heads: list[Head]) -> dict[nn.Parameter, Tensor]:
-        """The share of each step that the rows of the spelling table, and those of new labels, may take."""
+        """The share of each step that the corrected words' rows of the spelling table, and new labels', may take."""
         model = self.tagger.model
         if (spelling := getattr(model.mtls.context, "spelling", None)) is None:
             return {}
+        pairs = zip(self.examples, self.mistakes, strict=True)
+        words = {word for one, is_wrong in pairs for word in compress(one.words, is_wrong.any(1))}
+        rows = torch.from_numpy(self.tagger.processor.word_tokenizer.spelling(words) % len(spelling.table)).long()
         # A row that has grown in training belongs to something frequent, on which many other answers rest.
         sizes = spelling.table.detach().norm(dim=1, keepdim=True)
-        freedom = {spelling.table: (sizes.median() / sizes).clamp(max=1) ** 2}
+        rarity = (sizes.median() / sizes).clamp(max=1)
+        votes = rows.ravel().bincount(minlength=len(sizes))[:, None].to(sizes) / _WORDS_FOR_AN_ENDING
+        freedom = {spelling.table: (rarity * votes.clamp(max=1)) ** 2}
+        freedom[spelling.table][rows[:, 0]] = rarity[rows[:, 0]]  # those of the whole words
         for old, head, network in zip(old_heads, self.heads, model.head_networks, strict=True):
             is_new = _NEW_LABEL_FREEDOM * sizes.new_tensor(np.isin(head.labels, old.labels, invert=True))
             for weight in by_label(network).parameters() if is_new.any() else ():
-                freedom[weight] = is_new.repeat_interleave(len(weight) // len(is_new)).view(
-                    -1, *[1] * (weight.ndim - 1)
-                )
+                by_row = is_new.repeat_interleave(len(weight) // len(is_new))
+                freedom[weight] = by_row.view(-1, *[1] * (weight.ndim - 1))
         return freedom
 
     def batches(self, step: int) -> list[Batch]:

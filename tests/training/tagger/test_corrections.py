@@ -1,9 +1,13 @@
 """Going on from a tagger, its scores' honesty, word lists and curves."""
 
+import copy
 import json
 import random
+from dataclasses import replace
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from support import SMALL_CONTEXT, invented_sentences, refusal, write_columns
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from transformers import pipeline
@@ -11,6 +15,7 @@ from transformers import pipeline
 import mtls_hf
 from mtls_hf import Sentence, Tagger
 from mtls_hf.evaluation.metrics import measure
+from mtls_hf.training.planning.head_choice import grow_heads
 
 
 def with_exception(count, tag):
@@ -34,9 +39,49 @@ def test_a_correction_of_a_tree_is_learned(parser_model, treebank, tmp_path):
     assert Tagger.from_pretrained(tmp_path).annotate([sentences[0].words])[0].fields["deprel"][0] == "obj"
 
 
-def test_sentences_without_a_mistake_change_nothing(fast_model, tmp_path):
-    mtls_hf.finetune(model=fast_model, train=invented_sentences(5, 0), output=tmp_path)
-    assert (tmp_path / "model.safetensors").read_bytes() == (fast_model / "model.safetensors").read_bytes()
+def own_output(model, seed, count=3):
+    sentences = [one.words for one in invented_sentences(count, seed)] + [["Клмян", "поврсил", "бвгу", "."]]
+    answers = Tagger.from_pretrained(model).annotate(sentences)
+    return [Sentence(one.words, one.tags, fields=one.fields) for one in answers]
+
+
+@pytest.mark.parametrize("kind", ["fast_model", "frozen_model", "parser_model"])
+def test_a_models_own_output_changes_nothing(request, kind, tmp_path):
+    model = request.getfixturevalue(kind)
+    mtls_hf.finetune(model=model, train=own_output(model, 0), output=tmp_path)
+    assert (tmp_path / "model.safetensors").read_bytes() == (model / "model.safetensors").read_bytes()
+    assert Tagger.from_pretrained(tmp_path).model.config.heads == Tagger.from_pretrained(model).model.config.heads
+
+
+NEW_LABELS = {"upos": "INTJ", "NER": "B-ORG", "feats": "Case=Voc", "deprel": "obl:arg", "lemma": "ляля"}
+
+
+@pytest.mark.parametrize("field", NEW_LABELS)
+def test_a_new_label_of_any_head_is_learned_and_changes_no_other_sentence(parser_model, treebank, tmp_path, field):
+    sentences = [one.words for one in mtls_hf.read_labelled(treebank / "test.conllu")]
+    before = Tagger.from_pretrained(parser_model).annotate(sentences)
+    corrected = Sentence(before[0].words, list(before[0].tags), fields=copy.deepcopy(before[0].fields))
+    corrected.fields[field][0] = NEW_LABELS[field]
+    corrected.tags = corrected.fields["upos"]
+    mtls_hf.finetune(model=parser_model, train=[corrected], output=tmp_path)
+    first, *others = Tagger.from_pretrained(tmp_path).annotate(sentences)
+    assert first.fields == corrected.fields
+    assert [one.fields for one in others] == [one.fields for one in before[1:]]
+
+
+@settings(derandomize=True, deadline=None, max_examples=15)
+@given(
+    seed=st.integers(0, 99), field=st.sampled_from(list(NEW_LABELS)), place=st.integers(0, 3), size=st.integers(0, 4)
+)
+def test_a_head_that_gains_a_label_answers_as_before(parser_model, seed, field, place, size):
+    tagger, (*_, sentence) = Tagger.from_pretrained(parser_model), own_output(parser_model, seed, 0)
+    words = [one.words for one in invented_sentences(5, seed)] + [sentence.words]
+    before = [one.fields for one in tagger.annotate(words)]
+    sentence.fields[field][place] = (sentence.words[place][:size] if field == "lemma" else "") + NEW_LABELS[field]
+    heads = [replace(head, labels=head.with_labels_of([sentence]).labels) for head in tagger.heads]
+    assert sum(len(new.labels) - len(old.labels) for new, old in zip(heads, tagger.heads, strict=True)) > 0
+    grow_heads(tagger.model, heads, margin=1.0)
+    assert [one.fields for one in tagger.annotate(words)] == before
 
 
 def test_a_run_that_lowers_the_dev_score_keeps_the_start(fast_model, data, tmp_path, caplog):
