@@ -30,9 +30,6 @@ def tag_head(field: Field, labels: Sequence[str] = (), is_strict: bool | None = 
     return EntityHead(field, labels, has_opening_labels(labels) if is_strict is None else is_strict)
 
 
-make_head = tag_head
-
-
 def head_records(heads: Sequence[Head]) -> list[Record]:
     return [head.record() for head in heads]
 

@@ -70,7 +70,3 @@ def carry_over(
         rows[row], biases[row] = old_rows[sources].mean(0), old_biases[sources].mean(0)
         if label not in places:
             biases[row] -= biases.new_tensor(head.handicap(label, margin)) / after.rate_scale
-
-
-def make_network(head: Head, settings: ModelSettings) -> nn.Module:
-    return head.network(settings)

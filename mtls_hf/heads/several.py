@@ -29,11 +29,6 @@ class AllAnswers(NamedTuple):
     chances: dict[str, list[float]]  # by each head's name, if they were asked for
 
 
-def has_fields(heads: Sequence[Head]) -> bool:
-    """Whether they predict more than one tag for a word: several fields, lemmas or trees."""
-    return len(heads) > 1 or not heads[0].is_tag
-
-
 def note_uncalibrated(heads: Sequence[Head]) -> None:
     if names := [head.name for head in heads if not head.is_calibrated]:
         logging.getLogger(__name__).warning(
