@@ -129,7 +129,7 @@ class LemmaHead(Head):
         return [Rule().label]  # the only rule that fits every word
 
     def handicap(self, label: str, margin: float) -> Sequence[float]:
-        return [margin + float(self._rules.head_starts[self.labels.index(label)])]
+        return [margin + 2 * _SCORE_IF_KNOWN + float(self._rules.head_starts[self.labels.index(label)])]
 
     def answer(self, scores: Scores, sentences: Sentences, with_chances: bool = False) -> Answers:
         lemmatiser, all_words = self._rules, list(chain.from_iterable(sentences))

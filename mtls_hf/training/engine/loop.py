@@ -161,6 +161,7 @@ def _run(job: Job, progress: Progress, folder: RunFolder, accelerator: Accelerat
             if job.finish_step and job.finish_step():
                 progress.done_step = progress.step
             if job.probe and job.probe[0] == progress.step:
+                job.module.eval()
                 progress.probed = job.probe[1]()
             is_checkpoint, score = progress.step % interval == 0 or progress.step == progress.last_step(job), None
             if is_checkpoint:

@@ -70,6 +70,7 @@ def grow_heads(
     networks, sources = dict(zip(old_heads, model.head_networks, strict=False)), by_field(old_heads)
     model.config.update(head_settings(heads))
     model.build_heads()
+    model.train(model.training)  # new modules start with dropout
     for number, (name, head) in enumerate(by_field(heads).items()):
         reset_own_weights(network := model.head_networks[number].to(model.mtls.device))
         old = old_heads[0] if len(old_heads) == len(heads) == 1 else sources.get(name)

@@ -6,7 +6,6 @@ import re
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from accelerate import Accelerator
 from huggingface_hub import ModelCardData
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -17,10 +16,7 @@ from mtls_hf.errors import MTLSError, damaged
 from mtls_hf.files import CARD_FILE, PathLike
 from mtls_hf.tagger.saved_model import SavedModel
 from mtls_hf.text.sentence import Sentence
-from mtls_hf.training.engine.hardware import describe_hardware
-from mtls_hf.training.engine.loop import Progress
 from mtls_hf.training.engine.run_folder import RECORD_FILE
-from mtls_hf.training.engine.sampler import Schedule
 
 _EWT = "UD_English-EWT"  # what the English taggers in this package were trained on
 REMOTE_CODE_NEEDS = ("transformers>=5.27.1", "torch", "uharfbuzz>=0.56", "icu4py")
@@ -62,22 +58,6 @@ def earlier_training(saved: SavedModel) -> list[dict[str, Any]]:
         raise
     except (ValueError, TypeError, KeyError, AttributeError) as error:
         raise damaged(RECORD_FILE) from error
-
-
-def describe_budget(
-    config: MTLSConfig, schedule: Schedule, progress: Progress, accelerator: Accelerator
-) -> dict[str, Any]:
-    """Of a tagger's finished run."""
-    return {
-        "layers": config.num_hidden_layers,
-        "steps": progress.step,
-        "epochs": round(progress.step / schedule.steps_per_epoch, 2),
-        "batch_size": schedule.batch_size,
-        "seed": schedule.seed,
-        "seconds": round(progress.seconds),
-        "hardware": describe_hardware(accelerator, is_small=config.freeze_backbone),
-        "curve": progress.curve,
-    }
 
 
 def _as_text(value: object) -> str:

@@ -41,9 +41,9 @@ logger = logging.getLogger(__name__)
 _INVENTED_WORDS, _MOST_INVENTED_SETS = 3000, 6
 _CORRECTED_WORD_REPEATS = 4  # in invented sentences, since those words move most
 _PATIENT_STEPS = 30  # if most mistakes remain after these, the tagger is held less firmly
-_NEW_LABEL_MARGIN = 10.0  # so wide that only words much like the corrected ones come to cross it
+_NEW_LABEL_MARGIN = 6.0  # so wide that only words much like the corrected ones come to cross it
 _NEW_LABEL_FREEDOM = 0.1
-_WORDS_FOR_AN_ENDING = 3  # so many corrected words must share it, for its row to move freely
+_WORDS_TO_GENERALISE = 3  # so many corrected words must share an ending, for its row to move freely
 _SURE = 0.95
 _SURE_ENOUGH = 0.7  # a correction with this score is pushed no further
 _TOLERATED_SHARE = 0.1  # the last few contradict what the tagger has learned, and would cost most
@@ -67,7 +67,7 @@ class CorrectionStage(Stage):
         job = super().job(run)
         if not self.mistakes:
             return job
-        state = _Corrections(run, self.examples, self.seed)
+        state = _Corrections(run, self.examples, self.recipe.steps, self.seed)
         job = replace(job, module=state.module, batches=state.batches, finish_step=state.finish_step)
         return replace(job, parameters=list(state.freedom) or job.parameters, prefers_last=True, rate_shares={})
 
@@ -126,11 +126,14 @@ class _Held(nn.Module):
 
 
 class _Corrections:
-    def __init__(self, run: Run, examples: list[Sentence], seed: int) -> None:
+    def __init__(self, run: Run, examples: list[Sentence], steps: int, seed: int) -> None:
         self.tagger, self.examples, self.known, self.random = run.tagger, examples, run.material.known, Random(seed)
         self.heads, (self._answers, self.mistakes) = run.tagger.heads, _judge(run.tagger, examples)
         self.count, self._latest = _count(self.mistakes), (self._answers, self.mistakes)
         self.module, self.freedom = _Held(run.tagger.model, max(1, self.count)), self._freedom(run.old_heads)
+        self._steps, self._fewest_wrong = steps, self.count
+        self._best = [weight.detach().clone() for weight in self.freedom]
+        self._has_new_labels = any(a.labels != b.labels for a, b in zip(run.old_heads, self.heads, strict=True))
         self._groups, self._real = self._prepare(self._answers, [~own for own in self.mistakes])
         sets = min(_MOST_INVENTED_SETS, math.ceil(_INVENTED_WORDS / sum(len(one.words) for one in examples)))
         self._invented, (swaps, settled) = [], self._survey()
@@ -150,13 +153,15 @@ class _Corrections:
         # A row that has grown in training belongs to something frequent, on which many other answers rest.
         sizes = spelling.table.detach().norm(dim=1, keepdim=True)
         rarity = (sizes.median() / sizes).clamp(max=1)
-        votes = rows.ravel().bincount(minlength=len(sizes))[:, None].to(sizes) / _WORDS_FOR_AN_ENDING
+        votes = rows.ravel().bincount(minlength=len(sizes))[:, None].to(sizes) / _WORDS_TO_GENERALISE
+        self._last_resort = {spelling.table: rarity}
         freedom = {spelling.table: (rarity * votes.clamp(max=1)) ** 2}
         freedom[spelling.table][rows[:, 0]] = rarity[rows[:, 0]]  # those of the whole words
         for old, head, network in zip(old_heads, self.heads, model.head_networks, strict=True):
             is_new = _NEW_LABEL_FREEDOM * sizes.new_tensor(np.isin(head.labels, old.labels, invert=True))
             for weight in by_label(network).parameters() if is_new.any() else ():
-                by_row = is_new.repeat_interleave(len(weight) // len(is_new))
+                each = len(weight) // len(is_new)  # a relation has many rows, whose moves add up
+                by_row = is_new.repeat_interleave(each) / each**0.7
                 freedom[weight] = by_row.view(-1, *[1] * (weight.ndim - 1))
         return freedom
 
@@ -170,15 +175,23 @@ class _Corrections:
             taught.append(is_wrong | (was_wrong & is_unsure))
         targets = self._targets(self.examples, self._groups, taught)
         real = [batch | {"targets": own} for batch, own in zip(self._real, targets, strict=True)]
-        self._is_stuck = step >= _PATIENT_STEPS and 2 * _count(mistakes) > self.count
+        self._is_stuck = step >= _PATIENT_STEPS and not self._has_new_labels and 2 * _count(mistakes) > self.count
+        self._is_last_step = step + 1 == self._steps
         return real if self._is_stuck else [*real, *self._invented[step % len(self._invented)]]
 
     def finish_step(self) -> bool:
         """Whether the corrections are learned, and the other answers have held."""
         for (weight, freedom), before in zip(self.freedom.items(), self._before, strict=True):
-            weight.data.lerp_(before, 1 - (freedom.sqrt() if self._is_stuck else freedom))
+            share = self._last_resort.get(weight, freedom.sqrt()) if self._is_stuck else freedom
+            weight.data.lerp_(before, 1 - share)
         self._latest = _judge(self.tagger, self.examples)
-        return self.module.strays + _count(self._latest[1]) <= _TOLERATED_SHARE * self.count
+        wrong = _count(self._latest[1])
+        if wrong < self._fewest_wrong:
+            self._fewest_wrong, self._best = wrong, [weight.detach().clone() for weight in self.freedom]
+        if self._is_last_step and wrong > self._fewest_wrong - (wrong == self.count):  # the later steps only did harm
+            for weight, best in zip(self.freedom, self._best, strict=True):
+                weight.data.copy_(best)
+        return self.module.strays + wrong <= _TOLERATED_SHARE * self.count
 
     def _windows(self, sentence: Sentence) -> list[Window]:
         tagger = self.tagger
@@ -204,8 +217,8 @@ class _Corrections:
         by_tag: defaultdict[str, list[str]] = defaultdict(list)
         verdicts: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
         for example, answer, mistakes in zip(self.examples, self._answers, self.mistakes, strict=True):
-            for place, word in enumerate(example.words):
-                by_tag[answer.tags[place]] += [word] * (_CORRECTED_WORD_REPEATS if mistakes[place].any() else 1)
+            for place, (word, tag) in enumerate(zip(example.words, answer.tags, strict=True)):
+                by_tag[tag] += [word] * (_CORRECTED_WORD_REPEATS if mistakes[place].any() else 1)
                 for head, is_wrong in zip(self.heads, mistakes[place], strict=True):
                     verdicts[word, head.name].append(example.fields[head.columns[0]][place] if is_wrong else UNLABELLED)
         return by_tag, {

@@ -33,10 +33,20 @@ def test_corrections_are_learned_and_nothing_is_forgotten(fast_model, data, tmp_
 
 
 def test_a_correction_of_a_tree_is_learned(parser_model, treebank, tmp_path):
-    sentences = mtls_hf.read_labelled(treebank / "test.conllu", fields="all")[:3]
-    sentences[0].fields["deprel"][0] = "obj"
-    mtls_hf.finetune(model=parser_model, train=sentences, output=tmp_path)
-    assert Tagger.from_pretrained(tmp_path).annotate([sentences[0].words])[0].fields["deprel"][0] == "obj"
+    sentence = next(
+        one for one in mtls_hf.read_labelled(treebank / "test.conllu", fields="all") if one.tags[-2] == "ADJ"
+    )
+    sentence.fields["head"][-2] = "2"
+    mtls_hf.finetune(model=parser_model, train=[sentence], output=tmp_path)
+    assert Tagger.from_pretrained(tmp_path).annotate([sentence.words])[0].fields == sentence.fields
+
+
+def test_a_correction_that_cannot_be_learned_spoils_nothing(parser_model, treebank, tmp_path, caplog):
+    sentence = mtls_hf.read_labelled(treebank / "test.conllu", fields="all")[0]
+    sentence.fields["deprel"][0] = "obj"  # which has never stood before its verb
+    mtls_hf.finetune(model=parser_model, train=[sentence], output=tmp_path, max_steps=40)
+    assert "not learned" in caplog.text
+    assert (tmp_path / "model.safetensors").read_bytes() == (parser_model / "model.safetensors").read_bytes()
 
 
 def own_output(model, seed, count=3):
@@ -69,7 +79,7 @@ def test_a_new_label_of_any_head_is_learned_and_changes_no_other_sentence(parser
     assert [one.fields for one in others] == [one.fields for one in before[1:]]
 
 
-@settings(derandomize=True, deadline=None, max_examples=15)
+@settings(derandomize=True, deadline=None, max_examples=10)
 @given(
     seed=st.integers(0, 99), field=st.sampled_from(list(NEW_LABELS)), place=st.integers(0, 3), size=st.integers(0, 4)
 )

@@ -114,7 +114,7 @@ def test_other_formats_are_converted_and_missing_columns_are_added(cli, parser_m
     columns = write(tmp_path / "a.txt", "Мнпян\tX\nпогздил\tX\n")
     (parsed,) = conllu.parse(cli("predict", "--model", parser_model, columns)[1])
     assert [word["lemma"] for word in parsed] == ["Мнпян", "гздить"]
-    assert "conllu" in refusal(cli("predict", "--model", parser_model, columns, "--output-format", "columns"))
+    assert "гздить" in cli("predict", "--model", parser_model, columns, "--output-format", "columns")[1].split()
     plus = write(tmp_path / "a.conllup", "# global.columns = ID FORM UPOS\n1\tМнпян\t_\n2\tпогздил\t_\n3\t.\t_\n")
     assert cli("predict", "--model", parser_model, plus)[1].splitlines()[:2] == [
         "# global.columns = ID FORM UPOS XPOS NER FEATS DEPREL HEAD LEMMA",
