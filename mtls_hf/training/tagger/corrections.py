@@ -11,7 +11,6 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
 from random import Random
 from typing import TYPE_CHECKING, Any
 
@@ -148,7 +147,7 @@ class _Corrections:
         if (spelling := getattr(model.mtls.context, "spelling", None)) is None:
             return {}
         pairs = zip(self.examples, self.mistakes, strict=True)
-        words = {word for one, is_wrong in pairs for word in compress(one.words, is_wrong.any(1))}
+        words = {one.words[place] for one, is_wrong in pairs for place in is_wrong.nonzero()[0]}
         rows = torch.from_numpy(self.tagger.processor.word_tokenizer.spelling(words) % len(spelling.table)).long()
         # A row that has grown in training belongs to something frequent, on which many other answers rest.
         sizes = spelling.table.detach().norm(dim=1, keepdim=True)
@@ -219,6 +218,9 @@ class _Corrections:
         for example, answer, mistakes in zip(self.examples, self._answers, self.mistakes, strict=True):
             for place, (word, tag) in enumerate(zip(example.words, answer.tags, strict=True)):
                 by_tag[tag] += [word] * (_CORRECTED_WORD_REPEATS if mistakes[place].any() else 1)
+                if self._has_new_labels and mistakes[place].any():  # which words that only look alike must not get
+                    others = self.random.choices(example.words, k=_CORRECTED_WORD_REPEATS)
+                    by_tag[tag] += [other[: (len(other) + 1) // 2] + word[len(word) // 2 :] for other in others]
                 for head, is_wrong in zip(self.heads, mistakes[place], strict=True):
                     verdicts[word, head.name].append(example.fields[head.columns[0]][place] if is_wrong else UNLABELLED)
         return by_tag, {

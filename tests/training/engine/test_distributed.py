@@ -29,6 +29,7 @@ files = ["--train", f"{{data}}/train.txt", "--dev", f"{{data}}/dev.txt", "--max-
 assert main(["finetune", "--model", f"{{folder}}/base", *files, "--output", f"{{folder}}/tagger"]) == 0
 with open(f"{{folder}}/scored-by-{{os.environ['RANK']}}.json", "w") as file:
     json.dump(tagged[-1], file)
+mtls_hf.Tagger.annotate = tag
 
 # Nine sentences leave one process without a share of the second step. The reader is not cached yet, either.
 train = mtls_hf.read_labelled(f"{{data}}/train.txt")[:9]

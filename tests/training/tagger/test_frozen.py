@@ -215,3 +215,12 @@ def test_a_trained_backbone_joins_a_context_that_stays_if_it_was_better_and_both
     model = Tagger.from_pretrained(tmp_path / "first").model
     batch = encode(Tagger.from_pretrained(tmp_path / "first").processor, MIXED)
     torch.testing.assert_close(model(**batch).logits, model(**batch, spelling_only=True).logits)
+
+
+def test_training_goes_on_exactly_if_the_int8_pass_fails(bert, tmp_path, monkeypatch):
+    options = {"backbone": bert, "preset": "frozen", "train": english(9), "max_steps": 3, **SMALL_CONTEXT}
+    mtls_hf.finetune(output=tmp_path / "exact", **options)
+    monkeypatch.setattr("mtls_hf.training.tagger.stored_states.FEWEST_ROUNDED_POSITIONS", 1)
+    monkeypatch.setattr("mtls_hf.training.tagger.stored_states.int8_states", lambda *_: 1 / 0)
+    mtls_hf.finetune(output=tmp_path / "failed", **options)
+    torch.testing.assert_close(weights(tmp_path / "failed"), weights(tmp_path / "exact"), rtol=0, atol=0)

@@ -199,3 +199,24 @@ def test_it_loads_without_its_heads_and_is_refused_if_the_weights_of_one_are_los
     (tmp_path / "model.safetensors").write_bytes((parser_model / "model.safetensors").read_bytes())
     with pytest.raises(MTLSError, match="damaged"):
         AutoModelForTokenClassification.from_pretrained(tmp_path)
+
+
+def test_a_treebanks_folder_gives_train_and_dev(tmp_path):
+    for split, count in ("train", 5), ("dev", 3), ("test", 4):
+        write(tmp_path / f"xx_made-ud-{split}.conllu", invented_treebank(count, count))
+    record = mtls_hf.finetune(train=tmp_path, fast=True, max_steps=1, output=tmp_path / "model", **SMALL_CONTEXT)
+    assert (record["train"]["sentences"], record["dev"]["sentences"]) == (5, 3)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.jsonl", '{"tokens": ["Коты", "спят"], "upos": ["NOUN", "VERB"], "xpos": ["N", "V"]}\n'),
+        ("a.csv", "word,upos,xpos\nКоты,NOUN,N\nспят,VERB,V\n"),
+    ],
+)
+def test_several_fields_are_learned_from_json_lines_and_tables(tmp_path, name, text):
+    options = {"fields": "upos,xpos", "fast": True, "output": tmp_path / "model", **SMALL_CONTEXT}
+    mtls_hf.finetune(train=write(tmp_path / name, text), **options)
+    (sentence,) = mtls_hf.Tagger.from_pretrained(tmp_path / "model").annotate([["Коты", "спят"]])
+    assert sentence.fields == {"upos": ["NOUN", "VERB"], "xpos": ["N", "V"]}
