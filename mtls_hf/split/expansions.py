@@ -8,6 +8,7 @@ from itertools import accumulate
 from mtls_hf.errors import damaged
 from mtls_hf.text.characters import Characters, common_start, nfc
 from mtls_hf.text.privacy import digest, seal, unseal
+from mtls_hf.text.word_boundaries import with_plain_apostrophes
 
 # A rule is found by the longest matching ending of a part, which is written between two of these marks.
 # They are whitespace, so no part holds them.
@@ -32,6 +33,15 @@ def expand(rules: Rules, part: str, is_first: bool, is_last: bool) -> list[str]:
     stem = form[: len(form) - removed]
     first = stem + additions[0] if stem or not form[0].isupper() else additions[0].capitalize()
     return [first, *additions[1:]] if first and first == first.strip() else [part]
+
+
+def expand_either_apostrophe(rules: Rules, part: str, is_first: bool, is_last: bool) -> list[str]:
+    """By rules that were learned with plain apostrophes. The words keep the part's own."""
+    plain = with_plain_apostrophes(part)
+    words = expand(rules, plain, is_first, is_last)
+    if plain == part:
+        return words
+    return [part] if words == [plain] else [word.replace("'", "’") for word in words]
 
 
 def divide(form: str, words: list[str], characters: Characters) -> list[tuple[str, list[str]]]:

@@ -9,37 +9,52 @@ from typing import Any
 import numpy as np
 
 from mtls_hf.errors import MTLSError, damaged
+from mtls_hf.split.contractions import Contractions
 from mtls_hf.split.expansions import Rules, sealed_rules
 from mtls_hf.split.features import FEATURE_BITS
 from mtls_hf.split.lexicon import Lexicon
 from mtls_hf.split.model import SplittingModel
 from mtls_hf.split.sentence_model import SentenceModel
 
-FORMAT_VERSION = 4  # 2 added `further_models` and 3 `sentences`, and 4 sealed the rules
+# 2 added `further_models` and 3 `sentences`; 4 sealed the rules, and added `contractions` and `one_apostrophe`.
+FORMAT_VERSION = 4
 _MAX_ARRAY_BYTES = 2**24
 
 
-def splitter_to_json(models: Sequence[SplittingModel], rules: Rules, sentences: SentenceModel | None) -> str:
+def splitter_to_json(
+    models: Sequence[SplittingModel],
+    rules: Rules,
+    sentences: SentenceModel | None,
+    contractions: Contractions | None,
+    one_apostrophe: bool,
+) -> str:
     saved = {
         "version": FORMAT_VERSION,
         "model": _write_model(models[0]) | {"rules": rules} if models else None,
         "further_models": list(map(_write_model, models[1:])),
         "sentences": sentences and _write_sentences(sentences),
+        "contractions": contractions and _write_contractions(contractions),
+        "one_apostrophe": one_apostrophe,
     }
     return json.dumps(saved, sort_keys=True)
 
 
-def splitter_from_json(text: str) -> tuple[list[SplittingModel], Rules, SentenceModel | None]:
+def splitter_from_json(
+    text: str,
+) -> tuple[list[SplittingModel], Rules, SentenceModel | None, Contractions | None, bool]:
     try:
         saved = json.loads(text)
         if (version := int(saved["version"])) in range(1, FORMAT_VERSION + 1):
             sentences = _read_sentences(saved["sentences"]) if saved.get("sentences") else None
+            contractions = _read_contractions(saved["contractions"]) if saved.get("contractions") else None
+            one_apostrophe = bool(saved.get("one_apostrophe"))
             if (first := saved["model"]) is None:
-                return [], {}, sentences
+                return [], {}, sentences, contractions, one_apostrophe
             rules = first["rules"] if version > 3 else sealed_rules(first["rules"])
             if not all(base64.b64decode(sealed, validate=True) for sealed in rules.values()):
                 raise ValueError("a rule is empty")
-            return list(map(_read_model, [first, *saved.get("further_models", [])])), rules, sentences
+            models = list(map(_read_model, [first, *saved.get("further_models", [])]))
+            return models, rules, sentences, contractions, one_apostrophe
     except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError, zlib.error) as error:
         raise damaged("splitter.json") from error
     raise MTLSError(f"splitter.json has version {version}, but this release reads {FORMAT_VERSION}. Upgrade mtls-hf.")
@@ -79,6 +94,14 @@ def _write_sentences(model: SentenceModel) -> dict[str, str]:
 def _read_sentences(saved: dict[str, Any]) -> SentenceModel:
     situations = _unpack(saved["situations"], "<u4").astype(np.int64)
     return SentenceModel(situations, _unpack(saved["weights"], "<i2", 2**FEATURE_BITS))
+
+
+def _write_contractions(model: Contractions) -> dict[str, Any]:
+    return {"doubtful": sorted(model.doubtful), "weights": _pack(model.weights, "<i2")}
+
+
+def _read_contractions(saved: dict[str, Any]) -> Contractions:
+    return Contractions(frozenset(saved["doubtful"]), _unpack(saved["weights"], "<i2", 2**FEATURE_BITS))
 
 
 def _pack(values: np.ndarray, dtype: str) -> str:

@@ -17,7 +17,7 @@ from mtls_hf.split.model import Weights
 from mtls_hf.split.passage import Integers, stable_hash
 from mtls_hf.split.sentences import ends_by_rule, is_terminal
 from mtls_hf.text.characters import Characters
-from mtls_hf.text.word_boundaries import script_of
+from mtls_hf.text.word_boundaries import script_of, with_plain_apostrophes
 
 AFTER_STOP, AFTER_SIGN, AFTER_WORD = KINDS = range(3)
 _LONGEST_FORM = 40
@@ -46,12 +46,14 @@ Written = tuple[str, str, str, bool]
 
 
 @lru_cache(maxsize=2**14)
-def _describe(form: str, first_word: str, last_word: str, characters: Characters) -> bytes:
+def _describe(form: str, first_word: str, last_word: str, characters: Characters, one_apostrophe: bool) -> bytes:
     """`_OF_TOKEN`, and then its script if it has letters, whether it is a word, and the kind of gap after it."""
 
     def is_sign(character: str) -> bool:
         return characters.category(character)[0] not in "LMN"
 
+    if one_apostrophe:
+        form, first_word, last_word = map(with_plain_apostrophes, (form, first_word, last_word))
     body = "".join(dropwhile(is_sign, form))
     word = "".join(dropwhile(is_sign, body[::-1]))[::-1]
     lead, trail = form[: len(form) - len(body)], body[len(word) :] if word else form
@@ -67,9 +69,9 @@ def _describe(form: str, first_word: str, last_word: str, characters: Characters
 class Gaps:
     """The place after each token of a paragraph but the last."""
 
-    def __init__(self, tokens: Sequence[Written], characters: Characters) -> None:
+    def __init__(self, tokens: Sequence[Written], characters: Characters, one_apostrophe: bool) -> None:
         forms, firsts, lasts, spaced = zip(*tokens, strict=True)
-        described = b"".join(map(_describe, forms, firsts, lasts, repeat(characters)))
+        described = b"".join(map(_describe, forms, firsts, lasts, repeat(characters), repeat(one_apostrophe)))
         # One more row stands for what lies outside.
         self._rows = np.frombuffer(described + bytes(_ROW.size), np.int64).reshape(len(tokens) + 1, -1)
         rows, self._spaced = self._rows[:-1], np.array(spaced[:-1], bool)

@@ -8,7 +8,8 @@ from itertools import compress, count, pairwise, repeat
 import numpy as np
 
 from mtls_hf.errors import warn_once
-from mtls_hf.split.expansions import Rules, expand
+from mtls_hf.split.contractions import Contractions
+from mtls_hf.split.expansions import Rules, expand, expand_either_apostrophe
 from mtls_hf.split.line_joining import paragraphs_of
 from mtls_hf.split.model import NO_VIEW, SplittingModel
 from mtls_hf.split.saving import splitter_from_json, splitter_to_json
@@ -25,6 +26,7 @@ from mtls_hf.text.word_boundaries import (
     keep_whole,
     read_units,
     unicode_cuts,
+    with_plain_apostrophes,
 )
 
 _FIRST_UNSPACED_LETTER = "\N{THAI CHARACTER KO KAI}"
@@ -42,11 +44,16 @@ class Splitter:
         models: Sequence[SplittingModel] = (),
         rules: Rules | None = None,
         sentence_model: SentenceModel | None = None,
+        contractions: Contractions | None = None,
+        one_apostrophe: bool = False,
     ) -> None:
         self.characters = characters
         self.models = tuple(models)  # no two have a situation in common
         self.rules = rules or {}
         self.sentence_model = sentence_model
+        # Files before version 4 have neither of these.
+        self.contractions = contractions
+        self.one_apostrophe = one_apostrophe  # it has learned, and so reads, every ’ as '
 
     def split(self, text: str) -> list[Token]:
         """The tokens in order, with offsets into `text`. They hold every character that is not whitespace."""
@@ -54,7 +61,7 @@ class Splitter:
 
     def split_many(self, texts: Iterable[str]) -> list[list[Token]]:
         """What `split` gives for each text, but faster on short ones."""
-        all_units = [read_units(text, self.characters) for text in texts]
+        all_units = list(map(self._units, texts))
         all_cuts = [unicode_cuts(units.forms) for units in all_units]
         by_model = [model.cuts(all_units, all_cuts, self.characters) for model in self.models]
         splits, expander = [], _expander(self) if self.rules else None
@@ -71,7 +78,14 @@ class Splitter:
                     "treebank's."
                 )
             splits.append(_tokens(units, cuts, expander))
+            if self.contractions:
+                self.contractions.settle(units.text, splits[-1])
         return splits
+
+    def _units(self, text: str) -> Units:
+        plain = with_plain_apostrophes(text) if self.one_apostrophe else text
+        _, forms, offsets = read_units(plain, self.characters)
+        return Units(text, forms, offsets)
 
     def sentences(self, text: str, lines: str | None = None) -> list[list[Token]]:
         """The tokens of each sentence. A line break ends one unless the text is wrapped, which `lines` can settle."""
@@ -97,10 +111,10 @@ class Splitter:
         if self.sentence_model is None:
             forms, _, _, spaced = zip(*line, strict=True)
             return ends_by_rule(forms, spaced, self.characters)
-        return [*(self.sentence_model.scores(Gaps(line, self.characters)) > 0).tolist(), True]
+        return [*(self.sentence_model.scores(Gaps(line, self.characters, self.one_apostrophe)) > 0).tolist(), True]
 
     def to_json(self) -> str:
-        return splitter_to_json(self.models, self.rules, self.sentence_model)
+        return splitter_to_json(self.models, self.rules, self.sentence_model, self.contractions, self.one_apostrophe)
 
     @classmethod
     def from_json(cls, text: str, characters: Characters) -> "Splitter":
@@ -121,7 +135,9 @@ def _is_unspaced_letter(form: str, characters: Characters) -> bool:
 @lru_cache(maxsize=4)
 def _expander(splitter: Splitter) -> Expander:
     """Not an attribute, since a splitter is pickled and fingerprinted."""
-    return lru_cache(maxsize=2**14)(partial(expand, splitter.rules))
+    return lru_cache(maxsize=2**14)(
+        partial(expand_either_apostrophe if splitter.one_apostrophe else expand, splitter.rules)
+    )
 
 
 def _tokens(units: Units, cuts: np.ndarray, expander: Expander | None) -> list[Token]:

@@ -81,6 +81,10 @@ def _units(chunk: str, characters: Characters) -> tuple[str, ...]:
 _known_units = lru_cache(2**14)(_units)
 
 
+def with_plain_apostrophes(text: str) -> str:
+    return text.replace("’", "'")
+
+
 def script_of(character: str, characters: Characters) -> str:
     return "Kana" if character in _KANA_LENGTH_MARKS else characters.script(character)
 

@@ -235,3 +235,39 @@ def test_nfc_and_nfd_split_alike(text):
 @given(st.lists(TEXTS, max_size=4))
 def test_a_text_splits_the_same_alone_and_in_a_batch(texts):
     assert mixed().split_many(texts) == [mixed().split(text) for text in texts]
+
+
+ELISIONS = [
+    f"{verb} l'|{noun} dell'=di+l'|{noun}|." for verb in ("Vedo", "Amo") for noun in ("eco", "isola", "uva", "aria")
+]
+
+
+@pytest.mark.parametrize("typed", "'’")
+@pytest.mark.parametrize("taught", "'’")
+def test_both_apostrophes_are_split_alike_and_kept(taught, typed):
+    saved = trained(*(row.replace("'", taught) for row in [*ELISIONS, "Va c'è=ci'+è|."])).to_json()
+    found = words(Splitter.from_json(saved, CHARACTERS), "Amo l'orso dell'oasi c'è".replace("'", typed))
+    assert found == "Amo l' orso di l' oasi ci' è".replace("'", typed).split()
+
+
+def test_older_splitters_keep_their_apostrophes_apart_and_their_small_letters():
+    saved = json.loads(trained(*ELISIONS, "Vino del=de+el mar|.").to_json())
+    del saved["one_apostrophe"], saved["contractions"]
+    older = Splitter.from_json(json.dumps(saved), CHARACTERS)
+    assert words(older, "DEL l'orso l’orso") == ["DE", "el", "l'", "orso", "l’orso"]
+    assert words(trained("Amo l'|oro|.", known=older), "l'orso l’orso") == ["l'", "orso", "l’orso"]
+
+
+def test_neighbours_decide_whether_a_form_is_a_contraction():
+    rows = [f"Ele {verb} nos=em+os {noun}|." for verb in ("vive", "fica") for noun in ("rios", "vales", "lagos")]
+    rows += [f"Ele {word} nos {verb}|." for word in ("já", "nunca") for verb in ("pagou", "levou")]
+    first = Splitter.from_json(trained(*rows).to_json(), CHARACTERS)
+    for splitter in first, trained("Ela nunca nos deixou|.", known=first):
+        assert words(splitter, "Ela vive nos prados") == ["Ela", "vive", "em", "os", "prados"]
+        assert splitter.split("Ela já nos falou")[2] == Token(7, 10, (Word("nos", 7, 10),))
+
+
+def test_a_contraction_in_capitals_gives_words_in_capitals():
+    splitter = trained(*["Vive nos=em+os rios desta=de+esta ilha à=a+a noite|."] * 3)
+    assert words(splitter, "NOS RIOS DESTA ILHA") == ["EM", "OS", "RIOS", "DE", "ESTA", "ILHA"]
+    assert words(splitter, "Nos rios. À noite") == ["Em", "os", "rios", ".", "A", "a", "noite"]

@@ -8,6 +8,7 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
+from mtls_hf.split.contractions import Contractions
 from mtls_hf.split.expansions import learn_rules
 from mtls_hf.split.features import gap_features
 from mtls_hf.split.lexicon import Lexicon
@@ -19,6 +20,7 @@ from mtls_hf.text.fields import decide_field
 from mtls_hf.text.sentence import Sentence
 from mtls_hf.text.word_boundaries import NO_CUT, WORD_CUT
 from mtls_hf.training.splitter.classifiers import fit, fit_choices, held_out_scores
+from mtls_hf.training.splitter.contractions import learn_contractions, teaches_rule
 from mtls_hf.training.splitter.examples import Example, Mask, TaggedWord, make_examples
 from mtls_hf.training.splitter.lexicons import empty_lexicon, learn_lexicons
 from mtls_hf.training.splitter.masking import mask
@@ -37,17 +39,19 @@ def train_splitter(sentences: Sequence[Sentence], characters: Characters, known:
     that they cannot disturb what is known.
     """
     known = known or Splitter(characters)
-    paragraphs = read_parts(sentences, characters)
+    one_apostrophe = known.one_apostrophe or not (known.models or known.sentence_model)
+    paragraphs = read_parts(sentences, characters, one_apostrophe)
     parts = list(chain(*paragraphs))
     mask(parts, characters)
     are_entities = decide_field(Counter(tag for sentence in sentences for tag in sentence.tags)).is_entities
-    sentence_model = learn_sentence_ends(paragraphs, characters, known.sentence_model, are_entities)
+    sentence_model = learn_sentence_ends(paragraphs, characters, one_apostrophe, known.sentence_model, are_entities)
     examples = make_examples(parts, characters)
     if not examples:
         return known
     has_spacing = any(not token.space_after for sentence in sentences for token in sentence.surface[:-1])
     shows_text = has_spacing or any((example.cuts == WORD_CUT).any() for example in examples)
-    written = (part for part in chain(*parts) if not part.is_masked)
+    contractions = learn_contractions(parts, known.contractions or Contractions.empty())
+    written = (part for part in chain(*parts) if teaches_rule(part, contractions))
     rules = learn_rules(((part.form, tuple(part.words), part.is_first, part.is_last) for part in written), known.rules)
 
     models = [_corrected(model, examples, shows_text) for model in known.models]
@@ -57,7 +61,9 @@ def train_splitter(sentences: Sequence[Sentence], characters: Characters, known:
         # It learns from the known situations too, which are more examples of the same words.
         words = [example.words for example in examples]
         models.append(_learn(examples, words, _gaps_in(examples, situations), new_situations, None))
-    return Splitter(characters, models, rules, sentence_model)
+    if not models and not sentence_model:
+        return known
+    return Splitter(characters, models, rules, sentence_model, contractions if rules else None, one_apostrophe)
 
 
 def _corrected(model: SplittingModel, examples: list[Example], shows_text: bool) -> SplittingModel:

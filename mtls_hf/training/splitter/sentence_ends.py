@@ -16,7 +16,7 @@ from mtls_hf.text.characters import Characters
 from mtls_hf.text.sentence import SurfaceToken
 from mtls_hf.training.splitter.classifiers import corrections_to
 from mtls_hf.training.splitter.examples import Mask
-from mtls_hf.training.splitter.parts import Part
+from mtls_hf.training.splitter.parts import Part, tokens_of
 
 _C = {AFTER_STOP: 0.2, AFTER_SIGN: 0.1, AFTER_WORD: 0.1}  # the inverse strength of regularisation
 _LEAD = 0.35  # ends without a stop are rare, and would be missed too often without it
@@ -38,11 +38,15 @@ class _Cases(NamedTuple):
 
 
 def learn_sentence_ends(
-    paragraphs: Sequence[list[list[Part]]], characters: Characters, known: SentenceModel | None, are_entities: bool
+    paragraphs: Sequence[list[list[Part]]],
+    characters: Characters,
+    one_apostrophe: bool,
+    known: SentenceModel | None,
+    are_entities: bool,
 ) -> SentenceModel | None:
     """`known` is changed as little as fits the sentences."""
     lengths = [sum(len(part.words) for part in sentence) for paragraph in paragraphs for sentence in paragraph]
-    found = [cases for paragraph in paragraphs if (cases := _cases(paragraph, characters, known))]
+    found = [cases for paragraph in paragraphs if (cases := _cases(paragraph, characters, one_apostrophe, known))]
     if not found or median(lengths) < _FEWEST_WORDS:
         return known
     cases = _Cases(*map(np.concatenate, zip(*found, strict=True)))
@@ -57,26 +61,25 @@ def learn_sentence_ends(
     return SentenceModel(np.unique(situations), weights) if situations else None
 
 
-def _cases(paragraph: list[list[Part]], characters: Characters, known: SentenceModel | None) -> _Cases | None:
+def _cases(
+    paragraph: list[list[Part]], characters: Characters, one_apostrophe: bool, known: SentenceModel | None
+) -> _Cases | None:
     sentences = [list(_tokens(parts)) for parts in paragraph]
     tokens = [token for sentence in sentences for token in sentence]
     if len(tokens) < 2:
         return None
-    gaps = Gaps(tokens, characters)
+    gaps = Gaps(tokens, characters, one_apostrophe)
     answers = np.isin(np.arange(1, len(tokens)), np.cumsum(list(map(len, sentences))))
     features = gaps.features(np.arange(len(answers))).T.astype(np.int32)
     return _Cases(features, known.scores(gaps) if known else gaps.rule_scores, answers, gaps.situations)
 
 
 def _tokens(parts: list[Part]) -> Iterator[Written]:
-    start = 0
-    for index, part in enumerate(parts):
-        if part.is_last or part is parts[-1]:
-            form, is_spaced = "".join(own.form for own in parts[start : index + 1]), part.space_after
-            if part is parts[-1]:
-                is_spaced = bool(text_between_sentences(SurfaceToken(form, space_after=is_spaced)))
-            yield form, parts[start].words[0], part.words[-1], is_spaced
-            start = index + 1
+    for token in tokens_of(parts):
+        form, is_spaced = "".join(part.form for part in token), token[-1].space_after
+        if token[-1] is parts[-1]:
+            is_spaced = bool(text_between_sentences(SurfaceToken(form, space_after=is_spaced)))
+        yield form, token[0].words[0], token[-1].words[-1], is_spaced
 
 
 def _fit(cases: _Cases, kind: int) -> Weights:
