@@ -14,7 +14,7 @@ from mtls_hf.split.expansions import Rules, sealed_rules
 from mtls_hf.split.features import FEATURE_BITS
 from mtls_hf.split.lexicon import Lexicon
 from mtls_hf.split.model import SplittingModel
-from mtls_hf.split.sentence_model import SentenceModel
+from mtls_hf.split.sentence_model import WEIGHT_COUNT, SentenceModel
 
 # 2 added `further_models` and 3 `sentences`; 4 sealed the rules, and added `contractions` and `one_apostrophe`.
 FORMAT_VERSION = 4
@@ -45,7 +45,7 @@ def splitter_from_json(
     try:
         saved = json.loads(text)
         if (version := int(saved["version"])) in range(1, FORMAT_VERSION + 1):
-            sentences = _read_sentences(saved["sentences"]) if saved.get("sentences") else None
+            sentences = _read_sentences(saved["sentences"], version) if saved.get("sentences") else None
             contractions = _read_contractions(saved["contractions"]) if saved.get("contractions") else None
             one_apostrophe = bool(saved.get("one_apostrophe"))
             if (first := saved["model"]) is None:
@@ -91,9 +91,10 @@ def _write_sentences(model: SentenceModel) -> dict[str, str]:
     return {"situations": _pack(model.situations, "<u4"), "weights": _pack(model.weights, "<i2")}
 
 
-def _read_sentences(saved: dict[str, Any]) -> SentenceModel:
+def _read_sentences(saved: dict[str, Any], version: int) -> SentenceModel:
     situations = _unpack(saved["situations"], "<u4").astype(np.int64)
-    return SentenceModel(situations, _unpack(saved["weights"], "<i2", 2**FEATURE_BITS))
+    weights = _unpack(saved["weights"], "<i2", WEIGHT_COUNT if version > 3 else 2**FEATURE_BITS)
+    return SentenceModel(situations, np.pad(weights, (0, WEIGHT_COUNT - len(weights))))
 
 
 def _write_contractions(model: Contractions) -> dict[str, Any]:

@@ -4,6 +4,7 @@ Everything here is part of the saved format: a change needs a new version.
 """
 
 import struct
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -12,7 +13,7 @@ from itertools import dropwhile, repeat
 import numpy as np
 
 from mtls_hf.split.choices import SURE
-from mtls_hf.split.features import Templates
+from mtls_hf.split.features import FEATURE_BITS, Templates
 from mtls_hf.split.model import Weights
 from mtls_hf.split.passage import Integers, stable_hash
 from mtls_hf.split.sentences import ends_by_rule, is_terminal
@@ -21,13 +22,31 @@ from mtls_hf.text.word_boundaries import script_of, with_plain_apostrophes
 
 AFTER_STOP, AFTER_SIGN, AFTER_WORD = KINDS = range(3)
 _LONGEST_FORM = 40
+_DISTANCES = np.array([1, 2, 3, 4, 6, 9, 13, 20, 30])
 
-_OF_TOKEN = ["word", "shape", "start", "end", "end3", "first", "last", "lead", "trail"]
+_OF_TOKEN = [
+    "word",
+    "shape",
+    "start",
+    "end",
+    "end3",
+    "first",
+    "last",
+    "lead",
+    "trail",
+    "end1",
+    "tail1",
+    "tail2",
+    "tail3",
+]
 _ROW = struct.Struct(f"{len(_OF_TOKEN) + 3}q")
 # `left` and `right` are the nearest words, and `before` and `after` the nearest tokens, which may be signs.
 _PLACES = ["left2", "left", "before2", "before", "after", "after2", "right", "right2"]
+# How many tokens away the nearest other stop and sign are, and which they are.
+_AROUND = ["from_stop", "to_stop", "from_sign", "to_sign", "next_stop", "last_sign", "next_sign"]
+_FACTS = [*(f"{place}.{fact}" for place in _PLACES for fact in _OF_TOKEN), "rule", "spaced", *_AROUND]
 _TEMPLATES = Templates(
-    [*(f"{place}.{fact}" for place in _PLACES for fact in _OF_TOKEN), "rule", "spaced"],
+    _FACTS,
     """
     rule+spaced  before.trail+spaced  before.trail+before2.trail  before.trail+after.lead+spaced
     before.trail+after.shape+rule  before2.trail+before.trail+after.lead  after.lead+after2.shape
@@ -39,6 +58,16 @@ _TEMPLATES = Templates(
     right.start+before.trail  right.last+before.trail  right.end  right.first+right2.first  right2.word
     """.split(),
 )
+# These have the second half of the weights, which files before version 4 lack.
+_LATER_TEMPLATES = Templates(
+    _FACTS,
+    """
+    left.end1  left.tail1  left.tail2  left.tail3  left2.end1+left.end1  left.end1+right.end1  left.end1+right.shape
+    right.end1  from_stop  to_stop  from_stop+to_stop  from_stop+before.trail  next_stop
+    from_sign+last_sign  to_sign+next_sign  from_sign+before.trail  to_sign+before.trail
+    """.split(),
+)
+WEIGHT_COUNT = 2 * 2**FEATURE_BITS
 
 
 # A token's form, first word and last word in NFC, and whether a space follows it.
@@ -60,7 +89,9 @@ def _describe(form: str, first_word: str, last_word: str, characters: Characters
     small = "".join("0" if letter.isdecimal() else letter for letter in word.lower()[:_LONGEST_FORM])
     shape = "".join(map(characters.category, (word or form)[:2])) + str(min(len(word), 4))
     first, last = (small if part == form else part.lower() for part in (first_word, last_word))
-    texts = small, shape, small[:2], small[-2:], small[-3:], first, last, lead[:2], trail[-3:]
+    letters = unicodedata.normalize("NFD", small)  # a Korean ending is often a part of a syllable
+    tails = small[-1:], letters[-1:], letters[-2:], letters[-3:]
+    texts = small, shape, small[:2], small[-2:], small[-3:], first, last, lead[:2], trail[-3:], *tails
     script = next((stable_hash(script_of(letter, characters)) for letter in word if letter.isalpha()), 0)
     kind = AFTER_WORD if not trail else AFTER_STOP if is_terminal(trail) else AFTER_SIGN
     return _ROW.pack(*map(stable_hash, texts), script, bool(word), kind)
@@ -94,7 +125,20 @@ class Gaps:
         second = np.where(self._is_word[gaps], -1, gaps - 1)  # so that `Dr.` and `Dr` `.` look alike
         places = [lefts[left - 1], left, second, gaps, gaps + 1, gaps + 2, right, rights[right + 1]]
         facts = self._rows[np.array(places), : len(_OF_TOKEN)].transpose(0, 2, 1).reshape(-1, len(gaps))
-        return _TEMPLATES.features(np.vstack([facts, self.by_rule[gaps], self._spaced[gaps]]), self.situations[gaps])
+        facts = np.concatenate([facts, [self.by_rule[gaps], self._spaced[gaps]], *self._around(gaps)])
+        older, later = (
+            templates.features(facts, self.situations[gaps]) for templates in (_TEMPLATES, _LATER_TEMPLATES)
+        )
+        return np.concatenate([older, later + 2**FEATURE_BITS])
+
+    def _around(self, gaps: Integers) -> tuple[Integers, Integers]:
+        """`_AROUND`"""
+        nearest = []
+        for flags in self.by_rule, self.kinds != AFTER_WORD:
+            marks = np.concatenate([[-1], flags.nonzero()[0], [len(flags)]])
+            nearest += [marks[marks.searchsorted(gaps) - 1], marks[marks.searchsorted(gaps, "right")]]
+        places = np.array(nearest)
+        return _DISTANCES.searchsorted(abs(places - gaps)), self._rows[places[1:], _OF_TOKEN.index("trail")]
 
 
 def _last_index(flags: np.ndarray) -> Integers:

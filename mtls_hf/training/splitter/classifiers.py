@@ -38,9 +38,11 @@ def fit(features: np.ndarray, answers: Mask, known: Weights | None) -> Weights:
     return _quantise(_linear_weights(_one_hot(features), answers, GAP_C))
 
 
-def corrections_to(features: np.ndarray, scores: np.ndarray, answers: Mask, c: float) -> Weights:
-    """The least weights that, added to the `scores`, give the answers."""
-    return _quantise(_corrections(_one_hot(features), scores, answers, c))
+def corrections_to(
+    features: np.ndarray, scores: np.ndarray, answers: Mask, c: float, size: int = 2**FEATURE_BITS
+) -> Weights:
+    """The least weights, `size` in all, that give the answers when added to the `scores`."""
+    return _quantise(_corrections(_one_hot(features, size), scores, answers, c))
 
 
 def held_out_scores(features: np.ndarray, answers: Mask, known: Weights | None) -> Integers:
@@ -95,9 +97,9 @@ def fit_choices(
     return _quantise(weights[:-1] / max(0.1, weights[-1] * OPINION_SCALE))
 
 
-def _one_hot(features: np.ndarray) -> csr_matrix:
+def _one_hot(features: np.ndarray, size: int = 2**FEATURE_BITS) -> csr_matrix:
     rows = np.arange(0, features.size + 1, features.shape[1], dtype=np.int32)
-    return csr_matrix((np.ones(features.size), features.ravel(), rows), shape=(len(features), 2**FEATURE_BITS))
+    return csr_matrix((np.ones(features.size), features.ravel(), rows), shape=(len(features), size))
 
 
 def _linear_weights(rows: csr_matrix, answers: Mask, c: float) -> np.ndarray:
@@ -108,8 +110,10 @@ def _linear_weights(rows: csr_matrix, answers: Mask, c: float) -> np.ndarray:
 
 def _corrections(rows: csr_matrix, scores: np.ndarray, answers: Mask, c: float) -> np.ndarray:
     """What to add to the weights that gave `scores`. The loss is `LinearSVC`'s, which cannot start from scores."""
-    used, columns = np.unique(rows.indices, return_inverse=True)
-    compact = csr_matrix((rows.data, columns, rows.indptr), shape=(rows.shape[0], len(used)))
+    used = np.bincount(rows.indices).nonzero()[0]
+    columns = np.zeros(rows.shape[1], np.int32)
+    columns[used] = np.arange(len(used))
+    compact = csr_matrix((rows.data, columns[rows.indices], rows.indptr), shape=(rows.shape[0], len(used)))
     signs = np.where(answers, 1.0, -1.0)
 
     def loss_and_gradient(change: np.ndarray) -> tuple[float, np.ndarray]:

@@ -8,10 +8,18 @@ import numpy as np
 
 from mtls_hf.data.surface import text_between_sentences
 from mtls_hf.split.choices import SURE
-from mtls_hf.split.features import FEATURE_BITS
 from mtls_hf.split.model import Weights
 from mtls_hf.split.passage import Integers
-from mtls_hf.split.sentence_model import AFTER_SIGN, AFTER_STOP, AFTER_WORD, KINDS, Gaps, SentenceModel, Written
+from mtls_hf.split.sentence_model import (
+    AFTER_SIGN,
+    AFTER_STOP,
+    AFTER_WORD,
+    KINDS,
+    WEIGHT_COUNT,
+    Gaps,
+    SentenceModel,
+    Written,
+)
 from mtls_hf.text.characters import Characters
 from mtls_hf.text.sentence import SurfaceToken
 from mtls_hf.training.splitter.classifiers import corrections_to
@@ -19,7 +27,8 @@ from mtls_hf.training.splitter.examples import Mask
 from mtls_hf.training.splitter.parts import Part, tokens_of
 
 _C = {AFTER_STOP: 0.2, AFTER_SIGN: 0.1, AFTER_WORD: 0.1}  # the inverse strength of regularisation
-_LEAD = 0.35  # ends without a stop are rare, and would be missed too often without it
+# Ends without a stop are rare, and would be missed too often without a lead.
+_LEAD = {AFTER_STOP: 0, AFTER_SIGN: 0.3, AFTER_WORD: 0.2}
 # They are learned only if they are this often right on held-out sentences.
 _LEAST_PRECISION = {AFTER_SIGN: 0.4, AFTER_WORD: 0.7}
 _LEAST_PRECISION_FOR_ENTITIES = 0.95  # such corpora are often titles and snippets, which never stood in a row
@@ -51,7 +60,7 @@ def learn_sentence_ends(
         return known
     cases = _Cases(*map(np.concatenate, zip(*found, strict=True)))
     situations = known.situations.tolist() if known else []
-    weights = known.weights.copy() if known else np.zeros(2**FEATURE_BITS, np.int16)
+    weights = known.weights.copy() if known else np.zeros(WEIGHT_COUNT, np.int16)
     for kind in KINDS:
         mistaken = np.unique(cases.situations[((cases.scores > 0) != cases.answers) & (cases.situations % 4 == kind)])
         own = cases.only(np.isin(cases.situations, mistaken))
@@ -83,7 +92,7 @@ def _tokens(parts: list[Part]) -> Iterator[Written]:
 
 
 def _fit(cases: _Cases, kind: int) -> Weights:
-    return corrections_to(cases.features, cases.scores / SURE - _LEAD * (kind != AFTER_STOP), cases.answers, _C[kind])
+    return corrections_to(cases.features, cases.scores / SURE - _LEAD[kind], cases.answers, _C[kind], WEIGHT_COUNT)
 
 
 def _is_reliable(cases: _Cases, kind: int, are_entities: bool) -> bool:
