@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 from transformers import PreTrainedModel, initialization
 
 from mtls_hf.backbones.architectures import ARCHITECTURES
@@ -19,6 +19,7 @@ from mtls_hf.encode.vocabulary import special_token_ids
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.hub_options import for_any_file
 from mtls_hf.model.added_parts import add_to_adapter, added_parts
+from mtls_hf.model.precision import narrowest
 from mtls_hf.model.reader_parts import Reader
 from mtls_hf.model.ready_readers import load_ready_reader, reader_key
 from mtls_hf.model.scaled import RateScaled, reset_own_weights
@@ -94,9 +95,9 @@ class MTLSPreTrainedModel(PreTrainedModel):
         return find_damage(self, self.get_input_embeddings().weight)
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> None:
-        if self.config.freeze_backbone:  # until it is trained further, half precision holds it exactly
+        if self.config.freeze_backbone:  # which was rounded
             weights = kwargs.get("state_dict") or self.state_dict()
-            kwargs["state_dict"] = {name: _halved_if_exact(weight) for name, weight in weights.items()}
+            kwargs["state_dict"] = {name: narrowest(weight) for name, weight in weights.items()}
         super().save_pretrained(save_directory, *args, **kwargs)
         # `safetensors` writes files that only their owner may read.
         if (config := Path(save_directory, "config.json")).exists():
@@ -150,7 +151,3 @@ class MTLSPreTrainedModel(PreTrainedModel):
         if device == "auto":
             device = torch.accelerator.current_accelerator(check_available=True)
         return model.to(device.get("") if isinstance(device, dict) else device)._freeze_the_rest().eval()
-
-
-def _halved_if_exact(weight: Tensor) -> Tensor:
-    return half if weight.dtype == torch.float32 and torch.equal((half := weight.half()).float(), weight) else weight

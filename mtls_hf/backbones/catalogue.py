@@ -16,6 +16,10 @@ class KnownBackbone(NamedTuple):
 
 _MIT = "Copyright (c) Facebook, Inc. and its affiliates. Released under the MIT License."
 _APACHE = "By Google. Released under the Apache License, Version 2.0."
+_WIDELY_USED = frozenset(
+    "Arab Armn Beng Cyrl Deva Ethi Geor Grek Gujr Guru Hang Hani Hebr Hira Kana Khmr Knda Laoo Latn Mlym Mymr Orya "
+    "Sinh Taml Telu Thai".split()
+)
 
 XLM_R = KnownBackbone(
     title="XLM-R",
@@ -25,13 +29,17 @@ XLM_R = KnownBackbone(
     megabytes=1116,
     licence="mit",
     notice=_MIT,
-    scripts=frozenset(
-        "Arab Armn Beng Cyrl Deva Ethi Geor Grek Gujr Guru Hang Hani Hebr Hira Kana Khmr Knda Laoo Latn Mlym Mymr Orya "
-        "Sinh Taml Telu Thai".split()
-    ),
+    scripts=_WIDELY_USED,
 )
 LABSE = KnownBackbone(
-    "LaBSE", "sentence-transformers/LaBSE", "836121a0533e5664b21c7aacc5d22951f2b8b25b", 12, 1884, "apache-2.0", _APACHE
+    title="LaBSE",
+    name="sentence-transformers/LaBSE",
+    revision="836121a0533e5664b21c7aacc5d22951f2b8b25b",
+    layers=12,
+    megabytes=1884,
+    licence="apache-2.0",
+    notice=_APACHE,
+    scripts=_WIDELY_USED | {"Tibt"},
 )
 BERT = KnownBackbone(
     "BERT", "google-bert/bert-base-cased", "cd5ef92a9fb2f889e972770a36d4ed042daf221e", 12, 436, "apache-2.0", _APACHE

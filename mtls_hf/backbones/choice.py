@@ -1,122 +1,98 @@
-"""Whether XLM-R knows a text, judged from the text alone.
+"""Which frozen backbone helps with some labels, if any. A linear tagger tries it on a sample, beside spelling alone."""
 
-Its scripts are not enough: XLM-R has Latin letters, but no Wolof. A model that knows a language guesses hidden pieces
-far better when the other words stand in their order than when they are shuffled, and one that does not gains nothing.
-"""
-
-import logging
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
-from itertools import chain, repeat
-from random import Random
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
-from huggingface_hub import try_to_load_from_cache
-from transformers import AutoModelForMaskedLM
+from torch import Tensor
 
-from mtls_hf.backbones.catalogue import XLM_R
-from mtls_hf.backbones.loading import Backbone
-from mtls_hf.backbones.trimming import TrimmedBackbone, usual_scripts
-from mtls_hf.errors import MTLSError
+from mtls_hf.backbones.catalogue import LABSE, KnownBackbone
+from mtls_hf.backbones.loading import Backbone, fetched
+from mtls_hf.backbones.trimming import usual_scripts
+from mtls_hf.render.font_archive import bundled_fonts
+from mtls_hf.text.characters import nfc
+from mtls_hf.text.spelling import spelling_hashes
 
-logger = logging.getLogger(__name__)
-
+FROZEN_LAYERS = 8  # the upper ones are made for the backbone's own task, and tell less of a word's grammar
 FOR_SPEED = "No backbone is used, for speed."
-_OFFLINE = "--fast, or give a copy of it with --backbone FOLDER --preset frozen"
-_LEAST_GAIN = 1.0  # in nats. docs/how-it-works.md has the gains of known and unknown languages
-_HIDDEN_WORDS, _WORDS_PER_HIDDEN = 80, 5
-_SHORTEST, _LONG_ENOUGH, _LONGEST, _MOST_PIECES = 4, 12, 30, 12
+TRIED_WORDS = 2000
+_FEWEST_TRIED_WORDS = 300
+_LEAST_GAIN = 0.04  # docs/how-it-works.md has the gains of known and unknown languages
+_LONGEST, _MOST_PIECES = 60, 8  # words of a sentence and pieces of a word, so that it fits the backbone
+_RIDGE, _NEIGHBOUR_WEIGHT = 0.2, 0.15
+OFFLINE = "--fast, or give a copy of it with --backbone FOLDER --preset frozen"
+
+Words = Sequence[Sequence[str]]
 
 
 class Choice(NamedTuple):
-    backbone: str | None
-    scripts: list[str]  # those whose pieces a tagger needs; none if XLM-R lacks the text's script
+    backbone: KnownBackbone | None
     reason: str
 
 
-def choose_backbone(sentences: Sequence[Sequence[str]], offline: str = _OFFLINE, **hub_options: Any) -> Choice:
-    """`offline` is the option that does without the download."""
-    return Probe(offline, **hub_options).choose(sentences)
+def has_script(backbone: KnownBackbone, sentences: Words) -> bool:
+    """That of most of the words."""
+    scripts = usual_scripts(sentences)
+    return 2 * sum(scripts[script] for script in backbone.scripts) > scripts.total()
 
 
-def picked_backbone(scripts: Iterable[str], **hub_options: Any) -> Backbone:
-    """XLM-R with the pieces of a choice's scripts."""
-    return TrimmedBackbone(Backbone.pinned(XLM_R, **hub_options), set(scripts))
+def choose_backbone(
+    sentences: Words, labels: Words = (), candidates: Sequence[KnownBackbone] = (LABSE,), **hub_options: Any
+) -> Choice:
+    """`labels` are those of a sample of about `TRIED_WORDS` words. With too few, the script alone decides."""
+    first, usable = candidates[0], [one for one in candidates if has_script(one, sentences)]
+    if not usable:
+        return Choice(None, f"No backbone is used, since {first.title} lacks the script of most of the words.")
+    sentences, given = [words[:_LONGEST] for words in sentences], [label for own in labels for label in own[:_LONGEST]]
+    if sum(map(bool, given)) < _FEWEST_TRIED_WORDS or len({*given} - {""}) < 2:
+        return Choice(
+            usable[0],
+            f"{usable[0].title} has the script, so it is used. There are too few labels to test it.",
+        )
+    spelling, gains = _spelling_likeness(sentences), {}
+    alone, shuffled = _error(spelling, given), torch.randperm(len(given), generator=torch.Generator().manual_seed(0))
+    for known in usable:
+        states = _state_likeness(fetched(known, OFFLINE, **hub_options), sentences)
+        # Where spelling tells little, even the wrong words' vectors help, by making the tagger less sure.
+        right, wrong = (_error((spelling + own) / 2, given) for own in (states, states[shuffled][:, shuffled]))
+        gains[known] = 1 - right / min(alone, wrong)
+    best = max(gains, key=gains.__getitem__)
+    others = "".join(f", and {one.title} by {max(0, gain):.0%}" for one, gain in gains.items() if one != best)
+    test = f"on a sample of your labels, it lowers a simple tagger's error by {max(0, gains[best]):.0%}{others}"
+    if gains[best] < _LEAST_GAIN:
+        return Choice(None, f"No backbone is used, since {best.title} knows too little of this language: {test}.")
+    return Choice(best, f"{best.title} is used, frozen, since it knows this language: {test}.")
 
 
-class Probe:
-    """Judges any number of texts, and loads XLM-R for the first that is in one of its scripts."""
+def _error(likeness: Tensor, labels: list[str]) -> float:
+    """The squared error of ridge regression on each labelled word, when it has learned from all the others."""
+    kept, ids = torch.tensor(list(map(bool, labels))), {label: n for n, label in enumerate(dict.fromkeys(labels))}
+    answers = F.one_hot(torch.tensor([ids[label] for label in labels]))[kept].float()
+    inverse = torch.cholesky_inverse(torch.linalg.cholesky(likeness[kept][:, kept] + _RIDGE * torch.eye(len(answers))))
+    return (inverse @ (answers - answers.mean(0)) / inverse.diagonal()[:, None]).square().mean().item()
 
-    def __init__(self, offline: str, **hub_options: Any) -> None:
-        self.backbone, self._offline = Backbone.pinned(XLM_R, **hub_options), offline
 
-    @cached_property
-    def model(self) -> Any:
-        cache = self.backbone.hub_options.get("cache_dir")
-        if try_to_load_from_cache(XLM_R.name, "model.safetensors", cache, XLM_R.revision) is None:
-            size = XLM_R.megabytes / 1000
-            logger.warning("Downloading %s (%.1f GB, once) to see whether it knows this text.", XLM_R.name, size)
-        return self.backbone.load_model(AutoModelForMaskedLM)
-
-    def choose(self, sentences: Sequence[Sequence[str]]) -> Choice:
-        scripts = usual_scripts(sentences)
-        known = scripts.keys() & XLM_R.scripts
-        if 2 * sum(scripts[script] for script in known) <= scripts.total():
-            return Choice(None, [], "No backbone is used, since XLM-R lacks the script of most of the words.")
-        try:
-            gain = word_order_gain(self.model, self.backbone.tokenizer, sentences)
-        except MTLSError as error:
-            raise MTLSError(
-                f"{XLM_R.name} may know this text, but it could not be downloaded. Connect to the network, or do "
-                f"without any download with {self._offline}."
-            ) from error
-        needed = sorted({"Latn", *known})
-        if gain is None:
-            reason = "XLM-R is used, since it has the script. The sentences are too short to test."
-            return Choice(XLM_R.name, needed, reason)
-        score = f"it scores {gain:.1f} in a test of word order, where {_LEAST_GAIN} is needed"
-        if gain < _LEAST_GAIN:
-            return Choice(None, needed, f"No backbone is used, since XLM-R does not know this language: {score}.")
-        return Choice(XLM_R.name, needed, f"XLM-R is used, frozen, since it knows this language: {score}.")
+def _spelling_likeness(sentences: Words) -> Tensor:
+    """[words, words]: the share of hashes that two words have in common, and a little for their neighbours'."""
+    words = [word for sentence in sentences for word in sentence]
+    hashes = torch.from_numpy(spelling_hashes(words, bundled_fonts().characters))
+    own = torch.zeros(len(words), len(words))
+    for column in hashes.T:
+        own += (column[:, None] == column) / len(hashes.T)
+    return own.lerp((own.roll((1, 1), (0, 1)) + own.roll((-1, -1), (0, 1))) / 2, 2 * _NEIGHBOUR_WEIGHT)
 
 
 @torch.no_grad()
-def word_order_gain(model: Any, tokenizer: Any, sentences: Sequence[Sequence[str]]) -> float | None:
-    """By how much a hidden piece's log-probability is higher in its sentence than among the same words shuffled."""
-    random = Random(0)
-    states: tuple[list[torch.Tensor], ...] = [], []
-    answers: list[int] = []
-    for words in _sample(sentences, random):
-        pieces = [ids[:_MOST_PIECES] for ids in tokenizer(words, add_special_tokens=False)["input_ids"]]
-        candidates = [index for index, word in enumerate(words) if pieces[index] and _has_letters(word)]
-        hidden = random.sample(candidates, min(len(candidates), 1 + len(words) // _WORDS_PER_HIDDEN))
-        for index in hidden:
-            answers.append(pieces[index][-1])
-            pieces[index][-1] = tokenizer.mask_token_id
-        for found, order in zip(states, (range(len(words)), random.sample(range(len(words)), len(words))), strict=True):
-            ids, ends = [tokenizer.cls_token_id], {}
-            for index in order:
-                ids += pieces[index]
-                ends[index] = len(ids) - 1
-            row = model.base_model(torch.tensor([[*ids, tokenizer.sep_token_id]])).last_hidden_state[0]
-            found.append(row[[ends[index] for index in hidden]])
-        if len(answers) >= _HIDDEN_WORDS:
-            break
-    if not answers:
-        return None
-    ordered, shuffled = (F.cross_entropy(model.lm_head(torch.cat(found)), torch.tensor(answers)) for found in states)
-    return (shuffled - ordered).item()
-
-
-def _has_letters(word: str) -> bool:
-    return any(map(str.isalpha, word))
-
-
-def _sample(sentences: Sequence[Sequence[str]], random: Random) -> Iterator[list[str]]:
-    """Longer sentences first, since a list of names has little order to know. A few are used several times."""
-    usable = [list(words[:_LONGEST]) for words in sentences if len(words) >= _SHORTEST]
-    random.shuffle(usable)
-    usable.sort(key=lambda words: -min(sum(map(_has_letters, words)), _LONG_ENOUGH))
-    return chain.from_iterable(repeat(usable, _WORDS_PER_HIDDEN))
+def _state_likeness(backbone: Backbone, sentences: Words) -> Tensor:
+    """[words, words]: the cosines between their first pieces' vectors and between their last ones'."""
+    model, tokenizer, ends = backbone.load_model(), backbone.tokenizer, []
+    del model.encoder.layer[FROZEN_LAYERS:]
+    for words in sentences:
+        split = tokenizer(list(map(nfc, words)), add_special_tokens=False)["input_ids"]
+        pieces = [ids[:_MOST_PIECES] or [tokenizer.unk_token_id] for ids in split]
+        ids = [tokenizer.cls_token_id, *(piece for own in pieces for piece in own), tokenizer.sep_token_id]
+        states, sizes = model(torch.tensor([ids])).last_hidden_state[0], torch.tensor(list(map(len, pieces)))
+        ends.append(torch.cat([states[sizes.cumsum(0) - sizes + 1], states[sizes.cumsum(0)]], dim=1))
+    vectors = F.normalize(torch.cat(ends) - torch.cat(ends).mean(0))
+    return vectors @ vectors.T

@@ -4,9 +4,11 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from logging import getLogger
 from pathlib import Path
 from typing import Any, Self
 
+from huggingface_hub import try_to_load_from_cache
 from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedConfig, PreTrainedModel
 from transformers.utils import logging
@@ -137,6 +139,22 @@ class Backbone:
         if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
             raise MTLSError(f"the backbone {self._name} lacks {len(missing)} of its weights, such as {missing[0]}.")
         return model
+
+
+def fetched(known: KnownBackbone, offline: str, **hub_options: Any) -> Backbone:
+    """One that the package picks, announced if it must be downloaded. `offline` is the option that does without."""
+    backbone = Backbone.pinned(known, **hub_options)
+    if try_to_load_from_cache(known.name, "model.safetensors", hub_options.get("cache_dir"), known.revision) is None:
+        size = known.megabytes / 1000
+        getLogger(__name__).warning("Downloading %s (%.1f GB, once), which may know this text.", known.name, size)
+        try:
+            backbone.load_model()
+        except MTLSError as error:
+            raise MTLSError(
+                f"{known.name} may know this text, but it could not be downloaded. Connect to the network, or do "
+                f"without any download with {offline}."
+            ) from error
+    return backbone
 
 
 BackboneLike = str | os.PathLike[str] | Backbone

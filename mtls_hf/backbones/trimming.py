@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import chain
 from typing import Any
 
+import torch
 from tokenizers import Tokenizer, models
 from transformers import AutoModel, BertConfig, BertTokenizer, PreTrainedConfig, PreTrainedModel, TokenizersBackend
 
@@ -15,6 +16,7 @@ from mtls_hf.render.font_archive import bundled_fonts
 
 _LARGE_VOCABULARY = 100_000  # pieces. One language takes a third of that
 _RARE_SCRIPT_SHARE = 0.005  # of the words: quoted names, which can as well be drawn
+_MOST_PIECES_IN_HALF = 200_000  # 300 MB
 _STRAY_PIECES = 50  # fewer cannot spell a script
 
 
@@ -66,18 +68,29 @@ class TrimmedBackbone(Backbone):
         return config
 
     def load_model(self, auto_class: Any = None) -> PreTrainedModel:
-        """Rounded to half precision, in which it is then saved without loss."""
+        """Rounded, so that it is then saved in fewer bits without loss."""
         model = super().load_model(auto_class)
         table = model.get_input_embeddings().weight
-        table.data = table.data[self._rows]
-        return model.half().float()
+        for weight in {*model.parameters()} - {table}:
+            weight.data = weight.data.half().float()
+        table.data = rounded_rows(table.data, self._rows, len(self._rows))
+        return model
+
+
+def rounded_rows(table: torch.Tensor, rows: list[int], pieces: int) -> torch.Tensor:
+    """For a vocabulary of so many `pieces`. A large one has 8 bits a number, which changes a vector by under 3 %."""
+    kind = torch.float8_e4m3fn if pieces > _MOST_PIECES_IN_HALF else torch.float16
+    taken = table[rows]
+    for part in taken.split(10_000):  # so that no second copy is held
+        part.copy_(part.to(kind))
+    return taken
 
 
 def trimmed_for(backbone: Backbone, sentences: Iterable[Sequence[str]]) -> Backbone:
     """With only these sentences' scripts. A small vocabulary stays whole, as does BPE, whose pieces build on others."""
     tokenizer = backbone.tokenizer
     can_trim = isinstance(tokenizer.backend_tokenizer.model, (models.Unigram, models.WordPiece))
-    if not can_trim or tokenizer.vocab_size < _LARGE_VOCABULARY:
+    if isinstance(backbone, TrimmedBackbone) or not can_trim or tokenizer.vocab_size < _LARGE_VOCABULARY:
         return backbone
     return TrimmedBackbone(backbone, {"Latn", *usual_scripts(sentences)})
 

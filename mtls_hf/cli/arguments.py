@@ -1,6 +1,6 @@
 """The subcommands and their options. Each option has the name of its keyword in the Python call."""
 
-from argparse import SUPPRESS, Action, ArgumentError, ArgumentParser, Namespace
+from argparse import SUPPRESS, Action, ArgumentError, ArgumentParser, BooleanOptionalAction, Namespace
 from typing import Any
 
 from mtls_hf.cli import output
@@ -68,8 +68,16 @@ def _pretrain(parser: ArgumentParser) -> None:
 def _finetune(parser: ArgumentParser) -> None:
     start = parser.add_mutually_exclusive_group()
     start.add_argument("--fast", action="store_true", help=_FAST_HELP)
-    start.add_argument("--backbone", metavar="NAME", help=f"train {_BACKBONE_HELP}; default: a frozen XLM-R, or none")
+    start.add_argument("--backbone", metavar="NAME", help=f"train {_BACKBONE_HELP}; default: a frozen LaBSE, or none")
     start.add_argument("--model", metavar="DIR", help="go on from the output of pretrain or finetune")
+    start.add_argument(
+        "--compare-backbones", action="store_true", help="try XLM-R too, and take the one that helps more"
+    )
+    parser.add_argument(
+        "--tune",
+        action=BooleanOptionalAction,
+        help="then train the frozen backbone too: slow on a CPU; default: on a GPU",
+    )
     parser.add_argument(
         "--train",
         metavar="FILE",

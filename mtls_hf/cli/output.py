@@ -58,6 +58,8 @@ def run_finetune(**options: Any) -> None:
     if options["dry_run"]:
         _print_once(record["description"])
         return
+    if record.get("tuned_layers") and not record["best_step"]:
+        _print_once("Tuning did not raise the dev score, so the backbone is left as it was.")
     _print_once(f"Saved to {options['output']}: step {record['best_step']:,} of {record['steps']:,}.")
     if counts := record.get("corrections"):
         _print_once(f"It got {counts['mistakes']:,} of these labels wrong before, and {counts['left']:,} now.")

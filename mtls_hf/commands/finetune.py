@@ -61,6 +61,8 @@ def finetune(
     Other keywords:
     - `fields` is `"all"` or names such as `"upos,lemma"`. `format` and `label_column` say how to read the data.
     - `layers`, `max_steps`, `epochs`, `batch_size` and `learning_rate` overrule the plan, and `seed` varies the run.
+    - `tune` says whether a frozen backbone's upper layers are trained too, in a second stage. On a GPU they are.
+    - With `compare_backbones`, XLM-R is tried on the labels too, and not only LaBSE.
     - With `disguise=False`, English gets no disguised copies.
     - Hub options such as `revision` and, for a new model, `ablation` and the fields of `MTLSConfig`.
     """
@@ -69,6 +71,8 @@ def finetune(
         raise MTLSError("--public has no effect without --push-to-hub.")
     if sum((backbone is not None, model is not None, fast)) > 1 or (fast and preset not in (None, "fast")):
         raise MTLSError("give at most one of a backbone, a model to go on from, and --fast, which is its own preset.")
+    if options.compare_backbones and (backbone is not None or model is not None or fast or preset == "fast"):
+        raise MTLSError("--compare-backbones picks a backbone, so it cannot go with --backbone, --model or --fast.")
     if train is None and (lexicon is None or options.fields is not None):
         raise MTLSError("give labelled sentences with --train. For one field of tags, --lexicon alone will do too.")
     if dev is None and train is not None:

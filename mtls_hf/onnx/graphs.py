@@ -11,6 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from mtls_hf.model.context import OneWayLSTM, pair_hashes
+from mtls_hf.model.precision import narrowest
 from mtls_hf.model.reader_parts import SelectiveEmbedding
 from mtls_hf.model.scaled import ScaledLinear
 from mtls_hf.model.sentence_reader import PatchRows, SentenceReader
@@ -31,7 +32,13 @@ def prepare_weights(model: MTLSForTokenClassification) -> None:
         elif isinstance(module, SelectiveEmbedding):
             module.forward = partial(_all_experts, module)  # type: ignore[method-assign]
     table = model.get_input_embeddings()
-    if torch.equal(table.weight.half().float(), table.weight):
+    if (narrow := narrowest(table.weight.data)).itemsize == 1:  # ONNX Runtime cannot look up 8-bit floats
+        table.weight.data, values = (
+            narrow.view(torch.uint8),
+            torch.arange(256, dtype=torch.uint8).view(narrow.dtype).float(),
+        )
+        table.register_forward_hook(lambda _, ids, rows: values[rows.long()])
+    elif narrow.itemsize == 2:
         table.half().register_forward_hook(lambda _, ids, rows: rows.float())
 
 

@@ -18,7 +18,7 @@ from mtls_hf.text.word_boundaries import Token, Word
 from mtls_hf.translation.statistical import StatisticalAligner, WordPair
 
 if TYPE_CHECKING:  # these are imported where they are needed, so that the statistical method starts without `torch`
-    from mtls_hf.backbones.choice import Choice
+    from mtls_hf.translation.known_language import Verdict
     from mtls_hf.translation.similarity import Similarity
 
 logger = logging.getLogger(__name__)
@@ -60,7 +60,7 @@ def split_pairs(pairs: Iterator[Pair], splitters: Sequence[Splitter | None]) -> 
 
 
 class Linker:
-    """With the method `auto`, the first part settles `method`, and `target_choice` if XLM-R is asked about it."""
+    """With the method `auto`, the first part settles `method`, and `verdict` if XLM-R is asked about the target."""
 
     def __init__(self, method: str = "auto", encoder: PathLike | None = None) -> None:
         if method not in ALIGNMENT_METHODS:
@@ -68,7 +68,7 @@ class Linker:
         if encoder is not None and method == "statistical":
             raise MTLSError("the statistical method uses no encoder. Leave --backbone out.")
         self.method, self._encoder = "combined" if encoder is not None and method == "auto" else method, encoder
-        self.target_choice: Choice | None = None
+        self.verdict: Verdict | None = None
 
     def parts(self, pairs: Iterator[SplitPair]) -> Iterator[Part]:
         statistics, similarity = StatisticalAligner(), None
@@ -94,12 +94,12 @@ class Linker:
         if sum(map(len, chain.from_iterable(pairs))) > _MOST_ENCODED_WORDS:
             logger.info("Aligning by the bitext's own counts, since it is long. --method combined adds XLM-R, slowly.")
             return None
-        from mtls_hf.backbones.choice import Probe
+        from mtls_hf.translation.known_language import Probe
         from mtls_hf.translation.similarity import Similarity
 
         probe = Probe("--method statistical")
-        self.target_choice = probe.choose([target for _, target in pairs])
-        if not (self.target_choice.backbone and probe.choose([source for source, _ in pairs]).backbone):
+        self.verdict = probe.judge([target for _, target in pairs])
+        if not (self.verdict.is_known and probe.judge([source for source, _ in pairs]).is_known):
             logger.info("Aligning by the bitext's own counts, since XLM-R does not know one of the languages.")
             return None
         logger.info("Aligning by the bitext's own counts and by XLM-R, which knows both languages.")

@@ -1,4 +1,4 @@
-"""These download from the Hub: four models, and the tokenizers of two more."""
+"""These download from the Hub: five models, and the tokenizers of two more."""
 
 import codecs
 
@@ -10,12 +10,13 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 import mtls_hf
 from mtls_hf import MTLSModel, MTLSTokenizer
-from mtls_hf.backbones import choice as backbone_choice
-from mtls_hf.backbones.catalogue import XLM_R
+from mtls_hf.backbones.catalogue import LABSE, XLM_R
+from mtls_hf.backbones.choice import choose_backbone
 from mtls_hf.backbones.loading import Backbone
 from mtls_hf.backbones.trimming import TrimmedBackbone
 from mtls_hf.encode.vocabulary import known_scripts
 from mtls_hf.render.font_archive import bundled_fonts
+from mtls_hf.translation import known_language
 
 TEXT = " ".join(ENGLISH[:20]) + " Naïve résumés cost $1,234.50; they're overpriced."
 
@@ -78,12 +79,25 @@ def test_a_tiny_real_backbone_learns_to_tag_a_script_that_it_cannot_read(tmp_pat
     assert max(ours["baseline"], plain["score"]) < 60
 
 
-def test_xlm_r_is_picked_for_a_language_that_it_knows_and_not_for_its_letters_alone(monkeypatch):
-    monkeypatch.setattr(backbone_choice, "_HIDDEN_WORDS", 15)
+def test_xlm_r_knows_a_language_and_not_its_letters_alone(monkeypatch):
+    monkeypatch.setattr(known_language, "_HIDDEN_WORDS", 15)
     english = [sentence.split() for sentence in " ".join(ENGLISH).split(" . ")]
     cipher = [[codecs.encode(word, "rot13") for word in words] for words in english]
-    choices = map(backbone_choice.Probe("--fast").choose, (english, cipher))
-    assert [choice[:2] for choice in choices] == [("FacebookAI/xlm-roberta-base", ["Latn"]), (None, ["Latn"])]
+    verdicts = map(known_language.Probe("--fast").judge, (english, cipher))
+    assert [verdict[:2] for verdict in verdicts] == [(True, ["Latn"]), (False, ["Latn"])]
+
+
+def test_labse_is_picked_where_its_knowledge_tells_the_labels(monkeypatch):
+    """Only their meaning tells these words' kinds. Nothing tells labels that are given in turn."""
+    monkeypatch.setattr("mtls_hf.backbones.choice._FEWEST_TRIED_WORDS", 10)
+    kinds = {
+        "animal": "dog horse rabbit tiger goat mouse whale sheep wolf eagle",
+        "colour": "red green blue yellow purple brown pink grey violet black",
+        "number": "two seven nine forty three eleven six twenty eight five",
+    }
+    words, labels = [[word] for own in kinds.values() for word in own.split()], [[k] for k in kinds for _ in range(10)]
+    assert choose_backbone(words, labels).backbone == LABSE
+    assert choose_backbone(words, [[kind] for kind in kinds] * 10).backbone is None
 
 
 def test_a_trimmed_backbone_gives_the_same_states_in_its_scripts_and_is_saved_at_half_the_size(tmp_path):

@@ -1,9 +1,10 @@
 import pytest
 import torch
 from multilingual_support import KINDS, save_multilingual
+from safetensors.torch import load_file
 from support import SMALL_CONTEXT, encode
 
-from mtls_hf import MTLSError, MTLSForTokenClassification, MTLSTokenizer
+from mtls_hf import MTLSError, MTLSForTokenClassification, MTLSTokenizer, Tagger
 from mtls_hf.backbones.catalogue import XLM_R, full_name, look_up
 from mtls_hf.backbones.loading import Backbone
 from mtls_hf.backbones.trimming import TrimmedBackbone, trimmed_for
@@ -51,6 +52,16 @@ def test_the_scripts_that_stay_keep_their_pieces_and_states(whole, monkeypatch):
     assert pieces[0] == pieces[1]
     assert trimmed.load_config().pad_token_id == trimmed.tokenizer.pad_token_id
     torch.testing.assert_close(states(*built_on(trimmed), OLD), states(*built_on(whole), OLD), rtol=0, atol=0.01)
+
+
+def test_a_large_table_is_saved_and_exported_in_eight_bits_without_further_loss(whole, tmp_path, monkeypatch):
+    monkeypatch.setattr("mtls_hf.backbones.trimming._MOST_PIECES_IN_HALF", 100)
+    model, processor = built_on(TrimmedBackbone(whole, {"Latn", "Copt"}))
+    again = reloaded(model, processor, tmp_path)[0]
+    assert load_file(tmp_path / "model.safetensors")["mtls.embeddings.word_embeddings.weight"].itemsize == 1
+    torch.testing.assert_close(again.state_dict(), model.state_dict(), rtol=0, atol=0)
+    logits = [Tagger.from_pretrained(tmp_path, onnx=onnx).logits([OLD]) for onnx in (False, True)]
+    torch.testing.assert_close(*logits, rtol=0, atol=1e-4)
 
 
 def test_a_small_vocabulary_and_bpe_stay_whole(bert, roberta, monkeypatch):

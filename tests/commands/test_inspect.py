@@ -89,7 +89,7 @@ def test_a_mistake_gets_a_message(bert, text, cli, options, cause):
 
 def test_without_a_backbone_it_gives_the_advice_that_finetune_follows(text, cli):
     text.write_text("ⲛⲟⲩⲧⲉ ⲡ .\n", encoding="utf-8")
-    assert "XLM-R lacks the script" in cli("inspect", text)[1]
+    assert "LaBSE lacks the script" in cli("inspect", text)[1]
 
 
 def test_a_model_without_a_backbone_shows_its_experts(fast_model, text):

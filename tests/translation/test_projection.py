@@ -5,9 +5,9 @@ from support import refusal, write_columns
 
 import mtls_hf
 from mtls_hf import Sentence
-from mtls_hf.backbones.choice import Choice
 from mtls_hf.translation.carrying import carry_entities, vote_on_tags
 from mtls_hf.translation.english import english_tagger
+from mtls_hf.translation.known_language import Verdict
 
 
 @pytest.fixture(scope="module")
@@ -97,8 +97,8 @@ def test_entities_of_another_tagger_are_carried_across(tmp_path, bitext):
 
 
 def test_xlm_r_carries_the_shipped_tagger_into_a_language_that_it_knows(tmp_path, monkeypatch):
-    choice = Choice(None, ["Cyrl", "Latn"], "By its word order, it seems unknown.")
-    monkeypatch.setattr("mtls_hf.commands.adapt.from_translation.choose_backbone", lambda *_: choice)
+    choice = Verdict(False, ["Cyrl", "Latn"], "By its word order, it seems unknown.")
+    monkeypatch.setattr("mtls_hf.translation.known_language.Probe.judge", lambda *_: choice)
     monkeypatch.setattr("mtls_hf.translation.linking._MOST_ENCODED_WORDS", 0)
     (tmp_path / "a.tsv").write_text("I see a house.\tЯ вижу дом.\nShe loves cats.\tОна любит кошек.\n" * 3, "utf-8")
     assert mtls_hf.adapt(bitext=tmp_path / "a.tsv", output=tmp_path / "model")["transfer"]

@@ -14,7 +14,9 @@ from scipy.special import softmax
 from sklearn.metrics import cohen_kappa_score
 
 from mtls_hf.backbones.catalogue import XLM_R
-from mtls_hf.backbones.choice import FOR_SPEED, Choice, choose_backbone, picked_backbone
+from mtls_hf.backbones.choice import FOR_SPEED
+from mtls_hf.backbones.loading import Backbone
+from mtls_hf.backbones.trimming import TrimmedBackbone
 from mtls_hf.commands.project import Projected, Projection, named, sample_indices
 from mtls_hf.data.detect.names import LabelColumn
 from mtls_hf.data.formats.bitexts import Bitext, bitext_files
@@ -39,6 +41,7 @@ from mtls_hf.training.tagger.run import Run
 from mtls_hf.training.tagger.stored_states import StoredStates
 from mtls_hf.translation.carrying import Votes
 from mtls_hf.translation.english import TAGGER, can_transfer, transfer_tagger
+from mtls_hf.translation.known_language import Probe, Verdict
 
 logger = logging.getLogger(__name__)
 
@@ -68,9 +71,9 @@ def adapt_to_translation(
         projection = Projection(model, split_like, pretokenized, "statistical" if fast else "auto")
         is_slow = projection.source.model.config.num_hidden_layers > 0
         parts = list(projection.parts(bitext, _WORDS_WITH_BACKBONE if is_slow else math.inf, seed))
-        choice, tagger = _choose(projection, parts, seed) if not fast else (Choice(None, [], FOR_SPEED), None)
+        choice, tagger = _choose(projection, parts, seed) if not fast else (Verdict(False, [], FOR_SPEED), None)
         logger.info("%s", choice.reason)
-        sentences, votes = _sample(parts, _WORDS_WITH_BACKBONE if choice.backbone else _WORDS_WITHOUT, seed)
+        sentences, votes = _sample(parts, _WORDS_WITH_BACKBONE if choice.is_known else _WORDS_WITHOUT, seed)
         options, transfers = Options(max_steps=max_steps, seed=seed), tagger is not None
         seed_torch(seed)
         if tagger:
@@ -97,16 +100,16 @@ def adapt_to_translation(
     return run_in(output, identity, accelerator, work)
 
 
-def _choose(projection: Projection, parts: list[Projected], seed: int) -> tuple[Choice, Tagger | None]:
+def _choose(projection: Projection, parts: list[Projected], seed: int) -> tuple[Verdict, Tagger | None]:
     """A backbone, and the source's tagger on it if that can read the translation."""
     targets, source = [one.target for part in parts for one in part.pairs], projection.source
-    choice = projection.linker.target_choice or choose_backbone(targets, "--fast")
+    choice = projection.linker.verdict or Probe("--fast").judge(targets)
     if not (choice.scripts and (projection.is_english or can_transfer(source.model.config))):
         return choice, None
     tagger = transfer_tagger(None if projection.is_english else source, set(choice.scripts))
-    if not choice.backbone and _agreement(tagger, parts[0], seed) > _LEAST_AGREEMENT:
-        choice = Choice(XLM_R.name, choice.scripts, "XLM-R is used, since its guesses agree with the translation.")
-    return choice, tagger if choice.backbone else None
+    if not choice.is_known and _agreement(tagger, parts[0], seed) > _LEAST_AGREEMENT:
+        choice = Verdict(True, choice.scripts, "The backbone is used, since its guesses agree with the translation.")
+    return choice, tagger if choice.is_known else None
 
 
 def _material(sentences: list[Sentence], old: Sequence[Head] = (), column: LabelColumn = None) -> Material:
@@ -162,9 +165,9 @@ def _transfer_plan(tagger: Tagger, material: Material, options: Options, acceler
     return FrozenPlanner(config, tokenizer, material, options, accelerator.device.type).plan()
 
 
-def _new_tagger(choice: Choice, material: Material, options: Options, accelerator: Accelerator) -> tuple[Tagger, Plan]:
+def _new_tagger(choice: Verdict, material: Material, options: Options, accelerator: Accelerator) -> tuple[Tagger, Plan]:
     epochs = min(_MOST_EPOCHS, _TRAINED_WORDS / sum(len(one.words) for one in material.train))
-    backbone = picked_backbone(choice.scripts) if choice.backbone else None
+    backbone = TrimmedBackbone(Backbone.pinned(XLM_R), set(choice.scripts)) if choice.is_known else None
     start = BackboneStart(backbone, "frozen" if backbone else "fast", material, replace(options, epochs=epochs))
     plan = start.plan(accelerator.device.type)
     return start.build(plan, accelerator), plan

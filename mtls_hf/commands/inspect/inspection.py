@@ -1,13 +1,14 @@
 """`inspect`: how a backbone and the renderer see a text, which tells whether it needs MTLS at all."""
 
 from collections import Counter, defaultdict
+from contextlib import suppress
 from functools import partial
 from itertools import chain, count, islice
 from pathlib import Path
 from typing import Any
 
 from mtls_hf.backbones.catalogue import full_name
-from mtls_hf.backbones.choice import choose_backbone
+from mtls_hf.backbones.choice import Choice, choose_backbone
 from mtls_hf.backbones.loading import Backbone
 from mtls_hf.commands.inspect.neighbours import describe_readings
 from mtls_hf.commands.inspect.preview import draw_words
@@ -15,6 +16,7 @@ from mtls_hf.commands.predict.corpus_files import Corpus
 from mtls_hf.configuration_mtls import MTLSConfig
 from mtls_hf.data.detect.names import LabelColumn
 from mtls_hf.data.plain_text import read_sentences
+from mtls_hf.data.reading import read_labelled
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.files import PathLike
 from mtls_hf.tagger.saved_model import SavedModel
@@ -22,6 +24,7 @@ from mtls_hf.tagger.word_encoder import WordEncoder
 from mtls_hf.text.characters import NO_SCRIPT, nfc
 from mtls_hf.text.word_order import WordOrder
 from mtls_hf.tokenization_mtls import MTLSTokenizer
+from mtls_hf.training.planning.starts import choose_for
 
 PICTURE = "patches.png"
 SHOWN_WORDS = 20
@@ -61,9 +64,9 @@ def inspect(
     first = list(islice(sentences, _ADVICE_SENTENCES))
     if not first:
         raise MTLSError("none of the files has words that can be read.")
-    choice = choose_backbone(first) if is_advice_wanted else None
+    choice = _advice(first, file, format, label_column) if is_advice_wanted else None
     if choice and choice.backbone:
-        processor = speller = MTLSTokenizer.from_backbone(choice.backbone, "frozen")
+        processor = speller = MTLSTokenizer.from_backbone(Backbone.pinned(choice.backbone), "frozen")
     counts = Counter(nfc(word) for sentence in chain(first, sentences) for word in sentence)
 
     tokenizer, scripts = speller.word_tokenizer, {word: _script(word, processor) for word in counts}
@@ -87,12 +90,20 @@ def inspect(
             for script in sorted(by_script, key=lambda script: -by_script[script].total())
         },
         "missing_characters": _missing_characters(counts, processor),
-        "advice": choice and {"backbone": choice.backbone, "reason": choice.reason},
+        "advice": choice and {"backbone": choice.backbone and choice.backbone.name, "reason": choice.reason},
         "has_backbone": has_backbone,
         "word_order": orders.features(),
         "shown": shown,
         "picture": None if picture is None else str(_save_picture(processor, ranked[:words], Path(picture))),
     }
+
+
+def _advice(sentences: list[list[str]], file: PathLike | None, format: str | None, column: LabelColumn) -> Choice:
+    labelled = []
+    if file is not None and Path(file).is_file():
+        with suppress(MTLSError):  # as for plain text
+            labelled = read_labelled(file, format=format, label_column=column)
+    return choose_for(labelled) if labelled else choose_backbone(sentences)
 
 
 def _load_processors(

@@ -67,6 +67,7 @@ class Job:
     rate_shares: dict[nn.Parameter, float] = field(default_factory=dict)  # of `learning_rate`; 1 for all others
     betas: tuple[float, float] = (0.9, 0.999)
     prefers_last: bool = False  # over a better one, unless it is clearly worse than the start
+    begin: Callable[[], None] | None = None  # called first, also on resuming
     finish_step: Callable[[], bool] | None = None  # it may adjust the weights, and says whether the job is done
     probe: tuple[int, Callable[[], list[float]]] | None = None  # a measurement, and the step after which it is taken
 
@@ -131,11 +132,15 @@ def train(
         _add_point(progress, accelerator, dev=start_score)
     first = [job.name for job in jobs].index(resumed) if resumed else 0
     for number, job in enumerate(jobs[first:], first):
+        if job.begin:
+            job.begin()
         if number:
             trained = dict.fromkeys(jobs[number - 1].parameters, TRAINED_RATE_SHARE)
             job = replace(job, rate_shares=job.rate_shares | trained)
         if number > first:  # what the last job made is kept, if it stays the best
-            progress = Progress(seconds=progress.seconds)
+            progress = Progress(
+                start_score=progress.start_score, best_score=progress.best_score, seconds=progress.seconds
+            )
             _add_point(progress, accelerator, dev=_keep_if_best(job, progress))
         progress = _run(job, progress, folder, accelerator, is_resumed=job.name == resumed)
     progress.hardware = describe_hardware(accelerator, jobs[-1].is_small)

@@ -21,6 +21,8 @@ _FURTHER_RATE_SHARE = 1 / 3  # for a tagger that is trained already
 _FEWEST_SENTENCES_TO_SPARE, _HELD_BACK_SHARE, _MOST_HELD_BACK_WORDS = 1000, 0.04, 4000
 _LATE_SHARE, _MOST_LATE_WORDS, _FEWEST_SENTENCES_TO_CALIBRATE = 0.15, 2000, 10
 
+_TUNING_EPOCHS, _TUNING_STEP_POSITIONS, _CPU_TUNING_POSITIONS = 4, 500, 1_200_000
+
 _CORRECTION_STEPS = 120
 _TABLE_RATE, _NETWORK_RATE = 4e-4, 1e-5
 
@@ -39,6 +41,14 @@ def tuned_recipe(method: Method, examples: list[Sentence], batch_size: int | Non
     epoch = math.ceil(len(examples) / usual.batch_size)
     by_size = min(max(EPOCHS * epoch, FEWEST_STEPS), math.ceil(affordable_epochs * epoch))
     return usual._replace(steps=usual.steps or by_size)
+
+
+def tuning_recipe(method: Method, examples: list[Sentence], positions: int, device: str) -> Recipe:
+    """For a frozen backbone's layers, once the context is trained. The examples have so many `positions`."""
+    batch_size = max(1, round(_TUNING_STEP_POSITIONS * len(examples) / positions))
+    epochs = min(_TUNING_EPOCHS, (GPU_POSITIONS if is_large_device(device) else _CPU_TUNING_POSITIONS) / positions)
+    steps = max(math.ceil(epochs * len(examples) / batch_size), FEWEST_STEPS)
+    return Recipe(steps, batch_size, method.finetuning.learning_rate)
 
 
 def frozen_recipe(

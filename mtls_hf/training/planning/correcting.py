@@ -25,7 +25,7 @@ def plan_corrections(tagger: Tagger, material: Material, options: Options, train
     is_few = sum(len(one.words) for one in material.train) <= min(MOST_WORDS, trained_words or MOST_WORDS)
     heads, config = tagger.heads, tagger.model.config
     is_same = is_same_task(heads, material.heads) and options.layers in (None, config.num_hidden_layers)
-    if asks_more or not (is_few and is_same):
+    if asks_more or options.tune or not (is_few and is_same):
         return None
     examples = labelled_examples(material.train)
     gold = joined_columns(heads, examples)

@@ -1,14 +1,18 @@
 """Plans the training of a small network, over a frozen backbone or alone."""
 
+import math
+
+from mtls_hf.backbones.choice import FROZEN_LAYERS
 from mtls_hf.presets import CONTEXT_FOR_TREES
 from mtls_hf.training.engine.sampler import hold_back
-from mtls_hf.training.planning.budgets import FEW_LAYERS, frozen_recipe, words_to_hold_back
+from mtls_hf.training.planning.budgets import FEW_LAYERS, frozen_recipe, tuning_recipe, words_to_hold_back
 from mtls_hf.training.planning.plan import Plan
 from mtls_hf.training.planning.planner import Planner
 from mtls_hf.training.planning.recipes import is_large_device
-from mtls_hf.training.tagger.stages import ContextStage
+from mtls_hf.training.tagger.stages import ContextStage, Stage, TuningStage
 
-FROZEN_LAYERS = 8  # the upper ones are made for guessing hidden words, and tell less of a word's grammar
+_SHARE_TO_JUDGE_TUNING, _MOST_WORDS_TO_JUDGE_TUNING = 0.1, 4000
+_TUNED_SHARE = 0.75  # of the layers, on a laptop
 _FROZEN_WORK = 12_000_000  # positions times layers, which two cores run in about 12 minutes
 
 
@@ -17,12 +21,15 @@ class FrozenPlanner(Planner):
         config, material, options = self.config, self.material, self.options
         may_end_early = not (options.max_steps or options.epochs)
         may_hold_back = may_end_early and self.is_new and not material.dev
-        self.real, held_back = hold_back(self.real, words_to_hold_back(material.train) * may_hold_back)
+        spared, layers = words_to_hold_back(material.train) * may_hold_back, self._layers()
+        if options.tune and layers and not material.dev:
+            words = sum(len(one.words) for one in self.real)
+            spared = min(math.ceil(_SHARE_TO_JUDGE_TUNING * words), _MOST_WORDS_TO_JUDGE_TUNING)
+        self.real, held_back = hold_back(self.real, spared)
         if held_back:
-            self.reasons.append(
-                f"{len(held_back)} sentences are held back to judge by. --dev or --epochs trains on all."
-            )
-        layers, settings = self._layers(), self.word_pairs(config.use_spelling)
+            remedy = "--dev" if options.tune else "--dev or --epochs"
+            self.reasons.append(f"{len(held_back)} sentences are held back to judge by. {remedy} trains on all.")
+        settings = self.word_pairs(config.use_spelling)
         if self.is_new and self.difficulty > 1 and config.preset == "frozen" and not layers:
             settings |= CONTEXT_FOR_TREES
         usual = frozen_recipe(self.method, self.examples, options.batch_size, config.is_tagger, self.difficulty)
@@ -38,12 +45,26 @@ class FrozenPlanner(Planner):
             ends_when_converged=may_end_early and is_judged,
             learns_from_text=material.text is not None and material.heads[0].is_tag,
         )
-        return Plan(material.heads, layers, settings, [stage], self.reasons, held_back)
+        stages: list[Stage] = [stage, *self._tuning(layers, is_judged)]
+        return Plan(material.heads, layers, settings, stages, self.reasons, held_back, self.seconds(stages, layers))
+
+    def _tuning(self, layers: int, is_judged: bool) -> list[TuningStage]:
+        options = self.options
+        if options.tune and not (layers and is_judged):
+            self.reasons.append(
+                f"Nothing is tuned, since there is no {'dev data to judge by' if layers else 'backbone'}."
+            )
+        if not (layers and is_judged and (is_large_device(self.device) if options.tune is None else options.tune)):
+            return []
+        usual = tuning_recipe(self.method, self.examples, self.positions, self.device)
+        recipe = usual._replace(steps=min(usual.steps, options.max_steps or usual.steps))
+        tuned = layers if is_large_device(self.device) else math.ceil(_TUNED_SHARE * layers)
+        return [TuningStage(self.examples, recipe, options.seed, tuned_layers=tuned)]
 
     def _layers(self) -> int:
         usual = min(self.config.num_hidden_layers, FROZEN_LAYERS)
         if (fixed := self.fixed_layers()) is not None or not usual or is_large_device(self.device):
             return fixed or usual
-        if (affordable := max(FEW_LAYERS, _FROZEN_WORK // self.positions())) < usual:
+        if (affordable := max(FEW_LAYERS, _FROZEN_WORK // self.positions)) < usual:
             self.reasons.append(f"With so many words, {affordable} layers are run. --layers {usual} takes longer.")
         return min(usual, affordable)

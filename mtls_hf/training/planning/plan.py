@@ -32,6 +32,8 @@ class Options:
     epochs: float | None = None
     batch_size: int | None = None
     learning_rate: float | None = None
+    tune: bool | None = None
+    compare_backbones: bool = False
     disguise: bool = True
     seed: int = 0
     settings: Mapping[str, Any] = field(default_factory=dict)  # of the config, and Hub options
@@ -55,6 +57,7 @@ class Plan:
     stages: list[Stage]
     reasons: list[str]  # for the choices that a user would not expect, each with the option that overrules it
     held_back: list[Sentence] = field(default_factory=list)  # to judge checkpoints by, where there is no dev data
+    seconds: int | None = None  # a rough guess
     pretrains_reader: bool = False  # if none is ready
 
     def describe(self) -> str:
@@ -63,7 +66,11 @@ class Plan:
             + (f": {listed(head.labels)}." if head.is_tag else ".")
             for head in self.heads
         )
-        return "\n".join([*tasks, *self.reasons, *(stage.describe(self.layers) for stage in self.stages)])
+        lines = [*tasks, *self.reasons, *(stage.describe(self.layers) for stage in self.stages)]
+        if self.seconds is not None:
+            length = f"about {round(self.seconds / 60)} minutes" if self.seconds > 90 else "a minute or so"
+            lines.append(f"On two cores of a recent CPU, that takes {length}.")
+        return "\n".join(lines)
 
     def as_dict(self) -> dict[str, Any]:
         """With the first head and the last stage at the top level too."""

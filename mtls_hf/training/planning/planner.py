@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Any
 
 from mtls_hf.configuration_mtls import MTLSConfig
@@ -15,6 +16,11 @@ from mtls_hf.training.engine.sampler import hold_back, labelled_examples
 from mtls_hf.training.planning.budgets import words_to_join_late
 from mtls_hf.training.planning.plan import Options, Plan
 from mtls_hf.training.planning.recipes import Recipe, method_for
+from mtls_hf.training.tagger.stages import Stage
+
+# On two cores of a recent CPU.
+_LAYER_POSITIONS_A_SECOND, _CONTEXT_WORDS_A_SECOND = 10_000, 8000
+_TRAINING_COST = 2  # of a layer, beside only running it
 
 
 class Planner(ABC):
@@ -40,8 +46,22 @@ class Planner(ABC):
     def is_open(self, setting: str) -> bool:
         return self.options.settings.get(setting) is None
 
+    @cached_property
     def positions(self) -> int:
         return count_positions(self.tokenizer, (one.words for one in self.examples), self.config.position_limit)
+
+    def seconds(self, stages: list[Stage], layers: int) -> int | None:
+        """A rough guess for a CPU. The paper's reader and GPUs vary too much."""
+        if self.device != "cpu" or self.config.read_sentences:
+            return None
+        words, size = sum(len(one.words) for one in self.examples), (self.config.hidden_size / 768) ** 2
+        backbone_pass = self.positions * layers * size / _LAYER_POSITIONS_A_SECOND
+        seconds = backbone_pass * self.config.freeze_backbone
+        for stage in stages:
+            context_pass = words * self.difficulty**0.5 / _CONTEXT_WORDS_A_SECOND
+            epoch = context_pass + _TRAINING_COST * backbone_pass * (not stage.is_small)
+            seconds += epoch * stage.recipe.steps / stage.steps_per_epoch
+        return round(seconds)
 
     def fixed_layers(self) -> int | None:
         """Those that the user asks for, or all of a tagger's, whose heads read the last."""

@@ -8,8 +8,9 @@ from typing import Any
 
 from accelerate import Accelerator
 
-from mtls_hf.backbones.choice import FOR_SPEED, choose_backbone, picked_backbone
-from mtls_hf.backbones.loading import BackboneLike, take_hub_options
+from mtls_hf.backbones.catalogue import LABSE, XLM_R
+from mtls_hf.backbones.choice import FOR_SPEED, OFFLINE, TRIED_WORDS, Choice, choose_backbone
+from mtls_hf.backbones.loading import BackboneLike, fetched, take_hub_options
 from mtls_hf.backbones.trimming import open_backbone, trimmed_for, usual_scripts
 from mtls_hf.configuration_mtls import MTLSConfig
 from mtls_hf.encode.shared_settings import SHARED_SETTINGS
@@ -19,9 +20,11 @@ from mtls_hf.modeling_mtls import MTLSForTokenClassification
 from mtls_hf.presets import ABLATIONS, preset_name
 from mtls_hf.tagger.saved_model import SavedModel
 from mtls_hf.tagger.tagging import Tagger
+from mtls_hf.text.sentence import Sentence
 from mtls_hf.tokenization_mtls import MTLSTokenizer
 from mtls_hf.training.corpus.material import Material
 from mtls_hf.training.engine.run_folder import identify
+from mtls_hf.training.engine.sampler import labelled_examples, sample_words
 from mtls_hf.training.planning.correcting import plan_corrections
 from mtls_hf.training.planning.frozen import FrozenPlanner
 from mtls_hf.training.planning.plan import Options, Plan
@@ -88,8 +91,15 @@ class BackboneStart(Start):
         return Tagger(model, processor)
 
 
+def choose_for(train: list[Sentence], has_classes: bool = True, compares: bool = False, **hub_options: Any) -> Choice:
+    """The backbone for these sentences' tags. Lemmas are no classes that could test one."""
+    sample, candidates = sample_words(labelled_examples(train), TRIED_WORDS), [LABSE, XLM_R][: 1 + compares]
+    labels = [one.tags for one in sample if has_classes]
+    return choose_backbone([one.words for one in sample], labels, candidates, **hub_options)
+
+
 def picked_start(preset: str, material: Material, options: Options) -> BackboneStart:
-    """With the backbone that knows the training text, or with none. The reason joins the material's remarks."""
+    """With a backbone that helps with the training data, or with none. The reason joins the material's remarks."""
     backbone, reason = None, FOR_SPEED
     if preset not in ("frozen", "fast"):
         raise MTLSError(f"the preset {preset} trains a backbone of your choice. Name one with --backbone.")
@@ -99,8 +109,11 @@ def picked_start(preset: str, material: Material, options: Options) -> BackboneS
             options = replace(options, settings={"context_layers": 0, **options.settings})
     elif preset == "frozen":
         hub_options = take_hub_options(dict(options.settings))
-        choice = choose_backbone([sentence.words for sentence in material.train], **hub_options)
-        backbone, reason = picked_backbone(choice.scripts, **hub_options) if choice.backbone else None, choice.reason
+        choice = choose_for(material.train, material.heads[0].writes_labels, options.compare_backbones, **hub_options)
+        backbone = choice.backbone and trimmed_for(
+            fetched(choice.backbone, OFFLINE, **hub_options), material.all_words()
+        )
+        reason = choice.reason
     material.remarks.insert(0, reason)
     return BackboneStart(backbone, preset, material, options)
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cached_property
 from statistics import fmean
 
+from mtls_hf.errors import MTLSError
 from mtls_hf.presets import ADDED_CONTEXT
 from mtls_hf.training.corpus.disguise import needs_disguises
 from mtls_hf.training.planning.budgets import FEW_LAYERS, frozen_recipe, position_budget, tuned_recipe
@@ -19,6 +20,10 @@ _DRAWN_SHARE_FOR_PRETRAINING = 0.05
 class TunedPlanner(Planner):
     def plan(self) -> Plan:
         config, heads, seed = self.config, self.material.heads, self.options.seed
+        if self.options.tune is not None:
+            raise MTLSError(
+                "--tune is for a frozen backbone, and this one is trained anyway. Leave it out, or add --preset frozen."
+            )
         is_english = needs_disguises(self.tokenizer, self._words)
         if config.use_glyphs and not config.is_tagger:
             self._choose_pieces()
@@ -32,7 +37,7 @@ class TunedPlanner(Planner):
         first = [self._spelling_recipe()] if adds_spelling else []
         budget = position_budget(self.device, self.has_entities and layers <= FEW_LAYERS, adds_spelling)
         recipe = self.as_asked(
-            tuned_recipe(self.method, self.examples, self.options.batch_size, budget / self.positions())
+            tuned_recipe(self.method, self.examples, self.options.batch_size, budget / self.positions)
         )
         self.note_short_run(*first, recipe)
         if disguises := self.options.disguise and is_english and len(heads) == 1 and heads[0].is_tag:
@@ -43,7 +48,7 @@ class TunedPlanner(Planner):
         stages: list[Stage] = [SpellingStage(early, own, seed) for own in first]
         stages.append(BackboneStage(self.examples, recipe, seed, early=early, late=late, disguises=disguises))
         draws = disguises or drawn_share > _DRAWN_SHARE_FOR_PRETRAINING
-        return Plan(heads, layers, settings, stages, self.reasons, pretrains_reader=draws)
+        return Plan(heads, layers, settings, stages, self.reasons, [], self.seconds(stages, layers), draws)
 
     @cached_property
     def _words(self) -> list[str]:

@@ -8,7 +8,7 @@ import torch
 
 from mtls_hf.backbones.catalogue import look_up
 from mtls_hf.backbones.loading import Backbone
-from mtls_hf.backbones.trimming import scored_pieces, usual_scripts, with_pieces
+from mtls_hf.backbones.trimming import rounded_rows, scored_pieces, usual_scripts, with_pieces
 from mtls_hf.encode.vocabulary import known_scripts, vocabulary_digest
 from mtls_hf.errors import MTLSError
 from mtls_hf.hub_options import for_any_file
@@ -52,9 +52,11 @@ def restore_scripts(
     scripts = {piece: processor.characters.letter_scripts(piece) for piece in offered if piece not in pieces}
     added = {piece: offered[piece] for piece, own in scripts.items() if own & missing and own <= missing | known}
     grown = with_pieces(processor, pieces | added)
-    rows = whole_table.data[whole.tokenizer.convert_tokens_to_ids(list(added))].half().to(table.weight)
+    rows = rounded_rows(whole_table.data, whole.tokenizer.convert_tokens_to_ids(list(added)), len(grown))
     # The new pieces follow the old ones. Tokens that the user has added follow both.
-    table.weight.data = torch.cat([table.weight.data[: len(pieces)], rows, table.weight.data[len(pieces) :]])
+    table.weight.data = torch.cat(
+        [table.weight.data[: len(pieces)], rows.to(table.weight), table.weight.data[len(pieces) :]]
+    )
     table.num_embeddings = config.vocab_size = len(table.weight)
     config.vocabulary_digest = vocabulary_digest(grown)
     config.text_config.dropped_scripts = sorted(dropped - missing)

@@ -38,7 +38,7 @@ def labelled_batches(
     device = accelerator.device.type
     budget = GPU_TRAINING_POSITIONS if is_large_device(device) else CPU_TRAINING_POSITIONS
     # Without backbone layers to run, a step is small, and its padding costs less than a second pass would.
-    is_small = config.freeze_backbone or spelling_only
+    is_small = spelling_only or not config.num_hidden_layers or tagger.encoder.stored is not None
     budget = FROZEN_TRAINING_POSITIONS if is_small else budget // method_for(config, device).cost
     for group in group_by_length(windows, budget):
         inputs = tagger.encoder.inputs([windows[index] for index in group])[0]

@@ -148,6 +148,37 @@ class ContextStage(Stage):
         return f"Training the reader and the context{over} for {'up to ' * self.ends_when_converged}{self._budget()}"
 
 
+@dataclass(frozen=True, kw_only=True)
+class TuningStage(Stage):
+    """A frozen backbone's upper layers join a trained context. They stay as they were unless the dev score rises."""
+
+    name = "tuning the backbone"
+
+    tuned_layers: int
+
+    def weights(self, model: MTLSForTokenClassification) -> list[nn.Parameter]:
+        return [*super().weights(model), *self._layer_weights(model)]
+
+    def _layer_weights(self, model: MTLSForTokenClassification) -> list[nn.Parameter]:
+        layers = [part for part in model.modules() if type(part).__name__ == model.config.architecture.layer_class]
+        return [weight for layer in layers[-self.tuned_layers :] for weight in layer.parameters()]
+
+    def job(self, run: Run) -> Job:
+        def score() -> float:
+            for weight in self._layer_weights(run.tagger.model):  # so that it is saved at the size of a frozen one
+                weight.data.copy_(weight.half())
+            return run.score()
+
+        forget_states = partial(setattr, run.tagger.encoder, "stored", None)
+        return replace(super().job(run), is_small=False, begin=forget_states, score=score)
+
+    def describe(self, layers: int) -> str:
+        return f"Then tuning the top {self.tuned_layers} layers too, for {self._budget()}"
+
+    def record(self, run: Run) -> dict[str, Any]:
+        return super().record(run) | {"tuned_layers": self.tuned_layers}
+
+
 class SpellingStage(Stage):
     """A new context on spelling alone, at which it can afford many epochs before the backbone joins."""
 

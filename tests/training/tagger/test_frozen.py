@@ -12,8 +12,7 @@ from transformers import XLMRobertaConfig, XLMRobertaModel, XLMRobertaTokenizer
 
 import mtls_hf
 from mtls_hf import MTLSModel, Sentence, Tagger
-from mtls_hf.backbones.catalogue import XLM_R
-from mtls_hf.backbones.choice import Choice
+from mtls_hf.backbones.catalogue import LABSE
 from mtls_hf.training.engine import loop
 from mtls_hf.training.engine.sampler import Schedule, hold_back
 
@@ -36,7 +35,7 @@ def test_the_backbone_stays_as_it_was_and_stored_states_score_as_fresh_ones(froz
     assert not (frozen_model / ".unfinished").exists()
 
 
-def test_a_script_that_xlm_r_lacks_needs_no_backbone_and_no_network(cli, data, tmp_path, monkeypatch):
+def test_a_script_that_labse_lacks_needs_no_backbone_and_no_network(cli, data, tmp_path, monkeypatch):
     monkeypatch.setattr("mtls_hf.backbones.loading.Backbone.load_config", lambda _: pytest.fail("it fetched one"))
     status, output, _ = cli("finetune", "--train", data / "dev.txt", "--output", tmp_path, "--dry-run")
     assert (status, "lacks the script" in output) == (0, True)
@@ -44,11 +43,11 @@ def test_a_script_that_xlm_r_lacks_needs_no_backbone_and_no_network(cli, data, t
 
 def test_without_a_network_it_says_how_to_go_on(cli, tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
-    monkeypatch.setattr("mtls_hf.backbones.choice.XLM_R", XLM_R._replace(name="nobody/not-cached"))
+    monkeypatch.setattr("mtls_hf.training.planning.starts.LABSE", LABSE._replace(name="nobody/not-cached"))
     (tmp_path / "a.txt").write_text("old\tADJ\nferry\tNOUN\n")
     result = cli("finetune", "--train", tmp_path / "a.txt", "--output", tmp_path / "model")
     assert "--fast" in refusal(result)
-    assert "1.1 GB" in result[2]
+    assert "1.9 GB" in result[2]
 
 
 def test_a_run_that_has_converged_cools_down_and_resumes_exactly(bert, tmp_path, monkeypatch):
@@ -140,21 +139,23 @@ def test_a_picked_backbone_is_trimmed_frozen_and_can_be_inspected(tmp_path, monk
     XLMRobertaTokenizer(vocab=[(piece, -1.0) for piece in pieces]).save_pretrained(whole)
     sizes = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2, "num_hidden_layers": 2}
     XLMRobertaModel(XLMRobertaConfig(vocab_size=len(pieces), **sizes)).save_pretrained(whole)
-    choice = Choice(str(whole), ["Latn"], "It knows the language.")
-    monkeypatch.setattr("mtls_hf.training.planning.starts.choose_backbone", lambda _: choice)
-    monkeypatch.setattr("mtls_hf.backbones.choice.XLM_R", XLM_R._replace(name=str(whole)))
+    monkeypatch.setattr("mtls_hf.backbones.trimming._LARGE_VOCABULARY", 1)
+    monkeypatch.setattr("mtls_hf.training.planning.starts.LABSE", LABSE._replace(name=str(whole)))
+    monkeypatch.setattr("mtls_hf.backbones.loading.try_to_load_from_cache", lambda *_: whole)
     train = [Sentence(ENGLISH[:4], ["A", "B", "A", "B"])]
     mtls_hf.finetune(train=train, output=tmp_path / "model", max_steps=2, **SMALL_CONTEXT)
     tagger = Tagger.from_pretrained(tmp_path / "model")
     assert tagger.model.config.freeze_backbone
     assert tagger.processor.get_vocab().keys() == {*pieces} - {"▁кот"}
     assert len(tagger.tag([MIXED])[0]) == len(MIXED)
+    rows = XLMRobertaModel.from_pretrained(whole).get_input_embeddings().weight[[0, 1, 2, 3, 4, 5, 6, 8]]
+    assert torch.equal(tagger.model.get_input_embeddings().weight, rows.half().float())
     (tmp_path / "a.txt").write_text("old ferry")
     assert mtls_hf.inspect(tmp_path / "a.txt", model=tmp_path / "model", backbone=whole, picture=None)["words"] == 2
 
 
 def test_a_full_folder_is_refused_before_any_download(cli, data, monkeypatch):
-    monkeypatch.setattr("mtls_hf.training.planning.starts.choose_backbone", lambda _: pytest.fail("it went on"))
+    monkeypatch.setattr("mtls_hf.training.planning.starts.choose_backbone", lambda *_: pytest.fail("it went on"))
     assert "already holds" in refusal(cli("finetune", "--train", data / "dev.txt", "--output", data))
 
 

@@ -1,0 +1,16 @@
+"""Weights that were rounded, and so fit in fewer bits."""
+
+import torch
+from torch import Tensor
+
+_PART = 2**16  # numbers. A weight that was not rounded shows that in its first part
+
+
+def narrowest(weight: Tensor) -> Tensor:
+    """In the smallest type that holds it exactly."""
+    if weight.dtype == torch.float32:
+        weight = weight.cpu()  # Apple's GPUs have no 8-bit floats
+        for kind in (torch.float8_e4m3fn, torch.float16) if weight.ndim == 2 else (torch.float16,):
+            if all(torch.equal(part.to(kind).float(), part) for part in weight.flatten().split(_PART)):
+                return weight.to(kind)
+    return weight
