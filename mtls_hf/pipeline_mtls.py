@@ -9,6 +9,7 @@ import torch
 from transformers.pipelines import PIPELINE_REGISTRY, AggregationStrategy, TokenClassificationPipeline
 from transformers.pipelines.base import Pipeline
 
+from mtls_hf.encode.for_splitter import splitter_of
 from mtls_hf.encode.inputs import encode_windows
 from mtls_hf.encode.windows import Window, cut_windows
 from mtls_hf.errors import MTLSError
@@ -70,7 +71,7 @@ class MTLSTokenClassificationPipeline(TokenClassificationPipeline):
         if is_split_into_words and not isinstance(text, str):
             document = Document.of_tokens(delimiter.join(text), [joined_tokens(text, delimiter=delimiter)])
         elif not is_split_into_words and isinstance(text, str):
-            document = Document.of_tokens(text, self.tokenizer.splitter.sentences(text, lines))
+            document = Document.of_tokens(text, splitter_of(self.model.mtls, self.tokenizer).sentences(text, lines))
         else:
             raise MTLSError("the pipeline takes strings, or lists of words with is_split_into_words=True.")
 

@@ -76,8 +76,7 @@ class Reading:
         """A document for each. A refusal names its line."""
         splits = map(_split_at_spaces, paragraphs) if self.pretokenized else _split(splitter, paragraphs)
         documents = []
-        for paragraph, tokens in zip(paragraphs, splits, strict=True):
-            sentences = [tokens] if self.pretokenized and tokens else splitter.group(paragraph.text, tokens)
+        for paragraph, sentences in zip(paragraphs, splits, strict=True):
             documents.append(document := Document.of_tokens(paragraph.text, sentences))
             with located(paragraph.location):
                 check_sentence_length(max((len(sentence.words) for sentence in document), default=0))
@@ -109,9 +108,9 @@ def _of_records(lines: Iterator[TextLine]) -> Iterator[Paragraph]:
         start += len(line.text)
 
 
-def _split(splitter: Splitter, paragraphs: Sequence[Paragraph]) -> list[list[Token]]:
+def _split(splitter: Splitter, paragraphs: Sequence[Paragraph]) -> list[list[list[Token]]]:
     try:
-        return splitter.split_many([paragraph.text for paragraph in paragraphs])
+        return splitter.sentences_of([paragraph.text for paragraph in paragraphs])
     except MTLSError:
         for paragraph in paragraphs:  # again, one by one, to name the line
             with located(paragraph.location):
@@ -119,10 +118,10 @@ def _split(splitter: Splitter, paragraphs: Sequence[Paragraph]) -> list[list[Tok
         raise
 
 
-def _split_at_spaces(line: Paragraph) -> list[Token]:
+def _split_at_spaces(line: Paragraph) -> list[list[Token]]:
     words = [Word(match[0], *match.span()) for match in re.finditer(r"\S+", line.text)]
     with located(line.location):
         check_text(line.text)
         for word in words:
             check_word(word.text)
-    return [Token(word.start, word.end, (word,)) for word in words]
+    return [[Token(word.start, word.end, (word,)) for word in words]] if words else []

@@ -126,6 +126,11 @@ class ModelSettings(PreTrainedConfig):
         return len(self.layer_groups) * (1 + self.use_end_pieces) * self.hidden_size
 
     @property
+    def frozen_state_size(self) -> int:
+        """The same, or 0 without a frozen backbone."""
+        return self.word_state_size if self.freeze_backbone and self.num_hidden_layers else 0
+
+    @property
     def first_position(self) -> int:
         return self.pad_token_id + 1 if self.architecture.counts_from_padding else 0
 

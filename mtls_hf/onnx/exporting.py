@@ -18,11 +18,13 @@ def write_export(model: MTLSForTokenClassification, processor: MTLSTokenizer, fo
     """It changes the `model`, which is of no further use."""
     config, tokenizer = model.config, processor.word_tokenizer
     prepare_weights(model)
-    sentences, write = SentenceGraph(model.mtls), partial(write_graph, int8=int8, is_small=not config.num_hidden_layers)
+    state_width = config.frozen_state_size * bool(processor.splitter.deciders)
+    sentences = SentenceGraph(model.mtls, gives_states=state_width > 0)
+    write = partial(write_graph, int8=int8, is_small=not config.num_hidden_layers)
     has_own_share = config.has_context and (config.use_glyphs or config.use_spelling)
     if width := sentences.glyph_width + config.word_width * has_own_share:
         write(WordGraph(model.mtls), folder / WORD_GRAPH, ["word_vectors"])
-    write(sentences, folder / SENTENCE_GRAPH, ["vectors"], width)
+    write(sentences, folder / SENTENCE_GRAPH, ["vectors", *["states"] * sentences.gives_states], width)
     names = [f"scores_{number}" for number in range(len(config.all_heads))]
     write(HeadGraph(model), folder / HEAD_GRAPH, names, config.output_size)
 
@@ -50,4 +52,5 @@ def write_export(model: MTLSForTokenClassification, processor: MTLSTokenizer, fo
         specimen=processor.init_kwargs.get("specimen"),
         words={name: settings[name] for name in WORD_SETTINGS},
         checksums=checksums,
+        state_width=state_width,
     ).save(folder)

@@ -31,6 +31,7 @@ class ExportConfig:
     specimen: dict[str, str] | None  # checkpoints of format 1 have none
     words: dict[str, Any]  # the settings of the `WordTokenizer`
     checksums: dict[str, str]  # of the files that tagging reads
+    state_width: int = 0  # of the backbone's states, if the sentence graph also gives those
 
     def save(self, folder: Path) -> None:
         values = {"model_type": EXPORT_TYPE, "export_version": EXPORT_VERSION, **asdict(self)}

@@ -163,11 +163,11 @@ class StateGraph(nn.Module):
 
 
 class SentenceGraph(nn.Module):
-    """From `WordGraph`'s vectors to those that the heads read."""
+    """From `WordGraph`'s vectors to those that the heads read. With `gives_states`, the backbone's states follow."""
 
-    def __init__(self, model: MTLSModel) -> None:
+    def __init__(self, model: MTLSModel, gives_states: bool) -> None:
         super().__init__()
-        self.backbone, config = StateGraph(model), model.config
+        self.backbone, config, self.gives_states = StateGraph(model), model.config, gives_states
         self.glyph_width = config.embedding_size * (config.use_glyphs and not config.freeze_backbone)
         pairs = zip(model.context.forwards, model.context.backwards, strict=True) if model.context else ()
         self.layers = nn.ModuleList(_TwoWayLSTM(*pair) for pair in pairs)
@@ -181,7 +181,7 @@ class SentenceGraph(nn.Module):
         lengths: Tensor,
         word_vectors: Tensor,
         word_hashes: Tensor,
-    ) -> Tensor:
+    ) -> list[Tensor]:
         model, layout = self.backbone.model, _GivenLayout(word_starts, word_sizes, lengths, attention_mask)
         glyphs, own = Glyphs(word_vectors[:, : self.glyph_width], word_starts), word_vectors[:, self.glyph_width :]
         context: Any = model.context
@@ -190,12 +190,13 @@ class SentenceGraph(nn.Module):
             embedded = model.embeddings.combine(input_ids, glyphs if self.glyph_width else None)
             states = self.backbone.states(embedded, attention_mask, layout)
             if context is None:
-                return states
+                return [states]
             parts.append(context.backbone(states))
         if (table := context.spelling) is not None and table.use_word_pairs:
             weight = table.project.weight[:, HASHES_PER_WORD * table.table.shape[1] :]
             parts.append(F.linear(table.rows(pair_hashes(word_hashes, layout)), weight))
-        return context.read_sentences(sum(parts[1:], parts[0]), (partial(layer, layout) for layer in self.layers))
+        vectors = context.read_sentences(sum(parts[1:], parts[0]), (partial(layer, layout) for layer in self.layers))
+        return [vectors, states] if self.gives_states else [vectors]
 
 
 class HeadGraph(nn.Module):

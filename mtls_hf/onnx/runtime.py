@@ -1,7 +1,7 @@
 """An exported model: sentences in, and a vector and the heads' scores for each word out."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import accumulate, chain, pairwise
 from pathlib import Path
 from typing import Any
@@ -34,7 +34,7 @@ class ExportedNetwork:
         threads = 1 if self.is_small else usable_cores()  # small matrices gain little, so whole batches are shared out
         if config.specimen:
             check_specimen(Renderer(fonts, config.max_word_patches), config.specimen)
-        self.splitter = Splitter.from_json(files["splitter.json"].read_text(encoding="utf-8"), fonts.characters)
+        self._splitter = Splitter.from_json(files["splitter.json"].read_text(encoding="utf-8"), fonts.characters)
         renderer = (StripRenderer if config.draw_strips else Renderer)(fonts, config.max_word_patches)
         backend = Tokenizer.from_file(str(files["tokenizer.json"]))
         backend.encode_special_tokens = True  # the text "[SEP]" is text, which the file does not record
@@ -47,29 +47,37 @@ class ExportedNetwork:
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.config, self._files)
 
+    @property
+    def splitter(self) -> Splitter:
+        width = self.config.state_width
+        return self._splitter.with_backbone(partial(self._run, 1, width), width)
+
     def scores(self, vectors: np.ndarray) -> list[np.ndarray]:
         return self._heads(vectors=vectors)
 
     def vectors(self, sentences: Sentences) -> np.ndarray:
         """[words, width], with the sentences end to end."""
+        return self._run(0, self.config.output_width, sentences)
+
+    def _run(self, output: int, width: int, sentences: Sentences) -> np.ndarray:
         config, words = self.config, list(chain.from_iterable(sentences))
         records = None if config.reads_sentences else self._words.look_up(words)
         pieces = list(map(self._piece_ids, words)) if config.layers else []
         sizes = list(map(len, pieces)) if config.layers else [1] * len(words)
         windows, all_sizes = list(_windows(sentences, sizes, config.position_limit)), np.array(sizes, np.int64)
-        vectors = np.empty((len(words), config.output_width), np.float32)
+        vectors = np.empty((len(words), width), np.float32)
         for group in group_by_length(windows, _BATCH_POSITIONS):
             batch = [windows[index] for index in group]
             numbers, is_own, lengths = _words_of(batch)
             inputs = _layout_inputs(all_sizes[numbers], lengths)
             ids = list(chain.from_iterable(map(pieces.__getitem__, numbers.tolist()))) if pieces else None
             own = records.take(numbers) if records is not None else self._read_together(words, batch)
-            (found,) = self._sentences(
+            found = self._sentences(
                 **inputs,
                 input_ids=self._input_ids(inputs["attention_mask"], ids),
                 word_vectors=np.ascontiguousarray(own["vector"]),
                 word_hashes=np.ascontiguousarray(own["hash"]),
-            )
+            )[output]
             vectors[numbers[is_own]] = found if is_own.all() else found[is_own]
         return vectors
 

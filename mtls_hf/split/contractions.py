@@ -3,12 +3,13 @@
 Everything here is part of the saved format: a change needs a new version.
 """
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
+from mtls_hf.split.doubts import Cases
 from mtls_hf.split.features import FEATURE_BITS
 from mtls_hf.split.model import Weights
 from mtls_hf.split.passage import stable_hash
@@ -49,17 +50,25 @@ class Contractions:
     def empty(cls) -> "Contractions":
         return cls(frozenset(), np.zeros(2**FEATURE_BITS, np.int16))
 
-    def settle(self, text: str, tokens: list[Token]) -> None:
-        """In place."""
-        for index, (start, end, words) in enumerate(tokens):
-            if len(words) == 1:
-                continue
-            form = text[start:end]
-            if self.doubtful and form_key(form) in self.doubtful and self._is_one_word(text, tokens, index):
-                tokens[index] = Token(start, end, (Word(form, start, end),))
-            elif form.isupper() and sum(map(str.isupper, form)) > 1:
-                tokens[index] = Token(start, end, tuple(word._replace(text=word.text.upper()) for word in words))
+    def cases(self, text: str, tokens: list[Token]) -> Cases:
+        """The tokens of several words that may be one."""
+        several = (index for index, token in enumerate(tokens) if len(token.words) > 1) if self.doubtful else ()
+        places = [index for index in several if form_key(text[slice(*tokens[index][:2])]) in self.doubtful]
+        scores = [self._score(text, tokens, index) for index in places]
+        return Cases(text, tokens, np.array(places, np.int64), np.array(scores, np.int64))
 
-    def _is_one_word(self, text: str, tokens: list[Token], index: int) -> bool:
+    def _score(self, text: str, tokens: list[Token], index: int) -> int:
         near = [text[start:end] for start, end, _ in tokens[max(0, index - REACH) : index + REACH + 1]]
-        return bool(self.weights[context_features(near, min(index, REACH))].sum() > 0)
+        return int(self.weights[context_features(near, min(index, REACH))].sum())
+
+
+def settle(text: str, tokens: list[Token], single: Container[int]) -> None:
+    """In place. The tokens at the `single` places are one word after all."""
+    for index, (start, end, words) in enumerate(tokens):
+        if len(words) == 1:
+            continue
+        form = text[start:end]
+        if index in single:
+            tokens[index] = Token(start, end, (Word(form, start, end),))
+        elif form.isupper() and sum(map(str.isupper, form)) > 1:
+            tokens[index] = Token(start, end, tuple(word._replace(text=word.text.upper()) for word in words))

@@ -58,8 +58,8 @@ class SplittingModel:
     choice_weights: Weights  # for the words that a second look at doubtful gaps would make
 
     def cuts(self, texts: Sequence[Units], defaults: Sequence[Integers], characters: Characters) -> list[Integers]:
-        """For each text, the cut before each unit, or `NO_VIEW`. `defaults` has Unicode's cuts."""
-        cuts = [np.full(len(units.forms), NO_VIEW) for units in texts]
+        """For each text [2, units]: the cut before each unit or `NO_VIEW`, and its score. `defaults` are Unicode's."""
+        cuts = [np.full((2, len(units.forms)), NO_VIEW) for units in texts]
         for pieces in _pack_pieces([len(units.forms) for units in texts]):
             # No feature sees across this many spaces, so a text splits the same whatever shares its passage.
             forms: list[str] = []
@@ -68,30 +68,29 @@ class SplittingModel:
                 forms += texts[piece.text].forms[piece.read]
             joined = np.concatenate([part for p in pieces for part in (_PADDING_CUTS, defaults[p.text][p.read])])
             passage = Passage(forms[PADDING:], characters)
-            gaps, made = self._passage_cuts(passage, joined[PADDING:])
-            by_gap = np.full(passage.size, NO_VIEW)
-            by_gap[gaps] = made
+            by_gap = self._passage_cuts(passage, joined[PADDING:])
             for text, start, end, _, shift in pieces:
-                cuts[text][start:end] = by_gap[start + shift : end + shift]
+                cuts[text][:, start:end] = by_gap[:, start + shift : end + shift]
         return cuts
 
-    def _passage_cuts(self, passage: Passage, defaults: Integers) -> tuple[Integers, Integers]:
-        gaps = passage.gaps()
+    def _passage_cuts(self, passage: Passage, defaults: Integers) -> Integers:
+        gaps, cuts = passage.gaps(), np.full(passage.size, NO_VIEW)
         situations = passage.situations(gaps)
         learned = np.frombuffer(bytes(map(self.situations.__contains__, situations.tolist())), bool)
         gaps = gaps[learned]
         if not len(gaps):
-            return gaps, gaps
+            return np.array([cuts, cuts])
         lattice = self.lexicon.lattice(passage)
         features = gap_features(passage, lattice, gaps, situations[learned])
         scores = sure_scores(passage, defaults)
         scores[gaps] = self.cut_weights.take(features).sum(0)
         is_cut = scores > 0
-        is_cut[self._flips(passage, lattice, scores)] ^= True
+        is_cut[flips := self._flips(passage, lattice, scores)] ^= True
+        scores[flips] *= -1
         made = is_cut[gaps].nonzero()[0]
-        cuts = np.full(len(gaps), NO_CUT)
-        cuts[made] = np.where(self.word_cut_weights.take(features[:, made]).sum(0) > 0, WORD_CUT, TOKEN_CUT)
-        return gaps, cuts
+        cuts[gaps] = NO_CUT
+        cuts[gaps[made]] = np.where(self.word_cut_weights.take(features[:, made]).sum(0) > 0, WORD_CUT, TOKEN_CUT)
+        return np.array([cuts, scores])
 
     def _flips(self, passage: Passage, lattice: Lattice, scores: Integers) -> list[int]:
         if abs(scores).min() >= SURE:

@@ -3,31 +3,38 @@
 import base64
 import json
 import zlib
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mtls_hf.errors import MTLSError, damaged
 from mtls_hf.split.contractions import Contractions
+from mtls_hf.split.doubts import Decider
 from mtls_hf.split.expansions import Rules, sealed_rules
 from mtls_hf.split.features import FEATURE_BITS
 from mtls_hf.split.lexicon import Lexicon
 from mtls_hf.split.model import SplittingModel
 from mtls_hf.split.sentence_model import WEIGHT_COUNT, SentenceModel
 
-# 2 added `further_models` and 3 `sentences`; 4 sealed the rules, and added `contractions` and `one_apostrophe`.
+# 2 added `further_models` and 3 `sentences`; 4 sealed the rules, and added all other keys.
 FORMAT_VERSION = 4
 _MAX_ARRAY_BYTES = 2**24
 
 
-def splitter_to_json(
-    models: Sequence[SplittingModel],
-    rules: Rules,
-    sentences: SentenceModel | None,
-    contractions: Contractions | None,
-    one_apostrophe: bool,
-) -> str:
+class Learned(NamedTuple):
+    """The fields of a `Splitter` that are saved."""
+
+    models: Sequence[SplittingModel]
+    rules: Rules
+    sentences: SentenceModel | None
+    contractions: Contractions | None
+    one_apostrophe: bool
+    deciders: Mapping[str, Decider]
+
+
+def splitter_to_json(learned: Learned) -> str:
+    models, rules, sentences, contractions, one_apostrophe, deciders = learned
     saved = {
         "version": FORMAT_VERSION,
         "model": _write_model(models[0]) | {"rules": rules} if models else None,
@@ -35,26 +42,30 @@ def splitter_to_json(
         "sentences": sentences and _write_sentences(sentences),
         "contractions": contractions and _write_contractions(contractions),
         "one_apostrophe": one_apostrophe,
+        "deciders": {question: _pack(np.array(decider), "<f4") for question, decider in deciders.items()},
     }
     return json.dumps(saved, sort_keys=True)
 
 
-def splitter_from_json(
-    text: str,
-) -> tuple[list[SplittingModel], Rules, SentenceModel | None, Contractions | None, bool]:
+def splitter_from_json(text: str) -> Learned:
     try:
         saved = json.loads(text)
         if (version := int(saved["version"])) in range(1, FORMAT_VERSION + 1):
-            sentences = _read_sentences(saved["sentences"], version) if saved.get("sentences") else None
-            contractions = _read_contractions(saved["contractions"]) if saved.get("contractions") else None
-            one_apostrophe = bool(saved.get("one_apostrophe"))
-            if (first := saved["model"]) is None:
-                return [], {}, sentences, contractions, one_apostrophe
-            rules = first["rules"] if version > 3 else sealed_rules(first["rules"])
+            models: list[SplittingModel] = []
+            rules: Rules = {}
+            if (first := saved["model"]) is not None:
+                models = list(map(_read_model, [first, *saved.get("further_models", [])]))
+                rules = first["rules"] if version > 3 else sealed_rules(first["rules"])
             if not all(base64.b64decode(sealed, validate=True) for sealed in rules.values()):
                 raise ValueError("a rule is empty")
-            models = list(map(_read_model, [first, *saved.get("further_models", [])]))
-            return models, rules, sentences, contractions, one_apostrophe
+            return Learned(
+                tuple(models),
+                rules,
+                _read_sentences(saved["sentences"], version) if saved.get("sentences") else None,
+                _read_contractions(saved["contractions"]) if saved.get("contractions") else None,
+                bool(saved.get("one_apostrophe")),
+                {question: _read_decider(packed) for question, packed in saved.get("deciders", {}).items()},
+            )
     except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError, zlib.error) as error:
         raise damaged("splitter.json") from error
     raise MTLSError(f"splitter.json has version {version}, but this release reads {FORMAT_VERSION}. Upgrade mtls-hf.")
@@ -103,6 +114,10 @@ def _write_contractions(model: Contractions) -> dict[str, Any]:
 
 def _read_contractions(saved: dict[str, Any]) -> Contractions:
     return Contractions(frozenset(saved["doubtful"]), _unpack(saved["weights"], "<i2", 2**FEATURE_BITS))
+
+
+def _read_decider(packed: str) -> Decider:
+    return Decider(*_unpack(packed, "<f4").reshape(len(Decider._fields), -1))
 
 
 def _pack(values: np.ndarray, dtype: str) -> str:

@@ -1,24 +1,30 @@
 """Splits raw text into sentences, tokens and words, the way the training data was split."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
-from itertools import compress, count, pairwise, repeat
+from itertools import pairwise, repeat
 
 import numpy as np
 
 from mtls_hf.errors import warn_once
-from mtls_hf.split.contractions import Contractions
+from mtls_hf.split.choices import SURE
+from mtls_hf.split.contractions import Contractions, settle
+from mtls_hf.split.doubts import CUT, DOUBTS, ONE_WORD, SENTENCE_END, Cases, Decider, Judge, Reader, decide
 from mtls_hf.split.expansions import Rules, expand, expand_either_apostrophe
 from mtls_hf.split.line_joining import paragraphs_of
 from mtls_hf.split.model import NO_VIEW, SplittingModel
-from mtls_hf.split.saving import splitter_from_json, splitter_to_json
+from mtls_hf.split.passage import Integers
+from mtls_hf.split.saving import Learned, splitter_from_json, splitter_to_json
 from mtls_hf.split.sentence_model import Gaps, SentenceModel, Written
 from mtls_hf.split.sentences import ends_by_rule
 from mtls_hf.text.characters import Characters, nfc
 from mtls_hf.text.limits import MAX_WORD_CHARACTERS, check_word
 from mtls_hf.text.word_boundaries import (
+    NO_CUT,
     TOKEN_CUT,
+    WORD_CUT,
     Token,
     Units,
     Word,
@@ -30,30 +36,30 @@ from mtls_hf.text.word_boundaries import (
 )
 
 _FIRST_UNSPACED_LETTER = "\N{THAI CHARACTER KO KAI}"
+_NOT_LEARNED = 2**40  # as the score of a cut
 _LINE_BREAK = re.compile(r"[\n\v\f\r\x1c-\x1e\x85\u2028\u2029]")
 
 Expander = Callable[[str, bool, bool], list[str]]
 
 
+@dataclass(frozen=True, eq=False)
 class Splitter:
     """Follows Unicode's word boundaries, except where a model from `train_splitter` has learned otherwise."""
 
-    def __init__(
-        self,
-        characters: Characters,
-        models: Sequence[SplittingModel] = (),
-        rules: Rules | None = None,
-        sentence_model: SentenceModel | None = None,
-        contractions: Contractions | None = None,
-        one_apostrophe: bool = False,
-    ) -> None:
-        self.characters = characters
-        self.models = tuple(models)  # no two have a situation in common
-        self.rules = rules or {}
-        self.sentence_model = sentence_model
-        # Files before version 4 have neither of these.
-        self.contractions = contractions
-        self.one_apostrophe = one_apostrophe  # it has learned, and so reads, every ’ as '
+    characters: Characters
+    models: Sequence[SplittingModel] = ()  # no two have a situation in common
+    rules: Rules = field(default_factory=dict)
+    sentence_model: SentenceModel | None = None
+    # Files before version 4 have none of the next three.
+    contractions: Contractions | None = None
+    one_apostrophe: bool = False  # it has learned, and so reads, every ’ as '
+    deciders: Mapping[str, Decider] = field(default_factory=dict)  # by question. They need `with_backbone`
+    judges: Mapping[str, Judge] = field(default_factory=dict)  # without one, the linear model answers a question
+
+    def with_backbone(self, read: Reader, width: int) -> "Splitter":
+        """One that settles its doubts by a backbone's states, if it has learned to with states of that `width`."""
+        judges = {question: partial(own.judge, read) for question, own in self.deciders.items() if own.fits(width)}
+        return replace(self, judges=judges) if judges else self
 
     def split(self, text: str) -> list[Token]:
         """The tokens in order, with offsets into `text`. They hold every character that is not whitespace."""
@@ -61,25 +67,12 @@ class Splitter:
 
     def split_many(self, texts: Iterable[str]) -> list[list[Token]]:
         """What `split` gives for each text, but faster on short ones."""
-        all_units = list(map(self._units, texts))
-        all_cuts = [unicode_cuts(units.forms) for units in all_units]
-        by_model = [model.cuts(all_units, all_cuts, self.characters) for model in self.models]
-        splits, expander = [], _expander(self) if self.rules else None
-        for units, cuts, *views in zip(all_units, all_cuts, *by_model, strict=True):
-            is_learned = np.zeros(len(cuts), bool)
-            for view in views:
-                np.copyto(cuts, view, where=view != NO_VIEW)
-                is_learned |= view != NO_VIEW
-            keep_whole(units.forms, cuts)
-            if self._needs_dictionary(units.forms, is_learned):
-                warn_once(
-                    "This text has a script that is written without spaces, and the splitter was not trained on "
-                    "it. ICU splits it instead, by dictionary where it has one, so the words may differ from a "
-                    "treebank's."
-                )
-            splits.append(_tokens(units, cuts, expander))
-            if self.contractions:
-                self.contractions.settle(units.text, splits[-1])
+        all_units, expander = list(map(self._units, texts)), _expander(self) if self.rules else None
+        splits = [_tokens(*own, expander) for own in zip(all_units, self._cuts(all_units), strict=True)]
+        if self.contractions:
+            cases = [self.contractions.cases(units.text, own) for units, own in zip(all_units, splits, strict=True)]
+            for own, tokens, is_single in zip(cases, splits, decide(ONE_WORD, cases, self.judges), strict=True):
+                settle(own.text, tokens, set(own.places[is_single].tolist()))
         return splits
 
     def _units(self, text: str) -> Units:
@@ -87,44 +80,90 @@ class Splitter:
         _, forms, offsets = read_units(plain, self.characters)
         return Units(text, forms, offsets)
 
+    def _cuts(self, texts: list[Units]) -> list[Integers]:
+        """For each text, the cut before each unit."""
+        all_cuts = [unicode_cuts(units.forms) for units in texts]
+        by_model = [model.cuts(texts, all_cuts, self.characters) for model in self.models]
+        doubts = []
+        for units, cuts, *views in zip(texts, all_cuts, *by_model, strict=True):
+            scores = np.full(len(cuts), _NOT_LEARNED)
+            for view, its_scores in views:
+                np.copyto(cuts, view, where=(is_learned := view != NO_VIEW))
+                np.copyto(scores, its_scores, where=is_learned)
+            if self._needs_dictionary(units.forms, scores != _NOT_LEARNED):
+                warn_once(
+                    "This text has a script that is written without spaces, and the splitter was not trained on "
+                    "it. ICU splits it instead, by dictionary where it has one, so the words may differ from a "
+                    "treebank's."
+                )
+            if CUT in self.judges:
+                doubts.append(self._doubtful_cuts(units, cuts, scores))
+        answers = decide(CUT, [cases for _, cases in doubts], self.judges)
+        for cuts, (gaps, _), is_cut in zip(all_cuts, doubts, answers, strict=False):
+            cuts[gaps] = np.where(is_cut, TOKEN_CUT, NO_CUT)
+        for units, cuts in zip(texts, all_cuts, strict=True):
+            keep_whole(units.forms, cuts)
+        return all_cuts
+
+    def _doubtful_cuts(self, units: Units, cuts: Integers, scores: Integers) -> tuple[Integers, Cases]:
+        """Those where a backbone's pieces can part: at a space, or in a script without spaces."""
+        is_space = np.frombuffer(bytes(map(str.isspace, units.forms)), bool)
+        is_open = is_space | self._is_in_unspaced(units.forms)
+        is_doubt = is_open & (cuts != WORD_CUT) & (abs(scores) < DOUBTS[CUT])
+        stretches = _tokens(units, TOKEN_CUT * (is_doubt | is_space | (cuts == TOKEN_CUT)), None)
+        gaps = is_doubt.nonzero()[0]
+        places = np.searchsorted([end for _, end, _ in stretches], np.array(units.offsets)[gaps])
+        return gaps, Cases(units.text, stretches, places, scores[gaps])
+
     def sentences(self, text: str, lines: str | None = None) -> list[list[Token]]:
         """The tokens of each sentence. A line break ends one unless the text is wrapped, which `lines` can settle."""
         paragraphs = list(paragraphs_of(text, self.characters, lines))
-        splits = zip(paragraphs, self.split_many(one.text for one in paragraphs), strict=True)
-        return [one.placed(sentence) for one, tokens in splits for sentence in self.group(one.text, tokens)]
+        groups = zip(paragraphs, self.sentences_of([one.text for one in paragraphs]), strict=True)
+        return [one.placed(sentence) for one, sentences in groups for sentence in sentences]
 
-    def group(self, text: str, tokens: list[Token]) -> list[list[Token]]:
-        """The sentences of what `split` gave. Every line break ends one."""
-        if not tokens:
-            return []
-        spaces = [text[token.end : following.start] for token, following in pairwise(tokens)]
-        breaks = [stop for stop, space in enumerate(spaces, 1) if space not in ("", " ") and _LINE_BREAK.search(space)]
-        forms, spaced = [text[start:end] for start, end, _ in tokens], [*map(bool, spaces), True]
-        firsts, lasts = ([words[side].text for _, _, words in tokens] for side in (0, -1))
-        columns = (map(nfc, column) for column in (forms, firsts, lasts))
-        written, stops = list(zip(*columns, spaced, strict=True)), [0]
-        for start, stop in pairwise([0, *breaks, len(tokens)]):
-            stops += compress(count(start + 1), self._ends(written[start:stop]))
-        return [tokens[start:stop] for start, stop in pairwise(stops)]
+    def sentences_of(self, paragraphs: Sequence[str]) -> list[list[list[Token]]]:
+        """For each paragraph, the tokens of each sentence. Every line break ends one."""
+        cases = list(map(self._possible_ends, paragraphs, self.split_many(paragraphs)))
+        return [
+            [[*own.tokens[start:stop]] for start, stop in pairwise([0, *(own.places[is_end] + 1).tolist()])]
+            for own, is_end in zip(cases, decide(SENTENCE_END, cases, self.judges), strict=True)
+        ]
 
-    def _ends(self, line: list[Written]) -> list[bool]:
+    def _possible_ends(self, text: str, tokens: list[Token]) -> Cases:
+        scores = np.full(len(tokens), SURE)
+        if tokens:
+            spaces = [text[token.end : following.start] for token, following in pairwise(tokens)]
+            breaks = [at for at, space in enumerate(spaces, 1) if space not in ("", " ") and _LINE_BREAK.search(space)]
+            forms, spaced = [text[start:end] for start, end, _ in tokens], [*map(bool, spaces), True]
+            firsts, lasts = ([words[side].text for _, _, words in tokens] for side in (0, -1))
+            written = list(zip(*(map(nfc, column) for column in (forms, firsts, lasts)), spaced, strict=True))
+            for start, stop in pairwise([0, *breaks, len(tokens)]):
+                scores[start : stop - 1] = self._end_scores(written[start:stop])
+        return Cases(text, tokens, np.arange(len(tokens)), scores)
+
+    def _end_scores(self, line: list[Written]) -> Integers:
         if self.sentence_model is None:
             forms, _, _, spaced = zip(*line, strict=True)
-            return ends_by_rule(forms, spaced, self.characters)
-        return [*(self.sentence_model.scores(Gaps(line, self.characters, self.one_apostrophe)) > 0).tolist(), True]
+            return np.where(ends_by_rule(forms, spaced, self.characters)[:-1], SURE, -SURE)
+        return self.sentence_model.scores(Gaps(line, self.characters, self.one_apostrophe))
 
     def to_json(self) -> str:
-        return splitter_to_json(self.models, self.rules, self.sentence_model, self.contractions, self.one_apostrophe)
+        learned = self.sentence_model, self.contractions, self.one_apostrophe, self.deciders
+        return splitter_to_json(Learned(self.models, self.rules, *learned))
 
     @classmethod
     def from_json(cls, text: str, characters: Characters) -> "Splitter":
         return cls(characters, *splitter_from_json(text))
 
     def _needs_dictionary(self, forms: list[str], is_learned: np.ndarray) -> bool:
-        if max(forms, default="") < _FIRST_UNSPACED_LETTER:
-            return False
-        is_letter = np.frombuffer(bytes(map(_is_unspaced_letter, forms, repeat(self.characters))), bool)
-        return bool((is_letter[:-1] & is_letter[1:] & ~is_learned[1:]).any())
+        return max(forms, default="") >= _FIRST_UNSPACED_LETTER and bool(
+            (self._is_in_unspaced(forms) & ~is_learned).any()
+        )
+
+    def _is_in_unspaced(self, forms: list[str]) -> np.ndarray:
+        """Whether each unit and the one before it are letters of a script without spaces."""
+        is_letter = np.frombuffer(bytes([0, *map(_is_unspaced_letter, forms, repeat(self.characters))]), bool)
+        return is_letter[:-1] & is_letter[1:]
 
 
 @lru_cache(maxsize=2**14)

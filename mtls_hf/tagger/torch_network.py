@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 
+from mtls_hf.encode.for_splitter import splitter_of
 from mtls_hf.heads.base import Head
 from mtls_hf.heads.several import Sentences
 from mtls_hf.modeling_mtls import MTLSForTokenClassification
@@ -25,7 +26,7 @@ class TorchNetwork:
 
     @property
     def splitter(self) -> Splitter:
-        return self.encoder.processor.splitter
+        return splitter_of(self.encoder.model, self.encoder.processor)
 
     def vectors(self, sentences: Sentences) -> torch.Tensor:
         return self.encoder.encode(sentences)

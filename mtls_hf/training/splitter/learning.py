@@ -63,7 +63,8 @@ def train_splitter(sentences: Sequence[Sentence], characters: Characters, known:
         models.append(_learn(examples, words, _gaps_in(examples, situations), new_situations, None))
     if not models and not sentence_model:
         return known
-    return Splitter(characters, models, rules, sentence_model, contractions if rules else None, one_apostrophe)
+    learned = sentence_model, contractions if rules else None, one_apostrophe
+    return Splitter(characters, tuple(models), rules, *learned, known.deciders)
 
 
 def _corrected(model: SplittingModel, examples: list[Example], shows_text: bool) -> SplittingModel:

@@ -9,9 +9,11 @@ from typing import Any
 from accelerate import Accelerator
 from accelerate.utils import gather_object
 
+from mtls_hf.encode.for_splitter import read_states
 from mtls_hf.evaluation.lookup import Lookup
 from mtls_hf.evaluation.scoring import scores_of
 from mtls_hf.heads.comparison import Comparison
+from mtls_hf.split.splitter import Splitter
 from mtls_hf.tagger.saved_model import SavedModel
 from mtls_hf.tagger.tagging import Tagger
 from mtls_hf.text.sentence import Sentence
@@ -24,6 +26,7 @@ from mtls_hf.training.planning.head_choice import is_same_task
 from mtls_hf.training.planning.plan import Plan
 from mtls_hf.training.publish.model_card import write_model_card
 from mtls_hf.training.splitter import train_splitter
+from mtls_hf.training.splitter.deciders import learn_deciders
 from mtls_hf.training.tagger.calibration import fit_temperatures, set_temperatures
 from mtls_hf.training.tagger.stored_states import StoredStates
 
@@ -51,6 +54,7 @@ class Run:
         shown = plan.heads[0].labels if plan.heads[0].writes_labels else ()
         self.lookup = Lookup.learn(learned, material.word_list, material.known if self.continues else None, shown)
         self.saves_tag_pairs = False  # for `adapt`, which only helps a tagger that is made for transfer
+        self._earlier_splitter: Splitter | None = None  # once this run has taught it
 
     def carry_out(self, data: dict[str, Any]) -> dict[str, Any]:
         """Leaves the best checkpoint and its card in the folder, and returns its record, with the `data` described."""
@@ -66,6 +70,8 @@ class Run:
             self._reopen()
         if start_score is not None and progress.step and not progress.best_step:
             logger.warning("Training only lowered the dev score, so the tagger is saved as it was.")
+        else:
+            self._teach_deciders()
         self.accelerator.wait_for_everyone()  # or one might still be reading the files that are written next
         temperatures = fit_temperatures(self.tagger, self.dev_sample) if self.dev_sample else progress.probed
         if temperatures:
@@ -92,7 +98,15 @@ class Run:
     def teach_splitter(self) -> None:
         processor = self.tagger.processor
         if self.material.train and self.material.is_gold:
+            self._earlier_splitter = processor.splitter
             processor.splitter = train_splitter(self.material.train, processor.characters, known=processor.splitter)
+
+    def _teach_deciders(self) -> None:
+        """After training, since they read the backbone as it will be saved."""
+        model, processor = self.tagger.model.mtls, self.tagger.processor
+        if self._earlier_splitter and model.config.frozen_state_size:
+            read = partial(read_states, model, processor)
+            processor.splitter = learn_deciders(self.material.train, processor.splitter, self._earlier_splitter, read)
 
     def store(self, name: str, sentences: list[list[str]], may_round: bool = False) -> None:
         """Runs a frozen backbone on them once, for all steps."""
