@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import dropwhile, repeat
+from itertools import chain, dropwhile, repeat
 
 import numpy as np
 
@@ -22,23 +22,10 @@ from mtls_hf.text.word_boundaries import script_of, with_plain_apostrophes
 
 AFTER_STOP, AFTER_SIGN, AFTER_WORD = KINDS = range(3)
 _LONGEST_FORM = 40
+GAPS_TOGETHER = 512  # whose features stay in the processor's cache
 _DISTANCES = np.array([1, 2, 3, 4, 6, 9, 13, 20, 30])
 
-_OF_TOKEN = [
-    "word",
-    "shape",
-    "start",
-    "end",
-    "end3",
-    "first",
-    "last",
-    "lead",
-    "trail",
-    "end1",
-    "tail1",
-    "tail2",
-    "tail3",
-]
+_OF_TOKEN = "word shape start end end3 first last lead trail end1 tail1 tail2 tail3".split()
 _ROW = struct.Struct(f"{len(_OF_TOKEN) + 3}q")
 # `left` and `right` are the nearest words, and `before` and `after` the nearest tokens, which may be signs.
 _PLACES = ["left2", "left", "before2", "before", "after", "after2", "right", "right2"]
@@ -98,47 +85,64 @@ def _describe(form: str, first_word: str, last_word: str, characters: Characters
 
 
 class Gaps:
-    """The place after each token of a paragraph but the last."""
+    """The place after each token of some lines. No feature sees into another line, and a line's end has no features."""
 
-    def __init__(self, tokens: Sequence[Written], characters: Characters, one_apostrophe: bool) -> None:
-        forms, firsts, lasts, spaced = zip(*tokens, strict=True)
+    def __init__(self, lines: Sequence[Sequence[Written]], characters: Characters, one_apostrophe: bool) -> None:
+        forms, firsts, lasts, spaced = zip(*chain(*lines), strict=True)
         described = b"".join(map(_describe, forms, firsts, lasts, repeat(characters), repeat(one_apostrophe)))
         # One more row stands for what lies outside.
-        self._rows = np.frombuffer(described + bytes(_ROW.size), np.int64).reshape(len(tokens) + 1, -1)
-        rows, self._spaced = self._rows[:-1], np.array(spaced[:-1], bool)
-        self.by_rule = np.array(ends_by_rule(forms, spaced, characters)[:-1], bool)
-        scripts, self._is_word, kinds = rows[:, len(_OF_TOKEN) :].T
-        self.kinds: Integers = np.where(self.by_rule, AFTER_STOP, kinds[:-1])
+        self._rows = np.frombuffer(described + bytes(_ROW.size), np.int64).reshape(len(forms) + 1, -1)
+        self._spaced, self.by_rule = np.array(spaced, bool), rule_ends(lines, characters)
+        sizes = list(map(len, lines))
+        self._stops = np.cumsum(sizes).repeat(sizes)  # of each token's line
+        self._starts, gaps = self._stops - np.repeat(sizes, sizes), np.arange(len(forms))
+        self.is_inside = gaps + 1 < self._stops
+        scripts, self._is_word, kinds = self._rows[:-1, len(_OF_TOKEN) :].T
+        kinds = np.where(self.by_rule, AFTER_STOP, kinds)
         # Each script and kind of gap has weights of its own.
-        self.situations: Integers = (self._rows[_last_index(scripts)[:-1], len(_OF_TOKEN)] >> 2 << 2) + self.kinds
-
-    @property
-    def rule_scores(self) -> Integers:
-        return np.where(self.by_rule, SURE, -SURE)
+        script = self._rows[self._in_line(_last_index(scripts), gaps), len(_OF_TOKEN)]
+        self.situations: Integers = (script >> 2 << 2) + kinds
+        self._lefts = np.append(_last_index(self._is_word), [-1, -1])
+        self._rights = np.append(len(forms) - 1 - _last_index(self._is_word[::-1])[::-1], [len(forms)] * 2)
+        self._marks = [np.append(-1, flags.nonzero()) for flags in (self.by_rule, kinds != AFTER_WORD)]
 
     def features(self, gaps: Integers) -> Integers:
         """[templates, gaps]"""
-        size = len(self._is_word)
-        lefts = np.append(_last_index(self._is_word), [-1, -1])
-        rights = np.append(size - 1 - _last_index(self._is_word[::-1])[::-1], [size, size])
-        left, right = lefts[gaps], rights[gaps + 1]
+        left, right = self._lefts[gaps], self._rights[gaps + 1]
         second = np.where(self._is_word[gaps], -1, gaps - 1)  # so that `Dr.` and `Dr` `.` look alike
-        places = [lefts[left - 1], left, second, gaps, gaps + 1, gaps + 2, right, rights[right + 1]]
-        facts = self._rows[np.array(places), : len(_OF_TOKEN)].transpose(0, 2, 1).reshape(-1, len(gaps))
-        facts = np.concatenate([facts, [self.by_rule[gaps], self._spaced[gaps]], *self._around(gaps)])
-        older, later = (
-            templates.features(facts, self.situations[gaps]) for templates in (_TEMPLATES, _LATER_TEMPLATES)
+        places = np.array(
+            [self._lefts[left - 1], left, second, gaps, gaps + 1, gaps + 2, right, self._rights[right + 1]]
         )
+        near = (
+            self._rows[self._in_line(places, gaps), : len(_OF_TOKEN)]
+            .transpose(0, 2, 1)
+            .reshape(len(_PLACES) * len(_OF_TOKEN), len(gaps))
+        )
+        facts = np.concatenate([near, [self.by_rule[gaps], self._spaced[gaps]], *self._around(gaps)])
+        older, later = (own.features(facts, self.situations[gaps]) for own in (_TEMPLATES, _LATER_TEMPLATES))
         return np.concatenate([older, later + 2**FEATURE_BITS])
 
     def _around(self, gaps: Integers) -> tuple[Integers, Integers]:
         """`_AROUND`"""
         nearest = []
-        for flags in self.by_rule, self.kinds != AFTER_WORD:
-            marks = np.concatenate([[-1], flags.nonzero()[0], [len(flags)]])
+        for marks in self._marks:
             nearest += [marks[marks.searchsorted(gaps) - 1], marks[marks.searchsorted(gaps, "right")]]
         places = np.array(nearest)
-        return _DISTANCES.searchsorted(abs(places - gaps)), self._rows[places[1:], _OF_TOKEN.index("trail")]
+        trails = self._rows[self._in_line(places[1:], gaps), _OF_TOKEN.index("trail")]
+        return _DISTANCES.searchsorted(abs(places - gaps)), trails
+
+    def _in_line(self, places: Integers, gaps: Integers) -> Integers:
+        return np.where((self._starts[gaps] <= places) & (places < self._stops[gaps]), places, -1)
+
+
+def rule_ends(lines: Sequence[Sequence[Written]], characters: Characters) -> np.ndarray:
+    """For each token, whether the rules end a sentence after it."""
+    columns = (zip(*line, strict=True) for line in lines)
+    return np.array([end for forms, _, _, spaced in columns for end in ends_by_rule(forms, spaced, characters)], bool)
+
+
+def as_scores(ends: np.ndarray) -> Integers:
+    return np.where(ends, SURE, -SURE)
 
 
 def _last_index(flags: np.ndarray) -> Integers:
@@ -153,7 +157,9 @@ class SentenceModel:
 
     def scores(self, gaps: Gaps) -> Integers:
         """Above 0 where a sentence ends."""
-        scores, learned = gaps.rule_scores, (gaps.situations[:, None] == self.situations).any(1).nonzero()[0]
-        if len(learned):
-            scores[learned] += self.weights.take(gaps.features(learned)).sum(0)
+        scores = as_scores(gaps.by_rule)
+        learned = (gaps.is_inside & (gaps.situations[:, None] == self.situations).any(1)).nonzero()[0]
+        for first in range(0, len(learned), GAPS_TOGETHER):
+            few = learned[first : first + GAPS_TOGETHER]
+            scores[few] += self.weights.take(gaps.features(few)).sum(0)
         return scores

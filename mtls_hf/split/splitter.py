@@ -4,12 +4,11 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
-from itertools import pairwise, repeat
+from itertools import accumulate, pairwise, repeat
 
 import numpy as np
 
 from mtls_hf.errors import warn_once
-from mtls_hf.split.choices import SURE
 from mtls_hf.split.contractions import Contractions, settle
 from mtls_hf.split.doubts import CUT, DOUBTS, ONE_WORD, SENTENCE_END, Cases, Decider, Judge, Reader, decide
 from mtls_hf.split.expansions import Rules, expand, expand_either_apostrophe
@@ -17,8 +16,7 @@ from mtls_hf.split.line_joining import paragraphs_of
 from mtls_hf.split.model import NO_VIEW, SplittingModel
 from mtls_hf.split.passage import Integers
 from mtls_hf.split.saving import Learned, splitter_from_json, splitter_to_json
-from mtls_hf.split.sentence_model import Gaps, SentenceModel, Written
-from mtls_hf.split.sentences import ends_by_rule
+from mtls_hf.split.sentence_model import Gaps, SentenceModel, Written, as_scores, rule_ends
 from mtls_hf.text.characters import Characters, nfc
 from mtls_hf.text.limits import MAX_WORD_CHARACTERS, check_word
 from mtls_hf.text.word_boundaries import (
@@ -123,29 +121,22 @@ class Splitter:
 
     def sentences_of(self, paragraphs: Sequence[str]) -> list[list[list[Token]]]:
         """For each paragraph, the tokens of each sentence. Every line break ends one."""
-        cases = list(map(self._possible_ends, paragraphs, self.split_many(paragraphs)))
+        splits = self.split_many(paragraphs)
+        scores = self._end_scores([line for own in zip(paragraphs, splits, strict=True) for line in _lines(*own)])
+        stops = accumulate(map(len, splits))
+        cases = [
+            Cases(text, tokens, np.arange(len(tokens)), scores[stop - len(tokens) : stop])
+            for text, tokens, stop in zip(paragraphs, splits, stops, strict=True)
+        ]
         return [
-            [[*own.tokens[start:stop]] for start, stop in pairwise([0, *(own.places[is_end] + 1).tolist()])]
-            for own, is_end in zip(cases, decide(SENTENCE_END, cases, self.judges), strict=True)
+            [tokens[start:stop] for start, stop in pairwise([0, *(is_end.nonzero()[0] + 1).tolist()])]
+            for tokens, is_end in zip(splits, decide(SENTENCE_END, cases, self.judges), strict=True)
         ]
 
-    def _possible_ends(self, text: str, tokens: list[Token]) -> Cases:
-        scores = np.full(len(tokens), SURE)
-        if tokens:
-            spaces = [text[token.end : following.start] for token, following in pairwise(tokens)]
-            breaks = [at for at, space in enumerate(spaces, 1) if space not in ("", " ") and _LINE_BREAK.search(space)]
-            forms, spaced = [text[start:end] for start, end, _ in tokens], [*map(bool, spaces), True]
-            firsts, lasts = ([words[side].text for _, _, words in tokens] for side in (0, -1))
-            written = list(zip(*(map(nfc, column) for column in (forms, firsts, lasts)), spaced, strict=True))
-            for start, stop in pairwise([0, *breaks, len(tokens)]):
-                scores[start : stop - 1] = self._end_scores(written[start:stop])
-        return Cases(text, tokens, np.arange(len(tokens)), scores)
-
-    def _end_scores(self, line: list[Written]) -> Integers:
-        if self.sentence_model is None:
-            forms, _, _, spaced = zip(*line, strict=True)
-            return np.where(ends_by_rule(forms, spaced, self.characters)[:-1], SURE, -SURE)
-        return self.sentence_model.scores(Gaps(line, self.characters, self.one_apostrophe))
+    def _end_scores(self, lines: list[list[Written]]) -> Integers:
+        if self.sentence_model is None or not lines:
+            return as_scores(rule_ends(lines, self.characters))
+        return self.sentence_model.scores(Gaps(lines, self.characters, self.one_apostrophe))
 
     def to_json(self) -> str:
         learned = self.sentence_model, self.contractions, self.one_apostrophe, self.deciders
@@ -197,3 +188,14 @@ def _tokens(units: Units, cuts: np.ndarray, expander: Expander | None) -> list[T
             tokens.append(Token(words[0].start, end, tuple(words)))
             words = []
     return tokens
+
+
+def _lines(text: str, tokens: list[Token]) -> list[list[Written]]:
+    if not tokens:
+        return []
+    spaces = [text[token.end : following.start] for token, following in pairwise(tokens)]
+    breaks = [stop for stop, space in enumerate(spaces, 1) if space not in ("", " ") and _LINE_BREAK.search(space)]
+    forms, spaced = [text[start:end] for start, end, _ in tokens], [*map(bool, spaces), True]
+    firsts, lasts = ([words[side].text for _, _, words in tokens] for side in (0, -1))
+    written = list(zip(*(map(nfc, column) for column in (forms, firsts, lasts)), spaced, strict=True))
+    return [written[start:stop] for start, stop in pairwise([0, *breaks, len(tokens)])]

@@ -1,6 +1,7 @@
 """Learns where the training data ends its sentences otherwise than the rules would."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from statistics import median
 from typing import NamedTuple
 
@@ -14,11 +15,13 @@ from mtls_hf.split.sentence_model import (
     AFTER_SIGN,
     AFTER_STOP,
     AFTER_WORD,
+    GAPS_TOGETHER,
     KINDS,
     WEIGHT_COUNT,
     Gaps,
     SentenceModel,
     Written,
+    as_scores,
 )
 from mtls_hf.text.characters import Characters
 from mtls_hf.text.sentence import SurfaceToken
@@ -27,8 +30,8 @@ from mtls_hf.training.splitter.examples import Mask
 from mtls_hf.training.splitter.parts import Part, tokens_of
 
 _C = {AFTER_STOP: 0.2, AFTER_SIGN: 0.1, AFTER_WORD: 0.1}  # the inverse strength of regularisation
-# Ends without a stop are rare, and would be missed too often without a lead.
-_LEAD = {AFTER_STOP: 0, AFTER_SIGN: 0.3, AFTER_WORD: 0.2}
+# Ends would be missed too often without a lead, most of all the rare ones without a stop.
+_LEAD = {AFTER_STOP: 0.15, AFTER_SIGN: 0.3, AFTER_WORD: 0.2}
 # They are learned only if they are this often right on held-out sentences.
 _LEAST_PRECISION = {AFTER_SIGN: 0.4, AFTER_WORD: 0.7}
 _LEAST_PRECISION_FOR_ENTITIES = 0.95  # such corpora are often titles and snippets, which never stood in a row
@@ -55,10 +58,9 @@ def learn_sentence_ends(
 ) -> SentenceModel | None:
     """`known` is changed as little as fits the sentences."""
     lengths = [sum(len(part.words) for part in sentence) for paragraph in paragraphs for sentence in paragraph]
-    found = [cases for paragraph in paragraphs if (cases := _cases(paragraph, characters, one_apostrophe, known))]
-    if not found or median(lengths) < _FEWEST_WORDS:
+    if not lengths or median(lengths) < _FEWEST_WORDS:
         return known
-    cases = _Cases(*map(np.concatenate, zip(*found, strict=True)))
+    cases = _cases(paragraphs, characters, one_apostrophe, known)
     situations = known.situations.tolist() if known else []
     weights = known.weights.copy() if known else np.zeros(WEIGHT_COUNT, np.int16)
     for kind in KINDS:
@@ -71,16 +73,16 @@ def learn_sentence_ends(
 
 
 def _cases(
-    paragraph: list[list[Part]], characters: Characters, one_apostrophe: bool, known: SentenceModel | None
-) -> _Cases | None:
-    sentences = [list(_tokens(parts)) for parts in paragraph]
-    tokens = [token for sentence in sentences for token in sentence]
-    if len(tokens) < 2:
-        return None
-    gaps = Gaps(tokens, characters, one_apostrophe)
-    answers = np.isin(np.arange(1, len(tokens)), np.cumsum(list(map(len, sentences))))
-    features = gaps.features(np.arange(len(answers))).T.astype(np.int32)
-    return _Cases(features, known.scores(gaps) if known else gaps.rule_scores, answers, gaps.situations)
+    paragraphs: Sequence[list[list[Part]]], characters: Characters, one_apostrophe: bool, known: SentenceModel | None
+) -> _Cases:
+    written = [[list(_tokens(parts)) for parts in paragraph] for paragraph in paragraphs]
+    gaps = Gaps([line for own in written if (line := list(chain(*own)))], characters, one_apostrophe)
+    inside = gaps.is_inside.nonzero()[0]
+    answers = np.isin(inside + 1, np.cumsum(list(map(len, chain(*written)))))
+    parts = np.array_split(inside, 1 + len(inside) // GAPS_TOGETHER)
+    features = np.concatenate([gaps.features(few).T.astype(np.int32) for few in parts])
+    scores = known.scores(gaps) if known else as_scores(gaps.by_rule)
+    return _Cases(features, scores[inside], answers, gaps.situations[inside])
 
 
 def _tokens(parts: list[Part]) -> Iterator[Written]:
