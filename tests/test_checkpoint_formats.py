@@ -7,10 +7,10 @@ import pytest
 import torch
 from support import encode
 from transformers import AutoModelForTokenClassification, AutoProcessor, pipeline
+from treebank_support import lemma_by
 
 from mtls_hf import MTLSConfig, Tagger
 from mtls_hf.configuration_mtls import FORMAT_VERSION
-from mtls_hf.text.lemma_rules import RuleTable
 
 CHECKPOINTS = Path(__file__).parent / "checkpoints"
 
@@ -44,7 +44,7 @@ def test_saving_a_released_checkpoint_again_seals_its_rules_and_keeps_its_spelli
     config = MTLSConfig.from_pretrained(tmp_path)
     (head,) = (head for head in config.all_heads if head.name == "lemma")
     assert (config.format_version, config.hides_private_words) == (FORMAT_VERSION, False)
-    assert RuleTable(head.labels).ways_to("Quennevalle", "ANON")[0] == (1,)
+    assert lemma_by(head, "Quennevalle", "ANON") == "ANON"
 
 
 def test_a_released_export_gives_the_predictions_of_its_checkpoint():

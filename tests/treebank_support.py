@@ -2,6 +2,13 @@
 
 import random
 
+import numpy as np
+
+from mtls_hf import Sentence
+from mtls_hf.heads.lemmas import LemmaHead
+from mtls_hf.text.fields import Field
+from mtls_hf.text.lemma_rules import CASINGS
+
 _LETTERS = "бвгдзклмнпрст"
 
 
@@ -43,3 +50,23 @@ def blanked(conllu, columns, in_sentence=lambda number: True):
 
     sentences = enumerate(conllu.split("\n\n"))
     return "\n\n".join("\n".join(line_of(line, number) for line in text.split("\n")) for number, text in sentences)
+
+
+def fitted(*pairs):
+    """A head for the lemmas of these words, which are one sentence."""
+    words, lemmas = map(list, zip(*pairs, strict=True))
+    return LemmaHead(Field("lemma", False)).fitted_to([Sentence(words, lemmas, fields={"lemma": lemmas})])
+
+
+def candidates(head, word):
+    return [rule for rule in head.targets([word], {"lemma": [word]})[0][2:] if rule >= 0]
+
+
+def lemma_by(head, word, lemma):
+    """What the head answers, if its network has learned all that this `lemma` teaches."""
+    casing, count, rule, *_ = head.targets([word], {"lemma": [lemma]})[0]
+    if count < 1 or casing < 0:
+        return None
+    scores = np.zeros((1, len(CASINGS) + len(head.labels)), np.float32)
+    scores[0, [casing, len(CASINGS) + rule]] = 100
+    return head.answer(scores, [[word]]).columns["lemma"][0]

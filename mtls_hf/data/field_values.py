@@ -11,12 +11,11 @@ from mtls_hf.data.detect.names import NO_TAG
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.text.entity_tags import is_outside
 from mtls_hf.text.fields import ALL, CONLLU_COLUMNS, USUAL_FIELDS, are_features, columns_of, plain_name
-from mtls_hf.text.sentence import UNLABELLED, Sentence
+from mtls_hf.text.sentence import NO_VALUE, UNLABELLED, Sentence
 
 Fields = str | Sequence[str]
 Locate = Callable[[int, int], str]  # from the numbers of a sentence and of a word in it
 
-NO_VALUE = "_"  # a label of its own in FEATS and XPOS
 _TAGS, _OTHERS = USUAL_FIELDS[:2], USUAL_FIELDS[2:]  # attributes go between: the first field gives the tags
 _UNLIKELY, _VERY_UNLIKELY, _FEWEST_BARE_SHARE = math.log(0.05), math.log(0.001), 0.02
 

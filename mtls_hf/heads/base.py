@@ -110,6 +110,11 @@ class Head(ABC):
     def _needed_labels(self, sentences: Sequence[Sentence]) -> set[str]:
         return {label for sentence in sentences for label in sentence.fields[self.columns[0]]}
 
+    def labelled_words(self, sentences: Sequence[Sentence]) -> list[tuple[str, str]]:
+        """Each with its value in the first column."""
+        pairs = (pair for one in sentences for pair in zip(one.words, one.fields[self.columns[0]], strict=True))
+        return [(word, value) for word, value in pairs if value != UNLABELLED]
+
     def _label_ids(self, tags: Sequence[str]) -> list[int]:
         ids = {label: index for index, label in enumerate(self.labels)} | {UNLABELLED: IGNORED_LABEL}
         if unknown := [tag for tag in tags if tag not in ids]:
@@ -146,6 +151,10 @@ class Head(ABC):
 
     @abstractmethod
     def answer(self, scores: Scores, sentences: Sentences, with_chances: bool = False) -> Answers: ...
+
+    def answer_after(self, earlier: Columns, scores: Scores, sentences: Sentences, with_chances: bool) -> Answers:
+        """Knowing what the `earlier` heads of its model have answered."""
+        return self.answer(scores, sentences, with_chances)
 
     def spelt(self, columns: Columns) -> list[str]:
         """Each word's whole answer as one text, or `UNLABELLED` if a part of it is missing."""

@@ -6,13 +6,15 @@ from typing import Any
 
 from mtls_hf.heads.base import Head
 from mtls_hf.heads.entities import EntityHead
-from mtls_hf.heads.lemmas import LemmaHead
+from mtls_hf.heads.features import FeatureHead
+from mtls_hf.heads.glosses import GlossHead
+from mtls_hf.heads.lemmas import EditHead, LemmaHead
 from mtls_hf.heads.schemes import has_opening_labels
 from mtls_hf.heads.tags import TagHead
 from mtls_hf.heads.trees import TreeHead
 from mtls_hf.text.fields import Field, decide_field
 
-KINDS: tuple[type[Head], ...] = (TagHead, EntityHead, LemmaHead, TreeHead)
+KINDS: tuple[type[Head], ...] = (TagHead, EntityHead, FeatureHead, GlossHead, EditHead, LemmaHead, TreeHead)
 
 Record = dict[str, Any]
 

@@ -5,23 +5,23 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from mtls_hf.heads.base import IGNORED_LABEL, NEVER, Answers, Columns, Head, Scores, Sentences, blocks, chances_of
+from mtls_hf.text.inner_edits import learn_editor, part_edits
 from mtls_hf.text.lemma_rules import (
     CASINGS,
     MOST_CANDIDATES,
     Rule,
-    RuleTable,
-    learn_hashes,
     learn_rules,
-    lemma_hashes,
     sealed_label,
-    unpack_hashes,
+    small_letters,
 )
+from mtls_hf.text.lemmatiser import Lemmatiser
+from mtls_hf.text.letter_map import LetterMap, learn_letters
 from mtls_hf.text.sentence import UNLABELLED, Sentence
 
 if TYPE_CHECKING:
@@ -30,66 +30,73 @@ if TYPE_CHECKING:
     from mtls_hf.heads.comparison import Comparison, Outcome
     from mtls_hf.model.settings import ModelSettings
 
-# These are part of the saved format.
-_SCORE_PER_LETTER = 0.4  # a rule that matches a whole irregular word starts ahead, since it has few steps to learn in
-_SCORE_IF_KNOWN = 4.0  # for a result that is a lemma of the training data, and again for ending like one
+# A rule that matches a whole irregular word starts ahead, since it has few steps to learn in. Part of the saved format.
+_SCORE_PER_LETTER = 0.4
 
 _HIDDEN = 96
 _CACHED = 2**14
 
 
-class _Lemmatiser:
-    """What is worth remembering of a head's rules, since a config makes its heads anew each time."""
+class _Lemmatiser(Lemmatiser):
+    """What is worth remembering of a head, since a config makes its heads anew each time."""
 
-    def __init__(self, labels: Sequence[str], hashes: str) -> None:
-        self.table, self._known = RuleTable(labels), unpack_hashes(hashes)
-        self.head_starts = np.array([_SCORE_PER_LETTER * rule.matched_letters for rule in self.table.rules], np.float32)
-        self.candidates = lru_cache(_CACHED)(self._candidates)
-        self.bonus, self.lemma = lru_cache(_CACHED)(self._bonus), lru_cache(_CACHED)(self._lemma)
+    def __init__(self, *parts: Any) -> None:
+        super().__init__(*parts)
+        self.head_starts = (_SCORE_PER_LETTER * self.matched_letters.astype(float)).astype(np.float32)
+        self.packed_candidates = lru_cache(_CACHED)(self._packed)
 
-    def _candidates(self, word: str) -> bytes:
-        return np.array(_padded(self.table.find_candidates(word), MOST_CANDIDATES), np.int32).tobytes()
-
-    def _bonus(self, word: str, rule: int) -> float:
-        """Training does without it, since there every right lemma is a known one."""
-        return _SCORE_IF_KNOWN * len(self._known.intersection(lemma_hashes(self._lemma(word, rule, 0))))
-
-    def _lemma(self, word: str, rule: int, casing: int) -> str:
-        return self.table.rules[rule].apply(word, casing)
+    def _packed(self, word: str) -> bytes:
+        return np.array(_padded(self.find_candidates(word), MOST_CANDIDATES), np.int32).tobytes()
 
 
 _lemmatiser = lru_cache(maxsize=4)(_Lemmatiser)
 
 
 @dataclass(eq=False)
-class LemmaHead(Head):
+class EditHead(Head):
     """Its labels are rules. A word's targets are its casing, how many rules are right, and those before the others."""
 
-    kind, fills, label_noun, writes_labels = "lemmas", "lemma", "edit rules", False
+    kind, label_noun, writes_labels = "edits", "edit rules", False
     width = 2 + MOST_CANDIDATES
 
     labels: Sequence[str] = (Rule().label,)
-    hashes: str = ""  # from `learn_hashes`
+    hashes: str = ""  # of the lemmas that it knows
+    letters: Sequence[Any] = ()  # a `LetterMap`
+    editor: Sequence[str] = ()  # from `learn_editor`
 
     def __post_init__(self) -> None:
         self.labels = tuple(map(sealed_label, self.labels))
 
     @property
     def _rules(self) -> _Lemmatiser:
-        return _lemmatiser(self.labels, self.hashes)
+        letters = LetterMap(*self.letters) if self.letters else None
+        return _lemmatiser(self.labels, self.hashes, letters, tuple(self.editor), bool(self.fills))
 
     def _pairs(self, sentences: Sequence[Sentence]) -> list[tuple[str, str]]:
-        pairs = (pair for one in sentences for pair in zip(one.words, one.fields[self.name], strict=True))
-        return [(word, lemma) for word, lemma in pairs if lemma != UNLABELLED]
+        return [pair for one in sentences for pair in _taught(one.words, one.fields[self.name]) if pair[1]]
+
+    def fitted_to(self, sentences: Sequence[Sentence]) -> Self:
+        """Only a new head learns its letters and its editor, since its rules depend on both."""
+        if self.hashes or self.letters or self.labels[1:]:
+            return super().fitted_to(sentences)
+        letters = learn_letters(pairs := set(self._pairs(sentences)))
+        small = [(small_letters(letters.read(word)), small_letters(letters.plain(lemma))) for word, lemma in pairs]
+        cases, rules, editor = part_edits(set(small)), learn_rules(small), []
+        fewer = learn_rules((word, draft) for (word, _), (draft, _) in cases.items())
+        if 2 * len(fewer) <= len(rules):  # or else it errs more than the rules that it spares, as with Greek accents
+            rules, editor = fewer, learn_editor(list(cases.values()))
+        labels = sorted(rule.label for rule in rules)
+        return replace(self, labels=labels, letters=list(letters), editor=editor).with_labels_of(sentences)
 
     def _needed_labels(self, sentences: Sequence[Sentence]) -> set[str]:
         """A second way to a lemma that it can give already would only compete with the trained one."""
-        ways_to = self._rules.table.ways_to
-        return {rule.label for rule in learn_rules([pair for pair in self._pairs(sentences) if not ways_to(*pair)[0]])}
+        rules, pairs = self._rules, self._pairs(sentences)
+        lacking = [pair for pair, (right, _) in zip(pairs, rules.ways(pairs), strict=True) if not right]
+        return {rule.label for rule in learn_rules((rules.read(word), rules.plain(lemma)) for word, lemma in lacking)}
 
     def with_labels_of(self, sentences: Sequence[Sentence]) -> Self:
-        hashes = learn_hashes([lemma for _, lemma in self._pairs(sentences)], self.hashes)
-        return replace(super().with_labels_of(sentences), hashes=hashes)
+        hashes = self._rules.hashes_with({lemma for _, lemma in self._pairs(sentences)})
+        return Head.with_labels_of(replace(self, hashes=hashes), sentences)
 
     def network(self, settings: ModelSettings) -> nn.Module:
         from mtls_hf.heads.networks import Layers, hidden_layer, label_layer
@@ -102,10 +109,9 @@ class LemmaHead(Head):
         )
 
     def targets(self, words: Sequence[str], columns: Columns) -> list[list[int]]:
-        table, rows = self._rules.table, []
-        for word, lemma in zip(words, columns[self.name], strict=True):
-            right, casing = ((), None) if lemma == UNLABELLED else table.ways_to(word, lemma)
-            wrong = [rule for rule in table.candidates(word) if rule not in right]
+        rules, pairs, rows = self._rules, _taught(words, columns[self.name]), []
+        for word, (right, casing) in zip(words, rules.ways(pairs), strict=True):
+            wrong = [rule for rule in rules.candidates(word) if rule not in right]
             row = [IGNORED_LABEL if casing is None else casing, len(right), *right, *wrong] if right else []
             rows.append(_padded(row, self.width))
         return rows
@@ -129,7 +135,7 @@ class LemmaHead(Head):
         return [Rule().label]  # the only rule that fits every word
 
     def handicap(self, label: str, margin: float) -> Sequence[float]:
-        return [margin + 2 * _SCORE_IF_KNOWN + float(self._rules.head_starts[self.labels.index(label)])]
+        return [margin + self._rules.most_bonus + float(self._rules.head_starts[self.labels.index(label)])]
 
     def answer(self, scores: Scores, sentences: Sentences, with_chances: bool = False) -> Answers:
         lemmatiser, all_words = self._rules, list(chain.from_iterable(sentences))
@@ -137,19 +143,27 @@ class LemmaHead(Head):
         chances: list[float] = []
         for block in blocks(0, len(all_words)):
             words, own = all_words[block], scores[block]
-            rules = np.frombuffer(b"".join(map(lemmatiser.candidates, words)), np.int32).reshape(len(words), -1)
+            rules = np.frombuffer(b"".join(map(lemmatiser.packed_candidates, words)), np.int32).reshape(len(words), -1)
             rows, places = (rules >= 0).nonzero()
             fitting, merits = rules[rows, places], np.full(rules.shape, NEVER, np.float32)
             merits[rows, places] = own[rows, len(CASINGS) + fitting] + lemmatiser.head_starts[fitting]
             if not with_chances:  # a bonus is slow to find, and matters only where it could change the order
-                is_near = merits >= merits.max(1, keepdims=True) - 2 * _SCORE_IF_KNOWN
+                least = merits + lemmatiser.least_bonus[rules.clip(min=0)]
+                is_near = merits + lemmatiser.most_bonus >= least.max(1, keepdims=True)
                 rows, places = (is_near & (is_near.sum(1, keepdims=True) > 1)).nonzero()
             cases = map(words.__getitem__, rows.tolist()), rules[rows, places].tolist()
             merits[rows, places] += list(map(lemmatiser.bonus, *cases))
             best, casings = merits.argmax(1), own[:, : len(CASINGS)].argmax(1)
-            lemmas += map(lemmatiser.lemma, words, rules[np.arange(len(words)), best].tolist(), casings.tolist())
+            lemmas += lemmatiser.lemmas(words, rules[np.arange(len(words)), best].tolist(), casings.tolist())
             chances += chances_of(merits, best, self.temperature).tolist() if with_chances else ()
         return Answers({self.name: lemmas}, chances)
+
+    def outcomes(self, comparison: Comparison) -> dict[str, list[Outcome]]:
+        return {self.name: comparison.judged(self)}
+
+
+class LemmaHead(EditHead):
+    kind, fills = "lemmas", "lemma"
 
     def outcomes(self, comparison: Comparison) -> dict[str, list[Outcome]]:
         """Here the shared task counts a word without a label as right."""
@@ -157,6 +171,15 @@ class LemmaHead(Head):
         free = {ours for ours, theirs in comparison.pairs.items() if right[theirs] == UNLABELLED}
         guesses = ["_" if word in free else lemma for word, lemma in enumerate(found)]
         return {"Lemmas": comparison.paired([lemma or "_" for lemma in right], guesses)}
+
+
+def _taught(words: Sequence[str], lemmas: Sequence[str]) -> list[tuple[str, str]]:
+    """Of a word that was typed with a space, the first half has the lemma of the whole. That teaches nothing."""
+    pairs = list(zip(words, lemmas, strict=True))
+    for place, ((word, lemma), (later, its_lemma)) in enumerate(pairwise(pairs)):
+        if lemma and not its_lemma and lemma.lower().startswith((word + later[:2]).lower()):
+            pairs[place] = word, UNLABELLED
+    return pairs
 
 
 def _forward(layers: Any, words: Tensor) -> list[Tensor]:

@@ -93,12 +93,16 @@ def all_answers(
         scores: Sequence[Scores] = (
             score(own) if len(own) <= BLOCK_WORDS else [_ScoresOnDemand(score, own, head) for head in range(len(heads))]
         )
+        found: dict[str, list[str]] = {}
         for head, its_scores in zip(heads, scores, strict=False):
-            columns, chances = head.answer(its_scores, few, with_chances)
+            if head.columns[0] in found:  # stock code can give the first head labels for another's field
+                continue
+            columns, chances = head.answer_after(found, its_scores, few, with_chances)
+            found |= columns
             if with_chances:
                 by_head[head.name] += chances
-            for name, values in columns.items():
-                answers.columns[name] += values
+        for name, values in found.items():
+            answers.columns[name] += values
     return answers
 
 

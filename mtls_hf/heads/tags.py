@@ -22,8 +22,8 @@ _UNIVERSAL_FEATURES = frozenset(
 )
 
 
-class TagHead(Head):
-    kind, is_tag = "tags", True
+class LabelHead(Head):
+    """Its network gives each word a score for each label."""
 
     def network(self, settings: ModelSettings) -> nn.Module:
         from mtls_hf.heads.networks import label_layer
@@ -40,6 +40,16 @@ class TagHead(Head):
         from mtls_hf.heads.networks import summed_loss
 
         return summed_loss(scores.float(), targets[:, 0], label_smoothing=settings.label_smoothing)
+
+    def outcomes(self, comparison: Comparison) -> dict[str, list[Outcome]]:
+        if self.name == "feats":
+            right, found = (list(map(_universal, side)) for side in comparison.column("feats"))
+            return {"UFeats": comparison.paired(right, found)}
+        return {self.name.upper() if self.name in ("upos", "xpos") else self.name: comparison.judged(self)}
+
+
+class TagHead(LabelHead):
+    kind, is_tag = "tags", True
 
     def decode(self, scores: Scores, lengths: Sequence[int]) -> np.ndarray:
         """Each word's index into `labels`."""
@@ -62,12 +72,6 @@ class TagHead(Head):
         weights = np.exp((scores.astype(float) - scores.max(1, keepdims=True)) / self.temperature)
         others = weights * (np.array(given)[:, None] != np.array(self.labels))
         return [self.labels[best] for best in others.argmax(1)], (others.sum(1) / weights.sum(1)).tolist()
-
-    def outcomes(self, comparison: Comparison) -> dict[str, list[Outcome]]:
-        if self.name == "feats":
-            right, found = (list(map(_universal, side)) for side in comparison.column("feats"))
-            return {"UFeats": comparison.paired(right, found)}
-        return {self.name.upper() if self.name in ("upos", "xpos") else self.name: comparison.judged(self)}
 
 
 @lru_cache(maxsize=2**14)

@@ -23,6 +23,7 @@ SHARED_SCRIPTS = frozenset({NO_SCRIPT, "Zinh"})  # Common and Inherited: they be
 
 
 nfc: Callable[[str], str] = partial(unicodedata.normalize, "NFC")
+nfd: Callable[[str], str] = partial(unicodedata.normalize, "NFD")
 
 
 def common_start(first: str, second: str) -> int:

@@ -1,10 +1,9 @@
 """Edit rules that turn a word into its lemma, in any script. How they apply is part of the saved format."""
 
 import json
-import unicodedata
 from base64 import b64decode, b64encode
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import NamedTuple
@@ -12,15 +11,14 @@ from zlib import crc32
 
 import numpy as np
 
-from mtls_hf.text.characters import common_start, nfc
-from mtls_hf.text.privacy import FREQUENT, digest, is_private, outline, seal, unseal
+from mtls_hf.text.characters import common_start, nfc, nfd
+from mtls_hf.text.privacy import FREQUENT, digest, seal, shown_parts, unseal
 
 MOST_CANDIDATES = 48  # for one word; those that match the most letters go first
 CASINGS: tuple[Callable[[str], str], ...] = (str.lower, str, str.capitalize, str.upper)
 _MOST_ADDITIONS = 12  # rules that only add letters fit every word, and would crowd out the others
-_ENDING = 3  # letters
 _FEW_LETTERS, _FIRST_HAN = 3, "\u3400"  # one Han character tells as much as a few letters
-_LONGEST_WORD = 100  # of those that rules are learned from
+LONGEST_WORD = 100  # of those that rules are learned from
 
 
 class Rule(NamedTuple):
@@ -44,7 +42,7 @@ class Rule(NamedTuple):
         return len(self.old_start) + len(self.old_end)
 
     def apply(self, word: str, casing: int) -> str:
-        letters = _nfd(word)
+        letters = nfd(word)
         stem = letters[len(self.old_start) : len(letters) - len(self.old_end)]
         return " ".join(nfc(CASINGS[casing](self.new_start + stem + self.new_end)).split()) or word
 
@@ -59,7 +57,7 @@ class SealedRule:
 
     def apply(self, word: str, casing: int) -> str:
         if self._opened is None:
-            small, (start, end) = _small(word), self.lengths
+            small, (start, end) = small_letters(word), self.lengths
             old_start, old_end = small[:start], small[len(small) - end :]
             new_start, _, new_end = unseal(self._sealed, _key(old_start, old_end)).partition("\0")
             self._opened = Rule(old_start, new_start, old_end, new_end)
@@ -76,12 +74,8 @@ def sealed_label(label: str) -> str:
     return Rule(*json.loads(label)).label if label.startswith("[") else label
 
 
-def _nfd(text: str) -> str:
-    return unicodedata.normalize("NFD", text)
-
-
-def _small(text: str) -> str:
-    return _nfd(text).lower()  # which keeps the length of any text in NFD
+def small_letters(text: str) -> str:
+    return nfd(text).lower()  # which keeps the length of any text in NFD
 
 
 def _ways(word: str, lemma: str) -> list[Rule]:
@@ -95,24 +89,21 @@ def _ways(word: str, lemma: str) -> list[Rule]:
 
 def learn_rules(pairs: Iterable[tuple[str, str]]) -> set[Rule]:
     """For each word and its lemma, the way between them that the most other words share."""
-    distinct = {(_small(word), _small(lemma)) for word, lemma in set(pairs) if len(word + lemma) <= 2 * _LONGEST_WORD}
-    ways = {pair: rules for pair in distinct if pair[0] != pair[1] and (rules := _savable(_ways(*pair), *pair))}
+    seen = Counter((small_letters(w), small_letters(lemma)) for w, lemma in pairs if len(w + lemma) <= 2 * LONGEST_WORD)
+
+    def savable(rules: list[Rule], pair: tuple[str, str]) -> list[Rule]:
+        """Those that hold nothing of a number or an address."""
+        word, lemma = shown_parts(*pair, seen[pair])
+        return [rule for rule in rules if all(map(str.__contains__, (word, lemma, word, lemma), rule))]
+
+    ways = {pair: rules for pair in seen if pair[0] != pair[1] and (rules := savable(_ways(*pair), pair))}
     counts = Counter(rule for rules in ways.values() for rule in rules)
     best = {pair: max(rules, key=lambda rule: (counts[rule], -len("".join(rule)))) for pair, rules in ways.items()}
     additions = sorted({rule for rule in best.values() if not rule.matched_letters}, key=lambda r: (-counts[r], r))
     # These are kept for their own words alone.
     narrowed = {*additions[_MOST_ADDITIONS:], *(r for r in best.values() if counts[r] < FREQUENT and _tells_more(r))}
-    kept = (_savable([Rule("", "", *pair)], *pair) if rule in narrowed else [rule] for pair, rule in best.items())
+    kept = (savable([Rule("", "", *pair)], pair) if rule in narrowed else [rule] for pair, rule in best.items())
     return {Rule()}.union(*kept)
-
-
-def _savable(rules: list[Rule], word: str, lemma: str) -> list[Rule]:
-    """Those that hold nothing of a number or an address."""
-    word, lemma = outline(word), outline(lemma)
-    texts = word, lemma, word, lemma
-    return [
-        rule for rule in rules if all(part in text and "0" not in part for part, text in zip(rule, texts, strict=True))
-    ]
 
 
 def _tells_more(rule: Rule) -> bool:
@@ -122,16 +113,14 @@ def _tells_more(rule: Rule) -> bool:
     return letters > rule.matched_letters + _FEW_LETTERS
 
 
-def lemma_hashes(lemma: str) -> tuple[int, int]:
-    """Of the lemma in small letters, and of its ending."""
-    small = _small(lemma)
-    return crc32(small.encode()), crc32(small[-_ENDING:].encode(), 1)
+def lemma_hashes(lemma: str, endings: Sequence[int] = (3,)) -> list[int]:
+    """Of the lemma in small letters, and of its `endings` of so many letters."""
+    small = small_letters(lemma)
+    return [crc32(small.encode()), *(crc32(small[-size:].encode(), seed) for seed, size in enumerate(endings, 1))]
 
 
-def learn_hashes(lemmas: Iterable[str], known: str = "") -> str:
-    """Those of the lemmas and the `known` ones, packed as text."""
-    new = (number for lemma in set(lemmas) if not is_private(lemma) for number in lemma_hashes(lemma))
-    return b64encode(np.array(sorted(unpack_hashes(known).union(new)), "<u4").tobytes()).decode("ascii")
+def pack_hashes(hashes: Collection[int]) -> str:
+    return b64encode(np.array(sorted(hashes), "<u4").tobytes()).decode("ascii")
 
 
 def unpack_hashes(packed: str) -> frozenset[int]:
@@ -148,21 +137,12 @@ class RuleTable:
             if number != self._unchanged:
                 self._by_digest[rule.digest].append(number)
         self._lengths = sorted({rule.lengths for rule in self.rules}, key=lambda lengths: (-sum(lengths), lengths[1]))
-        self.candidates = lru_cache(maxsize=2**16)(self.find_candidates)
-        self.ways_to = lru_cache(maxsize=2**16)(self._ways_to)
 
-    def find_candidates(self, word: str) -> tuple[int, ...]:
+    def candidates(self, word: str) -> tuple[int, ...]:
         """The rules that fit the word."""
-        small = _small(word)
+        small = small_letters(word)
         found: list[int] = []
         for start, end in self._lengths:
             if start + end <= len(small):
                 found += self._by_digest.get(digest(_key(small[:start], small[len(small) - end :])), ())
         return (self._unchanged, *found[: MOST_CANDIDATES - 1])
-
-    def _ways_to(self, word: str, lemma: str) -> tuple[tuple[int, ...], int | None]:
-        """The word's candidates that give the lemma's letters, and the first casing that gives its capitals."""
-        lemma = nfc(lemma)
-        right = tuple(n for n in self.candidates(word) if self.rules[n].apply(word, 0).lower() == lemma.lower())
-        casings = (c for c in range(len(CASINGS)) if any(self.rules[n].apply(word, c) == lemma for n in right))
-        return right, next(casings, None)

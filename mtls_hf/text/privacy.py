@@ -25,6 +25,9 @@ NUMERAL = (
 )
 NUMERAL_ROW = regex.compile(NUMERAL + "{4,}")  # fewer, as in 一起 or 十二, are a word
 _LETTERS, _CASED_LETTERS = regex.compile(r"[\p{L}\p{M}]+"), regex.compile(r"\p{LC}[\p{LC}\p{M}]*")
+_SECRET = regex.compile(rf"\d\W*\d\W*\d|{NUMERAL}{{4}}|@|://|\w\.\w+/|[/\\]\w+[/\\]")
+_HOMONYM = regex.compile(r"[\p{L}\p{M}]+[-_#]?\d\d?")
+_TONES = regex.compile(r"(?:[\p{L}\p{M}]++[-_#]?\d\d?[-+ ]?)+")
 _NONCE_BYTES = 4
 _TAG_COLUMNS = ("upos", "xpos", "feats", "deprel")
 _FEW_LABELS, _WORDS_PER_LABEL = 20, 4  # a field with more labels, and fewer different words for each, is open-ended
@@ -35,6 +38,11 @@ def is_private(word: str) -> bool:
     return any(map(str.isdigit, word)) or bool(NUMERAL_ROW.search(word) or ADDRESS.search(nfc(word)))
 
 
+def holds_secret(value: str) -> bool:
+    """For a gloss, in which `3SG` is no number and `go.PST` no address."""
+    return bool(_SECRET.search(value))
+
+
 def outline(word: str) -> str:
     """What may be saved of a word: `0000s` of `1990s`, `a@a.a` of an address, `a0a0` of a code, all of any other."""
     if not is_private(word):
@@ -43,6 +51,15 @@ def outline(word: str) -> str:
     if ADDRESS.search(nfc(word)) or len(_CASED_LETTERS.findall(zeroed)) > 1:
         return _LETTERS.sub("a", zeroed)
     return zeroed
+
+
+def shown_parts(word: str, lemma: str, count: int) -> list[str]:
+    """What a rule may hold of a word that had this lemma `count` times: both outlines, without their digits.
+
+    The number of a homonym, as in `lupus1`, is no secret, nor are the tones of a frequent word, as in `ni3hao3`.
+    """
+    shown = _TONES if count >= FREQUENT else None if is_private(word) else _HOMONYM
+    return [text if shown and shown.fullmatch(text) else outline(text).replace("0", "\0") for text in (word, lemma)]
 
 
 def digest(key: str, size: int = 8) -> str:
@@ -65,19 +82,30 @@ def _masked(data: bytes, key: str, nonce: bytes) -> bytes:
     return bytes(map(xor, data, shake_128(nonce + key.encode()).digest(len(data))))
 
 
+def is_open_ended(field: Field, pairs: Collection[tuple[str, str]], known: Collection[str] = ()) -> bool:
+    """From each word and its label: whether new words would keep bringing new labels."""
+    labels = {label for _, label in pairs}
+    is_many = len(labels.union(known)) > _FEW_LABELS and _WORDS_PER_LABEL * len(labels) > len(dict(pairs))
+    return is_many and not has_tags(field)
+
+
+def has_tags(field: Field) -> bool:
+    return field.is_entities or field.conllu_name in _TAG_COLUMNS
+
+
 def withheld_labels(field: Field, labelled: Iterable[tuple[str, str]], known: Collection[str] = ()) -> set[str]:
     """From each word and its label: the labels that a model must not have, since its config would show them.
 
     They are the rare labels of an open-ended field, such as a gloss or a transliteration, and those that repeat a
     number or an address. The labels that the model has already are `known`.
     """
-    if field.is_entities or field.conllu_name in _TAG_COLUMNS:
+    if has_tags(field):
         return set()
     pairs = list(labelled)
     counts, words = Counter(label for _, label in pairs), Counter(label for _, label in set(pairs))
     withheld = {
         label for word, label in set(pairs) if words[label] < FREQUENT and is_private(word) and is_private(label)
     }
-    if len(counts.keys() | known) > _FEW_LABELS and _WORDS_PER_LABEL * len(counts) > len(dict(pairs)):
+    if is_open_ended(field, pairs, known):
         withheld |= {label for label, count in counts.items() if count < FREQUENT}
     return withheld.difference(known)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from mtls_hf.errors import MTLSError, quoted
 
 UNLABELLED = ""  # the tag of a word that is only context: it has no loss and no score
+NO_VALUE = "_"  # a label of its own in FEATS and XPOS
 
 
 class SurfaceToken(NamedTuple):

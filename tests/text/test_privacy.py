@@ -4,9 +4,10 @@ import json
 
 import pytest
 from splitting_support import CHARACTERS
+from treebank_support import candidates, fitted, lemma_by
 
 from mtls_hf.text.fields import Field
-from mtls_hf.text.lemma_rules import Rule, RuleTable, learn_hashes, learn_rules, sealed_label
+from mtls_hf.text.lemma_rules import Rule, RuleTable, learn_rules, sealed_label
 from mtls_hf.text.privacy import digest, is_private, outline, seal, unseal, withheld_labels
 from mtls_hf.text.spelling import spelling_hashes
 
@@ -37,7 +38,7 @@ def test_what_saved_models_were_sealed_with_still_opens():
 @pytest.mark.parametrize("secret", SECRETS)
 def test_a_secret_leaves_no_rule_and_no_hash_of_its_own(secret):
     assert learn_rules([(secret, "zzz"), ("zzz", secret)]) == {Rule()}
-    assert learn_hashes([secret]) == ""
+    assert fitted((secret, secret)).hashes == fitted((SECRETS[secret],) * 2).hashes
     assert (spelling_hashes([secret], CHARACTERS, True) == spelling_hashes([SECRETS[secret]], CHARACTERS)).all()
 
 
@@ -47,9 +48,9 @@ def test_an_ending_is_still_learned_from_a_number():
 
 @pytest.mark.parametrize(("word", "name"), [("Que", "Quennevalle"), ("Bergs", "Berglundsson"), ("王", "王小明")])
 def test_a_name_in_a_lemma_comes_only_from_its_own_word(word, name):
-    table = RuleTable([rule.label for rule in learn_rules([(word, name)])])
-    assert table.ways_to(word, name)[0]
-    assert [len(table.candidates(guess)) for guess in ("", "s", "dogs", "李")] == [1] * 4
+    head = fitted((word, name))
+    assert lemma_by(head, word, name) == name
+    assert [len(candidates(head, guess)) for guess in ("", "s", "dogs", "李")] == [1] * 4
 
 
 def test_the_plain_rules_of_an_older_model_are_sealed():
@@ -66,3 +67,8 @@ def test_only_an_open_ended_field_has_its_rare_labels_withheld():
     labelled, gloss = [*rare, *[("I", "1SG"), ("555-0199", "555-0199")] * 9], Field("Gloss", False)
     assert withheld_labels(gloss, labelled, ["glossa"]) == {"555-0199", *(label for _, label in rare[1:])}
     assert withheld_labels(gloss, rare[:5]) == withheld_labels(Field("xpos", False), labelled) == set()
+
+
+def test_only_new_models_hash_both_apostrophes_alike():
+    hashes = (spelling_hashes(["l’eau", "l'eau"], CHARACTERS, is_new) for is_new in (True, False))
+    assert [(curly == plain).all() for curly, plain in hashes] == [True, False]

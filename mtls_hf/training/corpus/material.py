@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
+_NEEDS_TAGS = "--lexicon teaches a field of tags. Give --train too, with such a field."
+
 
 @dataclass
 class Material:
@@ -74,6 +76,8 @@ def read_material(
             check_holds_tags(sentences[0])
     word_list, invented = ({}, []) if lexicon is None else _listed(lexicon, sentences, names, old, options.seed)
     heads = choose_heads([*sentences, *invented], names, old, column)
+    if word_list and not heads[0].is_tag:
+        raise MTLSError(_NEEDS_TAGS)
     if (is_strict := options.settings.get("strict_entities")) is not None:
         heads[0] = recorded_head(heads[0].record() | {"is_strict": is_strict})
     material = Material(sentences, heads, word_list=word_list, invented=invented)
@@ -90,7 +94,7 @@ def _listed(
     lexicon: PathLike, train: list[Sentence], names: list[str], old: Sequence[Head], seed: int
 ) -> tuple[WordList, list[Sentence]]:
     if any(map(own_head, names[:1])) or (not train and (len(old) > 1 or any(head.fills for head in old))):
-        raise MTLSError("--lexicon teaches a field of tags. Give --train too, with such a field.")
+        raise MTLSError(_NEEDS_TAGS)
     word_list, counts = read_word_list(lexicon), count_tags(train)
     has_entities = old[0].field.is_entities if old else bool(counts) and decide_field(counts).is_entities
     check_word_list(word_list, {*counts, *(old[0].labels if old else ())}, has_entities)

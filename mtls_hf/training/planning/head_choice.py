@@ -1,20 +1,31 @@
 """The heads that a run trains, from the data and from the tagger that it goes on from."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from difflib import SequenceMatcher
 
 from mtls_hf.data.detect.column_choice import is_most
 from mtls_hf.data.detect.names import LabelColumn
 from mtls_hf.evaluation.label_checks import count_tags
 from mtls_hf.heads.base import Head
+from mtls_hf.heads.features import FeatureHead
+from mtls_hf.heads.glosses import GlossHead
 from mtls_hf.heads.kinds import head_records, head_settings, own_head, tag_head
+from mtls_hf.heads.lemmas import EditHead
 from mtls_hf.heads.networks import carry_over
 from mtls_hf.heads.several import for_heads
 from mtls_hf.model.scaled import reset_own_weights
 from mtls_hf.modeling_mtls import MTLSForTokenClassification
-from mtls_hf.text.fields import decide_field
-from mtls_hf.text.sentence import Sentence
+from mtls_hf.text.fields import Field, are_features, decide_field
+from mtls_hf.text.lemma_rules import LONGEST_WORD, small_letters
+from mtls_hf.text.privacy import has_tags, is_open_ended
+from mtls_hf.text.sentence import NO_VALUE, Sentence
+
+_SAMPLE, _ALIKE = (
+    500,
+    0.6,
+)  # how many values are compared with their words, and the share of letters that both must have
 
 
 def choose_heads(
@@ -39,9 +50,32 @@ def _named_head(train: Sequence[Sentence], name: str, old: Head | None) -> Head:
         return old if old and old.kind == own.kind else own
     if old:
         return replace(old, field=old.field._replace(name=name))
-    return tag_head(
-        decide_field(Counter(cell for one in train for cell in one.fields.get(name, ())), name)._replace(name=name)
-    )
+    pairs = [pair for one in train for pair in zip(one.words, one.fields.get(name, ()), strict=False) if pair[1]]
+    field = decide_field(Counter(cell for _, cell in pairs), name)._replace(name=name)
+    if name == "feats" and _are_keyed({cell for _, cell in pairs} - {NO_VALUE}):
+        return FeatureHead(field)
+    return _open_head(field, pairs) or tag_head(field)
+
+
+def _are_keyed(cells: Collection[str]) -> bool:
+    """Whether they are features that have each key once."""
+    return are_features(cells) and all(len({f.split("=")[0] for f in c.split("|")}) == c.count("=") for c in cells)
+
+
+def _open_head(field: Field, pairs: Sequence[tuple[str, str]]) -> Head | None:
+    """For an attribute whose values are no closed set: edits if most are spelt like their words, else glosses."""
+    if has_tags(field):
+        return None
+    distinct = sorted(set(pairs))
+    sample = distinct[:: 1 + len(distinct) // _SAMPLE]
+    likeness = (SequenceMatcher(None, _bare_letters(word), _bare_letters(value)).ratio() for word, value in sample)
+    if 2 * sum(share > _ALIKE for share in likeness) > len(sample):
+        return EditHead(field)
+    return GlossHead(field) if is_open_ended(field, distinct) else None
+
+
+def _bare_letters(text: str) -> str:
+    return "".join(filter(str.isalnum, small_letters(text[:LONGEST_WORD])))
 
 
 def _head_of_tags(train: Sequence[Sentence], old_heads: Sequence[Head], column: LabelColumn) -> Head:
@@ -53,7 +87,9 @@ def _head_of_tags(train: Sequence[Sentence], old_heads: Sequence[Head], column: 
         # A few new labels make no new task.
         if not column and is_most(counts, old.labels) and (old.field.is_entities or not field.is_entities):
             return old
-    return tag_head(field)
+    pairs = [pair for one in train for pair in zip(one.words, one.tags, strict=True) if pair[1]]
+    is_attribute = bool(train[0].surface) and field.name == field.conllu_name
+    return (is_attribute and _open_head(field, pairs)) or tag_head(field)
 
 
 def is_same_task(old: Sequence[Head], heads: Sequence[Head]) -> bool:
@@ -74,5 +110,5 @@ def grow_heads(
     for number, (name, head) in enumerate(by_field(heads).items()):
         reset_own_weights(network := model.head_networks[number].to(model.mtls.device))
         old = old_heads[0] if len(old_heads) == len(heads) == 1 else sources.get(name)
-        if old and old.fills == head.fills:
+        if old and (old.kind == head.kind or (old.is_tag and head.is_tag)):
             carry_over(old, networks[old], head, network, margin, likes[number] if likes else {})

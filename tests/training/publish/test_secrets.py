@@ -5,7 +5,7 @@ import unicodedata
 
 import pytest
 from support import SMALL_CONTEXT
-from treebank_support import invented_treebank
+from treebank_support import invented_treebank, lemma_by
 
 import mtls_hf
 from mtls_hf.evaluation.lookup import Lookup
@@ -66,5 +66,5 @@ def test_no_hash_tells_a_number_or_an_address_from_another_of_its_outline(folder
 
 def test_a_rare_name_still_has_its_lemma_and_its_words(folder):
     tagger = mtls_hf.Tagger.from_pretrained(folder, onnx=False)
-    assert all(RuleTable(tagger.heads[-1].labels).ways_to(*pair)[0] for pair in NAMES.items())
+    assert {word: lemma_by(tagger.heads[-1], word, lemma) for word, lemma in NAMES.items()} == NAMES
     assert [word.text for word in tagger.splitter.split(CONTRACTED[0])[0].words] == list(CONTRACTED[1:])
