@@ -85,7 +85,9 @@ class Lemmatiser:
         return [ways[pair] for pair in pairs]
 
     def _find_draft(self, word: str, rule: int, casing: int) -> str:
-        return self.table.rules[rule].apply(self.read(word), casing)
+        draft = self.table.rules[rule].apply(word := self.read(word), casing)
+        # A rule that leaves no letter gives the word back, which once kept its capitals.
+        return nfc(CASINGS[casing](word)) if self._letters and draft is word else draft
 
     def _finish(self, drafts: Iterable[str]) -> Iterable[str]:
         """With the edits inside. A lemma of the training data needs none."""
