@@ -112,3 +112,9 @@ def test_the_first_half_of_a_word_with_a_space_teaches_no_lemma():
     assert len(head.labels) == 2
     targets = head.targets(["foot", "balls", "feet"], {"lemma": ["football", "", "foot"]})
     assert [row[1] > 0 for row in targets] == [False, False, True]
+
+
+def test_a_rule_that_leaves_no_letter_still_follows_the_casing():
+    head = fitted(("cats", "cat"))
+    scores = np.array([[9, 0, 0, 0, *(99 * (label != Rule().label) for label in head.labels)]], np.float32)
+    assert head.answer(scores, [["S"]]).columns["lemma"] == ["s"]

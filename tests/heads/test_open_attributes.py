@@ -66,10 +66,18 @@ def test_a_blank_gloss_is_not_written(cli, folder, tmp_path):
     assert status == 0 and ["B=" in line for line in output.splitlines() if "\t" in line] == [False, True]
 
 
-def test_corrections_of_a_split_and_of_a_gloss_are_learned(folder, tmp_path):
+def test_corrections_of_glosses_are_learned(folder, tmp_path):
     words = mtls_hf.read_labelled(folder / "train.conllu")[0].words
     (before,) = Tagger.from_pretrained(folder / "model").annotate([words])
     corrected = Sentence(words, before.tags, fields=copy.deepcopy(before.fields))
-    corrected.fields["A"][2], corrected.fields["B"][0] = words[2], "3SG.go"
+    corrected.fields["B"][:2] = "3SG.go", "run.PST"
     mtls_hf.finetune(model=folder / "model", train=[corrected], output=tmp_path)
     assert Tagger.from_pretrained(tmp_path).annotate([words])[0].fields == corrected.fields
+
+
+@pytest.mark.parametrize(("column", "kind"), [("A", "edits"), ("B", "glosses")])
+def test_an_attribute_that_is_the_only_column_is_learned_the_same_way(folder, tmp_path, column, kind):
+    files = {"train": folder / "train.conllu", "dev": folder / "test.conllu", "output": tmp_path}
+    record = mtls_hf.finetune(**files, label_column=column, fast=True, max_steps=1, **SMALL_CONTEXT)
+    assert Tagger.from_pretrained(tmp_path).head.kind == kind
+    assert mtls_hf.evaluate(tmp_path, files["dev"])["scores"] == record["scores"] == {column: record["score"]}
