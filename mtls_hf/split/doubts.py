@@ -10,7 +10,7 @@ import numpy as np
 
 from mtls_hf.split.choices import SURE
 from mtls_hf.split.passage import Integers
-from mtls_hf.text.word_boundaries import Token
+from mtls_hf.text.word_boundaries import Token, with_plain_apostrophes
 
 CUT, ONE_WORD, SENTENCE_END = "cut", "one_word", "sentence_end"
 # A score this far from zero stands. Each gap may end a sentence, so a wider doubt there would read nearly all text.
@@ -77,7 +77,8 @@ def excerpts_of(cases: Cases) -> Iterator[Excerpt]:
     for stop, last in enumerate(places, 1):
         if stop == len(places) or places[stop] > min(last, places[start] + _LONGEST_EXCERPT - 4 * _REACH) + 2 * _REACH:
             first = max(0, places[start] + 1 - _REACH)
-            words = [cases.text[token.start : token.end] for token in cases.tokens[first : last + 1 + _REACH]]
+            tokens = cases.tokens[first : last + 1 + _REACH]
+            words = [with_plain_apostrophes(cases.text[token.start : token.end]) for token in tokens]
             yield Excerpt(words, cases.places[start:stop] - first, cases.scores[start:stop])
             start = stop
 

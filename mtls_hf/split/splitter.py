@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from itertools import accumulate, pairwise, repeat
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -38,6 +39,7 @@ _NOT_LEARNED = 2**40  # as the score of a cut
 _LINE_BREAK = re.compile(r"[\n\v\f\r\x1c-\x1e\x85\u2028\u2029]")
 
 Expander = Callable[[str, bool, bool], list[str]]
+_EXPANDERS: "WeakKeyDictionary[Splitter, Expander]" = WeakKeyDictionary()  # weak, since a judge holds a whole model
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,12 +164,12 @@ def _is_unspaced_letter(form: str, characters: Characters) -> bool:
     return form[0].isalpha() and is_unspaced(form[0], characters)
 
 
-@lru_cache(maxsize=4)
 def _expander(splitter: Splitter) -> Expander:
     """Not an attribute, since a splitter is pickled and fingerprinted."""
-    return lru_cache(maxsize=2**14)(
-        partial(expand_either_apostrophe if splitter.one_apostrophe else expand, splitter.rules)
-    )
+    if splitter not in _EXPANDERS:
+        rewrite = partial(expand_either_apostrophe if splitter.one_apostrophe else expand, splitter.rules)
+        _EXPANDERS[splitter] = lru_cache(maxsize=2**14)(rewrite)
+    return _EXPANDERS[splitter]
 
 
 def _tokens(units: Units, cuts: np.ndarray, expander: Expander | None) -> list[Token]:

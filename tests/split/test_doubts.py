@@ -80,8 +80,8 @@ def test_a_backbone_that_does_not_help_or_has_another_width_is_not_read():
 def test_only_the_words_around_a_doubt_are_read():
     read = []
     splitter = learned(ONE_WORD).with_backbone(lambda passages: read.extend(passages) or knowing(passages), WIDTH)
-    splitter.sentences("\n".join(["a " * 50, "b " * 50 + "nos " + "c " * 50, "nos " * 500]))
-    assert read[0] == [*"bbbbb", "nos", *"cccccc"]
+    splitter.sentences("\n".join(["a " * 50, "b " * 50 + "nos ’ " + "c " * 50, "nos " * 500]))
+    assert read[0] == [*"bbbbb", "nos", *"'ccccc"]
     assert max(map(len, read)) <= 64
 
 

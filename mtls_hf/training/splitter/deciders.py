@@ -1,5 +1,6 @@
 """Learns to settle a splitter's doubts from a backbone's states."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -27,6 +28,8 @@ from mtls_hf.training.splitter.examples import Mask
 from mtls_hf.training.splitter.learning import train_splitter
 from mtls_hf.training.splitter.parts import Part, read_parts
 
+logger = logging.getLogger(__name__)
+
 MOST_READ_WORDS = 15_000  # for each question. It bounds the time, and more gain little
 _FOLDS = 3
 _FEW_SENTENCES = 100  # so few only correct the deciders that there are
@@ -51,6 +54,7 @@ def learn_deciders(sentences: Sequence[Sentence], splitter: Splitter, known: Spl
         found = {question: found[question] for question in splitter.deciders}
         _add_doubts(found, splitter, sentences)
     else:  # a splitter has too few doubts about the sentences that it has learned from
+        logger.info("Trying whether the backbone helps to split raw text.")
         for start, stop in ((size * fold // _FOLDS, size * (fold + 1) // _FOLDS) for fold in range(_FOLDS)):
             if all(doubts.words < MOST_READ_WORDS for doubts in found.values()):
                 others = [*sentences[:start], *sentences[stop:]]
