@@ -25,9 +25,9 @@ if TYPE_CHECKING:
 
 # These are part of the saved format.
 _SINGLE = "+"  # opens the label of one feature, in any combination
-_LEAD_IF_NEW = 4.0  # by which the keys must prefer a new combination to the best known one
+_LEAD_IF_NEW = 7.0  # by which the keys must prefer a new combination to the best known one
 
-_KEY_LOSS = 0.2
+_KEY_LOSS = 0.03  # Adam trains the keys' own rows as fast at any weight, and a higher one harms the word vectors
 
 
 class _Inventory:
@@ -54,10 +54,11 @@ class _Inventory:
 
         pairs = [entry.split("\t") for entry in seen]
         self.tags = {tag: row for row, tag in enumerate(sorted({tag for tag, _ in pairs} - {UNLABELLED}))}
-        self.suits = np.zeros((len(self.tags) + 1, len(cells)), bool)  # the last row is for any other part of speech
+        is_seen = np.zeros((len(self.tags) + 1, len(cells)), bool)  # the last row is for any other part of speech
         for tag, cell in pairs:
-            self.suits[[self.tags[tag], -1] if tag else slice(None), cells[cell]] = True
-        self.has_key = self.suits @ (self.chosen > 0)  # [tags, keys]
+            is_seen[[self.tags[tag], -1] if tag else slice(None), cells[cell]] = True
+        self.has_key = is_seen @ (self.chosen > 0)  # [tags, keys]
+        self.suits = ~(~self.has_key @ (self.chosen > 0).T)  # [tags, combinations]
 
     def _parsed(self, cell: str) -> list[int]:
         """Its option for each key."""
@@ -129,18 +130,21 @@ class FeatureHead(LabelHead):
         return self.answer_after({}, scores, sentences, with_chances)
 
     def answer_after(self, earlier: Columns, scores: Scores, sentences: Sentences, with_chances: bool) -> Answers:
-        """The best of the combinations that the word's part of speech has had, or a far better one of its keys."""
+        """The best known combination of the keys that the word's part of speech has had, or a far better new one."""
         keys, cells, chances = self._keys, list[str](), []
         all_tags = np.array([keys.tags.get(tag, -1) for tag in earlier.get("upos", [UNLABELLED] * len(scores))])
         for block in blocks(0, len(scores)):
             tags, own = all_tags[block], scores[block]
             logits = np.where(keys.table < 0, np.float32(NEVER), own[:, keys.table])  # [words, keys, options]
-            known = keys.chosen[np.where(keys.suits[tags], own[:, keys.sets], NEVER).argmax(1)]
-            free = logits.argmax(2) * keys.has_key[tags]
+            by_set = np.where(keys.suits[tags], own[:, keys.sets], NEVER)
+            known, free = keys.chosen[by_set.argmax(1)], logits.argmax(2) * keys.has_key[tags]
             merits = np.take_along_axis(logits, np.stack([free, known], axis=2), 2).sum(1)
-            best = np.where(merits[:, :1] > merits[:, 1:] + _LEAD_IF_NEW, free, known)
+            is_new = merits[:, 0] > merits[:, 1] + _LEAD_IF_NEW
+            is_new[is_new] = [keys.spelt(tuple(row)) not in keys.cells for row in free[is_new].tolist()]
+            best = np.where(is_new[:, None], free, known)
             cells += map(keys.spelt, map(tuple, best.tolist()))
             if with_chances:
-                by_key = chances_of(logits.reshape(best.size, -1), best.ravel(), self.temperature)
-                chances += by_key.reshape(best.shape).prod(1).tolist()
+                by_key = chances_of(logits.reshape(best.size, -1), best.ravel(), self.temperature).reshape(best.shape)
+                whole = chances_of(own[:, keys.sets], by_set.argmax(1), self.temperature)
+                chances += np.where(is_new, by_key.prod(1) * (1 - whole), whole).tolist()
         return Answers({self.name: cells}, chances)

@@ -43,14 +43,14 @@ def test_features_are_chosen_key_by_key_and_suit_the_part_of_speech(tag, liked, 
     assert all_answers(heads, lambda _: scores, [0], [["x"]]).columns == {"upos": [tag], "feats": [features]}
 
 
-def test_the_chance_and_the_loss_of_features_are_those_of_all_keys():
+def test_the_loss_counts_the_combination_and_each_key():
     head = heads_for(SEEN)[1]
     scores = scores_for(head, {"Case=Nom": np.log(3), "Number=Sing": np.log(4), SEEN[0][1]: 0})
     columns, chances = head.answer(scores, [["x"]], with_chances=True)
-    assert (columns["feats"], chances) == (["Case=Nom|Number=Sing"], [pytest.approx(3 / 4 * 4 / 5)])
+    assert (columns["feats"], chances) == (["Case=Nom|Number=Sing"], [pytest.approx(0.5)])
     targets = torch.tensor(head.targets(["x", "y"], {"feats": [*columns["feats"], ""]}))
     loss = head.loss(torch.tensor(scores).repeat(2, 1), targets, [2], SimpleNamespace(label_smoothing=0))
-    assert loss.item() == pytest.approx(-np.log(0.5) - 0.2 * np.log(0.6))
+    assert loss.item() == pytest.approx(-np.log(0.5) - 0.03 * np.log(0.6))
     assert head.targets(["x"], {"feats": ["Case=Acc|Number=Plur"]}) == [[-100, 1, 1, 0]]
     with pytest.raises(MTLSError, match="no feature 'Case=Voc'"):
         head.targets(["x"], {"feats": ["Case=Voc|Number=Sing"]})
