@@ -29,6 +29,7 @@ Words = Sequence[Sequence[str]]
 class Choice(NamedTuple):
     backbone: KnownBackbone | None
     reason: str
+    opened: Backbone | None = None  # if it was tried
 
 
 def has_script(backbone: KnownBackbone, sentences: Words) -> bool:
@@ -51,9 +52,10 @@ def choose_backbone(
             f"{usable[0].title} has the script, so it is used. There are too few labels to test it.",
         )
     spelling, gains = _spelling_likeness(sentences), {}
+    opened = {known: fetched(known, OFFLINE, **hub_options) for known in usable}
     alone, shuffled = _error(spelling, given), torch.randperm(len(given), generator=torch.Generator().manual_seed(0))
-    for known in usable:
-        states = _state_likeness(fetched(known, OFFLINE, **hub_options), sentences)
+    for known, backbone in opened.items():
+        states = _state_likeness(backbone, sentences)
         # Where spelling tells little, even the wrong words' vectors help, by making the tagger less sure.
         right, wrong = (_error((spelling + own) / 2, given) for own in (states, states[shuffled][:, shuffled]))
         gains[known] = 1 - right / min(alone, wrong)
@@ -62,7 +64,7 @@ def choose_backbone(
     test = f"on a sample of your labels, it lowers a simple tagger's error by {max(0, gains[best]):.0%}{others}"
     if gains[best] < _LEAST_GAIN:
         return Choice(None, f"No backbone is used, since {best.title} knows too little of this language: {test}.")
-    return Choice(best, f"{best.title} is used, frozen, since it knows this language: {test}.")
+    return Choice(best, f"{best.title} is used, frozen, since it knows this language: {test}.", opened[best])
 
 
 def _error(likeness: Tensor, labels: list[str]) -> float:

@@ -72,18 +72,15 @@ class TrimmedBackbone(Backbone):
         model = super().load_model(auto_class)
         table = model.get_input_embeddings().weight
         for weight in {*model.parameters()} - {table}:
-            weight.data = weight.data.half().float()
+            weight.data = weight.data.half()
         table.data = rounded_rows(table.data, self._rows, len(self._rows))
-        return model
+        return model.float()  # only now, when the whole table's file is no longer held
 
 
 def rounded_rows(table: torch.Tensor, rows: list[int], pieces: int) -> torch.Tensor:
     """For a vocabulary of so many `pieces`. A large one has 8 bits a number, which changes a vector by under 3 %."""
     kind = torch.float8_e4m3fn if pieces > _MOST_PIECES_IN_HALF else torch.float16
-    taken = table[rows]
-    for part in taken.split(10_000):  # so that no second copy is held
-        part.copy_(part.to(kind))
-    return taken
+    return torch.cat([table[part].to(kind) for part in torch.tensor(rows, dtype=torch.long).split(10_000)])
 
 
 def trimmed_for(backbone: Backbone, sentences: Iterable[Sequence[str]]) -> Backbone:

@@ -66,7 +66,7 @@ def inspect(
         raise MTLSError("none of the files has words that can be read.")
     choice = _advice(first, file, format, label_column) if is_advice_wanted else None
     if choice and choice.backbone:
-        processor = speller = MTLSTokenizer.from_backbone(Backbone.pinned(choice.backbone), "frozen")
+        processor = speller = MTLSTokenizer.from_backbone(choice.opened or Backbone.pinned(choice.backbone), "frozen")
     counts = Counter(nfc(word) for sentence in chain(first, sentences) for word in sentence)
 
     tokenizer, scripts = speller.word_tokenizer, {word: _script(word, processor) for word in counts}

@@ -110,9 +110,9 @@ def picked_start(preset: str, material: Material, options: Options) -> BackboneS
     elif preset == "frozen":
         hub_options = take_hub_options(dict(options.settings))
         choice = choose_for(material.train, material.heads[0].writes_labels, options.compare_backbones, **hub_options)
-        backbone = choice.backbone and trimmed_for(
-            fetched(choice.backbone, OFFLINE, **hub_options), material.all_words()
-        )
+        if choice.backbone:
+            whole = choice.opened or fetched(choice.backbone, OFFLINE, **hub_options)
+            backbone = trimmed_for(whole, material.all_words())
         reason = choice.reason
     material.remarks.insert(0, reason)
     return BackboneStart(backbone, preset, material, options)
