@@ -29,7 +29,7 @@ DISTANCE_EDGES = (-20, -10, -6, -4, -3, -2, -1, 0, 1, 2, 3, 4, 5, 7, 11, 21)
 DISTANCES = len(DISTANCE_EDGES) + 1
 _HIDDEN = 96
 _HIDDEN_PARTS = [ARC_WIDTH, ARC_WIDTH, _HIDDEN, _HIDDEN]
-_DROPOUT = 0.2
+_DROPOUT = 0.33
 
 
 class Roles(NamedTuple):

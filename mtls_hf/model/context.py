@@ -14,6 +14,7 @@ from mtls_hf.model.word_layout import WordLayout
 from mtls_hf.text.spelling import HASHES_PER_WORD
 
 _HASH_DROPOUT = 0.4
+_STATE_DROPOUT = 0.3  # of a frozen backbone's features, which have none of their own
 _INPUT_DROPOUT = 0.2  # of a whole input for a word, so that each must learn to do without the others
 
 
@@ -94,6 +95,7 @@ class Context(nn.Module):
         self.backwards = nn.ModuleList(OneWayLSTM(size, settings) for size in inputs)
         self.skip = ScaledLinear(width, settings.output_size, scale) if inputs else nn.Identity()
         self.dropout = nn.Dropout(settings.context_dropout)
+        self.state_dropout = _STATE_DROPOUT * bool(settings.context_dropout and settings.freeze_backbone)
         self.input_dropout = _INPUT_DROPOUT * bool(settings.context_dropout)
 
     def leave_to_spelling(self) -> list[nn.Parameter]:
@@ -109,6 +111,8 @@ class Context(nn.Module):
         if self.spelling is not None:
             parts.append(self.spelling(hashes, layout))
         if self.backbone is not None and states is not None:
+            if self.training and self.state_dropout:  # `F.dropout` draws its numbers several times as slowly on a CPU
+                states = states * (torch.rand_like(states) > self.state_dropout) / (1 - self.state_dropout)
             parts.append(self.backbone(states))
         words = torch.stack([_drop_whole(part, self.input_dropout, self.training) for part in parts]).sum(0)
         pairs = zip(self.forwards, self.backwards, strict=True)

@@ -24,7 +24,6 @@ from mtls_hf.training.engine.run_folder import RunFolder
 logger = logging.getLogger(__name__)
 
 WARM_UP_SHARE = 0.1
-WEIGHT_DECAY = 0.05
 CHECKPOINTS = 8  # a run scores dev and saves its model at this many evenly spaced steps
 FEWEST_STEPS_BETWEEN_CHECKPOINTS = 10
 CURVE_POINTS = 50
@@ -64,6 +63,7 @@ class Job:
     score_items: int | None = None  # if set, a later checkpoint wins unless it is worse beyond chance on so many
     is_small: bool = False  # it runs no layer of a backbone
     max_gradient_norm: float = 1.0
+    weight_decay: float = 0.05
     rate_shares: dict[nn.Parameter, float] = field(default_factory=dict)  # of `learning_rate`; 1 for all others
     betas: tuple[float, float] = (0.9, 0.999)
     prefers_last: bool = False  # over a better one, unless it is clearly worse than the start
@@ -203,7 +203,7 @@ def prepare(job: Job, accelerator: Accelerator) -> tuple[nn.Module, Any]:
     job.module.to(accelerator.device)
     kinds: dict[tuple[float, float], list[nn.Parameter]] = {}
     for parameter in job.parameters:
-        kind = WEIGHT_DECAY * (parameter.ndim > 1), job.rate_shares.get(parameter, 1.0)
+        kind = job.weight_decay * (parameter.ndim > 1), job.rate_shares.get(parameter, 1.0)
         kinds.setdefault(kind, []).append(parameter)
     groups = [{"params": them, "weight_decay": decay, "rate_share": share} for (decay, share), them in kinds.items()]
     module, optimizer = accelerator.prepare(

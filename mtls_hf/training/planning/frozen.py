@@ -43,6 +43,7 @@ class FrozenPlanner(Planner):
             early=early,
             late=late,
             ends_when_converged=may_end_early and is_judged,
+            is_further=not self.is_new,
             learns_from_text=material.text is not None and material.heads[0].is_tag,
         )
         stages: list[Stage] = [stage, *self._tuning(layers, is_judged)]

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 _CONTEXT_BETAS = 0.9, 0.98  # most rows of the spelling table get a gradient only now and then
 _NEW_LABEL_MARGIN = 1.0
+_REMEMBERED_EPOCHS, _FEWEST_REMEMBERED_STEPS = 10, 400  # after which weight decay leaves about a third of a weight
 
 
 @dataclass(frozen=True)
@@ -128,6 +129,7 @@ class ContextStage(Stage):
 
     ends_when_converged: bool
     learns_from_text: bool
+    is_further: bool  # the context is trained already
 
     def schedule(self, run: Run) -> Schedule:
         schedule, sentences = super().schedule(run), [example.words for example in self.examples]
@@ -141,7 +143,11 @@ class ContextStage(Stage):
     def job(self, run: Run) -> Job:
         judged = totals(Comparison(run.tagger.heads, run.dev_sample, run.dev_sample).main)[1]
         fewest = max(self.steps_per_epoch, self.recipe.steps // 2) if self.ends_when_converged else None
-        return replace(super().job(run), score_items=judged, fewest_steps=fewest)
+        job = replace(super().job(run), score_items=judged, fewest_steps=fewest)
+        if self.is_further:  # it must not forget what these examples do not repeat
+            return job
+        memory = max(_FEWEST_REMEMBERED_STEPS, _REMEMBERED_EPOCHS * self.steps_per_epoch)
+        return replace(job, weight_decay=1 / (job.learning_rate * memory))
 
     def describe(self, layers: int) -> str:
         over = f" over {layers} frozen layers" * bool(layers)
