@@ -26,13 +26,14 @@ class SpellingEmbedding(RateScaled):
     def __init__(self, settings: ModelSettings) -> None:
         super().__init__(settings.spelling_rate_scale)
         self.table = nn.Parameter(torch.empty(settings.spelling_rows, settings.spelling_width))
+        self.first_spread = 0.05 / self.rate_scale  # small, since an unseen word's rows stay so
         self.use_word_pairs = settings.use_word_pairs
         width = (HASHES_PER_WORD + 2 * self.use_word_pairs) * settings.spelling_width
         self.project = ScaledLinear(width, settings.word_width, settings.context_rate_scale)
         self.hash_dropout = _HASH_DROPOUT * bool(settings.context_dropout)
 
     def reset_parameters(self) -> None:
-        initialization.normal_(self.table, std=0.05 / self.rate_scale)  # small, since an unseen word's rows stay so
+        initialization.normal_(self.table, std=self.first_spread)
 
     def forward(self, hashes: Tensor, layout: WordLayout) -> Tensor:  # [words, hashes] -> [words, word_width]
         if self.use_word_pairs:

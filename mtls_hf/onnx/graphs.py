@@ -33,10 +33,8 @@ def prepare_weights(model: MTLSForTokenClassification) -> None:
             module.forward = partial(_all_experts, module)  # type: ignore[method-assign]
     table = model.get_input_embeddings()
     if (narrow := narrowest(table.weight.data)).itemsize == 1:  # ONNX Runtime cannot look up 8-bit floats
-        table.weight.data, values = (
-            narrow.view(torch.uint8),
-            torch.arange(256, dtype=torch.uint8).view(narrow.dtype).float(),
-        )
+        table.weight.data = narrow.view(torch.uint8)
+        values = torch.arange(256, dtype=torch.uint8).view(narrow.dtype).float()
         table.register_forward_hook(lambda _, ids, rows: values[rows.long()])
     elif narrow.itemsize == 2:
         table.half().register_forward_hook(lambda _, ids, rows: rows.float())

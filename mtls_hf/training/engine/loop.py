@@ -33,6 +33,8 @@ COOL_DOWN_SHARE = 0.1  # of the planned steps, in which the rate of a converged 
 TRAINED_RATE_SHARE = 0.2  # for the weights that a first stage has trained
 MOST_LOST_POINTS = 0.3  # of the dev score that a tagger started with
 
+_CARRIED_ON = "start_score", "best_score", "has_saved", "seconds"  # from one job's progress to the next
+
 Batch = dict[str, Any]
 
 
@@ -81,6 +83,7 @@ class Progress:
     probed: list[float] = field(default_factory=list)
     start_score: float = -math.inf
     done_step: int | None = None
+    has_saved: bool = False  # in this job or an earlier one
     best_step: int = 0
     best_score: float | None = None
     seconds: float = 0.0
@@ -138,9 +141,7 @@ def train(
             trained = dict.fromkeys(jobs[number - 1].parameters, TRAINED_RATE_SHARE)
             job = replace(job, rate_shares=job.rate_shares | trained)
         if number > first:  # what the last job made is kept, if it stays the best
-            progress = Progress(
-                start_score=progress.start_score, best_score=progress.best_score, seconds=progress.seconds
-            )
+            progress = Progress(**{name: getattr(progress, name) for name in _CARRIED_ON})
             _add_point(progress, accelerator, dev=_keep_if_best(job, progress))
         progress = _run(job, progress, folder, accelerator, is_resumed=job.name == resumed)
     progress.hardware = describe_hardware(accelerator, jobs[-1].is_small)
@@ -263,6 +264,7 @@ def _keep_if_best(job: Job, progress: Progress) -> float | None:
         progress.best_step = progress.step
         if job.save_model:
             job.save_model()
+            progress.has_saved = True
     return score
 
 

@@ -37,11 +37,11 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-_INVENTED_WORDS, _MOST_INVENTED_SETS = 3000, 6
+_INVENTED_WORDS, _MOST_INVENTED_SETS, _FEWEST_WORDS_IN_A_SET = 3000, 6, 100
 _CORRECTED_WORD_REPEATS = 4  # in invented sentences, since those words move most
 _PATIENT_STEPS = 30  # if most mistakes remain after these, the tagger is held less firmly
 _NEW_LABEL_MARGIN = 6.0  # so wide that only words much like the corrected ones come to cross it
-_NEW_LABEL_FREEDOM = 0.1
+_NEW_LABEL_FREEDOM, _VARIED_SHARE = 0.3, 0.7
 _WORDS_TO_GENERALISE = 3  # so many corrected words must share an ending, for its row to move freely
 _SURE = 0.95
 _SURE_ENOUGH = 0.7  # a correction with this score is pushed no further
@@ -134,12 +134,20 @@ class _Corrections:
         self._best = [weight.detach().clone() for weight in self.freedom]
         self._has_new_labels = any(a.labels != b.labels for a, b in zip(run.old_heads, self.heads, strict=True))
         self._groups, self._real = self._prepare(self._answers, [~own for own in self.mistakes])
-        sets = min(_MOST_INVENTED_SETS, math.ceil(_INVENTED_WORDS / sum(len(one.words) for one in examples)))
-        self._invented, (swaps, settled) = [], self._survey()
-        for number in range(sets):
-            sentences = [[self.random.choice(swaps[tag]) for tag in answer.tags] for answer in self._answers]
+        words = sum(len(one.words) for one in examples)
+        frames, (swaps, settled) = [*self._answers] * math.ceil(_FEWEST_WORDS_IN_A_SET / words), self._survey()
+        self._invented, self._letters = [], "".join(word for one in examples for word in one.words if word.isalpha())
+        for number in range(min(_MOST_INVENTED_SETS, math.ceil(_INVENTED_WORDS / words))):
+            sentences = [[self._varied(self.random.choice(swaps[tag])) for tag in frame.tags] for frame in frames]
             run.store(f"invented {number}", sentences)
             self._invented.append(self._prepare_invented(sentences, settled))
+
+    def _varied(self, word: str) -> str:
+        """Often with another beginning, if there are new labels. Words that only look alike must not get those."""
+        if not (self._has_new_labels and word.isalpha() and self.random.random() < _VARIED_SHARE):
+            return word
+        start = "".join(self.random.choices(self._letters, k=self.random.randint(1, len(word))))
+        return (start.capitalize() if word[0].isupper() else start.lower()) + word[len(start) :]
 
     def _freedom(self, old_heads: list[Head]) -> dict[nn.Parameter, Tensor]:
         """The share of each step that the corrected words' rows of the spelling table, and new labels', may take."""
@@ -151,7 +159,8 @@ class _Corrections:
         rows = torch.from_numpy(self.tagger.processor.word_tokenizer.spelling(words) % len(spelling.table)).long()
         # A row that has grown in training belongs to something frequent, on which many other answers rest.
         sizes = spelling.table.detach().norm(dim=1, keepdim=True)
-        rarity = (sizes.median() / sizes).clamp(max=1)
+        unseen = sizes.median().clamp(min=spelling.first_spread * spelling.table.shape[1] ** 0.5)  # before any decay
+        rarity = (unseen / sizes).clamp(max=1)
         votes = rows.ravel().bincount(minlength=len(sizes))[:, None].to(sizes) / _WORDS_TO_GENERALISE
         self._last_resort = {spelling.table: rarity}
         freedom = {spelling.table: (rarity * votes.clamp(max=1)) ** 2}
@@ -160,7 +169,7 @@ class _Corrections:
             is_new = _NEW_LABEL_FREEDOM * sizes.new_tensor(np.isin(head.labels, old.labels, invert=True))
             for weight in by_label(network).parameters() if is_new.any() else ():
                 each = len(weight) // len(is_new)  # a relation has many rows, whose moves add up
-                by_row = is_new.repeat_interleave(each) / each**0.7
+                by_row = is_new.repeat_interleave(each) / each**0.25
                 freedom[weight] = by_row.view(-1, *[1] * (weight.ndim - 1))
         return freedom
 
@@ -190,7 +199,8 @@ class _Corrections:
         if self._is_last_step and wrong > self._fewest_wrong - (wrong == self.count):  # the later steps only did harm
             for weight, best in zip(self.freedom, self._best, strict=True):
                 weight.data.copy_(best)
-        return self.module.strays + wrong <= _TOLERATED_SHARE * self.count
+        # A step without the invented sentences has not shown that they hold.
+        return not self._is_stuck and self.module.strays + wrong <= _TOLERATED_SHARE * self.count
 
     def _windows(self, sentence: Sentence) -> list[Window]:
         tagger = self.tagger
@@ -218,9 +228,6 @@ class _Corrections:
         for example, answer, mistakes in zip(self.examples, self._answers, self.mistakes, strict=True):
             for place, (word, tag) in enumerate(zip(example.words, answer.tags, strict=True)):
                 by_tag[tag] += [word] * (_CORRECTED_WORD_REPEATS if mistakes[place].any() else 1)
-                if self._has_new_labels and mistakes[place].any():  # which words that only look alike must not get
-                    others = self.random.choices(example.words, k=_CORRECTED_WORD_REPEATS)
-                    by_tag[tag] += [other[: (len(other) + 1) // 2] + word[len(word) // 2 :] for other in others]
                 for head, is_wrong in zip(self.heads, mistakes[place], strict=True):
                     verdicts[word, head.name].append(example.fields[head.columns[0]][place] if is_wrong else UNLABELLED)
         return by_tag, {

@@ -68,7 +68,7 @@ class Run:
         )
         if progress.best_step != progress.step:
             self._reopen()
-        if start_score is not None and progress.step and not progress.best_step:
+        if start_score is not None and progress.step and not progress.has_saved:
             logger.warning("Training only lowered the dev score, so the tagger is saved as it was.")
         else:
             self._teach_deciders()

@@ -74,9 +74,13 @@ def test_a_new_label_of_any_head_is_learned_and_changes_no_other_sentence(parser
     corrected.fields[field][0] = NEW_LABELS[field]
     corrected.tags = corrected.fields["upos"]
     mtls_hf.finetune(model=parser_model, train=[corrected], output=tmp_path)
-    first, *others = Tagger.from_pretrained(tmp_path).annotate(sentences)
-    assert first.fields == corrected.fields
-    assert [one.fields for one in others] == [one.fields for one in before[1:]]
+    after = (tagger := Tagger.from_pretrained(tmp_path)).annotate(sentences)
+    assert after[0].fields == corrected.fields
+    # In so small a table, a few other words have the corrected word's row by chance.
+    rows = [tagger.processor.word_tokenizer.spelling(words) % SMALL_CONTEXT["spelling_rows"] for words in sentences]
+    apart = [number for number, own in enumerate(rows) if rows[0][0, 0] not in own]
+    assert len(apart) > 25
+    assert [after[number].fields for number in apart] == [before[number].fields for number in apart]
 
 
 @settings(derandomize=True, deadline=None, max_examples=10)
