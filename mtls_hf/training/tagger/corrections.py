@@ -41,9 +41,9 @@ _INVENTED_WORDS, _MOST_INVENTED_SETS, _FEWEST_WORDS_IN_A_SET = 3000, 6, 100
 _CORRECTED_WORD_REPEATS = 4  # in invented sentences, since those words move most
 _PATIENT_STEPS = 30  # if most mistakes remain after these, the tagger is held less firmly
 _NEW_LABEL_MARGIN = 6.0  # so wide that only words much like the corrected ones come to cross it
-_NEW_LABEL_FREEDOM, _VARIED_SHARE = 0.3, 0.7
+_VARIED_SHARE = 0.7
 _WORDS_TO_GENERALISE = 3  # so many corrected words must share an ending, for its row to move freely
-_SURE = 0.95
+_SURE, _NEGLIGIBLE, _RISE_WEIGHT = 0.95, 0.01, 0.1
 _SURE_ENOUGH = 0.7  # a correction with this score is pushed no further
 _TOLERATED_SHARE = 0.1  # the last few contradict what the tagger has learned, and would cost most
 
@@ -99,9 +99,9 @@ def _count(mistakes: list[np.ndarray]) -> int:
 
 
 class _Held(nn.Module):
-    def __init__(self, model: Any, count: int) -> None:
+    def __init__(self, model: Any, count: int, has_new_labels: bool) -> None:
         super().__init__()
-        self.model, self.count = model, count
+        self.model, self.count, self.has_new_labels = model, count, has_new_labels
         self.strays = 0  # sure answers that have not held, since this was last reset
 
     def scores(self, inputs: dict[str, Tensor]) -> tuple[list[Tensor], list[int]]:
@@ -119,8 +119,15 @@ class _Held(nn.Module):
         cases = zip(config.all_heads, scores, split_targets(config.all_heads, answers, lengths), strict=True)
         choices = (logits for head, own, given in cases for logits in head.choices(own, given, lengths))
         for logits, chances in zip(choices, old, strict=True):
-            loss = loss + F.kl_div(logits.log_softmax(1), chances, reduction="sum")
-            self.strays += int(((logits.argmax(1) != chances.argmax(1)) & (chances.amax(1) > _SURE)).sum())
+            now, (was, answer) = logits.log_softmax(1), chances.max(1)
+            loss, kept = loss + F.kl_div(now, chances, reduction="sum"), now.gather(1, answer[:, None])[:, 0].exp()
+            has_strayed = logits.argmax(1) != answer
+            if self.has_new_labels:  # one that comes near here would win in some other word
+                rise = (
+                    (now - chances.clamp(min=_NEGLIGIBLE).log()).relu() * (chances < _NEGLIGIBLE) * (was > 0)[:, None]
+                )
+                loss, has_strayed = loss + _RISE_WEIGHT * rise.square().sum(), kept < _SURE_ENOUGH
+            self.strays += int((has_strayed & (was > _SURE)).sum())
         return loss / self.count
 
 
@@ -129,10 +136,11 @@ class _Corrections:
         self.tagger, self.examples, self.known, self.random = run.tagger, examples, run.material.known, Random(seed)
         self.heads, (self._answers, self.mistakes) = run.tagger.heads, _judge(run.tagger, examples)
         self.count, self._latest = _count(self.mistakes), (self._answers, self.mistakes)
-        self.module, self.freedom = _Held(run.tagger.model, max(1, self.count)), self._freedom(run.old_heads)
+        self.freedom = self._freedom(run.old_heads)
         self._steps, self._fewest_wrong = steps, self.count
         self._best = [weight.detach().clone() for weight in self.freedom]
         self._has_new_labels = any(a.labels != b.labels for a, b in zip(run.old_heads, self.heads, strict=True))
+        self.module = _Held(run.tagger.model, max(1, self.count), self._has_new_labels)
         self._groups, self._real = self._prepare(self._answers, [~own for own in self.mistakes])
         words = sum(len(one.words) for one in examples)
         frames, (swaps, settled) = [*self._answers] * math.ceil(_FEWEST_WORDS_IN_A_SET / words), self._survey()
@@ -166,10 +174,9 @@ class _Corrections:
         freedom = {spelling.table: (rarity * votes.clamp(max=1)) ** 2}
         freedom[spelling.table][rows[:, 0]] = rarity[rows[:, 0]]  # those of the whole words
         for old, head, network in zip(old_heads, self.heads, model.head_networks, strict=True):
-            is_new = _NEW_LABEL_FREEDOM * sizes.new_tensor(np.isin(head.labels, old.labels, invert=True))
+            is_new = sizes.new_tensor(np.isin(head.labels, old.labels, invert=True))
             for weight in by_label(network).parameters() if is_new.any() else ():
-                each = len(weight) // len(is_new)  # a relation has many rows, whose moves add up
-                by_row = is_new.repeat_interleave(each) / each**0.25
+                by_row = is_new.repeat_interleave(len(weight) // len(is_new))
                 freedom[weight] = by_row.view(-1, *[1] * (weight.ndim - 1))
         return freedom
 
