@@ -79,11 +79,11 @@ class SavedModel:
         _ = self.config  # which names what is wrong with an export or a plain backbone
         return self._load(MTLSTokenizer, **for_any_file(self._options), **settings)
 
-    def load_model(self, config: MTLSConfig | None = None, **options: Any) -> MTLSForTokenClassification:
+    def load_model(self, **options: Any) -> MTLSForTokenClassification:
         """A checkpoint that is not a tagger gets a new head. `options` say how to load it, as `dtype` does."""
         from mtls_hf.modeling_mtls import MTLSForTokenClassification
 
-        return self._load(MTLSForTokenClassification, config=config or self.config, **options | self._options)
+        return self._load(MTLSForTokenClassification, config=self.config, **options | self._options)
 
     def load_tagger(self, **options: Any) -> tuple[MTLSForTokenClassification, MTLSTokenizer]:
         if not self.config.is_tagger:

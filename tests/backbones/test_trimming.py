@@ -4,10 +4,11 @@ from multilingual_support import KINDS, save_multilingual
 from safetensors.torch import load_file
 from support import SMALL_CONTEXT, encode
 
-from mtls_hf import MTLSError, MTLSForTokenClassification, MTLSTokenizer, Tagger
+from mtls_hf import MTLSError, MTLSForTokenClassification, MTLSTokenizer, Tagger, finetune
 from mtls_hf.backbones.catalogue import XLM_R, full_name, look_up
 from mtls_hf.backbones.loading import Backbone
 from mtls_hf.backbones.trimming import TrimmedBackbone, trimmed_for
+from mtls_hf.text.sentence import Sentence
 from mtls_hf.training.planning.vocabulary_growth import restore_scripts
 
 OLD, NEW = ["ⲁⲃⲟⲥ", "faced", "12", "."], ["где", "жаба", "спит"]
@@ -86,3 +87,14 @@ def test_another_script_gets_its_pieces_back_and_old_answers_stay(whole, tmp_pat
     model, processor = reloaded(model, restore_scripts(model, processor, [NEW]), tmp_path / "new")
     assert torch.equal(model(**encode(processor, OLD)).logits, before)
     torch.testing.assert_close(states(model, processor, NEW), states(*built_on(whole), NEW), rtol=0, atol=0.01)
+
+
+def test_a_tagger_goes_on_in_another_script_with_fewer_layers(whole, tmp_path):
+    model, processor = built_on(TrimmedBackbone(whole, {"Latn", "Copt"}))
+    model.config.backbone_name = str(whole.path)
+    reloaded(model, processor, tmp_path / "old")
+    train = [Sentence(NEW, ["ADV", "NOUN", "VERB"])]
+    finetune(model=tmp_path / "old", train=train, layers=1, max_steps=1, output=tmp_path / "new")
+    new, (full, full_processor) = Tagger.from_pretrained(tmp_path / "new"), built_on(whole)
+    expected = full(**encode(full_processor, NEW), output_hidden_states=True).hidden_states[1]
+    torch.testing.assert_close(states(new.model, new.processor, NEW), expected, rtol=0, atol=0.01)

@@ -10,7 +10,7 @@ from accelerate import Accelerator
 
 from mtls_hf.backbones.catalogue import LABSE, XLM_R
 from mtls_hf.backbones.choice import FOR_SPEED, OFFLINE, TRIED_WORDS, Choice, choose_backbone
-from mtls_hf.backbones.loading import BackboneLike, fetched, take_hub_options
+from mtls_hf.backbones.loading import BackboneLike, fetched, quiet_loading, take_hub_options
 from mtls_hf.backbones.trimming import open_backbone, trimmed_for, usual_scripts
 from mtls_hf.configuration_mtls import MTLSConfig
 from mtls_hf.encode.shared_settings import SHARED_SETTINGS
@@ -151,6 +151,10 @@ class ModelStart(Start):
         if config.skips_lone_spaces != self.config.skips_lone_spaces:
             processor = self.saved.load_processor(skips_lone_spaces=True)
         if plan.layers != self.config.num_hidden_layers:
-            model = self.model = self.saved.load_model(config).float()
+            with quiet_loading():  # not from the files, which lack the pieces of any restored script
+                model = self.model = MTLSForTokenClassification.from_pretrained(
+                    None, config=config, state_dict=model.state_dict(), dtype="float32"
+                )
+            processor.splitter = replace(processor.splitter, deciders={})  # they read the states of other layers
         model.config.update(plan.settings)
         return Tagger(model, processor)
