@@ -25,6 +25,7 @@ from mtls_hf.evaluation.running_text import split_anew
 from mtls_hf.heads.base import Head
 from mtls_hf.heads.networks import by_label
 from mtls_hf.heads.several import sentence_targets, split_targets, total_loss
+from mtls_hf.split.splitter import Splitter
 from mtls_hf.tagger.tagging import Tagger
 from mtls_hf.text.sentence import UNLABELLED, Sentence
 from mtls_hf.training.engine.loop import Batch, Job
@@ -56,8 +57,9 @@ class CorrectionStage(Stage):
     likes: list[dict[str, str]]  # for each head, the label that it gives in place of each right one
 
     def prepare(self, run: Run, heads: list[Head]) -> None:
-        splits = (split_anew(run.tagger.splitter, [sentence]) for sentence in run.material.train)
-        if any(split.word_f1 < 100 for split in splits):
+        # They may be unrelated sentences, or a running text, in which a backbone reads across their ends.
+        splitter, sentences = run.tagger.splitter, run.material.train
+        if not (_splits_right(splitter, sentences) or all(_splits_right(splitter, [one]) for one in sentences)):
             run.teach_splitter()
         grow_heads(run.tagger.model, heads, _NEW_LABEL_MARGIN, self.likes)
         run.store("corrected", [example.words for example in self.examples])
@@ -83,6 +85,11 @@ class CorrectionStage(Stage):
         if 2 * left > self.mistakes:
             logger.warning("Most corrections were not learned. Train on all your sentences, or give --epochs.")
         return super().record(run) | {"corrections": {"mistakes": self.mistakes, "left": left}}
+
+
+def _splits_right(splitter: Splitter, sentences: list[Sentence]) -> bool:
+    split = split_anew(splitter, sentences)
+    return split.word_f1 == split.sentence_f1 == 100
 
 
 def _judge(tagger: Tagger, examples: list[Sentence]) -> tuple[Sequence[Sentence], list[np.ndarray]]:

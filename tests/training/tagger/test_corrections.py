@@ -63,6 +63,14 @@ def test_a_models_own_output_changes_nothing(request, kind, tmp_path):
     assert Tagger.from_pretrained(tmp_path).model.config.heads == Tagger.from_pretrained(model).model.config.heads
 
 
+def test_two_sentences_that_a_correction_joins_stay_one(fast_model, tmp_path):
+    words = ["ⲁⲃⲟⲥ", "ⲇⲉⲧϥ", ".", "ⲫⲭⲯⲟⲥ", "ⲇⲉⲧϥ", "."]
+    text, before = " ".join(words), Tagger.from_pretrained(fast_model)
+    assert len(before.annotate(text)) == 2
+    mtls_hf.finetune(model=fast_model, train=[Sentence(words, *before.tag([words]))], output=tmp_path)
+    assert len(Tagger.from_pretrained(tmp_path).annotate(text)) == 1
+
+
 NEW_LABELS = {"upos": "INTJ", "NER": "B-ORG", "feats": "Case=Voc", "deprel": "obl:arg", "lemma": "ляля"}
 
 
