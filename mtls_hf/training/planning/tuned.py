@@ -20,7 +20,7 @@ _DRAWN_SHARE_FOR_PRETRAINING = 0.05
 class TunedPlanner(Planner):
     def plan(self) -> Plan:
         config, heads, seed = self.config, self.material.heads, self.options.seed
-        if self.options.tune is not None:
+        if self.options.tune:
             raise MTLSError(
                 "--tune is for a frozen backbone, and this one is trained anyway. Leave it out, or add --preset frozen."
             )

@@ -40,6 +40,7 @@ def test_tuning_that_does_not_help_leaves_the_best_frozen_tagger(options, tmp_pa
     frozen = trained(tmp_path / "frozen", **options)
     score_by(monkeypatch, 90, 20, 20, 80, 85)
     torch.testing.assert_close(trained(tmp_path / "tuned", tune=True, **options), frozen, rtol=0, atol=0)
+    assert "frozen layers" in (tmp_path / "tuned/README.md").read_text()
 
 
 def test_tuning_resumes_exactly(options, tmp_path, monkeypatch):
@@ -65,3 +66,4 @@ def test_the_plan_holds_sentences_back_for_tuning_and_says_when_it_cannot_tune(c
     assert all(words in described for words in ("held back", "Then tuning the top 2 layers", "that takes"))
     assert "there is no backbone" in cli(*plan, "--fast")[1]
     assert "trained anyway" in refusal(cli(*plan, "--backbone", bert))
+    assert "Training 2 layers" in cli(*plan[:-1], "--no-tune", "--backbone", bert)[1]
