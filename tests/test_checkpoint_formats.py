@@ -15,7 +15,7 @@ from mtls_hf.configuration_mtls import FORMAT_VERSION
 CHECKPOINTS = Path(__file__).parent / "checkpoints"
 
 
-@pytest.mark.parametrize("version", range(1, 5))
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_a_released_checkpoint_gives_the_predictions_that_it_gave(version):
     folder = CHECKPOINTS / f"format-{version}"
     expected = json.loads((folder / "expected.json").read_bytes())
@@ -47,9 +47,10 @@ def test_saving_a_released_checkpoint_again_seals_its_rules_and_keeps_its_spelli
     assert lemma_by(head, "Quennevalle", "ANON") == "ANON"
 
 
-def test_a_released_export_gives_the_predictions_of_its_checkpoint():
-    expected = json.loads((CHECKPOINTS / "format-3" / "expected.json").read_bytes())
-    words = list(Tagger.from_pretrained(CHECKPOINTS / "export-1").annotate(expected["text"]).words())
+@pytest.mark.parametrize(("version", "checkpoint"), [(1, 3), (2, 5)])
+def test_a_released_export_gives_the_predictions_of_its_checkpoint(version, checkpoint):
+    expected = json.loads((CHECKPOINTS / f"format-{checkpoint}" / "expected.json").read_bytes())
+    words = list(Tagger.from_pretrained(CHECKPOINTS / f"export-{version}").annotate(expected["text"]).words())
     assert [[word.text, word.tag] for word in words] == expected["tagged"]
     for name in words[0].fields:
         assert [word.fields[name] for word in words] == expected["fields"][name]

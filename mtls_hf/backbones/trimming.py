@@ -78,7 +78,7 @@ class TrimmedBackbone(Backbone):
 
 
 def rounded_rows(table: torch.Tensor, rows: list[int], pieces: int) -> torch.Tensor:
-    """For a vocabulary of so many `pieces`. A large one has 8 bits a number, which changes a vector by under 3 %."""
+    """For a vocabulary of so many `pieces`. A large one has 8 bits a number, which changes a vector by about 3 %."""
     kind = torch.float8_e4m3fn if pieces > _MOST_PIECES_IN_HALF else torch.float16
     return torch.cat([table[part].to(kind) for part in torch.tensor(rows, dtype=torch.long).split(10_000)])
 

@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple, Self
 
+from mtls_hf.errors import MTLSError
 from mtls_hf.text.sentence import Sentence
 from mtls_hf.text.word_boundaries import Token, Word
 
@@ -44,6 +45,8 @@ class AnnotatedWord(NamedTuple):
     @property
     def score(self) -> float:
         """Of its tag."""
+        if not self.scores:
+            raise MTLSError("these words have no scores. Give `annotate` `with_scores=True`.")
         return next(iter(self.scores.values()))
 
 

@@ -4,6 +4,7 @@ import pickle
 
 import pytest
 
+import mtls_hf
 from mtls_hf import MTLSError, Tagger
 from mtls_hf.text.document import Document, record_answers
 from mtls_hf.text.word_boundaries import Token, Word
@@ -57,3 +58,8 @@ def test_a_multiword_token_has_one_span_and_one_number():
         ("el", 0, 3, 1, 1, 2, {"deprel": "det", "head": 3}, {"deps": 0.6}),
         ("mar", 4, 7, 1, 2, 3, {"deprel": "root", "head": 0}, {"deps": 0.7}),
     ]
+
+
+def test_a_score_that_was_not_asked_for_is_refused(tagger):
+    with pytest.raises(mtls_hf.MTLSError, match="with_scores"):
+        [word.score for word in tagger.annotate(NOUN).words()]

@@ -43,9 +43,11 @@ def tuned_recipe(method: Method, examples: list[Sentence], batch_size: int | Non
     return usual._replace(steps=usual.steps or by_size)
 
 
-def tuning_recipe(method: Method, examples: list[Sentence], positions: int, device: str) -> Recipe:
+def tuning_recipe(
+    method: Method, examples: list[Sentence], positions: int, batch_size: int | None, device: str
+) -> Recipe:
     """For a frozen backbone's layers, once the context is trained. The examples have so many `positions`."""
-    batch_size = max(1, round(_TUNING_STEP_POSITIONS * len(examples) / positions))
+    batch_size = batch_size or max(1, round(_TUNING_STEP_POSITIONS * len(examples) / positions))
     epochs = min(_TUNING_EPOCHS, (GPU_POSITIONS if is_large_device(device) else _CPU_TUNING_POSITIONS) / positions)
     steps = max(math.ceil(epochs * len(examples) / batch_size), FEWEST_STEPS)
     return Recipe(steps, batch_size, method.finetuning.learning_rate)

@@ -52,13 +52,13 @@ class FrozenPlanner(Planner):
     def _tuning(self, layers: int, is_judged: bool) -> list[TuningStage]:
         options = self.options
         if options.tune and not (layers and is_judged):
-            self.reasons.append(
-                f"Nothing is tuned, since there is no {'dev data to judge by' if layers else 'backbone'}."
-            )
+            lacking = "dev data to judge by" if layers else "backbone"
+            self.reasons.append(f"Nothing is tuned, since there is no {lacking}.")
         if not (layers and is_judged and (is_large_device(self.device) if options.tune is None else options.tune)):
             return []
-        usual = tuning_recipe(self.method, self.examples, self.positions, self.device)
-        recipe = usual._replace(steps=min(usual.steps, options.max_steps or usual.steps))
+        usual = tuning_recipe(self.method, self.examples, self.positions, options.batch_size, self.device)
+        steps = min(usual.steps, options.max_steps or usual.steps)
+        recipe = usual._replace(steps=steps, learning_rate=options.learning_rate or usual.learning_rate)
         tuned = layers if is_large_device(self.device) else math.ceil(_TUNED_SHARE * layers)
         return [TuningStage(self.examples, recipe, options.seed, tuned_layers=tuned)]
 

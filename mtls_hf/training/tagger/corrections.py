@@ -74,7 +74,7 @@ class CorrectionStage(Stage):
 
     def describe(self, layers: int) -> str:
         if not self.mistakes:
-            return "The tagger gives all of these labels already, so it stays as it is. --epochs trains on them anyway."
+            return "The tagger gives all of these labels already, so they teach it nothing. --epochs trains anyway."
         return (
             f"Correcting the tagger by the least change, in up to {self.recipe.steps:,} steps. "
             "--epochs trains all of it on these sentences instead, which can make it forget."

@@ -92,6 +92,7 @@ class Run:
 
     def _reopen(self) -> None:
         stored, saved = self.tagger.encoder.stored, SavedModel(self.folder.path)
+        self.tagger.model.to("meta")  # so that two backbones are never in memory
         self.tagger = Tagger(saved.load_model().to(self.accelerator.device), saved.processor)
         self.tagger.encoder.stored = stored
 
