@@ -96,7 +96,8 @@ def test_labse_is_picked_where_its_knowledge_tells_the_labels(monkeypatch):
         "number": "two seven nine forty three eleven six twenty eight five",
     }
     words, labels = [[word] for own in kinds.values() for word in own.split()], [[k] for k in kinds for _ in range(10)]
-    assert choose_backbone(words, labels).backbone == LABSE
+    compared = choose_backbone(words, labels, [XLM_R, LABSE])
+    assert (compared.backbone, "and XLM-R by" in compared.reason) == (LABSE, True)
     assert choose_backbone(words, [[kind] for kind in kinds] * 10).backbone is None
 
 

@@ -22,10 +22,8 @@ from mtls_hf.text.lemma_rules import LONGEST_WORD, small_letters
 from mtls_hf.text.privacy import has_tags, is_open_ended
 from mtls_hf.text.sentence import NO_VALUE, Sentence
 
-_SAMPLE, _ALIKE = (
-    500,
-    0.6,
-)  # how many values are compared with their words, and the share of letters that both must have
+_SAMPLE = 500  # values that are compared with their words
+_ALIKE = 0.6  # the share of letters that both must have
 
 
 def choose_heads(
