@@ -126,8 +126,7 @@ def _withhold_private_labels(material: Material, old: Sequence[Head]) -> None:
     """A model shows its labels, and those of an open field such as a gloss may be names or addresses."""
     sentences, known = [*material.train, *material.invented], {label for head in old for label in head.labels}
     for head in (head for head in material.heads if head.is_tag):
-        pairs = [pair for one in sentences for pair in zip(one.words, one.fields[head.name], strict=True) if pair[1]]
-        if withheld := withheld_labels(head.field, pairs, known):
+        if withheld := withheld_labels(head.field, head.labelled_words(sentences), known):
             for one in sentences:
                 one.fields[head.name] = [UNLABELLED if cell in withheld else cell for cell in one.fields[head.name]]
                 one.tags = one.fields[material.heads[0].columns[0]]

@@ -55,10 +55,10 @@ class Planner(ABC):
         if self.device != "cpu" or self.config.read_sentences:
             return None
         words, size = sum(len(one.words) for one in self.examples), (self.config.hidden_size / 768) ** 2
-        backbone_pass = self.positions * layers * size / _LAYER_POSITIONS_A_SECOND
+        backbone_pass = self.positions * layers * size / _LAYER_POSITIONS_A_SECOND if layers else 0.0
         seconds = backbone_pass * self.config.freeze_backbone
+        context_pass = words * self.difficulty**0.5 / _CONTEXT_WORDS_A_SECOND
         for stage in stages:
-            context_pass = words * self.difficulty**0.5 / _CONTEXT_WORDS_A_SECOND
             epoch = context_pass + _TRAINING_COST * backbone_pass * (not stage.is_small)
             seconds += epoch * stage.recipe.steps / stage.steps_per_epoch
         return round(seconds)

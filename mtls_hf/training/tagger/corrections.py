@@ -122,18 +122,20 @@ class _Held(nn.Module):
     ) -> Tensor:
         """`old` has the former probabilities of each choice, which are zeros for a word that may change."""
         config, (scores, lengths) = self.model.config, self.scores(inputs)
-        loss: Any = 0 if targets is None else total_loss(config.all_heads, scores, targets, lengths, config)
-        cases = zip(config.all_heads, scores, split_targets(config.all_heads, answers, lengths), strict=True)
+        heads = config.all_heads
+        loss: Any = 0 if targets is None else total_loss(heads, scores, targets, lengths, config)
+        cases = zip(heads, scores, split_targets(heads, answers, lengths), strict=True)
         choices = (logits for head, own, given in cases for logits in head.choices(own, given, lengths))
         for logits, chances in zip(choices, old, strict=True):
             now, (was, answer) = logits.log_softmax(1), chances.max(1)
-            loss, kept = loss + F.kl_div(now, chances, reduction="sum"), now.gather(1, answer[:, None])[:, 0].exp()
-            has_strayed = logits.argmax(1) != answer
+            loss = loss + F.kl_div(now, chances, reduction="sum")
             if self.has_new_labels:  # one that comes near here would win in some other word
-                rise = (
-                    (now - chances.clamp(min=_NEGLIGIBLE).log()).relu() * (chances < _NEGLIGIBLE) * (was > 0)[:, None]
-                )
-                loss, has_strayed = loss + _RISE_WEIGHT * rise.square().sum(), kept < _SURE_ENOUGH
+                was_negligible = (chances < _NEGLIGIBLE) & (was > 0)[:, None]
+                rise = (now - math.log(_NEGLIGIBLE)).relu() * was_negligible
+                loss = loss + _RISE_WEIGHT * rise.square().sum()
+                has_strayed = now.gather(1, answer[:, None])[:, 0].exp() < _SURE_ENOUGH
+            else:
+                has_strayed = logits.argmax(1) != answer
             self.strays += int((has_strayed & (was > _SURE)).sum())
         return loss / self.count
 
@@ -177,7 +179,7 @@ class _Corrections:
         unseen = sizes.median().clamp(min=spelling.first_spread * spelling.table.shape[1] ** 0.5)  # before any decay
         rarity = (unseen / sizes).clamp(max=1)
         votes = rows.ravel().bincount(minlength=len(sizes))[:, None].to(sizes) / _WORDS_TO_GENERALISE
-        self._last_resort = {spelling.table: rarity}
+        self._last_resort = rarity  # for a stuck run, which has no new labels and so trains only the table
         freedom = {spelling.table: (rarity * votes.clamp(max=1)) ** 2}
         freedom[spelling.table][rows[:, 0]] = rarity[rows[:, 0]]  # those of the whole words
         for old, head, network in zip(old_heads, self.heads, model.head_networks, strict=True):
@@ -204,7 +206,7 @@ class _Corrections:
     def finish_step(self) -> bool:
         """Whether the corrections are learned, and the other answers have held."""
         for (weight, freedom), before in zip(self.freedom.items(), self._before, strict=True):
-            share = self._last_resort.get(weight, freedom.sqrt()) if self._is_stuck else freedom
+            share = self._last_resort if self._is_stuck else freedom
             weight.data.lerp_(before, 1 - share)
         self._latest = _judge(self.tagger, self.examples)
         wrong = _count(self._latest[1])

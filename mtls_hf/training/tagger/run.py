@@ -112,7 +112,7 @@ class Run:
     def store(self, name: str, sentences: list[list[str]], may_round: bool = False) -> None:
         """Runs a frozen backbone on them once, for all steps."""
         encoder = self.tagger.encoder
-        if self.tagger.model.config.freeze_backbone and self.plan.layers:
+        if self.tagger.model.config.frozen_state_size:
             if not isinstance(encoder.stored, StoredStates):
                 encoder.stored = StoredStates(encoder, self.folder.scratch, self.accelerator)
             encoder.stored.add(name, sentences, may_round)
