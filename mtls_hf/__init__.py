@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from mtls_hf.commands.predict.prediction import predict as predict
     from mtls_hf.commands.pretrain import pretrain as pretrain
     from mtls_hf.commands.project import project as project
+    from mtls_hf.commands.ready import languages as languages
+    from mtls_hf.commands.ready import ready_model as ready_model
     from mtls_hf.commands.search import search as search
     from mtls_hf.commands.suggest.suggestion import suggest as suggest
     from mtls_hf.configuration_mtls import MTLSConfig as MTLSConfig
@@ -70,11 +72,13 @@ _HOMES = {
     "field_settings": "training.tagger.for_trainer",
     "finetune": "commands.finetune",
     "inspect": "commands.inspect.inspection",
+    "languages": "commands.ready",
     "learn_splitter": "commands.finetune",
     "predict": "commands.predict.prediction",
     "pretrain": "commands.pretrain",
     "project": "commands.project",
     "read_labelled": "data.reading",
+    "ready_model": "commands.ready",
     "search": "commands.search",
     "suggest": "commands.suggest.suggestion",
     "tagging_metric": "evaluation.metrics",

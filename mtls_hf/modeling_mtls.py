@@ -19,6 +19,7 @@ from mtls_hf.heads.scheme_learning import SchemeLearner
 from mtls_hf.heads.several import total_loss
 from mtls_hf.model.added_parts import added_parts, backbone_weights
 from mtls_hf.model.context import Context
+from mtls_hf.model.dropout import QuickDropout
 from mtls_hf.model.sss_embedding import SSSEmbedding
 from mtls_hf.model.stand_in import StandIn
 from mtls_hf.model.word_layout import WordLayout
@@ -176,7 +177,7 @@ class MTLSForTokenClassification(MTLSPreTrainedModel):
     def __init__(self, config: MTLSConfig) -> None:
         super().__init__(config)
         self.mtls = MTLSModel(config, add_pooling_layer=False)
-        self.dropout = nn.Dropout(config.head_dropout)
+        self.dropout = QuickDropout(config.head_dropout)
         self.build_heads()
         self.post_init()
 

@@ -84,12 +84,16 @@ def rounded_rows(table: torch.Tensor, rows: list[int], pieces: int) -> torch.Ten
 
 
 def trimmed_for(backbone: Backbone, sentences: Iterable[Sequence[str]]) -> Backbone:
-    """With only these sentences' scripts. A small vocabulary stays whole, as does BPE, whose pieces build on others."""
+    return trimmed_to(backbone, usual_scripts(sentences))
+
+
+def trimmed_to(backbone: Backbone, scripts: Iterable[str]) -> Backbone:
+    """A small vocabulary stays whole, as does BPE, whose pieces build on others."""
     tokenizer = backbone.tokenizer
     can_trim = isinstance(tokenizer.backend_tokenizer.model, (models.Unigram, models.WordPiece))
     if isinstance(backbone, TrimmedBackbone) or not can_trim or tokenizer.vocab_size < _LARGE_VOCABULARY:
         return backbone
-    return TrimmedBackbone(backbone, {"Latn", *usual_scripts(sentences)})
+    return TrimmedBackbone(backbone, {"Latn", *scripts})
 
 
 def usual_scripts(sentences: Iterable[Sequence[str]]) -> Counter[str]:

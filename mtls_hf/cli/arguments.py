@@ -9,6 +9,7 @@ from mtls_hf.text.format_names import ALIGNMENT_METHODS, FORMATS, LINE_KINDS, OU
 
 _BACKBONE_HELP = "an encoder such as BERT or XLM-R: a Hub name or a folder"
 _FAST_HELP = "a small tagger without a backbone: quick, and nothing to download"
+_READY_FAST_HELP = "the small ready model: quick, and nothing to download"
 _BITEXT_HELP = "a TSV file of pairs, `source ||| target` lines, or two files of equal length"
 _INT8_HELP = "run in 8-bit integers: faster on a CPU"
 _PRETOKENIZED_HELP = "each line is a sentence, its words separated by whitespace"
@@ -35,6 +36,7 @@ def build_parser() -> ArgumentParser:
         ("finetune", output.run_finetune, _finetune, "train a tagger"),
         ("evaluate", output.run_evaluate, _evaluate, "score a tagger on labelled data"),
         ("predict", output.run_predict, _predict, "tag plain text or labelled files"),
+        ("languages", output.run_languages, _languages, "list the languages that need no training"),
         ("suggest", output.run_suggest, _suggest, "choose the sentences or labels to correct first"),
         ("export", output.run_export, _export, "write a tagger as ONNX graphs, which run without PyTorch"),
         ("adapt", output.run_adapt, _adapt, "make a tagger without labels, from a translation or from plain text"),
@@ -82,8 +84,9 @@ def _finetune(parser: ArgumentParser) -> None:
         "--train",
         metavar="FILE",
         action="append",
-        help="a labelled file, a treebank's or a datasets folder, or a Hub dataset; repeat it for several",
+        help="a labelled file, a Hub dataset, or a folder of a treebank, a dataset or languages; repeat it for several",
     )
+    parser.add_argument("--from-scratch", action="store_true", help="do not start from a ready model")
     parser.add_argument("--lexicon", metavar="FILE", help="a word and its possible tags on each line")
     parser.add_argument("--dev", metavar="FILE", help="keep the checkpoint that scores best on this")
     parser.add_argument(
@@ -122,9 +125,13 @@ def _finetune(parser: ArgumentParser) -> None:
 
 def _evaluate(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--model", metavar="DIR", action="extend", nargs="+", required=True, help="a tagger, or two to compare"
+        "--model",
+        metavar="DIR",
+        action="extend",
+        nargs="+",
+        help="a tagger, or two to compare; default: the ready model",
     )
-    parser.add_argument("--int8", action="store_true", help=_INT8_HELP)
+    _choice_options(parser)
     parser.add_argument("--report", metavar="FILE.html", help="show the errors on a web page")
     parser.add_argument(
         "--data", metavar="FILE", required=True, help="a labelled file, a datasets folder or a Hub dataset"
@@ -136,6 +143,12 @@ def _evaluate(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--train", metavar="FILE", help="for the baseline of a tagger that finetune did not train")
     _file_options(parser)
+
+
+def _languages(parser: ArgumentParser) -> None:
+    parser.add_argument("--model", metavar="DIR", help="a model of several languages; default: the ready model")
+    parser.add_argument("--fast", action="store_true", help=_READY_FAST_HELP)
+    parser.add_argument("--json", dest="as_json", action="store_true", help="print all that is known, as JSON")
 
 
 def _predict(parser: ArgumentParser) -> None:
@@ -247,11 +260,22 @@ def _output_option(parser: ArgumentParser) -> None:
 
 
 def _tagger_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--model", metavar="DIR", required=True, help="a tagger: a folder or a Hub name")
+    parser.add_argument("--model", metavar="DIR", help="a tagger: a folder or a Hub name; default: the ready model")
+    _choice_options(parser)
+
+
+def _choice_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--fast", action="store_true", help=_READY_FAST_HELP)
+    parser.add_argument(
+        "--language", metavar="NAME", help="an ISO code or an English name; default: told from the text"
+    )
     parser.add_argument("--int8", action="store_true", help=_INT8_HELP)
 
 
 def _text_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--guess", action="store_true", help="label an unknown language even if most labels will be wrong"
+    )
     parser.add_argument("--pretokenized", action="store_true", help=_PRETOKENIZED_HELP)
     parser.add_argument(
         "--lines", choices=LINE_KINDS, help="whether each line of a text ends a sentence; default: by its looks"

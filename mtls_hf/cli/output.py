@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import mtls_hf
-from mtls_hf.cli import inspection_report, score_report
+from mtls_hf.cli import inspection_report, language_report, score_report
 from mtls_hf.errors import MTLSError, as_text
 from mtls_hf.onnx.cores import usable_workers
 
@@ -63,6 +63,9 @@ def run_finetune(**options: Any) -> None:
     _print_once(f"Saved to {options['output']}: step {record['best_step']:,} of {record['steps']:,}.")
     if counts := record.get("corrections"):
         _print_once(f"It got {counts['mistakes']:,} of these labels wrong before, and {counts['left']:,} now.")
+    for code, scores in record.get("languages", {}).items():
+        if scores:
+            _print_once(f"Dev scores of {code}: " + ", ".join(f"{name} {score:.2f}" for name, score in scores.items()))
     if record["score"] is not None:
         name = f"{'Held-back' if record.get('held_back') else 'Dev'} {score_report.METRIC_NAMES[record['metric']]}"
         _print_once("\n".join([score_report.score_line(name, record), *score_report.field_lines(record)]))
@@ -98,7 +101,9 @@ def run_search(query: str | None, **options: Any) -> Iterator[str]:
 @_with_output
 def run_evaluate(as_json: bool, **options: Any) -> Iterator[str]:
     result = mtls_hf.evaluate(**options)
-    yield (json.dumps(result) if as_json else as_text("\n".join(score_report.report(result, options["model"])))) + "\n"
+    yield (
+        json.dumps(result) if as_json else as_text("\n".join(score_report.report(result, options["model"] or ())))
+    ) + "\n"
 
 
 def run_predict(files: list[str], **options: Any) -> None:
@@ -117,6 +122,11 @@ def run_predict(files: list[str], **options: Any) -> None:
     if file is None and sys.stdin.isatty():  # a typed line is answered at once, whatever it holds
         options |= {"format": options["format"] or "text", "lines": options["lines"] or "sentences", "chunk_words": 1}
     _write(mtls_hf.predict(file=file, **options))
+
+
+def run_languages(as_json: bool, **options: Any) -> None:
+    languages = mtls_hf.languages(**options)
+    _print_once(json.dumps(languages) if as_json else "\n".join(language_report.report(languages)))
 
 
 def run_suggest(files: list[str], **options: Any) -> None:

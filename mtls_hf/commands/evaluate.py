@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mtls_hf.data.detect.names import LabelColumn
-from mtls_hf.data.lines import as_list
+from mtls_hf.data.lines import as_list, check_can_be_read_twice, display_name
 from mtls_hf.data.reading import read_labelled
+from mtls_hf.data.surface import surface_text
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.evaluation import analysis
 from mtls_hf.evaluation.label_checks import check_labels_fit
@@ -16,9 +17,13 @@ from mtls_hf.evaluation.report.page import Section, check_report_path, write_rep
 from mtls_hf.evaluation.running_text import split_anew
 from mtls_hf.evaluation.scoring import scores_of
 from mtls_hf.files import PathLike
+from mtls_hf.heads.base import Head
 from mtls_hf.heads.comparison import Comparison, score_of
+from mtls_hf.tagger.choosing import open_taggers
 from mtls_hf.tagger.saved_model import SavedModel
-from mtls_hf.tagger.tagging import Tagger
+from mtls_hf.text.sentence import Sentence
+
+_SENTENCES_TO_TELL_LANGUAGE = 300
 
 
 class _Run(NamedTuple):
@@ -27,9 +32,11 @@ class _Run(NamedTuple):
 
 
 def evaluate(
-    model: PathLike | Sequence[PathLike],
-    data: PathLike,
+    model: PathLike | Sequence[PathLike] | None = None,
+    data: PathLike | None = None,
     *,
+    language: str | None = None,
+    fast: bool = False,
     format: str | None = None,
     label_column: LabelColumn = None,
     train: PathLike | None = None,
@@ -39,17 +46,23 @@ def evaluate(
 ) -> dict[str, Any]:
     """Scores the tagger `model` on the labelled file or dataset `data`. docs/commands.md lists the result's keys.
 
+    Without a `model` it scores the ready model. `language` and `fast` are as in `predict`.
     Given two models, it returns their results as `models`, and the second's lead with its `p_value`.
     `format` and `label_column` say how to read the data, and `int8` runs the tagger in 8-bit integers.
     `train` is the training data, for the baseline and the unseen words of a tagger that has no table of them.
     `from_text` splits the running text anew. `report` is an HTML file to show the errors in.
     """
-    models = as_list(model)
+    if data is None:
+        raise MTLSError("evaluate needs labelled data. Give it with --data.")
+    models = [None] if model is None else as_list(model)
     if len(models) not in (1, 2):
         raise MTLSError(f"evaluate scores one model or compares two, and got {len(models)}.")
     if report is not None:
         check_report_path(report)
-    runs = [_run(one, data, train, from_text, int8, {"format": format, "label_column": label_column}) for one in models]
+    options = {"format": format, "label_column": label_column}
+    runs = [
+        _run(one, {"language": language, "fast": fast, "int8": int8}, data, train, from_text, options) for one in models
+    ]
     result = runs[0].section.result if len(runs) == 1 else _compare(*runs)
     if report is not None:
         write_report(report, data, [run.section for run in runs], result)
@@ -57,26 +70,50 @@ def evaluate(
 
 
 def _run(
-    model: PathLike, data: PathLike, train: PathLike | None, from_text: bool, int8: bool, options: dict[str, Any]
+    model: PathLike | None,
+    choice: dict[str, Any],
+    data: PathLike,
+    train: PathLike | None,
+    from_text: bool,
+    options: dict[str, Any],
 ) -> _Run:
-    tagger = Tagger.from_pretrained(saved := SavedModel(model), int8)
+    saved = None if model is None else SavedModel(model)
+    has_languages = saved is None or saved.packs is not None
+    taggers = open_taggers(saved, **choice, guess=has_languages, onnx=None if has_languages else False)
+
+    def opening() -> str:
+        check_can_be_read_twice(data)
+        sentences = read_labelled(data, split="test", heads=taggers.heads, **options)[:_SENTENCES_TO_TELL_LANGUAGE]
+        return "\n".join(surface_text(one, taggers.characters) for one in sentences)
+
+    tagger = taggers.for_text(opening, display_name(data))
     options = options | {"heads": tagger.heads, "splitter": tagger.splitter}
     gold = read_labelled(data, split="test", **options)
-    lookup = Lookup.learn(read_labelled(train, **options)) if train else load_lookup(saved)
-    check_labels_fit(tagger.head, gold, quoted(str(data), 200))
+    heads = [head for head in tagger.heads if any(any(one.fields[head.columns[-1]]) for one in gold)] or tagger.heads
+    gold = _led_by(heads[0], gold)
+    lookup = Lookup.learn(_led_by(heads[0], read_labelled(train, **options))) if train else None
+    lookup = lookup or (load_lookup(saved) if saved and heads[0].name == tagger.head.name else None)
+    check_labels_fit(heads[0], gold, quoted(str(data), 200))
     split = split_anew(tagger.splitter, gold) if from_text else None
     answers = tagger.annotate(split.sentences if split else [sentence.words for sentence in gold], with_scores=True)
-    comparison = Comparison(tagger.heads, gold, answers, split and split.pairs)
-    result = scores_of(comparison, lookup)
+    comparison = Comparison(heads, gold, _led_by(heads[0], answers), split and split.pairs)
+    result = scores_of(comparison, lookup) | ({"language": tagger.language} if has_languages else {})
     if split:
-        tag_f1 = score_of(comparison.paired(*comparison.column(tagger.heads[0].columns[0])))
+        tag_f1 = score_of(comparison.paired(*comparison.column(heads[0].columns[0])))
         result |= {"metric": "f1", "word_f1": split.word_f1, "sentence_f1": split.sentence_f1, "tag_f1": tag_f1}
     sentence_of_word = np.repeat(range(len(gold)), [len(sentence.words) for sentence in gold])
     figures = {"score": comparison.main, **comparison.outcomes}
     tallies = {name: analysis.tally(own, sentence_of_word) for name, own in figures.items()}
     intervals = {name: analysis.interval(own) for name, own in tallies.items()}
     result |= {"interval": intervals.pop("score"), "intervals": intervals, **_describe_errors(comparison, lookup)}
-    return _Run(Section(model, comparison, result), tallies)
+    return _Run(Section(model or tagger.origin, comparison, result), tallies)
+
+
+def _led_by(head: Head, sentences: Sequence[Sentence]) -> Sequence[Sentence]:
+    """With that head's labels as their tags. A file of names has none of a parser's first field."""
+    for sentence in sentences:
+        sentence.tags = sentence.fields.get(head.columns[0], sentence.tags)
+    return sentences
 
 
 def _describe_errors(comparison: Comparison, lookup: Lookup | None) -> dict[str, Any]:

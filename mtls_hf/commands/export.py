@@ -4,22 +4,40 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from mtls_hf.commands.ready import ready_model
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.files import CARD_FILE, CONFIG_FILE, PathLike, check_is_empty
 from mtls_hf.onnx.exporting import write_export
 from mtls_hf.onnx.packages import EXPORT_PACKAGES, check_onnx_is_installed
 from mtls_hf.tagger.saved_model import SavedModel
+from mtls_hf.tagger.tagging import Tagger
 
 
-def export(model: PathLike, output: PathLike, *, int8: bool = False, **hub_options: Any) -> None:
+def export(
+    model: PathLike | None = None,
+    output: PathLike | None = None,
+    *,
+    language: str | None = None,
+    fast: bool = False,
+    int8: bool = False,
+    **hub_options: Any,
+) -> None:
     """Writes the tagger `model`, a folder or a Hub name, into the new or empty folder `output` as ONNX graphs.
 
-    With `int8` they run in 8-bit integers. Other keywords are Hub options, such as `revision` and `token`.
+    Without a `model` it takes the ready model, or with `fast` the small one. `language` picks one of its languages.
+    With `int8` the graphs run in 8-bit integers. Other keywords are Hub options, such as `revision` and `token`.
     """
+    if output is None or (fast and model is not None):
+        raise MTLSError("export needs --output, and takes --fast only in place of --model.")
     check_is_empty(output)
     check_onnx_is_installed(EXPORT_PACKAGES)
-    saved = SavedModel(model, **hub_options)
-    (network, processor), card = saved.load_tagger(), saved.read(CARD_FILE)
+    saved = SavedModel(ready_model(language, fast) if model is None else model, **hub_options)
+    if model is not None and language is not None:
+        tagger = Tagger.from_pretrained(saved, language=language)
+        network, processor = tagger.model.cpu(), tagger.processor
+    else:
+        network, processor = saved.load_tagger()
+    card = saved.read(CARD_FILE)
     try:
         Path(output).mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix="._", dir=output) as staging:

@@ -1,26 +1,29 @@
 """`finetune`: reads the data, asks for a plan, carries it out and publishes the tagger."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+from accelerate import Accelerator
+from tqdm import tqdm
 
 from mtls_hf.backbones.loading import take_hub_options
 from mtls_hf.data.detect.names import LabelColumn
-from mtls_hf.data.folders import has_dev_file
-from mtls_hf.data.lines import as_list
 from mtls_hf.errors import MTLSError
 from mtls_hf.files import PathLike
 from mtls_hf.tagger.saved_model import SavedModel
-from mtls_hf.text.sentence import Sentence
 from mtls_hf.tokenization_mtls import MTLSTokenizer
-from mtls_hf.training.corpus.labelled import Labelled, read_data
+from mtls_hf.training.corpus.labelled import Labelled, read_data, with_dev_files
 from mtls_hf.training.corpus.material import Material, read_material
 from mtls_hf.training.engine.hardware import make_accelerator
 from mtls_hf.training.engine.loop import seed_torch
 from mtls_hf.training.engine.run_folder import RunFolder, check_may_hold_run, run_in, text_digest
 from mtls_hf.training.engine.trackers import parse_trackers, tracking
+from mtls_hf.training.languages.corpora import Sources, read_language, sources_by_language
+from mtls_hf.training.languages.planning import LanguagesStart
+from mtls_hf.training.languages.run import LanguagesRun
 from mtls_hf.training.planning.plan import Options, Plan
 from mtls_hf.training.planning.starts import BackboneStart, ModelStart, Start, picked_start
 from mtls_hf.training.publish.model_card import describe_data, public_name
@@ -33,7 +36,7 @@ logger = logging.getLogger(__name__)
 
 def finetune(
     *,
-    train: Labelled | None = None,
+    train: Labelled | Mapping[str, Labelled] | None = None,
     output: PathLike,
     dev: Labelled | None = None,
     text: PathLike | None = None,
@@ -52,6 +55,7 @@ def finetune(
 
     The same call resumes an interrupted run, and only returns the record of a finished one.
     `train` and `dev` are a path, a list of paths, or sentences. A treebank's folder as `train` gives both.
+    A folder with such a folder for each language, or a mapping from languages to their data, gives one model of all.
     `text` is plain text and `lexicon` a word list to learn from.
     It starts from a `backbone`, goes on from a `model`, uses no backbone if `fast`, or else picks one.
     `preset` names the network's settings, and `report_to` trackers such as `"tensorboard"`.
@@ -62,6 +66,7 @@ def finetune(
     - `fields` is `"all"` or names such as `"upos,lemma"`. `format` and `label_column` say how to read the data.
     - `layers`, `max_steps`, `epochs`, `batch_size` and `learning_rate` overrule the plan, and `seed` varies the run.
     - `tune` says whether a frozen backbone's upper layers are trained too, in a second stage. On a GPU they are.
+    - With `from_scratch`, it does not start from a ready model.
     - With `compare_backbones`, XLM-R is tried on the labels too, and not only LaBSE.
     - With `disguise=False`, English gets no disguised copies.
     - Hub options such as `revision` and, for a new model, `ablation` and the fields of `MTLSConfig`.
@@ -75,19 +80,20 @@ def finetune(
         raise MTLSError("--compare-backbones picks a backbone, so it cannot go with --backbone, --model or --fast.")
     if train is None and (lexicon is None or options.fields is not None):
         raise MTLSError("give labelled sentences with --train. For one field of tags, --lexicon alone will do too.")
-    if dev is None and train is not None:
-        dev = [path for path in as_list(train) if not isinstance(path, Sentence) and has_dev_file(path)] or None
-    saved = None if model is None else SavedModel(model, **take_hub_options(dict(options.settings)))
-    material = read_material(train, dev, lexicon, saved, options)
-    material.text = text
     if not dry_run and accelerator.is_main_process:
         check_may_hold_run(output)  # before any download
-    start = _start(saved, backbone, "fast" if fast else preset, material, options)
-    plan = start.plan(accelerator.device.type)
-    data = _describe(material, plan, train, dev, lexicon) | {"earlier": list(start.earlier)}
+    preset = "fast" if fast else preset
+    if sources := sources_by_language(train):
+        if any(one is not None for one in (dev, text, lexicon, model)):
+            raise MTLSError(
+                "several languages take no --dev, --text, --lexicon or --model. Put each one's dev file in its folder."
+            )
+        task = _several_languages(sources, backbone, preset, options, accelerator)
+    else:
+        task = _one_language(train, dev, text, lexicon, backbone, model, preset, options, accelerator)
     if dry_run:
-        return plan.as_dict() | {"backbone": start.config.backbone_name, "description": plan.describe()}
-    logger.info("%s", plan.describe())
+        return task.plan.as_dict() | {"backbone": task.start.config.backbone_name, "description": task.plan.describe()}
+    logger.info("%s", task.plan.describe())
     repository = cache(partial(create_repository, push_to_hub or "", public))
     uploads = push_to_hub and accelerator.is_main_process
 
@@ -96,13 +102,60 @@ def finetune(
             repository()  # first, so that a login that may not write there costs no run
         seed_torch(options.seed)
         with tracking(accelerator, trackers, folder.path):
-            return Run(start.build(plan, accelerator), plan, material, folder, accelerator).carry_out(data)
+            earlier = [task.plan.head_start.shipped.earlier] if task.plan.head_start else list(task.start.earlier)
+            return task.run(folder).carry_out(task.data | {"earlier": earlier})
 
-    identity = ["finetune", start.identity, plan.as_dict(), material.identity(), text and text_digest(text)]
+    identity = ["finetune", task.start.identity, task.plan.as_dict(), *task.identity]
     record = run_in(output, identity, accelerator, work)
     if uploads:
         upload(Path(output), repository(), record)
     return record
+
+
+class _Task(NamedTuple):
+    start: Start
+    plan: Plan
+    run: Callable[[RunFolder], Run | LanguagesRun]
+    data: dict[str, Any]  # for the record
+    identity: list[Any]  # of the data
+
+
+def _one_language(
+    train: Any,
+    dev: Labelled | None,
+    text: PathLike | None,
+    lexicon: PathLike | None,
+    backbone: PathLike | None,
+    model: PathLike | None,
+    preset: str | None,
+    options: Options,
+    accelerator: Accelerator,
+) -> _Task:
+    if dev is None and train is not None:
+        dev = with_dev_files(train) or None
+    saved = None if model is None else SavedModel(model, **take_hub_options(dict(options.settings)))
+    material = read_material(train, dev, lexicon, saved, options)
+    material.text = text
+    start = _start(saved, backbone, preset, material, options)
+    plan = start.plan(accelerator.device.type)
+
+    def run(folder: RunFolder) -> Run:
+        return Run(start.build(plan, accelerator), plan, material, folder, accelerator)
+
+    data = _describe(material, plan, train, dev, lexicon)
+    return _Task(start, plan, run, data, [material.identity(), text and text_digest(text)])
+
+
+def _several_languages(
+    sources: Sources, backbone: PathLike | None, preset: str | None, options: Options, accelerator: Accelerator
+) -> _Task:
+    reading = tqdm(sources.items(), "reading", unit="language", disable=not logger.isEnabledFor(logging.INFO))
+    languages = [read_language(code, own, options) for code, own in reading]
+    start = LanguagesStart(languages, backbone, preset or ("frozen" if backbone is None else "tuned"), options)
+    plan = start.plan(accelerator.device.type)
+    data = {"train": describe_data(None, [one for language in languages for one in language.sentences]), "dev": None}
+    identity = [(one.code, [part.identity() for part in one.parts]) for one in languages]
+    return _Task(start, plan, partial(LanguagesRun, start, plan, accelerator=accelerator), data, identity)
 
 
 def _start(

@@ -22,7 +22,6 @@ from mtls_hf.text.characters import nfc
 from mtls_hf.text.sentence import UNLABELLED, check_tag
 from mtls_hf.training.splitter import train_splitter
 from mtls_hf.translation.carrying import Votes, carry_entities, vote_on_tags
-from mtls_hf.translation.english import english_tagger
 from mtls_hf.translation.linking import Linker, SplitPair, split_pairs, tokens_of
 
 logger = logging.getLogger(__name__)
@@ -65,7 +64,7 @@ class Projection:
         if split_like is not None and pretokenized:
             raise MTLSError("--pretokenized takes the words as given, so it cannot go with --split-like.")
         self.linker, self.is_english, self._pretokenized = Linker(method), model is None, pretokenized
-        self.source = english_tagger() if model is None else Tagger.from_pretrained(model)
+        self.source = Tagger.ready("eng", fast=True) if model is None else Tagger.from_pretrained(model)
         if not self.source.head.is_tag:
             raise MTLSError("only tags and entities can be carried across, and this model gives lemmas or trees.")
         for label in self.source.labels:

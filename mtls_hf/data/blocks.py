@@ -39,7 +39,7 @@ class Block:
         return next(iter(self.places.values()), None)
 
     def with_fields(self, fields: NewValues) -> str:
-        """The stretch exactly as it was, with these values for its words in each column of the heads."""
+        """The stretch exactly as it was, with these values for its words in some or all columns of the heads."""
         for values in fields.values():
             if len(values) != len(self.words):
                 raise ValueError(f"{len(values)} tags for {len(self.words)} words")

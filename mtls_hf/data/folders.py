@@ -49,3 +49,17 @@ def _names(source: Source) -> list[re.Match[str]]:
     return [
         name for file in files if file.name.removesuffix(".gz") not in texts and (name := _NAME.fullmatch(file.name))
     ]
+
+
+def language_folders(source: Source) -> list[Path]:
+    """Those in a folder that has no data of its own, but a folder with a train file for each language."""
+    if not os.path.isdir(source) or _names(source) or is_dataset_folder(Path(source)):  # noqa: PTH112
+        return []
+    folders = [path for path in sorted(Path(source).iterdir()) if path.is_dir() and not path.name.startswith(".")]
+    has_train = [any(name["split"].lower() == "train" for name in _names(folder)) for folder in folders]
+    if any(has_train) and not all(has_train):
+        raise MTLSError(
+            f"{display_name(folders[has_train.index(False)])} has no train file, as the other languages beside it do. "
+            "Give it one, or move it."
+        )
+    return folders if any(has_train) else []

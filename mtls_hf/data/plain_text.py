@@ -1,7 +1,7 @@
 """The sentences of a text whose tags, if it has any, are not wanted."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
@@ -12,6 +12,7 @@ from mtls_hf.data.detect.foreign import refuse_foreign_format
 from mtls_hf.data.detect.names import LabelColumn
 from mtls_hf.data.formats.registry import named_format
 from mtls_hf.data.lines import display_name, open_lines
+from mtls_hf.data.surface import written_text
 from mtls_hf.errors import MTLSError, located
 from mtls_hf.files import PathLike
 from mtls_hf.heads.base import Head
@@ -81,6 +82,14 @@ class Reading:
             with located(paragraph.location):
                 check_sentence_length(max((len(sentence.words) for sentence in document), default=0))
         return documents
+
+
+def text_of(items: Iterable[Block | Paragraph]) -> str:
+    """About as it was written, which is enough to tell its language."""
+    return "\n".join(
+        item.text if isinstance(item, Paragraph) else written_text(item.surface) or " ".join(item.words)
+        for item in items
+    )
 
 
 def read_sentences(

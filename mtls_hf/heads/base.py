@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -89,8 +89,12 @@ class Head(ABC):
     def is_calibrated(self) -> bool:
         return self.temperature != 1
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what it has worked out and cached."""
+        return {own.name: getattr(self, own.name) for own in fields(self)}
+
     def record(self) -> dict[str, Any]:
-        return {"kind": self.kind, **vars(self), "field": self.field._asdict(), "labels": list(self.labels)}
+        return {"kind": self.kind, **self.__getstate__(), "field": self.field._asdict(), "labels": list(self.labels)}
 
     # Its labels
 
@@ -138,6 +142,10 @@ class Head(ABC):
     @abstractmethod
     def loss(self, scores: Tensor, targets: Tensor, lengths: Sequence[int], settings: ModelSettings) -> Tensor:
         """Summed over the words of sentences that lie end to end."""
+
+    def parts(self, label: str) -> Sequence[str]:
+        """What a label is made of. In a model of several languages, its row is the sum of theirs, which all share."""
+        return (label,)
 
     def stand_ins(self, like: str | None) -> Sequence[str]:
         """The labels whose mean row a new label starts below, so that it cannot win before it is trained."""

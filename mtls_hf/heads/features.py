@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -84,7 +84,7 @@ class FeatureHead(LabelHead):
     labels: Sequence[str] = (NO_VALUE,)
     seen: Sequence[str] = ()  # each part of speech with each of its combinations, parted by a tab
 
-    @property
+    @cached_property
     def _keys(self) -> _Inventory:
         return _inventory(self.labels, tuple(self.seen))
 
@@ -122,6 +122,9 @@ class FeatureHead(LabelHead):
         return _KEY_LOSS * by_key + summed_loss(
             scores[:, sets], targets[:, 0], label_smoothing=settings.label_smoothing
         )
+
+    def parts(self, label: str) -> Sequence[str]:
+        return label.split("|")
 
     def stand_ins(self, like: str | None) -> Sequence[str]:
         return [like if like and like in self.labels else NO_VALUE]

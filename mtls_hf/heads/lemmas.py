@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any, Self
 
@@ -67,7 +67,7 @@ class EditHead(Head):
     def __post_init__(self) -> None:
         self.labels = tuple(map(sealed_label, self.labels))
 
-    @property
+    @cached_property
     def _rules(self) -> _Lemmatiser:
         letters = LetterMap(*self.letters) if self.letters else None
         return _lemmatiser(self.labels, self.hashes, letters, tuple(self.editor), bool(self.fills))

@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from mtls_hf.heads.base import IGNORED_LABEL, Head
+from mtls_hf.model.dropout import QuickDropout
 from mtls_hf.model.scaled import ScaledLinear
 from mtls_hf.model.settings import ModelSettings
 
@@ -29,7 +30,7 @@ class Layers(nn.Module):
 
     def __init__(self, run: Callable[[Any, Tensor], list[Tensor]], dropout: float = 0.0, **layers: nn.Module) -> None:
         super().__init__()
-        self._run, self.activation, self.dropout = run, nn.GELU(), nn.Dropout(dropout)
+        self._run, self.activation, self.dropout = run, nn.GELU(), QuickDropout(dropout)
         for name, layer in layers.items():
             self.add_module(name, layer)
 
@@ -51,6 +52,14 @@ class Networks(nn.Module):
 
 def by_label(network: nn.Module) -> ScaledLinear:
     return getattr(network, "by_label", network)  # type: ignore[arg-type]
+
+
+def without_labels(network: nn.Module) -> nn.Module:
+    """Changes it, so that its output ends in what its labels' rows would multiply. Several languages can share that."""
+    if by_label(network) is network:
+        return nn.Identity()
+    network.by_label = nn.Identity()
+    return network
 
 
 @torch.no_grad()

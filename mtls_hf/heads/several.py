@@ -65,11 +65,16 @@ def sentence_targets(heads: Sequence[Head], sentence: Sentence) -> np.ndarray:
 
 def split_targets(heads: Sequence[Head], targets: Tensor, lengths: list[int]) -> list[Tensor]:
     """From the padded `sentence_targets` of rows with so many words, each head's [words, width]."""
-    widths, is_word = [head.width for head in heads], targets[..., 0] > 0
-    if targets.shape[-1] != 1 + sum(widths) or is_word.sum(1).tolist() != lengths:
+    is_word = targets[..., 0] > 0
+    if targets.shape[-1] != 1 + sum(head.width for head in heads) or is_word.sum(1).tolist() != lengths:
         raise MTLSError("`targets` does not fit the words or the heads. Make it with `mtls_hf.training_examples`.")
-    stored = targets[is_word][:, 1:].long()
-    return list((stored - 1).masked_fill(stored == 0, IGNORED_LABEL).split(widths, dim=1))
+    return targets_by_head(heads, targets[is_word])
+
+
+def targets_by_head(heads: Sequence[Head], targets: Tensor) -> list[Tensor]:
+    """From `sentence_targets` that lie end to end."""
+    stored = targets[:, 1:].long()
+    return list((stored - 1).masked_fill(stored == 0, IGNORED_LABEL).split([head.width for head in heads], dim=1))
 
 
 def total_loss(

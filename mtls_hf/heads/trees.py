@@ -27,6 +27,7 @@ LONGEST_PART = 256  # words. A longer sentence is parsed in parts, whose roots t
 ARC_WIDTH, RELATION_WIDTH, ARC_FACTS = 128, 28, 4
 DISTANCE_EDGES = (-20, -10, -6, -4, -3, -2, -1, 0, 1, 2, 3, 4, 5, 7, 11, 21)
 DISTANCES = len(DISTANCE_EDGES) + 1
+_ROLE_WIDTHS = ARC_WIDTH, DISTANCES, ARC_WIDTH, RELATION_WIDTH
 _HIDDEN = 96
 _HIDDEN_PARTS = [ARC_WIDTH, ARC_WIDTH, _HIDDEN, _HIDDEN]
 _DROPOUT = 0.33
@@ -42,10 +43,8 @@ class Roles(NamedTuple):
     relation_child: Any
 
     @classmethod
-    def of(cls, scores: Any) -> Roles:
-        """From an array or a tensor."""
-        edges = [0, *accumulate((ARC_WIDTH, DISTANCES, ARC_WIDTH, RELATION_WIDTH)), None]
-        return cls(*(scores[:, start:stop] for start, stop in pairwise(edges)))
+    def of(cls, scores: np.ndarray) -> Roles:
+        return cls(*(scores[:, start:stop] for start, stop in pairwise([0, *accumulate(_ROLE_WIDTHS), None])))
 
 
 class TreeHead(Head):
@@ -69,7 +68,7 @@ class TreeHead(Head):
 
         return Layers(
             _forward,
-            _DROPOUT * bool(settings.head_dropout),
+            _DROPOUT * settings.dropout_share * bool(settings.head_dropout),
             hidden=hidden_layer(settings, settings.output_size, sum(_HIDDEN_PARTS)),
             child=hidden_layer(settings, ARC_WIDTH, ARC_WIDTH + DISTANCES),
             relation_parent=hidden_layer(settings, _HIDDEN, RELATION_WIDTH),
@@ -92,6 +91,9 @@ class TreeHead(Head):
 
         arcs, relations = map(summed_loss, *_choices(scores, targets, lengths))
         return arcs + relations
+
+    def parts(self, label: str) -> Sequence[str]:
+        return list(dict.fromkeys([label.partition(":")[0], label]))
 
     def stand_ins(self, like: str | None) -> Sequence[str]:
         """Not the root's relation, which a word with a parent can never have."""
@@ -146,7 +148,8 @@ def _choices(scores: Tensor, targets: Tensor, lengths: Sequence[int]) -> tuple[l
     import torch
     from torch.nn.utils.rnn import pad_sequence
 
-    roles, sizes = Roles.of(scores.float()), targets.new_tensor(lengths)
+    roles = Roles(*scores.float().split([*_ROLE_WIDTHS, scores.shape[1] - sum(_ROLE_WIDTHS)], dim=1))
+    sizes = targets.new_tensor(lengths)
     rows, ahead = torch.repeat_interleave(sizes), targets[:, 1] - targets[:, 0]
     words = torch.arange(len(rows), device=rows.device)
     places = words - (sizes.cumsum(0) - sizes)[rows]

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 from transformers import initialization
 
-from mtls_hf.model.scaled import RateScaled, ScaledLinear
+from mtls_hf.model.dropout import QuickDropout
+from mtls_hf.model.precision import has_cpu_bf16
+from mtls_hf.model.scaled import RateScaled, ScaledLinear, takes_sparse_gradient
 from mtls_hf.model.settings import ModelSettings
 from mtls_hf.model.word_layout import WordLayout
 from mtls_hf.text.spelling import HASHES_PER_WORD
@@ -30,7 +33,7 @@ class SpellingEmbedding(RateScaled):
         self.use_word_pairs = settings.use_word_pairs
         width = (HASHES_PER_WORD + 2 * self.use_word_pairs) * settings.spelling_width
         self.project = ScaledLinear(width, settings.word_width, settings.context_rate_scale)
-        self.hash_dropout = _HASH_DROPOUT * bool(settings.context_dropout)
+        self.hash_dropout = _HASH_DROPOUT * settings.dropout_share**0.5  # a table learns by heart at any size
 
     def reset_parameters(self) -> None:
         initialization.normal_(self.table, std=self.first_spread)
@@ -41,8 +44,8 @@ class SpellingEmbedding(RateScaled):
         return self.project(self.rows(hashes))
 
     def rows(self, hashes: Tensor) -> Tensor:  # [words, hashes] -> [words, hashes × spelling_width]
-        rows = F.embedding(hashes % len(self.table), self.table) * self.rate_scale
-        return _drop_whole(rows, self.hash_dropout, self.training).flatten(1)
+        rows = F.embedding(hashes % len(self.table), self.table, sparse=takes_sparse_gradient(self.table))
+        return _drop_whole(rows * self.rate_scale, self.hash_dropout, self.training).flatten(1)
 
 
 def pair_hashes(words: Tensor, layout: WordLayout) -> Tensor:  # [words] -> [words, 2]
@@ -73,11 +76,16 @@ class OneWayLSTM(RateScaled):
         padded = words.new_zeros(steps * rows, words.shape[1]).index_copy(0, places, words).unflatten(0, (steps, rows))
         weights = [weight * self.rate_scale for weight in (self.from_input, self.from_state, self.bias)]
         weights.append(torch.zeros_like(self.bias))  # the kernel takes two biases
-        start = (self.bias.new_zeros(1, rows, self.width),) * 2
-        with torch.autocast(words.device.type, enabled=False):  # few CPUs have its kernel in half precision
-            padded = padded.to(self.bias.dtype)
-            states = torch.lstm(padded, start, weights, True, 1, 0.0, torch.is_grad_enabled(), False, False)[0]
+        kind = torch.bfloat16 if _is_in_cpu_bf16(words) else self.bias.dtype
+        with torch.autocast(words.device.type, enabled=False):  # few devices have its kernel in half precision
+            start, weights = (padded.new_zeros(1, rows, self.width, dtype=kind),) * 2, [w.to(kind) for w in weights]
+            states = torch.lstm(padded.to(kind), start, weights, True, 1, 0.0, torch.is_grad_enabled(), False, False)[0]
         return states.flatten(0, 1).index_select(0, places)
+
+
+def _is_in_cpu_bf16(words: Tensor) -> bool:
+    is_asked = words.is_cpu and torch.is_autocast_enabled("cpu") and torch.get_autocast_dtype("cpu") == torch.bfloat16
+    return is_asked and has_cpu_bf16()
 
 
 class Context(nn.Module):
@@ -95,9 +103,9 @@ class Context(nn.Module):
         self.forwards = nn.ModuleList(OneWayLSTM(size, settings) for size in inputs)
         self.backwards = nn.ModuleList(OneWayLSTM(size, settings) for size in inputs)
         self.skip = ScaledLinear(width, settings.output_size, scale) if inputs else nn.Identity()
-        self.dropout = nn.Dropout(settings.context_dropout)
-        self.state_dropout = _STATE_DROPOUT * bool(settings.context_dropout and settings.freeze_backbone)
-        self.input_dropout = _INPUT_DROPOUT * bool(settings.context_dropout)
+        self.dropout = QuickDropout(settings.context_dropout)
+        self.state_dropout = QuickDropout(_STATE_DROPOUT * settings.dropout_share * settings.freeze_backbone)
+        self.input_dropout = _INPUT_DROPOUT * settings.dropout_share
 
     def leave_to_spelling(self) -> list[nn.Parameter]:
         """Zeroes what the glyphs and the backbone add, so that they can join later, and returns the other weights."""
@@ -108,14 +116,21 @@ class Context(nn.Module):
 
     def forward(self, layout: WordLayout, glyphs: Tensor | None, hashes: Tensor, states: Tensor | None) -> Tensor:
         """From [words, …] of each input to [words, output_size]."""
+        return self.read(layout, self.letters_share(layout, glyphs, hashes) + self.backbone_share(states))
+
+    def letters_share(self, layout: WordLayout, glyphs: Tensor | None, hashes: Tensor) -> Any:
+        """What the glyphs and the spelling add to each word's input, or 0."""
         parts = [] if glyphs is None else [self.glyphs(glyphs)]
-        if self.spelling is not None:
-            parts.append(self.spelling(hashes, layout))
-        if self.backbone is not None and states is not None:
-            if self.training and self.state_dropout:  # `F.dropout` draws its numbers several times as slowly on a CPU
-                states = states * (torch.rand_like(states) > self.state_dropout) / (1 - self.state_dropout)
-            parts.append(self.backbone(states))
-        words = torch.stack([_drop_whole(part, self.input_dropout, self.training) for part in parts]).sum(0)
+        parts += [] if self.spelling is None else [self.spelling(hashes, layout)]
+        return sum(_drop_whole(part, self.input_dropout, self.training) for part in parts)
+
+    def backbone_share(self, states: Tensor | None) -> Any:
+        if self.backbone is None or states is None:
+            return 0
+        return _drop_whole(self.backbone(self.state_dropout(states)), self.input_dropout, self.training)
+
+    def read(self, layout: WordLayout, words: Tensor) -> Tensor:
+        """From the sums of the words' inputs."""
         pairs = zip(self.forwards, self.backwards, strict=True)
         return self.read_sentences(words, (partial(_both_ways, *pair, layout) for pair in pairs))
 

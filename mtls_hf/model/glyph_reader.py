@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from transformers import initialization
 
+from mtls_hf.model.dropout import QuickDropout
 from mtls_hf.model.reader_parts import Reader, patch_places
 from mtls_hf.model.scaled import RateScaled, ScaledLinear
 from mtls_hf.model.settings import ModelSettings
@@ -30,7 +31,7 @@ class SpatialEmbedding(RateScaled):
         self.convolutions = nn.ModuleList(
             ScaledLinear(3 * width, 2 * width, self.rate_scale) for _ in range(config.spatial_layers)
         )
-        self.dropout = nn.Dropout(config.reader_dropout)
+        self.dropout = QuickDropout(config.reader_dropout)
 
     def reset_parameters(self) -> None:
         initialization.normal_(self.from_start, std=0.3 / self.rate_scale)
@@ -105,8 +106,7 @@ class GlyphReader(Reader):
         part.blend = None
         return part
 
-    def pool(self, patches: Tensor, counts: Tensor) -> Tensor:  # -> [words, pooled_size]
-        symbols = self.embed_patches(patches)
+    def pool(self, symbols: Tensor, counts: Tensor) -> Tensor:  # [patches, width], [words] -> [words, pooled_size]
         if self.spatial is not None:
             return self.spatial(symbols, counts)
         sums = symbols.new_zeros(len(counts), self.pooled_size).index_add(0, torch.repeat_interleave(counts), symbols)
@@ -117,7 +117,7 @@ class GlyphReader(Reader):
         return self.project(pooled if self.expand is None else F.gelu(self.expand(pooled)))
 
     def encode(self, patches: Tensor, counts: Tensor, sentences: Tensor | None) -> tuple[Tensor, Tensor]:
-        pooled = self.pool(patches, counts)
+        pooled = self.pool(self.embed_patches(patches), counts)
         return pooled, self.generate(pooled)
 
     def forward(self, patches: Tensor, counts: Tensor, sentences: Tensor) -> Tensor:

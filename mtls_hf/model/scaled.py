@@ -38,6 +38,11 @@ def reset_own_weights(root: nn.Module) -> None:
             module.prime()
 
 
+def takes_sparse_gradient(table: Tensor) -> bool:
+    """Once a large table has a gradient, a lookup can add to its few rows, and need not make a whole new one."""
+    return table.is_cpu and table.is_leaf and table.grad is not None
+
+
 class ScaledLinear(RateScaled):
     # Not an nn.Linear, which LoRA and quantisers would wrap or replace without the scale.
 

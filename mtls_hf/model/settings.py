@@ -139,6 +139,11 @@ class ModelSettings(PreTrainedConfig):
         return self.max_position_embeddings - self.first_position
 
     @property
+    def dropout_share(self) -> float:
+        """The other dropouts of a context and its heads are in proportion to `context_dropout`, up to the usual."""
+        return min(1.0, self.context_dropout / ModelSettings.context_dropout)
+
+    @property
     def head_dropout(self) -> float:
         """Without a context, as in the backbone's own token classifier."""
         if self.has_context:

@@ -1,6 +1,6 @@
 """An exported model: sentences in, and a vector and the heads' scores for each word out."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
 from itertools import accumulate, chain, pairwise
 from pathlib import Path
@@ -25,6 +25,8 @@ from mtls_hf.split.splitter import Splitter
 
 _BATCH_POSITIONS = 1024
 _CACHED_WORDS = 2**16
+
+Adjustment = Callable[[np.ndarray], np.ndarray]
 
 
 class ExportedNetwork:
@@ -55,11 +57,13 @@ class ExportedNetwork:
     def scores(self, vectors: np.ndarray) -> list[np.ndarray]:
         return self._heads(vectors=vectors)
 
-    def vectors(self, sentences: Sentences) -> np.ndarray:
-        """[words, width], with the sentences end to end."""
-        return self._run(0, self.config.output_width, sentences)
+    def vectors(self, sentences: Sentences, adjust: Adjustment = np.ascontiguousarray) -> np.ndarray:
+        """[words, width], with the sentences end to end. `adjust` changes the vectors of the words alone."""
+        return self._run(0, self.config.output_width, sentences, adjust)
 
-    def _run(self, output: int, width: int, sentences: Sentences) -> np.ndarray:
+    def _run(
+        self, output: int, width: int, sentences: Sentences, adjust: Adjustment = np.ascontiguousarray
+    ) -> np.ndarray:
         config, words = self.config, list(chain.from_iterable(sentences))
         records = None if config.reads_sentences else self._words.look_up(words)
         pieces = list(map(self._piece_ids, words)) if config.layers else []
@@ -75,7 +79,7 @@ class ExportedNetwork:
             found = self._sentences(
                 **inputs,
                 input_ids=self._input_ids(inputs["attention_mask"], ids),
-                word_vectors=np.ascontiguousarray(own["vector"]),
+                word_vectors=adjust(own["vector"]),
                 word_hashes=np.ascontiguousarray(own["hash"]),
             )[output]
             vectors[numbers[is_own]] = found if is_own.all() else found[is_own]

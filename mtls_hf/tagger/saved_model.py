@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.files import CONFIG_FILE, PathLike, checksum, reading_model
 from mtls_hf.hub_options import WEIGHT_OPTIONS, for_any_file
+from mtls_hf.multilingual.packs import INDEX_FILE, WEIGHTS_FILE, Packs
 
 if TYPE_CHECKING:
     from mtls_hf.configuration_mtls import MTLSConfig
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from mtls_hf.tokenization_mtls import MTLSTokenizer
 
 _MODEL_FILES = ("*config.json", "tokenizer.json", "splitter.json", "fonts.zip", "model*", "pytorch_model*", "adapter_*")
+_MODEL_FILES += (WEIGHTS_FILE,)
 
 
 class SavedModel:
@@ -54,6 +56,11 @@ class SavedModel:
             return file.read_bytes() if (file := self.find(name)) else None
         return None
 
+    @cached_property
+    def packs(self) -> Packs | None:
+        """Only a model of several languages has them."""
+        return Packs.open(self.find, str(self.path)) if self.read(INDEX_FILE) else None
+
     def identity(self) -> str:
         """It changes with whatever could change a prediction."""
         if not self._is_local:
@@ -67,6 +74,10 @@ class SavedModel:
         from mtls_hf.configuration_mtls import MTLSConfig
 
         return self._load(MTLSConfig, **for_any_file(self._options))
+
+    @property
+    def has_backbone(self) -> bool:
+        return self.config.num_hidden_layers > 0
 
     @cached_property
     def processor(self) -> MTLSTokenizer:

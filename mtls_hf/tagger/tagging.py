@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate, chain, pairwise
 from typing import TYPE_CHECKING, Any, Protocol, overload
 
@@ -50,7 +50,9 @@ class Network(Protocol):
 class Tagger:
     """A token-classification `model` with its `processor`. Threads may share one."""
 
-    _saved: SavedModel  # if it was opened from one
+    language: str | None = None  # its code, in a model of several
+    origin = ""  # of its labels, for the files that it writes, if it is one of a model of several languages
+    _open_in_torch: Callable[[], Any]  # if it was opened from a folder
 
     def __init__(self, model: MTLSForTokenClassification, processor: MTLSTokenizer) -> None:
         from mtls_hf.tagger.torch_network import TorchNetwork
@@ -59,15 +61,41 @@ class Tagger:
 
     @classmethod
     def from_pretrained(
-        cls, path: PathLike | SavedModel, int8: bool = False, onnx: bool | None = False, **hub_options: Any
+        cls,
+        path: PathLike | SavedModel,
+        int8: bool = False,
+        onnx: bool | None = False,
+        language: str | None = None,
+        **hub_options: Any,
     ) -> Tagger:
         """`path` is a checkpoint or an export, here or on the Hub. A checkpoint goes onto a GPU if there is one.
 
         With `onnx` it runs faster on the CPU, from an export that is made once and cached. So it does with `int8`,
-        and in 8-bit integers. `onnx=None` chooses as `predict` does. Other keywords are Hub options, such as `token`.
+        and in 8-bit integers. `onnx=None` chooses as `predict` does.
+        `language` picks one of a model of several. Other keywords are Hub options, such as `token`.
         """
-        saved, tagger = path if isinstance(path, SavedModel) else SavedModel(path, **hub_options), cls.__new__(cls)
-        tagger.network, tagger._saved = open_network(saved, int8, onnx, **hub_options), saved
+        saved = path if isinstance(path, SavedModel) else SavedModel(path, **hub_options)
+        if language is not None:
+            from mtls_hf.tagger.choosing import open_taggers
+
+            return open_taggers(saved, language=language, int8=int8, onnx=onnx).for_language(language)
+        return cls.of(open_network(saved, int8, onnx, **hub_options), partial(open_in_torch, saved))
+
+    @classmethod
+    def ready(cls, language: str | None = None, fast: bool = False, int8: bool = False) -> Tagger:
+        """The ready model for a `language`, by its ISO code or English name. Without one, it guesses in any.
+
+        `fast` takes the small model, and `int8` runs it in 8-bit integers.
+        """
+        from mtls_hf.tagger.choosing import open_taggers
+
+        return open_taggers(None, fast=fast, int8=int8).for_language(language)
+
+    @classmethod
+    def of(cls, network: Network, open_in_torch: Callable[[], Any]) -> Tagger:
+        """One that runs this `network`. It calls `open_in_torch` if it is asked for its `model`."""
+        tagger = cls.__new__(cls)
+        tagger.network, tagger._open_in_torch = network, open_in_torch
         return tagger
 
     @cached_property
@@ -75,7 +103,7 @@ class Tagger:
         """Where an export runs, the checkpoint that it was made from is opened on demand."""
         from mtls_hf.tagger.torch_network import TorchNetwork
 
-        return self.network if isinstance(self.network, TorchNetwork) else open_in_torch(self._saved)
+        return self.network if isinstance(self.network, TorchNetwork) else self._open_in_torch()
 
     @property
     def model(self) -> MTLSForTokenClassification:

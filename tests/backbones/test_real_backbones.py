@@ -35,7 +35,7 @@ def test_the_shipped_reader_imitates_its_backbone_and_leaves_english_alone(backb
 
     words, reader = mtls_hf.TeacherWords(backbone, processor), model.embeddings.reader
     batch = words.collate(range(0, len(words), 100))
-    generated = reader.generate(reader.pool(batch["patches"], batch["counts"]))
+    generated = reader.generate(reader.pool(reader.embed_patches(batch["patches"]), batch["counts"]))
     assert torch.cosine_similarity(generated, batch["teacher"]).mean() > 0.45  # an untrained reader has 0
 
     drawn = encode(processor, "ⲁϥⲥⲱⲧⲙ ⲉⲡⲛⲟⲩⲧⲉ தமிழ் எழுத்துக்கள் 廣東話 香港人 العربية مكتوبة አማርኛ 한국어 ελληνικά".split())

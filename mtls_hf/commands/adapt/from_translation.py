@@ -23,6 +23,7 @@ from mtls_hf.data.formats.bitexts import Bitext, bitext_files
 from mtls_hf.errors import MTLSError
 from mtls_hf.files import PathLike
 from mtls_hf.heads.base import Head
+from mtls_hf.ready.shipped import TRAINING_DATA, ShippedModel
 from mtls_hf.tagger.saved_model import SavedModel
 from mtls_hf.tagger.tagging import Tagger
 from mtls_hf.text.entity_tags import OUTSIDE, split_tag
@@ -40,8 +41,8 @@ from mtls_hf.training.publish.model_card import describe_data, earlier_training
 from mtls_hf.training.tagger.run import Run
 from mtls_hf.training.tagger.stored_states import StoredStates
 from mtls_hf.translation.carrying import Votes
-from mtls_hf.translation.english import TAGGER, can_transfer, transfer_tagger
 from mtls_hf.translation.known_language import Probe, Verdict
+from mtls_hf.translation.transfer import can_transfer, ready_transfer_tagger, transfer_tagger
 
 logger = logging.getLogger(__name__)
 
@@ -69,7 +70,7 @@ def adapt_to_translation(
 
     def work(folder: RunFolder) -> dict[str, Any]:
         projection = Projection(model, split_like, pretokenized, "statistical" if fast else "auto")
-        is_slow = projection.source.model.config.num_hidden_layers > 0
+        is_slow = not projection.is_english and projection.source.model.config.num_hidden_layers > 0
         parts = list(projection.parts(bitext, _WORDS_WITH_BACKBONE if is_slow else math.inf, seed))
         choice, tagger = _choose(projection, parts, seed) if not fast else (Verdict(False, [], FOR_SPEED), None)
         logger.info("%s", choice.reason)
@@ -89,7 +90,10 @@ def adapt_to_translation(
         logger.info("%s", plan.describe())
         run = Run(tagger, plan, material, folder, accelerator)
         data: dict[str, Any] = {"train": describe_data(files, sentences), "dev": None, "adapted": True}
-        data |= {"earlier": earlier_training(SavedModel(model or TAGGER)), "alignment": projection.linker.method}
+        earlier = [] if model is None else earlier_training(SavedModel(model))
+        if model is None or (plan.head_start and TRAINING_DATA not in (data["name"] for data in earlier)):
+            earlier.insert(0, ShippedModel(fast=True).earlier)
+        data |= {"earlier": earlier, "alignment": projection.linker.method}
         record = run.carry_out(data | {"split_like": split_like is not None, "transfer": transfers})
         if not transfers:
             _expect_more_nouns(run.tagger)
@@ -106,7 +110,8 @@ def _choose(projection: Projection, parts: list[Projected], seed: int) -> tuple[
     choice = projection.linker.verdict or Probe("--fast").judge(targets)
     if not (choice.scripts and (projection.is_english or can_transfer(source.model.config))):
         return choice, None
-    tagger = transfer_tagger(None if projection.is_english else source, set(choice.scripts))
+    scripts = set(choice.scripts)
+    tagger = ready_transfer_tagger(scripts) if projection.is_english else transfer_tagger(source, scripts)
     if not choice.is_known and _agreement(tagger, parts[0], seed) > _LEAST_AGREEMENT:
         choice = Verdict(True, choice.scripts, "The backbone is used, since its guesses agree with the translation.")
     return choice, tagger if choice.is_known else None
@@ -143,7 +148,7 @@ def _sample(parts: list[Projected], words: int, seed: int) -> tuple[list[Sentenc
 
 
 def _with_own_guesses(tagger: Tagger, sentences: list[Sentence], votes: Votes | None) -> list[Sentence]:
-    """A label stays only where the translation and XLM-R's own reading allow it together."""
+    """A label stays only where the translation and the backbone's own reading allow it together."""
     examples = as_examples(sentences)
     words = [example.words for example in examples]
     if votes:

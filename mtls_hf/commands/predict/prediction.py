@@ -14,14 +14,17 @@ from mtls_hf.data import Block
 from mtls_hf.data.datasets import is_dataset_file
 from mtls_hf.data.detect.names import LabelColumn
 from mtls_hf.data.formats.registry import named_format
-from mtls_hf.data.plain_text import Reading
+from mtls_hf.data.lines import display_name
+from mtls_hf.data.plain_text import Reading, text_of
 from mtls_hf.data.writing import output_formats
 from mtls_hf.data.writing.new_files import check_are_new, fitting_name, write_new
 from mtls_hf.data.writing.writer import Draft, Writer
 from mtls_hf.errors import MTLSError
 from mtls_hf.files import PathLike, check_is_empty
+from mtls_hf.heads.base import Head
 from mtls_hf.heads.several import note_uncalibrated
 from mtls_hf.split.line_joining import Paragraph, paragraphs_of
+from mtls_hf.tagger.choosing import Taggers, open_taggers
 from mtls_hf.tagger.tagging import Tagger
 from mtls_hf.text.document import Document
 
@@ -29,9 +32,12 @@ CHUNK_WORDS = 4000  # tagged together, so that sentences of like length can shar
 
 
 def predict(
-    model: PathLike | Tagger,
+    model: PathLike | Tagger | None = None,
     file: Sources | None = None,
     *,
+    language: str | None = None,
+    fast: bool = False,
+    guess: bool = False,
     sentence: str | None = None,
     output: PathLike | None = None,
     format: str | None = None,
@@ -46,6 +52,8 @@ def predict(
 ) -> Iterator[str]:
     """Tags `file`, or the text `sentence`, with `model`, and yields the output a sentence at a time.
 
+    Without a `model` it takes the ready model, or with `fast` the small one. A model of several languages tells each
+    file's `language` unless it is given, and refuses one in which it would be mostly wrong unless it is to `guess`.
     `file` is a file, a folder, a list of those, or `None` for standard input. `format` and `label_column` say how to
     read them. `output` is a new file such as `story.conllu`, or a new folder that gets a file for each. With it, all
     is written before the call returns, and it yields the paths.
@@ -70,9 +78,9 @@ def predict(
     check_are_new(target)
     output_formats.asked_format(output_format, target)
     reading, corpus = Reading(format, label_column, pretokenized, lines), Corpus(file)
-    tagger = model if isinstance(model, Tagger) else Tagger.from_pretrained(model, int8, onnx)
-    output_formats.check_labels(tagger.heads)
-    job = _Job(tagger, reading, sentence, output_format, target, workers, chunk_words)
+    taggers = open_taggers(model, language=language, fast=fast, guess=guess, int8=int8, onnx=onnx)
+    output_formats.check_labels(taggers.heads)
+    job = _Job(taggers, reading, sentence, output_format, target, workers, chunk_words)
     if folder:
         paths = list(corpus.each(lambda one: [job.write_into(folder, one)]))
     else:
@@ -98,7 +106,7 @@ def _checked(texts: Iterator[str], corpus: Corpus) -> Iterator[str]:
 
 @dataclass
 class _Job:
-    tagger: Tagger
+    taggers: Taggers
     reading: Reading
     sentence: str | None
     output_format: str | None
@@ -133,44 +141,47 @@ class _Job:
 
     def _tagged(self, path: Path | None, name: str) -> tuple[str, Iterator[str]]:
         """The extension that suits the output, and its text."""
-        heads, characters, reading = self.tagger.heads, self.tagger.splitter.characters, self.reading
+        characters, reading = self.taggers.characters, self.reading
         items = (
             paragraphs_of(self.sentence, characters, reading.line_kind)
             if self.sentence
-            else reading.items(path, characters, heads)
+            else reading.items(path, characters, self.taggers.heads)
         )
         chunks = in_chunks(items, self.chunk_words)
         chunks = chain([first := next(chunks)], chunks)
-        own = _own_extension(path) if isinstance(first[0], Block) else None
-        chosen = self._format(first[0], own, name)
-        writer = output_formats.make_writer(chosen, heads, characters, reading.label_column, name)
+        tagger = self.taggers.for_text(partial(text_of, first), "the text" if path is None else display_name(path))
+        heads, own = tagger.heads, _own_extension(path) if isinstance(first[0], Block) else None
+        chosen = self._format(first[0], own, name, heads)
+        writer = output_formats.make_writer(chosen, heads, characters, reading.label_column, name, tagger.origin)
         extension = own if own is not None and chosen == "columns" else writer.extension
         output_formats.check_suits(self.target, extension)
         if writer.shows_scores and not self.has_shown_scores:
             note_uncalibrated(heads)
             self.has_shown_scores = True
         if own is not None:
-            return extension, chain.from_iterable(map(partial(self._blocks, writer), chunks))
-        workers = self.workers if self.tagger.network.is_small else 1
-        drafts = in_order(partial(self._drafts, writer), chunks, workers, lambda chunk: chunk[-1].pauses)
+            return extension, chain.from_iterable(map(partial(_blocks, tagger, writer), chunks))
+        workers = self.workers if tagger.network.is_small else 1
+        drafts = in_order(partial(_drafts, tagger, reading, writer), chunks, workers, lambda chunk: chunk[-1].pauses)
         return extension, map(writer.finished, chain.from_iterable(drafts))
 
-    def _format(self, first: Block | Paragraph, own_extension: str | None, name: str) -> str:
+    def _format(self, first: Block | Paragraph, own_extension: str | None, name: str, heads: list[Head]) -> str:
         if self.target and own_extension == Path(self.target).suffix:
             return self.output_format or "columns"
         if asked := output_formats.asked_format(self.output_format, self.target):
             return asked
         if isinstance(first, Paragraph) and (first.record or name):
             return "jsonl" if first.record else "conllu"
-        return "columns" if output_formats.is_one_tag(self.tagger.heads) else "conllu"
+        return "columns" if output_formats.is_one_tag(heads) else "conllu"
 
-    def _blocks(self, writer: Writer, blocks: list[Block]) -> Iterator[str]:
-        (document,) = self.tagger.fill([Document.of_words(block.words for block in blocks)], writer.shows_scores)
-        return writer.blocks(blocks, document)
 
-    def _drafts(self, writer: Writer, paragraphs: list[Paragraph]) -> list[Draft]:
-        documents = self.tagger.fill(self.reading.split(paragraphs, self.tagger.splitter), writer.shows_scores)
-        return list(chain.from_iterable(map(writer.drafts, paragraphs, documents)))
+def _blocks(tagger: Tagger, writer: Writer, blocks: list[Block]) -> Iterator[str]:
+    (document,) = tagger.fill([Document.of_words(block.words for block in blocks)], writer.shows_scores)
+    return writer.blocks(blocks, document)
+
+
+def _drafts(tagger: Tagger, reading: Reading, writer: Writer, paragraphs: list[Paragraph]) -> list[Draft]:
+    documents = tagger.fill(reading.split(paragraphs, tagger.splitter), writer.shows_scores)
+    return list(chain.from_iterable(map(writer.drafts, paragraphs, documents)))
 
 
 def _own_extension(file: Path | None) -> str:

@@ -1,20 +1,22 @@
 """`suggest`: what to correct first."""
 
 import logging
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from mtls_hf.commands.predict.corpus_files import Corpus, Sources
-from mtls_hf.commands.predict.prediction import CHUNK_WORDS
+from mtls_hf.commands.predict.prediction import CHUNK_WORDS, in_chunks
 from mtls_hf.commands.suggest.doubts import Doubt, find_doubts
 from mtls_hf.commands.suggest.pool import Candidate, Labelled, read_pool
 from mtls_hf.commands.suggest.selection import choose_sentences
 from mtls_hf.data import read_labelled
 from mtls_hf.data.cells import spell_tag
 from mtls_hf.data.detect.names import LabelColumn
-from mtls_hf.data.lines import as_list, display_name
-from mtls_hf.data.plain_text import Reading
+from mtls_hf.data.lines import as_list, check_can_be_read_twice, display_name
+from mtls_hf.data.plain_text import Reading, text_of
 from mtls_hf.data.writing import output_formats
 from mtls_hf.data.writing.new_files import check_are_new, write_new
 from mtls_hf.data.writing.writer import Writer
@@ -22,6 +24,7 @@ from mtls_hf.errors import MTLSError
 from mtls_hf.files import PathLike
 from mtls_hf.heads.several import note_uncalibrated
 from mtls_hf.split.line_joining import Paragraph
+from mtls_hf.tagger.choosing import Taggers, open_taggers
 from mtls_hf.tagger.tagging import Tagger
 
 logger = logging.getLogger(__name__)
@@ -31,9 +34,12 @@ MOST_SENTENCES = 10_000
 
 
 def suggest(
-    model: PathLike | Tagger,
-    file: Sources,
+    model: PathLike | Tagger | None = None,
+    file: Sources = (),
     *,
+    language: str | None = None,
+    fast: bool = False,
+    guess: bool = False,
     count: int = COUNT,
     exclude: Sources = (),
     output: PathLike | None = None,
@@ -51,7 +57,7 @@ def suggest(
     The result also goes into `output`, a new file, whose extension gives the format. Or `output_format` does:
     by default it is `"conllu"`, and for entities `"columns"`.
     With `doubts`, `file` is one labelled file, and the result is a table of its `count` most doubtful labels.
-    `format`, `label_column`, `pretokenized`, `lines` and `int8` are as in `predict`.
+    `language`, `fast`, `guess`, `format`, `label_column`, `pretokenized`, `lines` and `int8` are as in `predict`.
     """
     if not 1 <= count <= MOST_SENTENCES:
         raise MTLSError(f"--count must be from 1 to {MOST_SENTENCES:,}, not {count}.")
@@ -62,19 +68,31 @@ def suggest(
     asked = output_formats.asked_format(output_format, output)
     reading = Reading(format, label_column, pretokenized, lines)
     corpora = [] if doubts else [Corpus(files), *map(Corpus, as_list(exclude))]
-    tagger = model if isinstance(model, Tagger) else Tagger.from_pretrained(model, int8, None)
+    taggers = open_taggers(model, language=language, fast=fast, guess=guess, int8=int8)
+    tagger = taggers.for_text(partial(_opening, files, taggers, reading))
     if doubts:
         texts = _doubt_table(tagger, files[0], count, reading)
     else:
         output_formats.check_labels(heads := tagger.heads)
         usual = "columns" if output_formats.is_one_tag(heads) and heads[0].field.is_entities else "conllu"
-        writer = output_formats.make_writer(asked or usual, heads, tagger.splitter.characters, label_column)
+        writer = output_formats.make_writer(
+            asked or usual, heads, tagger.splitter.characters, label_column, origin=tagger.origin
+        )
         output_formats.check_suits(output, writer.extension)
         labelled = Labelled(tagger, corpora[1:])
         texts = _written(tagger, _choose(tagger, read_pool(tagger, corpora[0], reading), labelled, count), writer)
     if output is not None:
         write_new(output, texts)
     return texts
+
+
+def _opening(files: list[PathLike], taggers: Taggers, reading: Reading) -> str:
+    """Of the first file that can be read. The others are reported when the pool is."""
+    for file in Corpus(files).files:
+        check_can_be_read_twice(file.path or "")
+        with suppress(MTLSError, OSError):
+            return text_of(next(in_chunks(reading.items(file.path, taggers.characters, taggers.heads), CHUNK_WORDS)))
+    return ""
 
 
 def doubts_about(tagger: Tagger, sentences: list[list[str]]) -> list[np.ndarray]:

@@ -71,14 +71,14 @@ class _Columns:
 
     def filled(self, cells: list[str], new: Mapping[str, str]) -> str:
         """A word's line with new values, and any white space around the old ones."""
-        cells, values = cells.copy(), {column: new[name] for name, column in self.written.items()}
+        cells, values = cells.copy(), {column: new[name] for name, column in self.written.items() if name in new}
         for name, value in values.items():
             if name in self.names:
                 column = self.names.index(name)
                 cells[column] = with_content(cells[column], value)
             elif self.misc is not None and name not in self.added:
                 cells[self.misc] = with_content(cells[self.misc], with_attribute(cells[self.misc], name, value))
-        cells[len(self.names) : len(self.names)] = (values[name] for name in self.added)
+        cells[len(self.names) : len(self.names)] = (values.get(name, "_") for name in self.added)
         return "\t".join(cells)
 
     def widened(self, line: Line, additions: Iterable[str]) -> Line:

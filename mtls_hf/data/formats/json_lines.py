@@ -124,7 +124,7 @@ def _write(text: str, record: Record, keys: Mapping[str, str], fields: NewValues
     members = _item_spans(text, text.index("{"))
     spans = dict(zip((DECODER.decode(text[start:end]) for start, end in members[::2]), members[1::2], strict=True))
     changes = []
-    for name, key in keys.items():
+    for name, key in ((name, key) for name, key in keys.items() if name in fields):
         values = [int(value) if name == "head" and value.isdecimal() else value for value in fields[name]]
         if key not in record:
             changes.append(((members[-1][1], members[-1][1]), f", {_spelt(key)}: {_spelt(values)}"))

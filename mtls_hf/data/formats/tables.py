@@ -125,8 +125,8 @@ def _table_row(record: Record, layout: Layout, starts_sentence: bool) -> Row:
 
 
 def _filled(record: Record, layout: Layout, places: Mapping[str, int], new: Mapping[str, str]) -> str:
-    replaced = {column: new[name] for name, column in places.items()}
-    return layout.cells.filled(record, layout.width, replaced, [new[name] for name in layout.heading.added])
+    replaced = {column: new[name] for name, column in places.items() if name in new}
+    return layout.cells.filled(record, layout.width, replaced, [new.get(name, "_") for name in layout.heading.added])
 
 
 def _has_tags(record: Record, layout: Layout) -> bool:

@@ -10,6 +10,7 @@ from itertools import accumulate, islice, pairwise, repeat
 from mtls_hf.data.blocks import Block, clean_tag
 from mtls_hf.data.detect.names import NO_TAG, looks_like_tag
 from mtls_hf.data.formats.misc import with_attribute
+from mtls_hf.data.labelling import MODEL_LABELLED
 from mtls_hf.data.surface import surface_of, surface_tokens, written_text
 from mtls_hf.data.writing.writer import Draft, Writer
 from mtls_hf.split.line_joining import Paragraph
@@ -22,6 +23,7 @@ from mtls_hf.text.word_boundaries import Token, Word
 _WHITESPACE, _BREAK = re.compile(r"\s+"), re.compile(r"[\t\r\n]")
 _ODD_SPACE, _TO_ESCAPE = re.compile(r"\s\s|[^\S ]"), re.compile(r"[\s|\\]")
 _ESCAPES = {" ": r"\s", "\t": r"\t", "\r": r"\r", "\n": r"\n", "|": r"\p", "\\": r"\\"}
+_OPENING = re.compile(r"\ufeff?(\s*#[^\r\n]*)*\s*")
 _SENTENCE_ID, _TEXT = (re.compile(rf"#\s*{key}\s*=\s*(.*)") for key in ("sent_id", "text"))
 
 Spacing = Mapping[int, Mapping[str, str]]  # for some tokens, the attributes of MISC that give the text back
@@ -46,7 +48,7 @@ class ConlluWriter(Writer):
     def blocks(self, blocks: Sequence[Block], document: Document) -> Iterator[str]:
         """Another format is converted, with its comments and its other columns."""
         if blocks[0].is_conllu:
-            yield from super().blocks(blocks, document)
+            yield from map(self._marked, blocks, super().blocks(blocks, document))
             return
         self._place_columns(blocks)
         for block, sentence in zip(blocks, document, strict=True):
@@ -57,6 +59,16 @@ class ConlluWriter(Writer):
                 comments = [comment.strip() for comment in block.comments if not _TEXT.match(comment)]
                 yield self.finished(_sentence(written_text(surface), surface, block.words, fields, {}), comments)
 
+    def _marks(self, comments: Sequence[str]) -> list[str]:
+        is_needed = self.origin and not any(comment.startswith(MODEL_LABELLED) for comment in comments)
+        return [f"{MODEL_LABELLED}, by {self.origin}"] if is_needed else []
+
+    def _marked(self, block: Block, text: str) -> str:
+        """With the mark after its own comments."""
+        if not (block.words and (marks := self._marks(block.comments)) and (opening := _OPENING.match(text))):
+            return text
+        return opening[0] + marks[0] + (block.lines[0].ending or "\n") + text[opening.end() :]
+
     def finished(self, draft: Draft, comments: Sequence[str] = (), identifier: str | None = None) -> str:
         is_new = self.name and not self.count and not any("newdoc" in comment for comment in comments)
         marks = [f"# newdoc id = {self.name}"] * bool(is_new) + ["# newpar"] * draft.starts_paragraph
@@ -64,7 +76,7 @@ class ConlluWriter(Writer):
             comments = [_SENTENCE_ID.sub(r"# orig_id = \1", comment) for comment in comments]
         own = f"# sent_id = {identifier or self._next_identifier()}"
         added = [] if any(map(_SENTENCE_ID.match, comments)) else [own]
-        return "\n".join([*marks, *map(nfc, comments), *added, draft.text])
+        return "\n".join([*marks, *map(nfc, comments), *added, *self._marks(comments), draft.text])
 
     def split_text(
         self, text: str, tokens: Sequence[Token], *tags: Sequence[str], spacing: Spacing | None = None

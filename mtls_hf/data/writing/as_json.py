@@ -48,6 +48,7 @@ class JsonWriter(Writer):
         offsets = utf16_offsets(text)
         label = [[offsets[start], offsets[end], tag] for start, end, tag in spans if text[start:end].strip()]
         record = other_keys(source) | {"text": text, "words": words, "entities": entities, "label": label}
+        record |= {"model_labelled": f"by {self.origin}"} if self.origin else {}
         return Draft(json.dumps(record, ensure_ascii=False).translate(_ESCAPED) + "\n")
 
 

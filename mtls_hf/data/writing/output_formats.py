@@ -45,11 +45,16 @@ def is_one_tag(heads: Sequence[Head]) -> bool:
 
 
 def make_writer(
-    output_format: str, heads: Sequence[Head], characters: Characters, label_column: LabelColumn, name: str = ""
+    output_format: str,
+    heads: Sequence[Head],
+    characters: Characters,
+    label_column: LabelColumn,
+    name: str = "",
+    origin: str = "",
 ) -> Writer:
     fields = [column for head in heads for column in head.columns]
     if is_one_tag(heads):
         column = parse_label_column(label_column)
         fields = [(heads[0].field.renamed(column) if isinstance(column, str) else heads[0].field).conllu_name]
     entity_field = next((head.name for head in heads if head.field.is_entities), None)
-    return WRITERS[output_format](fields, characters, name, entity_field)
+    return WRITERS[output_format](fields, characters, name, entity_field, origin)

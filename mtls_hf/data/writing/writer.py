@@ -29,6 +29,7 @@ class Writer(ABC):
     characters: Characters
     name: str = ""  # of the document, which goes into its IDs
     entity_field: str | None = None
+    origin: str = ""  # of the labels, if they are to be marked as model-labelled
     count: int = 0  # of the IDs so far
 
     @property

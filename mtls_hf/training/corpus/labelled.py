@@ -6,6 +6,7 @@ from typing import Any
 
 from mtls_hf.data.detect.names import listed
 from mtls_hf.data.field_values import Fields, find_fields, in_order, only_fields, parse_fields
+from mtls_hf.data.folders import has_dev_file
 from mtls_hf.data.labelling import with_unlabelled_marks
 from mtls_hf.data.lines import as_list
 from mtls_hf.data.reading import read_labelled
@@ -46,6 +47,11 @@ def read_data(
     for tag in {tag for one in sentences for cells in (one.fields.values() if names else [one.tags]) for tag in cells}:
         check_tag(tag)
     return sentences, names
+
+
+def with_dev_files(data: Labelled) -> list[PathLike]:
+    """Those of the training data that are folders with a dev file."""
+    return [path for path in as_list(data) if not isinstance(path, Sentence) and has_dev_file(path)]
 
 
 def field_names(sentences: Sequence[Sentence], asked: Sequence[str], kept: Sequence[str] = ()) -> list[str]:

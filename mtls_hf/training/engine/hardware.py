@@ -9,6 +9,8 @@ import torch
 from accelerate import Accelerator
 from accelerate.state import AcceleratorState
 
+from mtls_hf.model.precision import has_cpu_bf16
+
 PRECISION_VARIABLE = "ACCELERATE_MIXED_PRECISION"
 
 Item = TypeVar("Item")
@@ -16,6 +18,9 @@ Item = TypeVar("Item")
 
 def make_accelerator() -> Accelerator:
     """On a GPU in mixed precision where there is one, unless the user or the caller has chosen already."""
+    # In bf16, PyTorch keeps a kernel and its buffers for each of 1,024 shapes: over 1 GB, since each batch has its own.
+    for cache in ("LRU_CACHE_CAPACITY", "ONEDNN_PRIMITIVE_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, "32")
     if AcceleratorState._shared_state:
         return Accelerator()
     precision = os.environ.get(PRECISION_VARIABLE)  # which `accelerate launch` always sets
@@ -28,7 +33,7 @@ def make_accelerator() -> Accelerator:
 def trains_in_cpu_bf16(accelerator: Accelerator, is_small: bool) -> bool:
     """Unless the user has chosen a precision. It is slower for a small network, and on a CPU without instructions."""
     is_chosen = PRECISION_VARIABLE in os.environ or accelerator.mixed_precision != "no"
-    is_faster = not is_small and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    is_faster = not is_small and has_cpu_bf16()
     return accelerator.device.type == "cpu" and not is_chosen and is_faster
 
 

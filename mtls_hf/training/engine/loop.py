@@ -2,7 +2,6 @@
 
 import logging
 import math
-import os
 import time
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
@@ -194,10 +193,6 @@ def _run(job: Job, progress: Progress, folder: RunFolder, accelerator: Accelerat
 
 
 def prepare(job: Job, accelerator: Accelerator) -> tuple[nn.Module, Any]:
-    if trains_in_cpu_bf16(accelerator, job.is_small):
-        # PyTorch keeps a kernel and its buffers for each of 1,024 shapes: over 1 GB, since every batch has a new one.
-        for cache in ("LRU_CACHE_CAPACITY", "ONEDNN_PRIMITIVE_CACHE_CAPACITY"):
-            os.environ.setdefault(cache, "32")
     job.module.requires_grad_(False)
     for parameter in job.parameters:
         parameter.requires_grad_(True)

@@ -10,7 +10,7 @@ from mtls_hf.text.sentence import Sentence
 
 LONGEST_EXAMPLE = 256  # in words
 _BATCHES_PER_POOL = 32
-_LENGTH_JITTER = 1.3  # so that a sentence meets others than those of its own length
+LENGTH_JITTER = 1.3  # so that a sentence meets others than those of its own length
 
 
 def random_for(seed: int, step: int) -> np.random.Generator:
@@ -84,7 +84,7 @@ class Schedule:
 
     def _even_batches(self, random: np.random.Generator) -> list[list[int]]:
         lengths = np.array([len(example.words) for example in self.examples])
-        order = np.argsort(lengths * random.uniform(1, _LENGTH_JITTER, len(lengths)))
+        order = np.argsort(lengths * random.uniform(1, LENGTH_JITTER, len(lengths)))
         numbers = np.arange(1, self.steps_per_epoch)
         cuts = np.searchsorted(lengths[order].cumsum(), numbers * lengths.sum() / self.steps_per_epoch) + 1
         # No batch is empty, even where one sentence has the words of several.

@@ -15,7 +15,8 @@ GPU_POSITIONS = 5_000_000
 
 _SMALL_TREEBANK_WORDS, _ITS_EPOCHS, _ITS_STEP_WORDS = 6000, 20, 120  # from which other sizes are scaled
 _MOST_EPOCHS, _MOST_WORDS = 40, 4_000_000
-_STEP_WORDS = 60, 600
+_FEWEST_STEP_WORDS, _MOST_STEP_WORDS = 60, 600
+_MOST_SHARED_STEP_WORDS, _MOST_SHARED_WORDS = 1500, 25_000_000  # of several languages
 _FURTHER_RATE_SHARE = 1 / 3  # for a tagger that is trained already
 
 _FEWEST_SENTENCES_TO_SPARE, _HELD_BACK_SHARE, _MOST_HELD_BACK_WORDS = 1000, 0.04, 4000
@@ -56,15 +57,33 @@ def tuning_recipe(
 def frozen_recipe(
     method: Method, examples: list[Sentence], batch_size: int | None, is_trained: bool, difficulty: int
 ) -> Recipe:
+    recipe = _sized_recipe(method, examples, batch_size, difficulty, _MOST_STEP_WORDS, _MOST_WORDS)
+    return recipe._replace(learning_rate=recipe.learning_rate * (_FURTHER_RATE_SHARE if is_trained else 1))
+
+
+def after_head_start(usual: Recipe) -> Recipe:
+    from mtls_hf.training.planning.head_start import K
+
+    steps = max(math.ceil(usual.steps * K["share"]), FEWEST_STEPS)
+    return Recipe(steps, usual.batch_size, usual.learning_rate * K["rate"])
+
+
+def languages_recipe(method: Method, examples: list[Sentence], batch_size: int | None, difficulty: int) -> Recipe:
+    return _sized_recipe(method, examples, batch_size, difficulty, _MOST_SHARED_STEP_WORDS, _MOST_SHARED_WORDS)
+
+
+def _sized_recipe(
+    method: Method, examples: list[Sentence], batch_size: int | None, difficulty: int, most_a_step: int, most: int
+) -> Recipe:
     """More data takes fewer epochs of larger steps, but always one whole pass."""
     words = sum(len(example.words) for example in examples)
     size = words / _SMALL_TREEBANK_WORDS
-    step_words = min(max(_ITS_STEP_WORDS * size**0.5, _STEP_WORDS[0]), _STEP_WORDS[1])
+    step_words = min(max(_ITS_STEP_WORDS * size**0.5, _FEWEST_STEP_WORDS), most_a_step)
     batch_size = batch_size or max(1, round(step_words * len(examples) / words))
     epochs = min(round(_ITS_EPOCHS / size**0.25), _MOST_EPOCHS) * difficulty
-    epochs = max(1, min(epochs, _MOST_WORDS // words))
+    epochs = max(1, min(epochs, most // words))
     steps = max(epochs * math.ceil(len(examples) / batch_size), FEWEST_STEPS)
-    return Recipe(steps, batch_size, method.finetuning.learning_rate * (_FURTHER_RATE_SHARE if is_trained else 1))
+    return Recipe(steps, batch_size, method.finetuning.learning_rate)
 
 
 def words_to_hold_back(train: list[Sentence]) -> int:

@@ -5,7 +5,14 @@ import math
 from mtls_hf.backbones.choice import FROZEN_LAYERS
 from mtls_hf.presets import CONTEXT_FOR_TREES
 from mtls_hf.training.engine.sampler import hold_back
-from mtls_hf.training.planning.budgets import FEW_LAYERS, frozen_recipe, tuning_recipe, words_to_hold_back
+from mtls_hf.training.planning.budgets import (
+    FEW_LAYERS,
+    after_head_start,
+    frozen_recipe,
+    tuning_recipe,
+    words_to_hold_back,
+)
+from mtls_hf.training.planning.head_start import K
 from mtls_hf.training.planning.plan import Plan
 from mtls_hf.training.planning.planner import Planner
 from mtls_hf.training.planning.recipes import is_large_device
@@ -33,6 +40,8 @@ class FrozenPlanner(Planner):
         if self.is_new and self.difficulty > 1 and config.preset == "frozen" and not layers:
             settings |= CONTEXT_FOR_TREES
         usual = frozen_recipe(self.method, self.examples, options.batch_size, config.is_tagger, self.difficulty)
+        head_start, heads = self.take_head_start(settings)
+        usual = after_head_start(usual) if head_start else usual
         recipe, is_judged = self.as_asked(usual), bool(material.dev or held_back)
         self.note_short_run(recipe)
         early, late = self.early_and_late(recipe, is_judged)
@@ -43,11 +52,12 @@ class FrozenPlanner(Planner):
             early=early,
             late=late,
             ends_when_converged=may_end_early and is_judged,
-            is_further=not self.is_new,
+            is_further=not self.is_new or bool(head_start and not K["decay"]),
             learns_from_text=material.text is not None and material.heads[0].is_tag,
         )
         stages: list[Stage] = [stage, *self._tuning(layers, is_judged)]
-        return Plan(material.heads, layers, settings, stages, self.reasons, held_back, self.seconds(stages, layers))
+        seconds = self.seconds(stages, layers)
+        return Plan(heads, layers, settings, stages, self.reasons, held_back, seconds, head_start=head_start)
 
     def _tuning(self, layers: int, is_judged: bool) -> list[TuningStage]:
         options = self.options

@@ -9,11 +9,13 @@ from mtls_hf.configuration_mtls import MTLSConfig
 from mtls_hf.encode.windows import count_positions
 from mtls_hf.encode.words import WordTokenizer
 from mtls_hf.errors import MTLSError
+from mtls_hf.heads.base import Head
 from mtls_hf.presets import TABLE_FOR_PAIRS
 from mtls_hf.text.sentence import Sentence
 from mtls_hf.training.corpus.material import Material
 from mtls_hf.training.engine.sampler import hold_back, labelled_examples
 from mtls_hf.training.planning.budgets import words_to_join_late
+from mtls_hf.training.planning.head_start import HeadStart
 from mtls_hf.training.planning.plan import Options, Plan
 from mtls_hf.training.planning.recipes import Recipe, method_for
 from mtls_hf.training.tagger.stages import Stage
@@ -79,15 +81,20 @@ class Planner(ABC):
             else {}
         )
 
+    def take_head_start(self, settings: dict[str, Any]) -> tuple[HeadStart | None, list[Head]]:
+        """That of a ready model, if one fits, with the heads to train from it. It changes the `settings`."""
+        heads, train = self.material.heads, self.material.train
+        if (start := HeadStart.choose(self.config, train, self.options)) is None:
+            return None, heads
+        settings |= start.settings(self.difficulty)
+        self.reasons.append(start.reason)
+        return start, start.with_universal_labels(heads, train)
+
     def steps_per_epoch(self, recipe: Recipe) -> int:
         return math.ceil(len(self.examples) / recipe.batch_size)
 
     def as_asked(self, usual: Recipe) -> Recipe:
-        """With the user's rate and length."""
-        options = self.options
-        by_epochs = options.epochs and math.ceil(options.epochs * self.steps_per_epoch(usual))
-        steps = min(filter(None, (options.max_steps, by_epochs)), default=usual.steps)
-        return Recipe(int(steps), usual.batch_size, options.learning_rate or usual.learning_rate)
+        return self.options.applied_to(usual, len(self.examples))
 
     def note_short_run(self, *recipes: Recipe) -> None:
         if all(recipe.steps < self.steps_per_epoch(recipe) for recipe in recipes):

@@ -18,6 +18,7 @@ from mtls_hf.errors import MTLSError
 from mtls_hf.heads.kinds import head_settings
 from mtls_hf.modeling_mtls import MTLSForTokenClassification
 from mtls_hf.presets import ABLATIONS, preset_name
+from mtls_hf.ready.shipped import TRAINING_DATA
 from mtls_hf.tagger.saved_model import SavedModel
 from mtls_hf.tagger.tagging import Tagger
 from mtls_hf.text.sentence import Sentence
@@ -88,6 +89,17 @@ class BackboneStart(Start):
                 plan.pretrains_reader or bool(self.text),
             )
             ensure_pretrained_reader(model, self.backbone, processor, self.text, accelerator, bounds, may_train)
+        if plan.head_start:
+            import torch
+
+            plan.head_start.fill(
+                model,
+                torch.from_numpy(
+                    processor.word_tokenizer.spelling(sorted({w for s in self.material.train for w in s.words}))
+                )
+                .long()
+                .unique(),
+            )
         return Tagger(model, processor)
 
 
@@ -141,7 +153,8 @@ class ModelStart(Start):
             )
 
     def plan(self, device: str) -> Plan:
-        if not self.config.is_tagger:
+        is_start = self.saved.packs or [data["name"] for data in self.earlier] == [TRAINING_DATA]
+        if not self.config.is_tagger or is_start:  # a few sentences then teach a language, and are no corrections
             return super().plan(device)
         tagger, words = Tagger(self.model, self.processor), sum(data["words"] for data in self.earlier)
         return plan_corrections(tagger, self.material, self.options, words) or super().plan(device)

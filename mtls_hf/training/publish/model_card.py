@@ -14,11 +14,12 @@ from mtls_hf.configuration_mtls import MTLSConfig
 from mtls_hf.data.datasets import is_dataset
 from mtls_hf.errors import MTLSError, damaged
 from mtls_hf.files import CARD_FILE, PathLike
+from mtls_hf.ready.shipped import TRAINING_DATA, credits
 from mtls_hf.tagger.saved_model import SavedModel
 from mtls_hf.text.sentence import Sentence
 from mtls_hf.training.engine.run_folder import RECORD_FILE
 
-_EWT = "UD_English-EWT"  # what the English taggers in this package were trained on
+_EWT = "UD_English-EWT"  # what the English taggers of releases 0.2 and 0.3 were trained on
 REMOTE_CODE_NEEDS = ("transformers>=5.27.1", "torch", "uharfbuzz>=0.56", "icu4py")
 
 
@@ -72,11 +73,12 @@ def _names(names: str) -> str:
 
 def model_card(config: MTLSConfig, record: dict[str, Any], repository: str | None = None) -> str:
     known_backbone = look_up(config.backbone_name)
-    is_from_ewt = any(data["name"] == _EWT for data in record.get("earlier", []))
+    sources = [data["name"] for data in record.get("earlier", [])] + [TRAINING_DATA] * ("origin" in record)
+    is_from_ewt, is_from_ready = _EWT in sources, TRAINING_DATA in sources
     licence = known_backbone.licence if known_backbone else "other" if config.num_hidden_layers else "apache-2.0"
     metadata = ModelCardData(
         base_model=full_name(config.backbone_name),
-        license="cc-by-sa-4.0" if is_from_ewt else licence,
+        license="cc-by-sa-4.0" if is_from_ewt or is_from_ready else licence,
         library_name="transformers",
         pipeline_tag="token-classification",
         tags=["mtls"],
@@ -94,6 +96,7 @@ def model_card(config: MTLSConfig, record: dict[str, Any], repository: str | Non
         needs=REMOTE_CODE_NEEDS,
         known_backbone=known_backbone,
         is_from_ewt=is_from_ewt,
+        credits=credits() if is_from_ready else None,
     )
 
 

@@ -1,5 +1,6 @@
 """Uploads a fine-tuned tagger to the Hub."""
 
+import fnmatch
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ from mtls_hf import tokenization_mtls
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.evaluation.lookup import LOOKUP_FILE, TAG_PAIRS_FILE
 from mtls_hf.files import CARD_FILE
+from mtls_hf.multilingual.packs import IDENTIFIER_FILE, INDEX_FILE, WEIGHTS_FILE, pack_file
 from mtls_hf.remote_code import CODE_FILES, outdated_code, save_code
 from mtls_hf.tagger.saved_model import SavedModel
 from mtls_hf.training.engine.run_folder import RECORD_FILE
@@ -44,22 +46,25 @@ def create_repository(repository: str, public: bool) -> str:
     return name
 
 
-def _checkpoint_files(folder: Path) -> list[Path]:
+def _checkpoint_files(folder: Path) -> list[str]:
     """By name, so that nothing else that a user keeps in the folder is published."""
     save_code(folder)  # in case an earlier release finished the run
     data = {"config.json", "model.safetensors", "tokenizer_config.json", TAG_PAIRS_FILE, RECORD_FILE}
     data |= {*tokenization_mtls.MTLSTokenizer.vocab_files_names.values(), tokenization_mtls.FONT_LICENCES_FILE}
-    return [file for file in sorted(folder.iterdir()) if file.name in CODE_FILES | data]
+    if packs := SavedModel(folder).packs:
+        data |= {INDEX_FILE, WEIGHTS_FILE, IDENTIFIER_FILE, *map(pack_file, packs.languages)}
+    return [name for name in sorted(CODE_FILES | data) if (folder / name).is_file()]
 
 
 def upload(folder: Path, repository: str, record: dict[str, Any]) -> None:
     card = model_card(SavedModel(folder).config, record, repository).encode()
-    files = {file.name: CommitOperationAdd(file.name, file) for file in _checkpoint_files(folder)}
+    files = {name: CommitOperationAdd(name, folder / name) for name in _checkpoint_files(folder)}
     saved = f"The model is saved in {quoted(str(folder), 200)}, and the same command uploads it without training again."
     with _reaching_hub(repository, saved):
         present = HfApi().list_repo_files(repository)
         # These belong to the tagger that the repository held before.
-        stale = ({LOOKUP_FILE, TAG_PAIRS_FILE}.intersection(present) | outdated_code(present)) - files.keys()
+        stale = {LOOKUP_FILE, TAG_PAIRS_FILE, INDEX_FILE, WEIGHTS_FILE, IDENTIFIER_FILE}.intersection(present)
+        stale = (stale | outdated_code(present) | {*fnmatch.filter(present, pack_file("*"))}) - files.keys()
         changes: list[CommitOperation] = [*files.values(), CommitOperationAdd(CARD_FILE, card)]
         changes += map(CommitOperationDelete, sorted(stale))
         HfApi().create_commit(repository, changes, commit_message="Upload a tagger")

@@ -1,6 +1,7 @@
 """Fits the weights of hashed features: from nothing, or as the least change to weights that are known."""
 
 import warnings
+from functools import cache
 from itertools import groupby
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy.optimize import minimize
 from scipy.sparse import csr_matrix, hstack
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
+from threadpoolctl import ThreadpoolController
 
 from mtls_hf.split.choices import SURE, list_choices
 from mtls_hf.split.features import FEATURE_BITS
@@ -22,6 +24,8 @@ MIN_COMPARISONS = 500  # fewer teach the second look nothing but noise
 SCORING_FOLDS = 4
 GAP_C, CHOICE_C = 0.03, 0.01  # the inverse strength of regularisation
 OPINION_SCALE = 5  # enlarges the classifier's score as a feature, so that regularisation holds it back less
+
+_thread_pools = cache(ThreadpoolController)
 
 
 def fit(features: np.ndarray, answers: Mask, known: Weights | None) -> Weights:
@@ -121,9 +125,10 @@ def _corrections(rows: csr_matrix, scores: np.ndarray, answers: Mask, c: float) 
         return change @ change / 2 + c * shortfalls @ shortfalls, change - 2 * c * ((signs * shortfalls) @ compact)
 
     corrections = np.zeros(rows.shape[1])
-    corrections[used] = minimize(
-        loss_and_gradient, np.zeros(len(used)), jac=True, method="L-BFGS-B", options={"maxiter": 60, "maxcor": 5}
-    ).x
+    with _thread_pools().limit(limits=1):  # on vectors so short, threads only wait for each other
+        corrections[used] = minimize(
+            loss_and_gradient, np.zeros(len(used)), jac=True, method="L-BFGS-B", options={"maxiter": 60, "maxcor": 5}
+        ).x
     return corrections
 
 

@@ -25,9 +25,13 @@ if TYPE_CHECKING:
     from mtls_hf.heads.base import Head
     from mtls_hf.training.tagger.run import Run
 
-_CONTEXT_BETAS = 0.9, 0.98  # most rows of the spelling table get a gradient only now and then
+CONTEXT_BETAS = 0.9, 0.98  # most rows of the spelling table get a gradient only now and then
 _NEW_LABEL_MARGIN = 1.0
 _REMEMBERED_EPOCHS, _FEWEST_REMEMBERED_STEPS = 10, 400  # after which weight decay leaves about a third of a weight
+
+
+def decay_for(learning_rate: float, steps_per_epoch: int) -> float:
+    return 1 / (learning_rate * max(_FEWEST_REMEMBERED_STEPS, _REMEMBERED_EPOCHS * steps_per_epoch))
 
 
 @dataclass(frozen=True)
@@ -80,7 +84,7 @@ class Stage:
         """Its settings in a `Job`."""
         model = run.tagger.model
         if self.is_small or model.config.freeze_backbone:  # the norm is 1 for the weights as they act
-            return {"max_gradient_norm": model.config.context_rate_scale, "betas": _CONTEXT_BETAS, "is_small": True}
+            return {"max_gradient_norm": model.config.context_rate_scale, "betas": CONTEXT_BETAS, "is_small": True}
         return {"rate_shares": method_for(model.config, run.accelerator.device.type).rate_shares(model)}
 
     @property
@@ -146,8 +150,7 @@ class ContextStage(Stage):
         job = replace(super().job(run), score_items=judged, fewest_steps=fewest)
         if self.is_further:  # it must not forget what these examples do not repeat
             return job
-        memory = max(_FEWEST_REMEMBERED_STEPS, _REMEMBERED_EPOCHS * self.steps_per_epoch)
-        return replace(job, weight_decay=1 / (job.learning_rate * memory))
+        return replace(job, weight_decay=decay_for(job.learning_rate, self.steps_per_epoch))
 
     def describe(self, layers: int) -> str:
         over = f" over {layers} frozen layers" * bool(layers)

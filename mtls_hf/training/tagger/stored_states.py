@@ -1,21 +1,26 @@
 """What a frozen backbone makes of each training word, computed once and kept on disk in half precision."""
 
+import copy
 import logging
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from accelerate import Accelerator
-from torch import Tensor
+from torch import Tensor, nn
 
 from mtls_hf.encode.inputs import encode_windows
 from mtls_hf.encode.windows import Window, cut_windows, group_by_length
+from mtls_hf.model.added_parts import backbone_weights
 from mtls_hf.model.attention import without_cudnn_attention
+from mtls_hf.modeling_mtls import MTLSModel
 from mtls_hf.onnx.frozen_pass import int8_states
 from mtls_hf.onnx.packages import has_onnx
 from mtls_hf.tagger.word_encoder import WordEncoder, batch_positions_on
+from mtls_hf.training.engine.hardware import trains_in_cpu_bf16
 from mtls_hf.training.engine.loop import progress_bar
 
 logger = logging.getLogger(__name__)
@@ -40,7 +45,7 @@ class StoredStates:
         self._places: dict[tuple[str, ...], _Place] = {}
 
     def add(self, name: str, sentences: Iterable[Sequence[str]], may_round: bool = False) -> None:
-        """With `may_round`, a CPU runs many sentences in 8-bit integers, in half the time."""
+        """With `may_round`, a CPU runs them in bf16 if it can, or else many in 8-bit integers, in half the time."""
         config, tokenizer = self._encoder.model.config, self._encoder.processor.word_tokenizer
         accelerator, processes = self._accelerator, self._accelerator.num_processes
         cut = (window for words in sentences for window in cut_windows(tokenizer, words, config.position_limit))
@@ -48,10 +53,12 @@ class StoredStates:
         groups = group_by_length(windows, batch_positions_on(accelerator.device))
         batches = [[windows[index] for index in group] for group in groups]
         is_long = sum(window.positions for window in windows) > FEWEST_ROUNDED_POSITIONS
-        is_rounded = may_round and is_long and accelerator.device.type == "cpu" and has_onnx()
+        kind = accelerator.device.type
+        if may_round and kind == "cpu":
+            kind = "bf16" if trains_in_cpu_bf16(accelerator, False) else "int8" if is_long and has_onnx() else kind
         accelerator.wait_for_everyone()  # until the folder is claimed
         for process in range(processes):
-            file = self._folder / f"{name}-{process}-of-{processes}-{'int8' if is_rounded else accelerator.device.type}"
+            file = self._folder / f"{name}-{process}-of-{processes}-{kind}"
             share, words = batches[process::processes], 0
             for window in (window for batch in share for window in batch):
                 self._places[tuple(window.words)] = _Place(file, words)
@@ -59,8 +66,9 @@ class StoredStates:
             if process == accelerator.process_index and share:
                 file.parent.mkdir(exist_ok=True)
                 title = f"running the backbone on the {name} data"
-                if not (is_rounded and self._write_rounded(share, file, title)):
-                    self._write(share, file, self._exactly, title)
+                if not (kind == "int8" and self._write_rounded(share, file, title)):
+                    model = self._in_bf16 if kind == "bf16" else self._encoder.model
+                    self._write(share, file, partial(self._states, model), title)
         accelerator.wait_for_everyone()
 
     def _write_rounded(self, batches: list[list[Window]], file: Path, title: str) -> bool:
@@ -74,8 +82,18 @@ class StoredStates:
             return False
         return True
 
-    def _exactly(self, inputs: dict[str, Tensor]) -> Tensor:
-        model = self._encoder.model.to(self._accelerator.device).eval()
+    @cached_property
+    def _in_bf16(self) -> MTLSModel:
+        """A copy, but for the large table."""
+        model = self._encoder.model
+        layers = {*backbone_weights(model)} - {model.get_input_embeddings().weight}
+        weights = {w: nn.Parameter(w.bfloat16(), False) if w in layers else w for w in model.parameters()}
+        twin = copy.deepcopy(model, {id(old): new for old, new in weights.items()})
+        twin.get_input_embeddings().register_forward_hook(lambda _, ids, rows: rows.bfloat16())
+        return twin
+
+    def _states(self, model: MTLSModel, inputs: dict[str, Tensor]) -> Tensor:
+        model = model.to(self._accelerator.device).eval()
         with without_cudnn_attention():
             names = "input_ids", "attention_mask", "piece_counts"
             return model.frozen_states(*(inputs[name].to(model.device) for name in names))

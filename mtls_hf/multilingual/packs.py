@@ -1,0 +1,159 @@
+"""The `languages` folder of a model of several languages. docs/checkpoints.md describes it."""
+
+import gzip
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from io import BytesIO
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import xxhash
+
+from mtls_hf.errors import MTLSError
+from mtls_hf.files import reading_model
+from mtls_hf.heads.base import Head
+from mtls_hf.heads.kinds import head_records, recorded_head
+from mtls_hf.multilingual.identification import Identifier
+
+PACKS_VERSION = 1
+FOLDER = "languages"
+INDEX_FILE, WEIGHTS_FILE, IDENTIFIER_FILE = (f"{FOLDER}/{name}" for name in ("index.json", "weights.npz", "ngrams.npz"))
+
+Arrays = Mapping[str, np.ndarray]
+Finder = Callable[[str], Path | None]
+
+
+@dataclass(frozen=True)
+class Language:
+    code: str
+    name: str
+    fields: list[str]
+    sources: list[dict[str, Any]] = field(default_factory=list)  # each has a `name` and `words`, and may have more
+    scores: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Index:
+    languages: list[Language]
+    heads: list[dict[str, Any]]  # one of each kind that some language has, without its labels
+    guess: list[dict[str, Any]]  # the heads for any other language
+    scripts: list[str]  # that it has learned to read
+    temperatures: dict[str, float] = field(default_factory=dict)  # by `shared_name`
+    version: int = PACKS_VERSION
+
+
+class Pack(NamedTuple):
+    """All that makes the shared network a tagger of one language, or one that guesses in any."""
+
+    heads: list[Head]
+    layers: list[tuple[np.ndarray, np.ndarray]]  # each head's last weights and biases
+    vector: np.ndarray  # which is added to each word's input
+    reads_letters: bool = True  # or else it goes by the backbone alone
+    splitter: str | None = None  # as JSON
+
+
+def shared_name(head: Head) -> str:
+    """Heads of the same name share their weights."""
+    return f"{head.kind}:{head.name}"
+
+
+def keys_of(labels: Iterable[str]) -> np.ndarray:
+    return np.array([xxhash.xxh3_64_intdigest(label.encode(errors="surrogatepass")) for label in labels], np.uint64)
+
+
+def pack_file(code: str) -> str:
+    return f"{FOLDER}/pack-{code}.json.gz"
+
+
+def packed(heads: Sequence[Head], splitter: str) -> bytes:
+    return gzip.compress(json.dumps({"heads": head_records(heads), "splitter": splitter}).encode(), mtime=0)
+
+
+class Weights:
+    """Named arrays. One of integers has been rounded to multiples of its `.step`."""
+
+    def __init__(self, arrays: Arrays) -> None:
+        self._source, self._read = arrays, dict[str, np.ndarray]()
+
+    def stored(self, name: str) -> np.ndarray:
+        if name not in self._read:
+            self._read[name] = self._source[name]
+        return self._read[name]
+
+    def values(self, name: str, rows: Any = ...) -> np.ndarray:
+        values = self.stored(name)[rows].astype(np.float32)
+        # Not quite zero, since a row of zeros looks like a damaged file.
+        return (values + 0.001) * self.stored(f"{name}.step") if f"{name}.step" in self._source else values
+
+    def under(self, prefix: str) -> dict[str, np.ndarray]:
+        names = (name for name in self._source if name.startswith(prefix) and not name.endswith(".step"))
+        return {name.removeprefix(prefix): self.values(name) for name in names}
+
+    def look_up(self, name: str, labels: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """The row for each of the labels, or zeros, and whether there was one."""
+        known, keys = self.stored(f"{name}.keys"), keys_of(labels)
+        places = np.searchsorted(known, keys).clip(max=len(known) - 1)
+        is_known = known[places] == keys
+        return self.values(name, places) * is_known[:, None], is_known
+
+
+class Packs:
+    def __init__(self, index: Index, weights: Callable[[], Arrays], read: Callable[[str], bytes], name: str) -> None:
+        """`read` gives one of the files, and `name` is the model's, for messages."""
+        self.index, self._weights, self._read, self._name = index, weights, read, name
+        self.languages = {language.code: language for language in index.languages}
+        self.shared_heads = list(map(recorded_head, index.heads))
+
+    @classmethod
+    def open(cls, find: Finder, name: str) -> Self:
+        def read(file: str) -> bytes:
+            if (path := find(file)) is None:
+                raise FileNotFoundError(f"it has no {file}")
+            return path.read_bytes()
+
+        with reading_model(name):
+            values = json.loads(read(INDEX_FILE))
+            if values["version"] > PACKS_VERSION:
+                raise MTLSError(f"the model's {INDEX_FILE} is from a later release. Upgrade mtls-hf.")
+            index = Index(**values | {"languages": [Language(**own) for own in values["languages"]]})
+        return cls(index, lambda: np.load(BytesIO(read(WEIGHTS_FILE))), read, name)
+
+    @cached_property
+    def weights(self) -> Weights:
+        return Weights(self._weights())
+
+    @cached_property
+    def identifier(self) -> Identifier:
+        with reading_model(self._name):
+            return Identifier(list(self.languages), dict(np.load(BytesIO(self._read(IDENTIFIER_FILE)))))
+
+    def pack(self, code: str) -> Pack:
+        with reading_model(self._name):
+            own = json.loads(gzip.decompress(self._read(pack_file(code))))
+            heads = list(map(recorded_head, own["heads"]))
+            heads = [replace(one, temperature=self.index.temperatures.get(shared_name(one), 1.0)) for one in heads]
+            vector = self.weights.values("vectors", list(self.languages).index(code))
+            return Pack(heads, list(map(self.last_layer, heads)), vector, splitter=own["splitter"])
+
+    def guess(self, reads_letters: bool = True) -> Pack:
+        with reading_model(self._name):
+            heads, vector = list(map(recorded_head, self.index.guess)), self.weights.values("vectors", -1)
+            return Pack(heads, list(map(self.last_layer, heads)), vector * (not reads_letters), reads_letters)
+
+    def last_layer(self, head: Head, name: str | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Its weights [outputs, inputs] and biases, as they act. What no language had is left at zero.
+
+        `name` is that of the shared head to take them from, if it is not this one's own.
+        """
+        name, parts = name or shared_name(head), list(map(head.parts, head.labels))
+        rows = self.weights.look_up(f"{name}.rows", [part for own in parts for part in own])[0]
+        biases = self.weights.look_up(f"{name}.biases", head.labels)[0].ravel()
+        return np.add.reduceat(rows, np.cumsum([0, *map(len, parts[:-1])])).reshape(len(biases), -1), biases
+
+
+def save_index(index: Index, folder: Path) -> None:
+    (folder / FOLDER).mkdir(parents=True, exist_ok=True)
+    (folder / INDEX_FILE).write_text(json.dumps(asdict(index), ensure_ascii=False, indent=1) + "\n", encoding="utf-8")

@@ -1,0 +1,83 @@
+"""The files of a ready model, which hold only our own weights and name the backbone."""
+
+from __future__ import annotations
+
+import json
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, Any
+
+from mtls_hf.files import checksum
+from mtls_hf.multilingual.packs import WEIGHTS_FILE, Packs
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from mtls_hf.modeling_mtls import MTLSForTokenClassification
+    from mtls_hf.tokenization_mtls import MTLSTokenizer
+
+DATA = Path(__file__).parent / "data"
+SHARED, ABOUT_FILE, CREDITS_FILE = "languages", "about.json", "CREDITS.txt"
+NETWORK = "model."  # opens the names of the reader's and the context's weights
+TRAINING_DATA = "the treebanks of the ready models"  # as records name it, by which later cards know to credit them
+
+
+def folder_name(fast: bool) -> str:
+    return "fast" if fast else "backbone"
+
+
+def credits() -> str:
+    return (DATA / CREDITS_FILE).read_text(encoding="utf-8")
+
+
+class ShippedModel:
+    def __init__(self, fast: bool) -> None:
+        self.has_backbone, self._folder = not fast, DATA / folder_name(fast)
+        self.name = "the small ready model" if fast else "the ready model"
+        about = json.loads((self._folder / ABOUT_FILE).read_bytes())
+        self.settings: dict[str, Any] = about["settings"]  # of the network
+        self.layers: int = about["layers"]
+        self.record: dict[str, Any] = about["record"]
+
+    @property
+    def earlier(self) -> dict[str, Any]:
+        """Its data, for the record of a model that goes back to it."""
+        return self.record["train"] | {"adapted": False}
+
+    def find(self, name: str) -> Path | None:
+        """Both models have the same labels and splitters."""
+        files = (folder / PurePosixPath(name).name for folder in (self._folder, DATA / SHARED))
+        return next((file for file in files if file.is_file()), None)
+
+    @cached_property
+    def packs(self) -> Packs:
+        return Packs.open(self.find, str(self._folder))
+
+    def identity(self) -> str:
+        return str([checksum(self._folder / PurePosixPath(name).name) for name in (WEIGHTS_FILE, ABOUT_FILE)])
+
+    def weights(self) -> dict[str, Tensor]:
+        """By their names in an `MTLSModel`."""
+        import torch
+
+        return {name: torch.as_tensor(values) for name, values in self.packs.weights.under(NETWORK).items()}
+
+    def load_tagger(self, **options: Any) -> tuple[MTLSForTokenClassification, MTLSTokenizer]:
+        """The one that guesses in any language."""
+        from mtls_hf.backbones.catalogue import LABSE
+        from mtls_hf.backbones.loading import fetched
+        from mtls_hf.backbones.trimming import NoBackbone, trimmed_to
+        from mtls_hf.configuration_mtls import MTLSConfig
+        from mtls_hf.modeling_mtls import MTLSForTokenClassification
+        from mtls_hf.multilingual.specialising import take_heads
+        from mtls_hf.tokenization_mtls import MTLSTokenizer
+
+        backbone = trimmed_to(fetched(LABSE, "--fast"), LABSE.scripts) if self.has_backbone else NoBackbone()
+        config = MTLSConfig.from_backbone(
+            backbone, "frozen" if self.has_backbone else "fast", self.layers, **self.settings
+        )
+        config.architectures = [MTLSForTokenClassification.__name__]
+        model = MTLSForTokenClassification.from_backbone(backbone, config=config)
+        model.mtls.load_state_dict(self.weights(), strict=False)
+        take_heads(model, self.packs, self.packs.guess().heads)
+        return model.eval(), MTLSTokenizer.from_config(config, backbone)

@@ -1,0 +1,174 @@
+"""Which tagger a text gets: a model's only one, or that of the text's language, or one that guesses."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable
+from functools import cached_property, partial
+from statistics import fmean
+from threading import RLock
+from typing import Any
+
+from mtls_hf.data.field_values import in_order
+from mtls_hf.errors import MTLSError, as_text
+from mtls_hf.files import PathLike
+from mtls_hf.heads.base import Head
+from mtls_hf.multilingual.identification import SAMPLE_CHARACTERS
+from mtls_hf.multilingual.naming import english_name, find_language
+from mtls_hf.multilingual.packs import Pack, Packs
+from mtls_hf.ready.shipped import ShippedModel
+from mtls_hf.render.font_archive import bundled_fonts
+from mtls_hf.tagger.opening import Source, open_languages
+from mtls_hf.tagger.saved_model import SavedModel
+from mtls_hf.tagger.tagging import Network, Tagger
+from mtls_hf.text.characters import Characters
+
+logger = logging.getLogger(__name__)
+
+_TRIED_CHARACTERS = 4000
+_LEAST_CONFIDENCE = 0.6
+_KEPT_TAGGERS = 16
+
+
+class UnknownLanguageError(MTLSError):
+    """A model of several languages would be mostly wrong in this one."""
+
+
+class Taggers:
+    """Those of a model that has only one."""
+
+    def __init__(self, tagger: Tagger) -> None:
+        self._tagger = tagger
+
+    @property
+    def heads(self) -> list[Head]:
+        """For all the fields that any of them has."""
+        return self._tagger.heads
+
+    @property
+    def characters(self) -> Characters:
+        return self._tagger.splitter.characters
+
+    def for_text(self, sample: Callable[[], str], name: str = "the text") -> Tagger:
+        """`sample` gives the beginning of the text, and `name` is its name in messages."""
+        return self._tagger
+
+    def for_language(self, language: str | None) -> Tagger:
+        return self._tagger
+
+
+class LanguageTaggers(Taggers):
+    """Those of a model of several languages. Its network is opened once, when a tagger is first needed."""
+
+    def __init__(
+        self, source: Source, packs: Packs, language: str | None, guess: bool, int8: bool, onnx: bool | None
+    ) -> None:
+        self._source, self.packs, self._may_be_wrong, self._options = source, packs, guess, (int8, onnx)
+        self._names = {code: own.name for code, own in packs.languages.items()}
+        self._asked = None if language is None else find_language(language, self._names)
+        self._title = source.name if isinstance(source, ShippedModel) else "the model"
+        self._open: dict[str | bool, Tagger] = {}
+        self._lock = RLock()
+
+    @property
+    def heads(self) -> list[Head]:
+        heads = {head.name: head for head in reversed(self.packs.shared_heads)}
+        return [heads[name] for name in in_order(list(heads))]
+
+    @property
+    def characters(self) -> Characters:
+        return bundled_fonts().characters
+
+    def for_language(self, language: str | None) -> Tagger:
+        """Without one, that which guesses."""
+        if language is None:
+            return self._tagger_of(not self._source.has_backbone)
+        if (code := find_language(language, self._names)) not in self._names:
+            raise UnknownLanguageError(
+                f"{self._title} was not trained on {english_name(code)}. Leave the language out, for one that guesses."
+            )
+        return self._tagger_of(code)
+
+    def for_text(self, sample: Callable[[], str], name: str = "the text") -> Tagger:
+        if self._asked in self._names:
+            return self._tagger_of(self._asked)
+        match = self.packs.identifier.best_match(text := sample()[:SAMPLE_CHARACTERS])
+        if match.is_near and self._asked is None:
+            message = "%s seems to be %s. If it is not, name its language with --language."
+            logger.info(
+                message, as_text(name[:1].upper() + name[1:] if name == "the text" else name), self._names[match.code]
+            )
+            return self._tagger_of(match.code)
+        fact = f"{name} is in none of the {len(self._names)} languages that {self._title} was trained on"
+        if self._asked:
+            fact = f"{self._title} was not trained on {english_name(self._asked)}"
+        tagger = self._guesser(text[:_TRIED_CHARACTERS], fact)
+        logger.warning("These labels are a guess, without lemmas and features: %s.", as_text(fact))
+        return tagger
+
+    def _guesser(self, text: str, fact: str) -> Tagger:
+        if self._can_read(text) or self._may_be_wrong:  # or else nothing need be downloaded
+            tagger = self.for_language(None)
+            if self._may_be_wrong or confidence(tagger, text) >= _LEAST_CONFIDENCE:
+                return tagger
+        larger = " The model without --fast guesses better." * (self._source.name == "the small ready model")
+        raise UnknownLanguageError(
+            f"{fact}, and most of its guesses would be wrong.{larger} Label ten sentences, and teach it the language:\n"
+            "  mtls-hf suggest TEXT --guess --count 10 --output ten.conllu   (then correct that file)\n"
+            "  mtls-hf finetune --train ten.conllu --fields all --output my-model\n"
+            "--guess labels the text anyway, and --language names its language if it is one of `mtls-hf languages`."
+        )
+
+    def _can_read(self, text: str) -> bool:
+        scripts = [self.characters.letter_scripts(word) for word in text.split()]
+        return 2 * sum(own <= {*self.packs.index.scripts} for own in scripts if own) >= sum(map(bool, scripts))
+
+    def _tagger_of(self, key: str | bool) -> Tagger:
+        """`key` is a language's code, or else says whether the one that guesses reads letters."""
+        with self._lock:
+            if (tagger := self._open.pop(key, None)) is None:
+                pack = self.packs.pack(key) if isinstance(key, str) else self.packs.guess(key)
+                tagger = Tagger.of(self._network_of(pack), partial(_in_torch, self._source, pack))
+                tagger.language = key if isinstance(key, str) else None
+                tagger.origin = (
+                    f"{self._title} for {self._names[key]}" if isinstance(key, str) else f"{self._title}, as a guess"
+                )
+            self._open = dict(list(self._open.items())[1 - _KEPT_TAGGERS :]) | {key: tagger}
+            return tagger
+
+    @cached_property
+    def _network_of(self) -> Callable[[Pack], Network]:
+        return open_languages(self._source, self.packs, *self._options)
+
+
+def _in_torch(source: Any, pack: Pack) -> Network:
+    return open_languages(source, source.packs, False, False)(pack)
+
+
+def confidence(tagger: Tagger, text: str) -> float:
+    """The mean score of its first field, over the words that have letters."""
+    words = (word for word in tagger.annotate(text, with_scores=True).words() if any(map(str.isalpha, word.text)))
+    return fmean([word.score for word in words] or [1.0])
+
+
+def open_taggers(
+    model: PathLike | SavedModel | Tagger | None,
+    *,
+    language: str | None = None,
+    fast: bool = False,
+    guess: bool = False,
+    int8: bool = False,
+    onnx: bool | None = None,
+) -> Taggers:
+    """Those of `model`, or else of the ready model. The keywords are those of `predict`."""
+    if model is None:
+        shipped = ShippedModel(fast)
+        return LanguageTaggers(shipped, shipped.packs, language, guess, int8, onnx)
+    if fast:
+        raise MTLSError("--fast picks the small ready model, so it cannot go with --model.")
+    saved = model if isinstance(model, (SavedModel, Tagger)) else SavedModel(model)
+    if isinstance(saved, SavedModel) and saved.packs:
+        return LanguageTaggers(saved, saved.packs, language, guess, int8, onnx)
+    if language is not None or guess:
+        raise MTLSError("this model has one language, so --language and --guess have no use. Leave them out.")
+    return Taggers(saved if isinstance(saved, Tagger) else Tagger.from_pretrained(saved, int8, onnx))

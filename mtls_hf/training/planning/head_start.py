@@ -1,0 +1,112 @@
+"""What a new model takes over from a ready one: its reader and context, and the rows of the labels that both have."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from mtls_hf.backbones.catalogue import LABSE, look_up
+from mtls_hf.backbones.loading import take_hub_options
+from mtls_hf.configuration_mtls import MTLSConfig
+from mtls_hf.data.surface import surface_text
+from mtls_hf.heads.base import Head
+from mtls_hf.heads.networks import by_label
+from mtls_hf.heads.trees import TreeHead
+from mtls_hf.modeling_mtls import MTLSForTokenClassification, MTLSModel
+from mtls_hf.multilingual.packs import shared_name
+from mtls_hf.multilingual.specialising import fill_head, take_inputs
+from mtls_hf.ready.shipped import ShippedModel
+from mtls_hf.render.font_archive import bundled_fonts
+from mtls_hf.text.fields import ENTITY_ATTRIBUTE, UNIVERSAL_TAGS
+from mtls_hf.text.sentence import Sentence
+from mtls_hf.training.engine.sampler import sample_words
+from mtls_hf.training.planning.plan import Options
+
+K = {"table": "new", "letters": 1, "tag_layers": 2, "rate": 1.0, "decay": 1, "share": 0.5, "small": 0}
+_HARMLESS_SETTINGS = {"strict_entities", "max_word_pieces"}  # any other may change what the weights mean
+_NEW_TABLE_ROWS = 131_072
+_WORDS_TO_TELL_LANGUAGE = 3000
+_WORDS_TO_SHOW_ALL_LABELS = 3000  # in fewer, a universal label may be missing by chance
+
+
+@dataclass(frozen=True)
+class HeadStart:
+    shipped: ShippedModel
+    language: str | None  # if the ready model was trained on it
+
+    @classmethod
+    def choose(cls, config: MTLSConfig, train: Sequence[Sentence], options: Options) -> "HeadStart | None":
+        """For a new model. A backbone that is trained too gets the small one's context."""
+        take_hub_options(settings := {name: value for name, value in options.settings.items() if value is not None})
+        has_backbone = bool(config.frozen_state_size)
+        is_other = has_backbone and look_up(config.backbone_name) != LABSE
+        if options.from_scratch or config.architectures or settings.keys() - _HARMLESS_SETTINGS or is_other:
+            return None
+        shipped, characters = ShippedModel(fast=not has_backbone), bundled_fonts().characters
+        sample = sample_words(list(train), _WORDS_TO_TELL_LANGUAGE) if train else []
+        match = shipped.packs.identifier.best_match("\n".join(surface_text(one, characters) for one in sample))
+        return cls(shipped, match.code if match.is_near else None)
+
+    @property
+    def reason(self) -> str:
+        languages = self.shipped.packs.languages
+        known = f", among them {languages[self.language].name}, which this seems to be" if self.language else ""
+        return (
+            f"It starts from {self.shipped.name}, which has learned {len(languages)} languages{known}. "
+            "So the model is under CC BY-SA 4.0. --from-scratch starts from nothing."
+        )
+
+    def settings(self, difficulty: int) -> dict[str, Any]:
+        """The network's shape. Tags need fewer layers than trees, and other languages' spelling only misleads."""
+        settings = {name: value for name, value in self.shipped.settings.items() if name != "context_dropout"}
+        settings |= {"context_layers": K["tag_layers"]} if difficulty == 1 else {}
+        return settings | ({} if self.language or K["table"] == "keep" else {"spelling_rows": _NEW_TABLE_ROWS})
+
+    def with_universal_labels(self, heads: Sequence[Head], train: Sequence[Sentence]) -> list[Head]:
+        """A few sentences lack some parts of speech and relations, which the ready model knows all the same."""
+        if sum(len(one.words) for one in train) >= _WORDS_TO_SHOW_ALL_LABELS:
+            return list(heads)
+        universal = {shared_name(head): head.labels for head in self.shipped.packs.guess().heads}
+        grown = []
+        for head in heads:
+            labels = universal.get(self._source(head) or "", ()) if not head.field.is_entities else ()
+            own = {head.parts(label)[0] for label in head.labels}
+            is_universal = 10 * len(own & {*labels}) >= (8 if isinstance(head, TreeHead) else 10) * len(own)
+            grown.append(replace(head, labels=sorted({*head.labels, *labels})) if is_universal else head)
+        return grown
+
+    def _source(self, head: Head) -> str | None:
+        """The name of the shared head that has learned the same, whatever the user calls the field."""
+        name = shared_name(head)
+        if head.is_tag:
+            is_upos = 2 * len(UNIVERSAL_TAGS.intersection(head.labels)) > len(head.labels)
+            name = f"{head.kind}:{ENTITY_ATTRIBUTE if head.field.is_entities else 'upos' if is_upos else ''}"
+        return name if name in map(shared_name, self.shipped.packs.shared_heads) else None
+
+    @torch.no_grad()
+    def fill(self, model: MTLSForTokenClassification, hashes: Tensor) -> None:
+        packs = self.shipped.packs
+        self.fill_network(model.mtls, hashes)
+        take_inputs(
+            model.mtls,
+            packs.pack(self.language)
+            if self.language
+            else packs.guess(bool(K["letters"]) or not self.shipped.has_backbone),
+        )
+        for head, network in zip(model.config.all_heads, model.head_networks, strict=True):
+            if name := self._source(head):
+                drawn = (rows := by_label(network).weight).clone()
+                fill_head(head, network, packs, name)
+                rows += drawn * (rows == 0).all(1, keepdim=True)
+
+    def fill_network(self, model: MTLSModel, hashes: Tensor) -> None:
+        """A weight that is wider here, for word pairs, starts at zero there. A smaller table stays new."""
+        own: dict[str, nn.Parameter] = dict(model.named_parameters())
+        for name, values in self.shipped.weights().items():
+            if name in own and (name.startswith("context.") or model.config.freeze_backbone):
+                if values.shape[:1] == own[name].shape[:1]:
+                    own[name].data.zero_()[tuple(map(slice, values.shape))] = values
+                elif K["table"] == "copy":
+                    own[name].data[hashes % len(own[name])] = values[hashes % len(values)]
