@@ -19,6 +19,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 if TYPE_CHECKING:
     from mtls_hf.commands.adapt.adaptation import adapt as adapt
     from mtls_hf.commands.align import align as align
+    from mtls_hf.commands.correct.correction import correct as correct
     from mtls_hf.commands.demo import demo as demo
     from mtls_hf.commands.evaluate import evaluate as evaluate
     from mtls_hf.commands.export import export as export
@@ -32,6 +33,8 @@ if TYPE_CHECKING:
     from mtls_hf.commands.ready import languages as languages
     from mtls_hf.commands.ready import ready_model as ready_model
     from mtls_hf.commands.search import search as search
+    from mtls_hf.commands.serve.serving import serve as serve
+    from mtls_hf.commands.spacy_pipeline import to_spacy as to_spacy
     from mtls_hf.commands.suggest.suggestion import suggest as suggest
     from mtls_hf.configuration_mtls import MTLSConfig as MTLSConfig
     from mtls_hf.data.reading import read_labelled as read_labelled
@@ -65,6 +68,7 @@ _HOMES = {
     "adapt": "commands.adapt.adaptation",
     "align": "commands.align",
     "compute_metrics": "evaluation.metrics",
+    "correct": "commands.correct.correction",
     "demo": "commands.demo",
     "draw_words": "commands.inspect.preview",
     "evaluate": "commands.evaluate",
@@ -80,8 +84,10 @@ _HOMES = {
     "read_labelled": "data.reading",
     "ready_model": "commands.ready",
     "search": "commands.search",
+    "serve": "commands.serve.serving",
     "suggest": "commands.suggest.suggestion",
     "tagging_metric": "evaluation.metrics",
+    "to_spacy": "commands.spacy_pipeline",
     "training_examples": "training.tagger.for_trainer",
 }
 __all__ = list(_HOMES)

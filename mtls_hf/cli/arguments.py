@@ -3,7 +3,7 @@
 from argparse import SUPPRESS, Action, ArgumentError, ArgumentParser, BooleanOptionalAction, Namespace
 from typing import Any
 
-from mtls_hf.cli import output
+from mtls_hf.cli import correct, output, serve
 from mtls_hf.presets import ABLATIONS, PRESETS, preset_name
 from mtls_hf.text.format_names import ALIGNMENT_METHODS, FORMATS, LINE_KINDS, OUTPUT_FORMATS
 
@@ -38,6 +38,13 @@ def build_parser() -> ArgumentParser:
         ("predict", output.run_predict, _predict, "tag plain text or labelled files"),
         ("languages", output.run_languages, _languages, "list the languages that need no training"),
         ("suggest", output.run_suggest, _suggest, "choose the sentences or labels to correct first"),
+        ("correct", correct.run, correct.add_options, "correct labels and trees in the browser"),
+        (
+            "serve",
+            serve.run,
+            serve.add_options,
+            "annotate texts in the browser and over HTTP, as UDPipe's service does",
+        ),
         ("export", output.run_export, _export, "write a tagger as ONNX graphs, which run without PyTorch"),
         ("adapt", output.run_adapt, _adapt, "make a tagger without labels, from a translation or from plain text"),
         ("align", output.run_align, _align, "link the words of a text and its translation"),
