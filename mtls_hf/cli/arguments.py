@@ -184,6 +184,7 @@ def _suggest(parser: ArgumentParser) -> None:
         "--exclude", metavar="FILE", action="append", default=[], help="a file or folder that is labelled; repeat it"
     )
     _output_option(parser)
+    parser.add_argument("--fields", metavar="LIST", default=SUPPRESS, help="leave all other fields blank")
     parser.add_argument("--doubts", action="store_true", help="list the labels of FILE that are most likely wrong")
     parser.add_argument("--output-format", choices=OUTPUT_FORMATS, help="default: columns for entities, else conllu")
     _text_options(parser)
@@ -286,6 +287,9 @@ def _text_options(parser: ArgumentParser) -> None:
     parser.add_argument("--pretokenized", action="store_true", help=_PRETOKENIZED_HELP)
     parser.add_argument(
         "--lines", choices=LINE_KINDS, help="whether each line of a text ends a sentence; default: by its looks"
+    )
+    parser.add_argument(
+        "--text-column", metavar="COLUMN", default=SUPPRESS, help="read a table's texts from it, by name or number"
     )
 
 

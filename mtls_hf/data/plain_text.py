@@ -37,6 +37,7 @@ class Reading:
     label_column: LabelColumn = None
     pretokenized: bool = False
     lines: str | None = None
+    text_column: str | int | None = None  # of a table that has a text in each row: its name, or its number from 1
 
     def __post_init__(self) -> None:
         if self.pretokenized and self.lines == "wrapped":

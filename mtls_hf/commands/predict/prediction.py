@@ -42,6 +42,7 @@ def predict(
     output: PathLike | None = None,
     format: str | None = None,
     label_column: LabelColumn = None,
+    text_column: str | int | None = None,
     pretokenized: bool = False,
     lines: str | None = None,
     output_format: str | None = None,
@@ -77,7 +78,7 @@ def predict(
         check_is_empty(folder)
     check_are_new(target)
     output_formats.asked_format(output_format, target)
-    reading, corpus = Reading(format, label_column, pretokenized, lines), Corpus(file)
+    reading, corpus = Reading(format, label_column, pretokenized, lines, text_column), Corpus(file)
     taggers = open_taggers(model, language=language, fast=fast, guess=guess, int8=int8, onnx=onnx)
     output_formats.check_labels(taggers.heads)
     job = _Job(taggers, reading, sentence, output_format, target, workers, chunk_words)
