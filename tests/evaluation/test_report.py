@@ -1,27 +1,14 @@
-import shutil
-
 import pytest
-from playwright.sync_api import sync_playwright
+from browser_support import MARKUP, browser, fonts_of  # noqa: F401
 from support import refusal, write_columns
 from treebank_support import invented_treebank
 
 import mtls_hf
 from mtls_hf import Sentence
 
-MARKUP = ["<script>document.title=1</script>", "<img/src=x>", "{{7*7}}", "&amp;", "</style>"]
-_QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")):
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=_QUIET)
-
 
 @pytest.fixture
-def shown(browser, tmp_path):
+def shown(browser, tmp_path):  # noqa: F811
     def show(model, file, **options):
         mtls_hf.evaluate(model, file, report=tmp_path / "report.html", **options)
         page, requests = browser.new_page(offline=True), []
@@ -33,15 +20,6 @@ def shown(browser, tmp_path):
         return page
 
     return show
-
-
-def fonts_of(page, selector):
-    tools = page.context.new_cdp_session(page)
-    tools.send("DOM.enable"), tools.send("CSS.enable")
-    root = tools.send("DOM.getDocument")["root"]["nodeId"]
-    nodes = tools.send("DOM.querySelectorAll", {"nodeId": root, "selector": selector})["nodeIds"]
-    used = (font for node in nodes for font in tools.send("CSS.getPlatformFontsForNode", {"nodeId": node})["fonts"])
-    return {(font["familyName"], font["isCustomFont"]) for font in used}
 
 
 def test_words_are_text_in_embedded_fonts_and_in_their_direction(shown, fast_model, tmp_path):

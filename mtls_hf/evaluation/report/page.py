@@ -6,14 +6,15 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from jinja2 import Environment, StrictUndefined
+from markupsafe import Markup
 
-from mtls_hf.errors import MTLSError, as_text, quoted
+from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.evaluation.analysis import by_label
 from mtls_hf.evaluation.report.layout import MOST_SENTENCES, Layout
-from mtls_hf.evaluation.report.web_fonts import embedded_fonts
 from mtls_hf.files import PathLike
 from mtls_hf.heads.comparison import Comparison, Outcome
+from mtls_hf.web.fonts import embedded_fonts
+from mtls_hf.web.templates import template
 
 MOST_MATRIX_LABELS = 40
 _SIGNATURE = b'<meta name="generator" content="mtls-hf">'
@@ -40,12 +41,11 @@ def check_report_path(report: PathLike) -> None:
 
 
 def write_report(report: PathLike, data: PathLike, sections: Sequence[Section], result: dict[str, Any]) -> None:
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    environment.finalize = lambda value: as_text(value) if type(value) is str else value  # not a macro's markup
-    template = environment.from_string(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
-    values = {"data": Path(data).name, "models": list(map(_model, sections)), "result": result}
-    fonts = embedded_fonts(template.render(values, fonts=[]).split())
-    Path(report).write_text(template.render(values, fonts=fonts), encoding="utf-8", errors="backslashreplace")
+    page = template(__package__, "page.html")
+    styles = Markup(files("mtls_hf.web").joinpath("static/sentence.css").read_text(encoding="utf-8"))
+    values = {"data": Path(data).name, "models": list(map(_model, sections)), "result": result, "styles": styles}
+    fonts = embedded_fonts(page.render(values, fonts=[]).split())
+    Path(report).write_text(page.render(values, fonts=fonts), encoding="utf-8", errors="backslashreplace")
 
 
 def _model(section: Section) -> dict[str, Any]:
