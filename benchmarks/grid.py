@@ -13,6 +13,7 @@ CORRECTING_RECORDS = RECORDS.with_name("correcting")
 TRANSLATION_RECORDS = RECORDS.with_name("translations")
 STUDY_RECORDS = RECORDS.with_name("paper_study")
 SPLITTING_RECORDS = RECORDS.with_name("splitting")
+READY_RECORDS = RECORDS.with_name("ready")
 SPEED_RECORD = RECORDS.with_name("speed.json")
 LANGUAGES = {
     "pos": "ara eus zho cop eng est ell hin jpn kor mlt fas tam tur vie".split(),

@@ -1,8 +1,8 @@
 """Trains the two ready models, and writes them into the package. The same command resumes an interrupted run.
 
-python tools/build_ready_models.py DATA WORK
+python -m tools.build_ready_models DATA WORK
 
-DATA holds free/<language>/ with a treebank's train file and any dev file, names/free/<language>/ with names, and
+DATA holds free/<language>/ with a treebank's train, test and any dev file, names/free/<language>/ with names, and
 manifest.csv, which has a row for each with its source, licence and makers. WORK takes about 6 GB.
 """
 
@@ -19,11 +19,15 @@ from safetensors.torch import load_file
 
 import mtls_hf
 from benchmarks.corpora import show_training_messages
+from benchmarks.experiments.ready import score_tagger
+from mtls_hf.data.field_values import in_order
+from mtls_hf.heads.comparison import f1
 from mtls_hf.multilingual.naming import english_name
 from mtls_hf.multilingual.packs import (
-    FOLDER,
     IDENTIFIER_FILE,
+    INDEX_FILE,
     WEIGHTS_FILE,
+    Index,
     Language,
     Packs,
     pack_file,
@@ -32,12 +36,16 @@ from mtls_hf.multilingual.packs import (
 )
 from mtls_hf.presets import FOR_SEVERAL_LANGUAGES
 from mtls_hf.ready import shipped
+from mtls_hf.tagger.choosing import LanguageTaggers
 from mtls_hf.tagger.saved_model import SavedModel
+from mtls_hf.text.fields import ENTITY_ATTRIBUTE
+from mtls_hf.training.engine.sampler import sample_words
 
 EPOCHS = {"backbone": 10, "fast": 15}
 FOLDERS = {"treebank": "free", "names": "names/free"}
 # How many steps a weight is rounded to, for each standard deviation. The tables are most of the size, and bear most.
 FINE, COARSE, LARGE_TABLE = 24, 4, 2_000_000
+WORDS_TO_TRY_NAMES, LEAST_AGREEMENT = 1200, 60
 KEPT_RECORD = ("train", "steps", "batch_size", "epochs", "seconds", "hardware", "learning_rate")
 OPENING = """\
 The ready models of mtls-hf were trained on samples of the treebanks and sets of names below. They are under the
@@ -106,10 +114,8 @@ def ship(trained: Path, rows: Rows, output: Path, record: dict[str, Any]) -> Non
     saved = SavedModel(trained)
     assert saved.packs is not None
     shutil.rmtree(folder := output / shipped.folder_name(not saved.has_backbone), ignore_errors=True)
-    save_index(replace(saved.packs.index, languages=write_shared(saved.packs, trained, rows, output)), output)
-    for file in (output / FOLDER).glob("index.json"):
-        folder.mkdir()
-        file.rename(folder / file.name)
+    index = replace(saved.packs.index, languages=write_shared(saved.packs, trained, rows, output))
+    save_index(index, folder / Path(INDEX_FILE).name)
     own = {
         shipped.NETWORK + name.removeprefix("mtls."): weight.float().numpy()
         for name, weight in load_file(trained / "model.safetensors").items()
@@ -130,6 +136,38 @@ def ship(trained: Path, rows: Rows, output: Path, record: dict[str, Any]) -> Non
     (output / shipped.CREDITS_FILE).write_text(OPENING + "\n" + "".join(entries), encoding="utf-8")
 
 
+def offer_names(model: shipped.ShippedModel, data: Path) -> Index:
+    """Few languages have names to learn from. Another gets them if those that are found are its proper nouns."""
+    packs, index = model.packs, model.packs.index
+    trial = [replace(one, fields=in_order([*one.fields, ENTITY_ATTRIBUTE])) for one in index.languages]
+    packs.languages = {one.code: one for one in trial}
+    taggers, languages = LanguageTaggers(model, packs, None, False, False, None), []
+    for language, with_names in zip(index.languages, trial, strict=True):
+        gold = sample_words(mtls_hf.read_labelled(data / FOLDERS["treebank"] / language.code), WORDS_TO_TRY_NAMES)
+        found = taggers.for_language(language.code).annotate([one.words for one in gold])
+        is_proper = np.array([tag == "PROPN" for one in gold for tag in one.tags])
+        is_name = np.array([tag != "O" for one in found for tag in one.fields[ENTITY_ATTRIBUTE]])
+        agreement = f1(int((is_proper & is_name).sum()), int(is_proper.sum() + is_name.sum()))
+        print(language.code, "names agree with proper nouns:", agreement, flush=True)
+        languages.append(with_names if agreement >= LEAST_AGREEMENT else language)
+    packs.languages = {one.code: one for one in languages}
+    return replace(index, languages=languages)
+
+
+def scored(model: shipped.ShippedModel, index: Index, rows: Rows, data: Path) -> Index:
+    """With the scores that `mtls-hf languages` lists."""
+    taggers, languages = LanguageTaggers(model, model.packs, None, False, False, None), []
+    for language in index.languages:
+        scores: dict[str, dict[str, float]] = {"test": {}, "test_from_text": {}}
+        for row in rows[language.code]:
+            tagger, folder = taggers.for_language(language.code), data / FOLDERS[row["task"]] / language.code
+            given, from_text = score_tagger(tagger, folder, with_text=row["task"] == "treebank")
+            scores = {"test": scores["test"] | given, "test_from_text": scores["test_from_text"] | from_text}
+        print(language.code, scores, flush=True)
+        languages.append(replace(language, scores=scores))
+    return replace(index, languages=languages)
+
+
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
@@ -145,6 +183,9 @@ def main(arguments: list[str] | None = None) -> None:
         asked = {"fast": kind == "fast", "epochs": options.epochs or EPOCHS[kind], "from_scratch": True}
         record = mtls_hf.finetune(train=train, output=options.work / kind, **asked)
         ship(options.work / kind, rows, options.output, record)
+        model = shipped.ShippedModel(kind == "fast", options.output)
+        index = scored(model, offer_names(model, options.data), rows, options.data)
+        save_index(index, options.output / kind / Path(INDEX_FILE).name)
 
 
 if __name__ == "__main__":

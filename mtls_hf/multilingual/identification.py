@@ -22,9 +22,9 @@ _RAREST = 4e-6  # a run that is rarer in a language counts as absent from it
 _WEIGHT_STEP = 1 / 8
 _HELD_BACK_SHARE = 0.2
 _COMMON_WORDS = 50
-# The likeness of the runs and that of the words are each about 1 for more of the training text. Their sum is above 1.2
-# for most other texts of the language, and below that for most other languages. A short text's varies more.
-_LEAST_LIKENESS, _SPREAD = 1.25, 1.2
+# The likeness of the runs and that of the words are each about 1 for more of the training text. Their sum is above this
+# for most other texts of the language, and below it for most other languages. A short text's varies more.
+_LEAST_LIKENESS, _SPREAD, _SMOOTHING = 1.3, 1.2, 0.01
 
 
 class Match(NamedTuple):
@@ -38,31 +38,30 @@ class Identifier:
     def __init__(self, codes: Sequence[str], arrays: Mapping[str, np.ndarray]) -> None:
         """The entries are `gaps` between their sorted hashes, `owners` and `weights`.
 
-        Each language has the `usual` mean weight of its own text, and the hashes of its common `words` with `shares`.
+        Each language has the hashes of its common `words` with their `shares`, and its own text's `usual` likeness.
         """
         self.codes, self.arrays, self._keys = codes, dict(arrays), arrays["gaps"].cumsum(dtype=np.int64)
 
     @classmethod
     def learn(cls, texts: Mapping[str, str]) -> Self:
-        usual, common = [], np.zeros((2, len(texts), _COMMON_WORDS))
-        for number, (code, text) in enumerate(texts.items()):
-            cut, words = round((1 - _HELD_BACK_SHARE) * len(text)), _words(text)
-            usual.append(cls([code], _entries([text[:cut]]))._mean_weights(text[cut:])[0])
-            for place, (word, count) in enumerate(words.most_common(_COMMON_WORDS)):
-                common[:, number, place] = word, count / words.total()
-        own = {"usual": np.array(usual), "words": common[0].astype(np.uint32), "shares": common[1].astype(np.float32)}
-        return cls(list(texts), _entries(texts.values()) | own)
+        usual = []
+        for code, text in texts.items():
+            cut = round((1 - _HELD_BACK_SHARE) * len(text))
+            usual.append(cls([code], _entries([text[:cut]]) | _common_words([text[:cut]]))._likeness(text[cut:])[1])
+        return cls(list(texts), _entries(texts.values()) | _common_words(texts.values()) | {"usual": np.array(usual)})
 
     def best_match(self, text: str) -> Match:
-        means, words = self._mean_weights(text := text[:SAMPLE_CHARACTERS]), _words(text)
+        best, likeness, words = self._likeness(text[:SAMPLE_CHARACTERS])
+        total = (likeness / self.arrays["usual"][best]).sum()
+        return Match(self.codes[best], bool(total > _LEAST_LIKENESS - _SPREAD / math.sqrt(max(words, 4))))
+
+    def _likeness(self, text: str) -> tuple[int, np.ndarray, int]:
+        """The nearest language, how like it the text's runs and its words are, and how many words it has."""
+        means, words = self._mean_weights(text), _words(text)
         best, total = int(means.argmax()), max(1, words.total())
-        shares, found = (
-            self.arrays["shares"][best],
-            np.array([words[word] for word in self.arrays["words"][best].tolist()]),
-        )
-        by_words = np.minimum(found / total, 2 * shares + 1 / total).sum() / max(shares.sum(), 1e-6)
-        likeness = means[best] / max(self.arrays["usual"][best], 1e-6) + by_words
-        return Match(self.codes[best], bool(likeness > _LEAST_LIKENESS - _SPREAD / math.sqrt(max(total, 4))))
+        found = np.array([words[word] for word in self.arrays["words"][best].tolist()]) / total
+        by_words = np.minimum(found, 2 * self.arrays["shares"][best] + 1 / total).sum()
+        return best, np.array([means[best], by_words]) + _SMOOTHING, total
 
     def _mean_weights(self, text: str) -> np.ndarray:
         keys, counts = np.unique(_runs(text), return_counts=True)
@@ -83,6 +82,14 @@ def _entries(texts: Iterable[str]) -> dict[str, np.ndarray]:
     keys, owners, weights = (joined := np.concatenate(entries, axis=1))[:, joined[0].argsort(kind="stable")]
     gaps = np.diff(keys, prepend=0).astype(np.uint32)
     return {"gaps": gaps, "owners": owners.astype(np.uint16), "weights": weights.astype(np.uint8)}
+
+
+def _common_words(texts: Iterable[str]) -> dict[str, np.ndarray]:
+    common = np.zeros((2, len(texts := list(texts)), _COMMON_WORDS))
+    for number, words in enumerate(map(_words, texts)):
+        for place, (word, count) in enumerate(words.most_common(_COMMON_WORDS)):
+            common[:, number, place] = word, count / words.total()
+    return {"words": common[0].astype(np.uint32), "shares": common[1].astype(np.float32)}
 
 
 def _runs(text: str) -> np.ndarray:

@@ -133,7 +133,9 @@ class Packs:
     def pack(self, code: str) -> Pack:
         with reading_model(self._name):
             own = json.loads(gzip.decompress(self._read(pack_file(code))))
-            heads = list(map(recorded_head, own["heads"]))
+            # A field that its own data lacks, such as names, may be known from the other languages.
+            by_name = {head.name: head for head in map(recorded_head, [*self.index.guess, *own["heads"]])}
+            heads = [by_name[name] for name in self.languages[code].fields]
             heads = [replace(one, temperature=self.index.temperatures.get(shared_name(one), 1.0)) for one in heads]
             vector = self.weights.values("vectors", list(self.languages).index(code))
             return Pack(heads, list(map(self.last_layer, heads)), vector, splitter=own["splitter"])
@@ -154,6 +156,6 @@ class Packs:
         return np.add.reduceat(rows, np.cumsum([0, *map(len, parts[:-1])])).reshape(len(biases), -1), biases
 
 
-def save_index(index: Index, folder: Path) -> None:
-    (folder / FOLDER).mkdir(parents=True, exist_ok=True)
-    (folder / INDEX_FILE).write_text(json.dumps(asdict(index), ensure_ascii=False, indent=1) + "\n", encoding="utf-8")
+def save_index(index: Index, file: Path) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(json.dumps(asdict(index), ensure_ascii=False, indent=1) + "\n", encoding="utf-8")

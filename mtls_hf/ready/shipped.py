@@ -31,8 +31,8 @@ def credits() -> str:
 
 
 class ShippedModel:
-    def __init__(self, fast: bool) -> None:
-        self.has_backbone, self._folder = not fast, DATA / folder_name(fast)
+    def __init__(self, fast: bool, data: Path | None = None) -> None:
+        self.has_backbone, self._folder = not fast, (data or DATA) / folder_name(fast)
         self.name = "the small ready model" if fast else "the ready model"
         about = json.loads((self._folder / ABOUT_FILE).read_bytes())
         self.settings: dict[str, Any] = about["settings"]  # of the network
@@ -46,7 +46,7 @@ class ShippedModel:
 
     def find(self, name: str) -> Path | None:
         """Both models have the same labels and splitters."""
-        files = (folder / PurePosixPath(name).name for folder in (self._folder, DATA / SHARED))
+        files = (folder / PurePosixPath(name).name for folder in (self._folder, self._folder.with_name(SHARED)))
         return next((file for file in files if file.is_file()), None)
 
     @cached_property

@@ -111,7 +111,8 @@ class LanguageTaggers(Taggers):
             tagger = self.for_language(None)
             if self._may_be_wrong or confidence(tagger, text) >= _LEAST_CONFIDENCE:
                 return tagger
-        larger = " The model without --fast guesses better." * (self._source.name == "the small ready model")
+        is_small_one = isinstance(self._source, ShippedModel) and not self._source.has_backbone
+        larger = " The model without --fast guesses better." * is_small_one
         raise UnknownLanguageError(
             f"{fact}, and most of its guesses would be wrong.{larger} Label ten sentences, and teach it the language:\n"
             "  mtls-hf suggest TEXT --guess --count 10 --output ten.conllu   (then correct that file)\n"

@@ -6,7 +6,6 @@ from support import refusal, write_columns
 import mtls_hf
 from mtls_hf import Sentence
 from mtls_hf.translation.carrying import carry_entities, vote_on_tags
-from mtls_hf.translation.english import english_tagger
 from mtls_hf.translation.known_language import Verdict
 
 
@@ -19,11 +18,6 @@ def links(*places, shape):
     chances = np.zeros(shape, np.float32)
     chances[tuple(zip(*places, strict=True))] = 1
     return chances
-
-
-def test_the_shipped_tagger_tags_english():
-    (sentence,) = english_tagger().annotate("She didn't sell two old boats in Oslo.")
-    assert sentence.tags == "PRON AUX PART VERB NUM ADJ NOUN ADP PROPN PUNCT".split()
 
 
 def test_a_type_overrules_a_stray_link_and_an_unlinked_word_stays_unlabelled():

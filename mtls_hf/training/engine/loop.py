@@ -199,6 +199,7 @@ def prepare(job: Job, accelerator: Accelerator) -> tuple[nn.Module, Any]:
     job.module.to(accelerator.device)
     kinds: dict[tuple[float, float], list[nn.Parameter]] = {}
     for parameter in job.parameters:
+        parameter.grad = torch.zeros_like(parameter)  # so that a resumed run's first step is like any other
         kind = job.weight_decay * (parameter.ndim > 1), job.rate_shares.get(parameter, 1.0)
         kinds.setdefault(kind, []).append(parameter)
     groups = [{"params": them, "weight_decay": decay, "rate_share": share} for (decay, share), them in kinds.items()]

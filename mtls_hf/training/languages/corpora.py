@@ -88,7 +88,6 @@ class LanguageData:
 
 def read_language(code: str, sources: Sequence[Labelled], options: Options) -> LanguageData:
     """Sources that have the same first field are read together."""
-    options = options if options.fields or options.label_column else replace(options, fields=ALL)
     with located(code):
         parts = [(own, _read(own, options)) for own in sources]
         names = Counter(head.name for _, part in parts for head in part.heads)
@@ -99,6 +98,9 @@ def read_language(code: str, sources: Sequence[Labelled], options: Options) -> L
 
 
 def _read(source: Any, options: Options) -> Material:
+    """All fields, unless the user names some, or a program's sentences have only tags."""
+    has_only_tags = all(isinstance(one, Sentence) and not one.fields for one in as_list(source))
+    options = options if options.fields or options.label_column or has_only_tags else replace(options, fields=ALL)
     return read_material(source, with_dev_files(source) or None, None, None, options)
 
 

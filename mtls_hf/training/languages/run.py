@@ -18,6 +18,7 @@ from mtls_hf.multilingual.naming import english_name
 from mtls_hf.multilingual.packs import (
     FOLDER,
     IDENTIFIER_FILE,
+    INDEX_FILE,
     WEIGHTS_FILE,
     Index,
     Language,
@@ -159,7 +160,7 @@ class LanguagesRun:
         self.folder.publish(model.save_pretrained, processor.save_pretrained, self._save_packs)
 
     def _save_packs(self, folder: Path) -> None:
-        save_index(self.index, folder)
+        save_index(self.index, folder / INDEX_FILE)
         np.savez(folder / WEIGHTS_FILE, allow_pickle=False, **self.network.arrays())
         if not (self.folder.path / IDENTIFIER_FILE).exists():
             identifier = Identifier.learn({one.code: one.text for one in self.languages})
