@@ -1,9 +1,18 @@
 """The subcommands and their options. Each option has the name of its keyword in the Python call."""
 
-from argparse import SUPPRESS, Action, ArgumentError, ArgumentParser, BooleanOptionalAction, Namespace
+from argparse import (
+    SUPPRESS,
+    Action,
+    ArgumentError,
+    ArgumentParser,
+    BooleanOptionalAction,
+    Namespace,
+    RawDescriptionHelpFormatter,
+)
 from typing import Any
 
 from mtls_hf.cli import correct, output, serve
+from mtls_hf.cli.examples import DESCRIPTION, OVERVIEW, examples_of
 from mtls_hf.presets import ABLATIONS, PRESETS, preset_name
 from mtls_hf.text.format_names import ALIGNMENT_METHODS, FORMATS, LINE_KINDS, OUTPUT_FORMATS
 
@@ -27,32 +36,44 @@ class _StoreOnce(Action):
         setattr(namespace, self.dest, values)
 
 
+class _Version(Action):
+    def __call__(self, parser: ArgumentParser, namespace: Namespace, values: Any, option: str | None = None) -> None:
+        from importlib.metadata import version  # here, since it is slow to load
+
+        print(f"{parser.prog} {version('mtls-hf')}")
+        parser.exit()
+
+
 def build_parser() -> ArgumentParser:
-    parser = ArgumentParser("mtls-hf", description="Tags parts of speech and names in any writing system.")
-    subcommands = parser.add_subparsers(required=True, metavar="COMMAND")
+    parser = ArgumentParser(
+        "mtls-hf", description=DESCRIPTION, epilog=OVERVIEW, formatter_class=RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, default=SUPPRESS, help="show the version and exit")
+    subcommands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
     for name, command, add_options, purpose in (
-        ("demo", output.run_demo, _demo, "train on real Cantonese, beside the plain backbone"),
-        ("pretrain", output.run_pretrain, _pretrain, "teach the SSS embedding to imitate a backbone's"),
-        ("finetune", output.run_finetune, _finetune, "train a tagger"),
-        ("evaluate", output.run_evaluate, _evaluate, "score a tagger on labelled data"),
-        ("predict", output.run_predict, _predict, "tag plain text or labelled files"),
+        ("predict", output.run_predict, _predict, "tag and parse texts, documents, tables or labelled files"),
         ("languages", output.run_languages, _languages, "list the languages that need no training"),
-        ("suggest", output.run_suggest, _suggest, "choose the sentences or labels to correct first"),
         ("correct", correct.run, correct.add_options, "correct labels and trees in the browser"),
-        (
-            "serve",
-            serve.run,
-            serve.add_options,
-            "annotate texts in the browser and over HTTP, as UDPipe's service does",
-        ),
-        ("export", output.run_export, _export, "write a tagger as ONNX graphs, which run without PyTorch"),
+        ("suggest", output.run_suggest, _suggest, "choose the sentences or labels to correct first"),
+        ("finetune", output.run_finetune, _finetune, "train a tagger or a parser on labelled sentences"),
+        ("evaluate", output.run_evaluate, _evaluate, "score a model on labelled data, and show its errors"),
+        ("serve", serve.run, serve.add_options, "annotate texts in the browser and over HTTP, as UDPipe does"),
+        ("export", output.run_export, _export, "write a model as ONNX graphs, which run without PyTorch"),
         ("adapt", output.run_adapt, _adapt, "make a tagger without labels, from a translation or from plain text"),
         ("align", output.run_align, _align, "link the words of a text and its translation"),
         ("project", output.run_project, _project, "label a translation from its English side"),
         ("search", output.run_search, _search, "find the lines of a text that match a query in another language"),
-        ("inspect", output.run_inspect, _inspect, "show how a backbone and the renderer see a text"),
+        ("inspect", output.run_inspect, _inspect, "show how a text is drawn, and which backbone suits it"),
+        ("pretrain", output.run_pretrain, _pretrain, "teach the reader of drawn words to imitate a backbone"),
+        ("demo", output.run_demo, _demo, "train on real Cantonese, beside the plain backbone"),
     ):
-        subcommand = subcommands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
+        subcommand = subcommands.add_parser(
+            name,
+            help=purpose,
+            description=f"{purpose[0].upper()}{purpose[1:]}.",
+            epilog=examples_of(name),
+            formatter_class=RawDescriptionHelpFormatter,
+        )
         subcommand.register("action", None, _StoreOnce)
         subcommand.set_defaults(command=command)
         add_options(subcommand)
@@ -160,11 +181,18 @@ def _languages(parser: ArgumentParser) -> None:
 
 def _predict(parser: ArgumentParser) -> None:
     _tagger_options(parser)
-    parser.add_argument("files", metavar="FILE", nargs="*", help="files or folders; default: standard input")
+    parser.add_argument(
+        "files",
+        metavar="FILE",
+        nargs="*",
+        help="text, XML, HTML, Word, tables, labelled files or folders; default: standard input",
+    )
     parser.add_argument("--sentence", metavar="TEXT", help="tag this text, in place of a file")
     parser.add_argument("--output", metavar="PATH", help="a new file such as story.conllu, or else a new folder")
     parser.add_argument(
-        "--output-format", choices=OUTPUT_FORMATS, help="default: conllu for several fields or texts, else columns"
+        "--output-format",
+        choices=OUTPUT_FORMATS,
+        help="default: jsonl for a table's texts, columns for one tag in one text, else conllu",
     )
     _text_options(parser)
     parser.add_argument(
