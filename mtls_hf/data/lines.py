@@ -7,12 +7,13 @@ import re
 import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, TextIO, cast
 
+from mtls_hf.data.detect.signatures import refuse_unread_kind
 from mtls_hf.data.pipes import Pipe
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.text.limits import MAX_LINE_CHARACTERS, MAX_SENTENCE_WORDS, check_text
@@ -69,16 +70,23 @@ def open_lines(source: Source | None, *, notice_pauses: bool = False, is_json: b
 
     A JSON array is often one very long line, which comes in pieces.
     """
+    with opened(source) as binary:
+        pipe = Pipe(binary) if notice_pauses and not binary.seekable() else None
+        # Bytes that are not UTF-8 pass as surrogates, so that the message can name their line.
+        stream = io.TextIOWrapper(cast(BinaryIO, pipe or binary), "utf-8", "surrogateescape", newline="")
+        try:
+            yield from _checked_lines(stream, display_name(source), pipe, is_json)
+        finally:
+            stream.detach()  # or it would close standard input
+
+
+@contextmanager
+def opened(source: Source | None) -> Iterator[io.BufferedIOBase]:
+    """Its bytes, unpacked if it is a gzip file. A failure to read them names the file."""
     name = display_name(source)
     try:
         with _open_bytes(source) as binary:
-            pipe = Pipe(binary) if notice_pauses and not binary.seekable() else None
-            # Bytes that are not UTF-8 pass as surrogates, so that the message can name their line.
-            stream = io.TextIOWrapper(cast(BinaryIO, pipe or binary), "utf-8", "surrogateescape", newline="")
-            try:
-                yield from _checked_lines(stream, name, pipe, is_json)
-            finally:
-                stream.detach()  # or it would close standard input
+            yield binary
     except (FileNotFoundError, NotADirectoryError):
         raise MTLSError(f"{name}: no such file.") from None
     except IsADirectoryError:
@@ -158,6 +166,7 @@ def _checked_lines(stream: TextIO, name: str, pipe: Pipe | None, is_json: bool) 
         pauses = pipe is not None and pipe.pauses_after(raw)
         line = Line(name, number, mark, text[len(mark) :], raw[len(text) :], pauses, is_piped=bool(pipe))
         if index == 0:
+            refuse_unread_kind(raw[:20].encode(errors="surrogateescape"), name)
             is_array = is_json and not line.is_blank and bool(JSON_ARRAY.match(line.text))
         # Latin text in UTF-16 without a byte-order mark is valid UTF-8, with every other byte zero.
         if _UNDECODED_BYTE.search(text) or (index == 0 and text.count("\0") > max(1, len(text) // 3)):

@@ -1,15 +1,18 @@
 """The sentences of a text whose tags, if it has any, are not wanted."""
 
 import re
+from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 from typing import Any
 
 from mtls_hf.data import Block, TextLine, read_for_tagging
 from mtls_hf.data.datasets import is_dataset_file
 from mtls_hf.data.detect.foreign import refuse_foreign_format
 from mtls_hf.data.detect.names import LabelColumn
+from mtls_hf.data.documents.passages import Wishes
+from mtls_hf.data.documents.registry import document_paragraphs
 from mtls_hf.data.formats.registry import named_format
 from mtls_hf.data.lines import display_name, open_lines
 from mtls_hf.data.surface import written_text
@@ -50,7 +53,7 @@ class Reading:
     def items(
         self, file: PathLike | None, characters: Characters, heads: Sequence[Head] = ()
     ) -> Iterator[Block | Paragraph]:
-        """The blocks of a labelled file, or the paragraphs of a text. `None` is standard input."""
+        """The blocks of a labelled file, or the paragraphs of a text or a document. `None` is standard input."""
         has_words = False
         for item in self._items(file, characters, heads):
             has_words = has_words or bool(item.words if isinstance(item, Block) else item.text.strip())
@@ -61,18 +64,21 @@ class Reading:
             )
 
     def _items(self, file: PathLike | None, characters: Characters, heads: Sequence[Head]) -> Iterator[Any]:
+        wishes = Wishes(characters, self.text_column, self.lines == "wrapped", self.pretokenized)
+        if paragraphs := document_paragraphs(file, self.format, wishes, self.label_column is not None):
+            return paragraphs
         is_named = named_format(file, self.format) or (file and is_dataset_file(file))
         if self.line_kind and self.label_column is None and not is_named:  # text, even if it has tabs
             read = refuse_foreign_format(open_lines(file, notice_pauses=True))
             lines = (RawLine(line.text + line.ending, line.location, line.pauses) for line in read)
-            return join_lines(lines, characters, self.line_kind)
+            return map(_placed, join_lines(lines, characters, self.line_kind))
         items: Iterator[Any] = read_for_tagging(file, format=self.format, label_column=self.label_column, heads=heads)
         first = list(islice(items, 1))
         items = chain(first, items)
         if not first or isinstance(first[0], Block):
             return items
         lines = (RawLine(line.text + line.after, line.location, line.pauses) for line in items)
-        return _of_records(items) if first[0].record else join_lines(lines, characters, self.line_kind)
+        return map(_placed, _of_records(items) if first[0].record else join_lines(lines, characters, self.line_kind))
 
     def split(self, paragraphs: Sequence[Paragraph], splitter: Splitter) -> list[Document]:
         """A document for each. A refusal names its line."""
@@ -111,6 +117,16 @@ def read_sentences(
             yield item.words
 
 
+def _placed(paragraph: Paragraph) -> Paragraph:
+    file, _, line = paragraph.location.rpartition(", ")
+    unit, number = line.split()
+    paragraph.place = {"file": file, unit: int(number)}
+    if not paragraph.record:
+        start, end = paragraph.in_source(0, len(paragraph.text))
+        paragraph.place |= {"start": paragraph.start + start, "end": paragraph.start + end}
+    return paragraph
+
+
 def _of_records(lines: Iterator[TextLine]) -> Iterator[Paragraph]:
     start = 0
     for line in lines:
@@ -134,4 +150,6 @@ def _split_at_spaces(line: Paragraph) -> list[list[Token]]:
         check_text(line.text)
         for word in words:
             check_word(word.text)
-    return [[Token(word.start, word.end, (word,)) for word in words]] if words else []
+    breaks = [match.start() for match in re.finditer("\n", line.text)] if line.is_cited else []
+    sentences = groupby(words, lambda word: bisect(breaks, word.start))
+    return [[Token(word.start, word.end, (word,)) for word in own] for _, own in sentences]

@@ -11,6 +11,7 @@ from mtls_hf.data.datasets import dataset_lines, is_dataset, is_dataset_file
 from mtls_hf.data.detect.foreign import refuse_foreign_format
 from mtls_hf.data.detect.guessing import guess_format
 from mtls_hf.data.detect.names import LabelColumn, parse_label_column
+from mtls_hf.data.documents.registry import document_format
 from mtls_hf.data.field_values import Fields, parse_fields
 from mtls_hf.data.folders import split_files
 from mtls_hf.data.formats.annotation_tools import are_span_records, record_text
@@ -114,6 +115,11 @@ def read_for_tagging(
 
 
 def _open(source: Source | None, format: str | None, request: Request) -> tuple[str, Iterator[Line]]:
+    if kind := document_format(source, format, expects_labels=True):
+        raise MTLSError(
+            f"{display_name(source)} is a document ({kind.upper()}), from which only text is read, and no labels. "
+            "Give it to predict or correct, or save its labels in CoNLL-U or CSV."
+        )
     lines = open_lines(source, notice_pauses=request.is_written, is_json=format == "jsonl")
     if format == "text":
         return format, lines
@@ -165,7 +171,7 @@ def _check_one_word_a_row(block: Block) -> None:
     if 2 * len(sentence_rows) > len(block.words) and not block.surface:
         raise sentence_rows[0].error(
             "this row holds a whole sentence. Give each word its own row, or use JSON Lines. "
-            "For plain text, give --format text."
+            "To tag a column of texts, give --text-column, and for plain text --format text."
         )
 
 

@@ -26,6 +26,8 @@ class Paragraph:
     record: dict[str, Any] | None = None  # if the text is that of a JSON record
     joints: list[int] = field(default_factory=list)  # where in `text` each line but the first begins
     shifts: list[int] = field(default_factory=lambda: [0])  # how much later each line lies in `source`
+    place: dict[str, Any] = field(default_factory=dict, compare=False)  # in its file, such as its row or its line
+    is_cited: bool = False  # it is from a document, so each of its sentences is written with its place
 
     def in_source(self, start: int, end: int) -> tuple[int, int]:
         """Where a span of `text` was written."""

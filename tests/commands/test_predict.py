@@ -201,12 +201,11 @@ def test_several_fields_are_written_in_every_format(parser_model, tmp_path, name
 
 
 @pytest.mark.parametrize("options", [{}, {"lines": "wrapped"}, {"pretokenized": True}])
-def test_markup_is_refused_unless_it_is_said_to_be_text(splitting, tmp_path, options):
+def test_markup_is_not_tagged_unless_it_is_said_to_be_text(splitting, tmp_path, options):
     (path := tmp_path / "a.xml").write_text('<?xml version="1.0"?>\n<doc><p>It rained all day.</p></doc>\n')
     tagger = FakeTagger(splitting, ["X"])
-    with pytest.raises(MTLSError, match="line 1: this is XML"):
-        list(mtls_hf.predict(tagger, path, **options))
-    assert "rained\tX" in "".join(mtls_hf.predict(tagger, path, format="text", **options))
+    assert "# text = It rained all day.\n" in "".join(mtls_hf.predict(tagger, path, **options))
+    assert "xml\tX" in "".join(mtls_hf.predict(tagger, path, format="text", **options))
 
 
 def test_initials_end_no_sentence_and_an_address_is_one_word(splitting):

@@ -1,4 +1,4 @@
-"""`predict`: tags plain text or labelled files as a stream."""
+"""`predict`: tags plain text, documents or labelled files as a stream."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -56,10 +56,11 @@ def predict(
     Without a `model` it takes the ready model, or with `fast` the small one. A model of several languages tells each
     file's `language` unless it is given, and refuses one in which it would be mostly wrong unless it is to `guess`.
     `file` is a file, a folder, a list of those, or `None` for standard input. `format` and `label_column` say how to
-    read them. `output` is a new file such as `story.conllu`, or a new folder that gets a file for each. With it, all
-    is written before the call returns, and it yields the paths.
+    read them. Of XML, HTML and Word files the text is read, and of a table with a text in each row the `text_column`,
+    by its name or number. `output` is a new file such as `story.conllu`, or a new folder that gets a file for each.
+    With it, all is written before the call returns, and it yields the paths.
     Plain text gives `word<TAB>tag` lines, and a labelled file comes back with only the tagger's fields changed.
-    `output_format` may be `"conllu"`, the default for several texts or fields, or `"jsonl"`.
+    `output_format` may be `"conllu"`, the default for documents and for several texts or fields, or `"jsonl"`.
     With `pretokenized`, whitespace separates the words of a text. `lines` says whether each line ends a sentence
     (`"sentences"`) or not (`"wrapped"`). About `chunk_words` words are tagged at a time.
     On a CPU a checkpoint runs from a cached export, unless `onnx` is `False`, and with `int8` in 8-bit integers.
@@ -170,7 +171,7 @@ class _Job:
             return self.output_format or "columns"
         if asked := output_formats.asked_format(self.output_format, self.target):
             return asked
-        if isinstance(first, Paragraph) and (first.record or name):
+        if isinstance(first, Paragraph) and (first.record or name or first.is_cited):
             return "jsonl" if first.record else "conllu"
         return "columns" if output_formats.is_one_tag(heads) else "conllu"
 

@@ -9,11 +9,12 @@ from mtls_hf.data.detect.remarks import may_be_remark
 from mtls_hf.data.lines import Line, look_ahead
 
 
-class _Foreign(NamedTuple):
+class Foreign(NamedTuple):
     name: str
     opening: str  # a pattern for the start of the first line
     advice: str
     is_confirmed: Callable[[list[Line]], bool] = bool  # by the first lines that are not blank
+    format: str | None = None  # the document format that a file is then sure to have
 
 
 def _mentions(pattern: str) -> Callable[[list[Line]], bool]:
@@ -35,36 +36,46 @@ def _has_lemmas_first(lines: list[Line]) -> bool:
 
 
 _MARKUP = r"""(?i)\s*<(\?xml|!doctype|!--|(html|tei|tmx)\b|[\w:-]+ +[\w:-]+=["']|[\w:-]+>.*</\w)"""
-_AS_TEXT = "Save its text as a plain text file. To tag the markup too, give --format text."
+_AS_TEXT = "To tag its text, give --format {}. To tag the markup too, give --format text."
 _FORMATS = (
-    _Foreign(
+    Foreign(
         "WebAnno TSV",
         '"?#FORMAT=WebAnno',
         "From INCEpTION or WebAnno, export CoNLL-U for parts of speech, or CoNLL 2002 for entities.",
     ),
-    _Foreign(
+    Foreign(
         "brat's standoff format",
         r"T\d+\t\S+ \d+ \d+(;\d+ \d+)*\t",
         "Convert it with its text to one word a line, as brat's tools/anntoconll.py does.",
     ),
-    _Foreign(
+    Foreign(
         "a table of UniMorph's paradigms",
         r"[^\t]+\t[^\t]+\t[A-Z][A-Z.]*;[^\t=a-z]+\s*$",
         "It has no sentences, and its lemmas come first. Give it to finetune as --lexicon.",
         _has_lemmas_first,
     ),
-    _Foreign("TMX", _MARKUP, "Export its pairs as text, with a tab between the two sides.", _mentions(r"<tmx\b")),
-    _Foreign("HTML", _MARKUP, _AS_TEXT, _mentions(r"<(!doctype )?html\b")),
-    _Foreign("XML or HTML", _MARKUP, _AS_TEXT, _holds_prose),
+    Foreign("TMX", _MARKUP, "Export its pairs as text, with a tab between the two sides.", _mentions(r"<tmx\b")),
+    Foreign("HTML", _MARKUP, _AS_TEXT.format("html"), _mentions(r"<(!doctype )?html\b"), "html"),
+    Foreign("XML", r"\s*<(\?xml|TEI\b)", _AS_TEXT.format("xml"), _holds_prose, "xml"),
+    Foreign("XML or HTML", _MARKUP, _AS_TEXT.format("xml or --format html"), _holds_prose),
 )
 
 
-def refuse_foreign_format(lines: Iterator[Line]) -> Iterator[Line]:
-    """All the lines again, if they are of no such format."""
+def find_foreign_format(lines: Iterator[Line]) -> tuple[Foreign | None, Iterator[Line]]:
+    """With all the lines again."""
     head, lines = look_ahead(lines, 1)
     for foreign in _FORMATS:
         if head and re.match(foreign.opening, head[-1].text):
             sample, lines = look_ahead(lines)
             if foreign.is_confirmed([line for line in sample if not line.is_blank]):
-                raise head[-1].error(f"this is {foreign.name}, which cannot be read here. {foreign.advice}")
+                return foreign, lines
+    return None, lines
+
+
+def refuse_foreign_format(lines: Iterator[Line]) -> Iterator[Line]:
+    """All the lines again, if they are of no such format."""
+    foreign, lines = find_foreign_format(lines)
+    if foreign:
+        first = look_ahead(lines, 1)[0][-1]
+        raise first.error(f"this is {foreign.name}, which cannot be read here. {foreign.advice}")
     return lines

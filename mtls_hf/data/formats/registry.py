@@ -28,10 +28,15 @@ PARSERS: dict[str, Callable[[Iterator[Line], Request], Iterator[Block]]] = {
 }
 
 
+def extension_of(source: Source | None) -> str:
+    """In small letters, and before any `.gz`."""
+    return Path(Path(source or "").name.lower().removesuffix(".gz")).suffix
+
+
 def named_format(source: Source | None, format: str | None) -> str | None:
     """The format that the user or the extension names, if any."""
     if format is None:
-        return None if source is None else _BY_EXTENSION.get(Path(Path(source).name.lower().removesuffix(".gz")).suffix)
+        return _BY_EXTENSION.get(extension_of(source))
     if format not in FORMATS:
         raise MTLSError(f"unknown format {quoted(format)}. Choose one of {', '.join(FORMATS)}.")
     return format

@@ -1,6 +1,6 @@
 """Writes each word with its fields on a line. A labelled file keeps its own format."""
 
-from mtls_hf.data.writing.writer import Draft, Writer
+from mtls_hf.data.writing.writer import Draft, Writer, citation
 from mtls_hf.split.line_joining import Paragraph
 from mtls_hf.text.document import Document
 
@@ -14,4 +14,4 @@ class ColumnsWriter(Writer):
 
     def drafts(self, paragraph: Paragraph, document: Document) -> list[Draft]:
         tables = (zip(sentence.words, *sentence.fields.values(), strict=True) for sentence in document)
-        return [Draft("\n".join([*map("\t".join, rows), "\n"])) for rows in tables]
+        return [Draft("\n".join([*citation(paragraph), *map("\t".join, rows), "\n"])) for rows in tables]

@@ -12,7 +12,7 @@ from mtls_hf.data.detect.names import NO_TAG, looks_like_tag
 from mtls_hf.data.formats.misc import with_attribute
 from mtls_hf.data.labelling import MODEL_LABELLED
 from mtls_hf.data.surface import surface_of, surface_tokens, written_text
-from mtls_hf.data.writing.writer import Draft, Writer
+from mtls_hf.data.writing.writer import Draft, Writer, citation
 from mtls_hf.split.line_joining import Paragraph
 from mtls_hf.text.characters import Characters, nfc
 from mtls_hf.text.document import Document
@@ -39,10 +39,11 @@ class ConlluWriter(Writer):
 
     def drafts(self, paragraph: Paragraph, document: Document) -> list[Draft]:
         drafts: list[Draft] = []
+        comments = citation(paragraph)
         for sentence in document:
             spacing = _spacing(paragraph, sentence.tokens, is_first=not drafts)
             draft = self.split_text(paragraph.text, sentence.tokens, *sentence.fields.values(), spacing=spacing)
-            drafts.append(Draft(draft.text, paragraph.is_new and not drafts))
+            drafts.append(Draft(draft.text, paragraph.is_new and not drafts, comments))
         return drafts
 
     def blocks(self, blocks: Sequence[Block], document: Document) -> Iterator[str]:
@@ -76,7 +77,8 @@ class ConlluWriter(Writer):
             comments = [_SENTENCE_ID.sub(r"# orig_id = \1", comment) for comment in comments]
         own = f"# sent_id = {identifier or self._next_identifier()}"
         added = [] if any(map(_SENTENCE_ID.match, comments)) else [own]
-        return "\n".join([*marks, *map(nfc, comments), *added, *self._marks(comments), draft.text])
+        cited = (nfc(comment) for comment in draft.comments if comment not in comments)
+        return "\n".join([*marks, *map(nfc, comments), *added, *cited, *self._marks(comments), draft.text])
 
     def split_text(
         self, text: str, tokens: Sequence[Token], *tags: Sequence[str], spacing: Spacing | None = None

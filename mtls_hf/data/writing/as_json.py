@@ -23,20 +23,21 @@ class JsonWriter(Writer):
     shows_scores = True
 
     def drafts(self, paragraph: Paragraph, document: Document) -> list[Draft]:
-        return [self._record(document, paragraph.record or {})]
+        return [self._record(document, paragraph.record or {}, paragraph.place)]
 
     def blocks(self, blocks: Sequence[Block], document: Document) -> Iterator[str]:
         for block, sentence in zip(blocks, document, strict=True):
             if block.words:
                 alone = Document([sentence])
                 alone.text, sentence.tokens = block_text(block, self.characters)
-                yield self.finished(self._record(alone, {}))
+                line = block.lines[0]
+                yield self.finished(self._record(alone, {}, {"file": line.file, line.unit: line.number}))
 
     def finished(self, draft: Draft, comments: Sequence[str] = (), identifier: str | None = None) -> str:
         spelt = json.dumps(identifier or self._next_identifier(), ensure_ascii=False)
         return f'{{"sent_id": {spelt}, {draft.text[1:]}'  # not `id`, which would replace doccano's own
 
-    def _record(self, document: Document, source: dict[str, Any]) -> Draft:
+    def _record(self, document: Document, source: dict[str, Any], place: dict[str, Any]) -> Draft:
         """`source` is the record that the text came from, whose other keys are kept."""
         text, words = document.text, list(map(_word, document.words()))
         if self.entity_field:
@@ -47,7 +48,9 @@ class JsonWriter(Writer):
             spans = [(*span, JOINER.join(word["tag"] for word in own)) for span, own in shared]
         offsets = utf16_offsets(text)
         label = [[offsets[start], offsets[end], tag] for start, end, tag in spans if text[start:end].strip()]
-        record = other_keys(source) | {"text": text, "words": words, "entities": entities, "label": label}
+        # A record that is tagged again keeps its place in the document that it first came from.
+        record = ({"source_place": place} if place else {}) | other_keys(source)
+        record |= {"text": text, "words": words, "entities": entities, "label": label}
         record |= {"model_labelled": f"by {self.origin}"} if self.origin else {}
         return Draft(json.dumps(record, ensure_ascii=False).translate(_ESCAPED) + "\n")
 

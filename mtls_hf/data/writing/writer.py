@@ -3,9 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 from mtls_hf.data.blocks import Block
+from mtls_hf.errors import as_text
 from mtls_hf.split.line_joining import Paragraph
 from mtls_hf.text.characters import Characters
 from mtls_hf.text.document import Document
@@ -16,6 +18,17 @@ class Draft(NamedTuple):
 
     text: str
     starts_paragraph: bool = False
+    comments: Sequence[str] = ()
+
+
+def citation(paragraph: Paragraph) -> list[str]:
+    """The comments that name the row or the paragraph of a document."""
+    if not paragraph.is_cited:
+        return []
+    place = paragraph.place
+    values = {"source": Path(place["file"]).name + paragraph.location.removeprefix(place["file"])}
+    values |= {f"source_{key}": place[key] for key in ("id", "n") if key in place}
+    return [f"# {key} = {as_text(' '.join(value.split()))}" for key, value in values.items()]
 
 
 @dataclass

@@ -13,10 +13,10 @@ from mtls_hf.errors import MTLSError
     [
         ("a.ann", "T1\tPER 0 3\tAda\nT2\tLOC 7 11\tOslo\n", "brat"),
         ("a.tsv", "go\tgoes\tV;PRS;3;SG\ngo\twent\tV;PST\n", "a table of UniMorph.*--lexicon"),
-        ("a.xml", '<?xml version="1.0"?>\n<letter>\n\t<p>The boat left.</p>\n</letter>\n', "XML"),
+        ("a", '<?xml version="1.0"?>\n<letter>\n\t<p>The boat left.</p>\n</letter>\n', "XML"),
         ("a.txt", '<doc id="1">\nThe boat left.\n</doc>\n', "XML"),
         ("a.txt", "<p>The boat <b>left</b>.</p>\n", "XML or HTML"),
-        ("a.html", "<!DOCTYPE html>\n<title>Boats</title>\n", "HTML"),
+        ("a", "<!DOCTYPE html>\n<title>Boats</title>\n", "HTML"),
         ("a.tmx", '<?xml version="1.0"?>\n<tmx version="1.4">\n', "TMX"),
     ],
 )

@@ -1,0 +1,32 @@
+"""What every kind of document yields."""
+
+from typing import Any, NamedTuple
+
+from mtls_hf.text.characters import Characters
+
+Place = dict[str, str | int]  # such as {"sheet": "Answers", "row": 3, "id": "a7"}
+
+_IN_LOCATION = ("sheet", "row", "paragraph", "line")
+
+
+class Passage(NamedTuple):
+    """A paragraph or a cell."""
+
+    text: str
+    place: Place
+    record: dict[str, Any] | None = None  # the rest of a cell's row
+    pauses: bool = False  # nothing more has come through the pipe yet
+
+    def location(self, file: str) -> str:
+        """Such as "notes.csv, row 3"."""
+        keys = (key for key in _IN_LOCATION if key in self.place and not (key == "line" and "row" in self.place))
+        return ", ".join([file, *(f"{key} {self.place[key]}" for key in keys)])
+
+
+class Wishes(NamedTuple):
+    """How the user wants a document read."""
+
+    characters: Characters
+    text_column: str | int | None = None
+    joins_lines: bool = False  # so that a sentence may run across verse lines and line breaks
+    parts_words: bool = False  # a space goes around every element that marks a word
