@@ -230,7 +230,7 @@ def test_a_faulty_file_is_refused_with_its_cause(read, name, content, message):
         ("tabs.txt", {"label_column": 3}, "last column is number 2"),
         ("tabs.txt", {"label_column": 1}, "holds the words"),
         ("tabs.txt", {"label_column": "xpos"}, "a number from 1 to 2"),
-        ("tabs.txt", {"format": "xml"}, "unknown format 'xml'"),
+        ("tabs.txt", {"format": "pdf"}, "unknown format 'pdf'"),
     ],
 )
 def test_a_wrong_option_is_refused_with_the_choices(read, name, options, message):
