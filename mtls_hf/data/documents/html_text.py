@@ -1,5 +1,6 @@
 """The paragraphs of a web page, as a browser would part them."""
 
+import re
 from collections.abc import Iterator
 
 import turbohtml
@@ -18,10 +19,12 @@ _BLOCKS = frozenset(
 )
 _BOXES = frozenset("button img input label select svg text".split())  # which stand apart without a space
 _PREFORMATTED = frozenset("pre textarea listing plaintext xmp".split())
+# E-books write these as XML does. A browser would take the rest of the page for their content.
+_SELF_CLOSED = re.compile(rb"<(script|style|title|textarea|iframe)\b[^<>\n]*/>(?![^<]*</\1)")
 
 
 def passages(file: Source | None, wishes: Wishes) -> Iterator[Passage]:
-    content = read_bytes(file)
+    content = _SELF_CLOSED.sub(b"", read_bytes(file))
     page = turbohtml.parse(content, allow_declarative_shadow_roots=False)
     found = list(_gathered(page, wishes))
     if page.encoding_confidence == "tentative" and page.encoding != "UTF-8" and not content.isascii():

@@ -27,7 +27,9 @@ def table_passages(file: Source | None, column: str | int | None, format: str | 
         else:
             first, count = first or passage, count + 1
         yield passage
-    if first and has_text:
+    if first and not has_text:
+        raise MTLSError(f"{display_name(file)} has no text in the column {quoted(str(column))}, in any row.")
+    if first:
         others = f", nor {'has' if count == 2 else 'have'} {count - 1:,} more" if count > 1 else ""
         warn_once(f"{first.location(display_name(file))} has no text{others}.")
 

@@ -16,7 +16,7 @@ from mtls_hf.errors import warn_once
 _TEI = "{http://www.tei-c.org/ns/1.0}"
 _XML_ID = "{http://www.w3.org/XML/1998/namespace}id"
 _INCLUDE = "{http://www.w3.org/2001/XInclude}include"
-_LAYOUT = re.compile(r"\s*\n\s*")
+_LAYOUT = re.compile(r"(?<!\s)[^\S\n]*+\n\s*")
 
 
 def _names(names: str) -> frozenset[str]:
@@ -52,7 +52,9 @@ _TEI_VOCABULARY = _Vocabulary(
 
 
 def passages(file: Source | None, wishes: Wishes) -> Iterator[Passage]:
-    root = read_xml(read_bytes(file), name := display_name(file))
+    if not (content := read_bytes(file)).strip():
+        return iter(())
+    root = read_xml(content, name := display_name(file))
     if local_name(root) == "html":
         from mtls_hf.data.documents.html_text import xhtml_passages
 

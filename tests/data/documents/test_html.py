@@ -12,6 +12,7 @@ import pytest
             ["The boat left.", "Harbour & sea"],
         ),
         ("<div>Take<ul><li>oars<li>rope</ul>along</div>", ["Take", "oars", "rope", "along"]),
+        ('<title/><script src="a"/><script src="b"/>go()</script><p>Rain.', ["Rain."]),
         ("<table><tr><td>one<td>two</table>", ["one", "two"]),
         ("<p>Rain<br>\nwind<pre>a  b\nc</pre>", ["Rain\nwind", "a b\nc"]),
         ("<p><ruby>船<rp>(<rt>ふね<rp>)</ruby>が\n出た", ["船が出た"]),

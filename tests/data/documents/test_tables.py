@@ -57,7 +57,7 @@ def test_wrapped_lines_of_a_cell_are_joined(texts):
         ("a.csv", "text,text\na,b\n", "text", "several columns named 'text'"),
         ("a.csv", "id,text\n1,Rain, wind\n", "text", "line 2: this row has 3 cells"),
         ("a.csv", 'id,text\n1,"Rain\n2,Wind\n', "text", "line 2: a cell begins with a double quote"),
-        ("a.csv", "id,text\n1,\n", "text", "has no words"),
+        ("a.csv", "id,text\n1,\n", "text", "has no text in the column 'text'"),
         ("a.csv", "id,text\n1,The boat left at dawn\n", None, "give --text-column"),
         ("a.jsonl", '{"id": 1, "body": "Rain"}\n', "text", "It has 'id', 'body'"),
         ("a.jsonl", '{"text": ["Rain"]}\n', "text", "row 1: 'text' holds .* not a text"),

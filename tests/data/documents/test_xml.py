@@ -5,6 +5,7 @@ import gzip
 import pytest
 
 from mtls_hf.data import read_labelled
+from mtls_hf.data.plain_text import NoWordsError
 from mtls_hf.errors import MTLSError
 
 
@@ -99,6 +100,11 @@ LAUGHS = '<!ENTITY e0 "ha">' + "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' 
 def test_faulty_xml_is_refused_with_its_line(read, content):
     with pytest.raises(MTLSError, match=r"a\.xml, line \d+: this XML is faulty"):
         read("a.xml", content)
+
+
+def test_an_empty_file_has_no_words_and_no_fault(read):
+    with pytest.raises(NoWordsError):
+        read("a.xml", "\n")
 
 
 def test_the_deepest_xml_is_read(texts):
