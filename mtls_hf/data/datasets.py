@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from mtls_hf.data.detect.names import find_word_column, listed
+from mtls_hf.data.detect.names import TEXT_COLUMN_ADVICE, find_word_column, listed
 from mtls_hf.data.lines import Line, Source, display_name
 from mtls_hf.errors import MTLSError, located, quoted
 
@@ -48,7 +48,8 @@ def dataset_lines(source: Source, split: str) -> Iterator[Line]:
     with located(name):
         dataset = _load_file(source) if is_dataset_file(source) else _pick_split(_load(source), split)
         if find_word_column(dataset.column_names) is None:
-            raise MTLSError(f"none of the columns {listed(dataset.column_names)} names the words. Call it 'tokens'.")
+            advice = f"Call it 'tokens'. {TEXT_COLUMN_ADVICE * is_dataset_file(source)}".strip()
+            raise MTLSError(f"none of the columns {listed(dataset.column_names)} names the words. {advice}")
 
     from datasets import ClassLabel, Value
 

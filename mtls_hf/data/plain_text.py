@@ -11,7 +11,7 @@ from mtls_hf.data import Block, TextLine, read_for_tagging
 from mtls_hf.data.datasets import is_dataset_file
 from mtls_hf.data.detect.foreign import refuse_foreign_format
 from mtls_hf.data.detect.names import LabelColumn
-from mtls_hf.data.documents.passages import Wishes
+from mtls_hf.data.documents.passages import Wishes, place_of
 from mtls_hf.data.documents.registry import document_paragraphs
 from mtls_hf.data.formats.registry import named_format
 from mtls_hf.data.lines import display_name, open_lines
@@ -118,9 +118,7 @@ def read_sentences(
 
 
 def _placed(paragraph: Paragraph) -> Paragraph:
-    file, _, line = paragraph.location.rpartition(", ")
-    unit, number = line.split()
-    paragraph.place = {"file": file, unit: int(number)}
+    paragraph.place = place_of(paragraph.location)
     if not paragraph.record:
         start, end = paragraph.in_source(0, len(paragraph.text))
         paragraph.place |= {"start": paragraph.start + start, "end": paragraph.start + end}

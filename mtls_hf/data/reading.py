@@ -10,7 +10,7 @@ from mtls_hf.data.blocks import Block
 from mtls_hf.data.datasets import dataset_lines, is_dataset, is_dataset_file
 from mtls_hf.data.detect.foreign import refuse_foreign_format
 from mtls_hf.data.detect.guessing import guess_format
-from mtls_hf.data.detect.names import LabelColumn, parse_label_column
+from mtls_hf.data.detect.names import TEXT_COLUMN_ADVICE, LabelColumn, parse_label_column
 from mtls_hf.data.documents.registry import document_format
 from mtls_hf.data.field_values import Fields, parse_fields
 from mtls_hf.data.folders import split_files
@@ -22,7 +22,7 @@ from mtls_hf.data.formats.spans import span_blocks
 from mtls_hf.data.labelling import label_sentences
 from mtls_hf.data.lines import Line, Source, display_name, look_ahead, open_lines
 from mtls_hf.data.request import Request
-from mtls_hf.errors import MTLSError, located
+from mtls_hf.errors import MTLSError, located, warn_once
 from mtls_hf.heads.base import Head
 from mtls_hf.split.splitter import Splitter
 from mtls_hf.text.limits import MAX_LINE_CHARACTERS
@@ -138,18 +138,26 @@ def _parsed(lines: Iterator[Line], format: str, request: Request) -> Iterator[Bl
     head, lines = look_ahead(lines, 1)
     request = dataclasses.replace(request, is_piped=any(line.is_piped for line in head))
     if format != "jsonl":
-        return _with_first_checked(PARSERS[format](lines, request))
+        may_hold_texts = request.is_written and format in ("csv", "tsv")
+        return _with_first_checked(PARSERS[format](lines, request), may_hold_texts)
     file = JsonFile(lines)
     return file if are_span_records(file.sample) else _with_first_checked(json_blocks(file, request))
 
 
-def _with_first_checked(blocks: Iterator[Block]) -> Iterator[Block]:
+def _with_first_checked(blocks: Iterator[Block], may_hold_texts: bool = False) -> Iterator[Block]:
     for block in blocks:
         _check_one_word_a_row(block)
+        if may_hold_texts and any(map(_are_texts, block.read_columns().values())):
+            warn_once(f"{block.lines[0].file} is read as one word a row, but seems to hold texts. {TEXT_COLUMN_ADVICE}")
         yield block
         if block.words:
             break
     yield from blocks
+
+
+def _are_texts(cells: Sequence[str]) -> bool:
+    """A table of words may repeat their sentence in each row."""
+    return 2 * len({cell for cell in cells if len(cell.split()) >= _SENTENCE_LIKE_WORDS}) > max(len(cells), 2)
 
 
 def _check_one_word_a_row(block: Block) -> None:
@@ -171,7 +179,7 @@ def _check_one_word_a_row(block: Block) -> None:
     if 2 * len(sentence_rows) > len(block.words) and not block.surface:
         raise sentence_rows[0].error(
             "this row holds a whole sentence. Give each word its own row, or use JSON Lines. "
-            "To tag a column of texts, give --text-column, and for plain text --format text."
+            f"For plain text, give --format text. {TEXT_COLUMN_ADVICE}"
         )
 
 

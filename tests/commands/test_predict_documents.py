@@ -56,3 +56,9 @@ def test_records_of_other_files_give_their_line(predict):
 
     assert places("a.txt", "ⲁⲃⲟⲥ\n\n ⲕⲗⲱⲛ\n")[1] == {"file": "a.txt", "line": 3, "start": 6, "end": 11}
     assert places("a.tsv", "ⲁⲃⲟⲥ\tNOUN\n\nⲕⲗⲱⲛ\tVERB\n")[1] == {"file": "a.tsv", "line": 3}
+
+
+def test_a_suggested_sentence_names_its_paragraph(tagger, tmp_path):
+    (tmp_path / "a.xml").write_text("<text>\n<p>ⲁⲃⲟⲥ ⲕⲗⲱⲛ</p></text>", encoding="utf-8")
+    (record,) = mtls_hf.suggest(tagger, tmp_path / "a.xml", count=1, output_format="jsonl")
+    assert json.loads(record)["source_place"].items() >= {"paragraph": 1, "line": 2}.items()

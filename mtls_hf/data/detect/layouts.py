@@ -11,6 +11,7 @@ from mtls_hf.data.cells import Cells, Record, Spreadsheet, is_quoted, read_tag
 from mtls_hf.data.detect.column_choice import Samples, named_heading, numbered_column, unnamed_heading
 from mtls_hf.data.detect.names import (
     NO_TAG,
+    TEXT_COLUMN_ADVICE,
     LabelColumn,
     find_word_column,
     is_entity_tag,
@@ -193,7 +194,8 @@ def _layout_by_position(sample: list[Record], cells: Cells, request: Request) ->
     tags = [tag for tag in tags if any(map(str.isalpha, tag))]
     unlike_the_rest = any(map(str.islower, first)) and tags and all(map(looks_like_tag, tags))
     if first not in tags and not looks_like_tag(first) and (unlike_the_rest or is_tag_name(first)):
-        raise MTLSError(f"{quoted(rows[0].line.text)} seems to be a header. Call the columns 'word' and 'tag'.")
+        advice = f"Call the columns 'word' and 'tag'. {TEXT_COLUMN_ADVICE * request.is_written}".strip()
+        raise MTLSError(f"{quoted(rows[0].line.text)} seems to be a header. {advice}")
     heading = unnamed_heading(samples, word_column, usual, width, request)
     return Layout(cells, None, width, word_column, heading, *_identifier_roles(identifiers, rows))
 

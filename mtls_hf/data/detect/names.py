@@ -11,6 +11,7 @@ LabelColumn = str | int | None
 # In order of preference, and spelt as `plain_name` gives them.
 WORD_NAMES = ("tokens", "token", "words", "word", "form", "forms", "wordform", "text")
 NO_TAG = frozenset({"", "_", "-100", "-100.0"})  # the ways to leave a word unlabelled
+TEXT_COLUMN_ADVICE = "To tag a column of texts, give --text-column."
 USUAL_KINDS = re.compile("PER(S|SON)?|LOC(ATION)?|ORG(ANI[SZ]ATION)?|GPE|MISC|NAME|PLACE", re.IGNORECASE)
 _TAG_NAME = re.compile(r".*(tag|label)s?|[ux]?pos|partofspeech|wordclass|ner?|entity|namedentity|(iob|bio)2?|bioes")
 _ENTITY_TAG = re.compile(r"O|([BIESLUM]-|[BI]_|[bi][-_])[^\W\d]\S*|[A-Z]{2,}[-_][BI]")

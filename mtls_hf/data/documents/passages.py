@@ -1,5 +1,6 @@
 """What every kind of document yields."""
 
+import re
 from typing import Any, NamedTuple
 
 from mtls_hf.text.characters import Characters
@@ -7,6 +8,15 @@ from mtls_hf.text.characters import Characters
 Place = dict[str, str | int]  # such as {"sheet": "Answers", "row": 3, "id": "a7"}
 
 _IN_LOCATION = ("sheet", "row", "paragraph", "line")
+_LOCATION = re.compile(
+    r"(?P<file>.*?)(, sheet (?P<sheet>.+?))?(, row (?P<row>\d+))?(, paragraph (?P<paragraph>\d+))?(, line (?P<line>\d+))?"
+)
+
+
+def place_of(location: str) -> Place:
+    """The parts of one such as "notes.txt, line 3"."""
+    parts = match.groupdict() if (match := _LOCATION.fullmatch(location)) else {}
+    return {key: part if key in ("file", "sheet") else int(part) for key, part in parts.items() if part}
 
 
 class Passage(NamedTuple):

@@ -9,7 +9,7 @@ from itertools import chain
 
 from mtls_hf.data.blocks import Block, Columns, NewValues, clean_tag, spliced, wordless_block
 from mtls_hf.data.detect.column_choice import named_heading
-from mtls_hf.data.detect.names import find_word_column, listed
+from mtls_hf.data.detect.names import TEXT_COLUMN_ADVICE, find_word_column, listed
 from mtls_hf.data.formats.annotation_tools import Record
 from mtls_hf.data.formats.json_array import DECODER, array_items
 from mtls_hf.data.lines import BYTE_ORDER_MARK, JSON_ARRAY, Line, look_ahead, take_sample
@@ -75,7 +75,8 @@ def _choose_keys(keys: Sequence[str], records: list[Record], request: Request) -
     """That of the words, and that of each wanted field, which may be new."""
     word_column = find_word_column(keys)
     if word_column is None:
-        raise MTLSError(f"none of the keys {listed(keys)} names the words. Each sentence must be like {_EXAMPLE}.")
+        advice = f"Each sentence must be like {_EXAMPLE}. {TEXT_COLUMN_ADVICE * request.is_written}".strip()
+        raise MTLSError(f"none of the keys {listed(keys)} names the words. {advice}")
     samples = {
         column: [tag or "" for record in records if _are_tags(record.get(key)) for tag in record[key]]
         for column, key in enumerate(keys)

@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from mtls_hf.data.blocks import Block
+from mtls_hf.data.documents.passages import place_of
 from mtls_hf.data.formats.annotation_tools import JOINER, other_keys, utf16_offsets
 from mtls_hf.data.writing.as_conllu import block_text
 from mtls_hf.data.writing.writer import Draft, Writer
@@ -16,6 +17,7 @@ from mtls_hf.text.entity_tags import find_entities
 
 # Some readers take the first three for line breaks, and UTF-8 cannot hold the others.
 _ESCAPED = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029, *range(0xD800, 0xE000))}
+_PLACE, _SOURCE = "source_place", "# source = "  # the key, and the comment that gives the same
 
 
 class JsonWriter(Writer):
@@ -30,12 +32,13 @@ class JsonWriter(Writer):
             if block.words:
                 alone = Document([sentence])
                 alone.text, sentence.tokens = block_text(block, self.characters)
-                line = block.lines[0]
-                yield self.finished(self._record(alone, {}, {"file": line.file, line.unit: line.number}))
+                yield self.finished(self._record(alone, {}, place_of(block.lines[0].location)))
 
     def finished(self, draft: Draft, comments: Sequence[str] = (), identifier: str | None = None) -> str:
-        spelt = json.dumps(identifier or self._next_identifier(), ensure_ascii=False)
-        return f'{{"sent_id": {spelt}, {draft.text[1:]}'  # not `id`, which would replace doccano's own
+        keys: dict[str, Any] = {"sent_id": identifier or self._next_identifier()}  # not `id`, which is doccano's own
+        if not draft.text.startswith(f'{{"{_PLACE}"'):
+            keys |= {_PLACE: place_of(one.removeprefix(_SOURCE)) for one in comments if one.startswith(_SOURCE)}
+        return f"{json.dumps(keys, ensure_ascii=False)[:-1]}, {draft.text[1:]}"
 
     def _record(self, document: Document, source: dict[str, Any], place: dict[str, Any]) -> Draft:
         """`source` is the record that the text came from, whose other keys are kept."""
@@ -49,7 +52,7 @@ class JsonWriter(Writer):
         offsets = utf16_offsets(text)
         label = [[offsets[start], offsets[end], tag] for start, end, tag in spans if text[start:end].strip()]
         # A record that is tagged again keeps its place in the document that it first came from.
-        record = ({"source_place": place} if place else {}) | other_keys(source)
+        record = ({_PLACE: place} if place else {}) | other_keys(source)
         record |= {"text": text, "words": words, "entities": entities, "label": label}
         record |= {"model_labelled": f"by {self.origin}"} if self.origin else {}
         return Draft(json.dumps(record, ensure_ascii=False).translate(_ESCAPED) + "\n")

@@ -61,12 +61,21 @@ def test_wrapped_lines_of_a_cell_are_joined(texts):
         ("a.csv", "id,text\n1,The boat left at dawn\n", None, "give --text-column"),
         ("a.jsonl", '{"id": 1, "body": "Rain"}\n', "text", "It has 'id', 'body'"),
         ("a.jsonl", '{"text": ["Rain"]}\n', "text", "row 1: 'text' holds .* not a text"),
+        ("a.csv", "id,Answer,label\n1,Rain fell,POS\n", None, "give --text-column"),
+        ("a.jsonl", '{"body": "Rain"}\n', None, "give --text-column"),
         ("a.parquet", "PAR1", "text", "does not load"),
     ],
 )
 def test_a_fault_is_named(read, name, content, column, message):
     with pytest.raises(MTLSError, match=message):
         read(name, content, text_column=column)
+
+
+def test_a_forgotten_option_is_pointed_out(read, caplog):
+    read("a.csv", "word,tag,context\n" + "It,PRON,It left the quay at dawn\n" * 3)
+    assert not caplog.text
+    read("b.csv", "id,answer\n1,It left the quay at dawn\n2,Rain fell on the open sea\n")
+    assert "seems to hold texts. To tag a column of texts, give --text-column" in caplog.text
 
 
 def test_every_sheet_with_the_column_is_read(read, tmp_path, caplog):
