@@ -3,13 +3,15 @@
 import re
 from typing import Any, NamedTuple
 
+from mtls_hf.errors import as_text
 from mtls_hf.text.characters import Characters
 
 Place = dict[str, str | int]  # such as {"sheet": "Answers", "row": 3, "id": "a7"}
 
 _IN_LOCATION = ("sheet", "row", "paragraph", "line")
 _LOCATION = re.compile(
-    r"(?P<file>.*?)(, sheet (?P<sheet>.+?))?(, row (?P<row>\d+))?(, paragraph (?P<paragraph>\d+))?(, line (?P<line>\d+))?"
+    r"(?P<file>.*?)(, sheet (?P<sheet>.+?))?"
+    r"(, row (?P<row>\d+))?(, paragraph (?P<paragraph>\d+))?(, line (?P<line>\d+))?"
 )
 
 
@@ -30,7 +32,7 @@ class Passage(NamedTuple):
     def location(self, file: str) -> str:
         """Such as "notes.csv, row 3"."""
         keys = (key for key in _IN_LOCATION if key in self.place and not (key == "line" and "row" in self.place))
-        return ", ".join([file, *(f"{key} {self.place[key]}" for key in keys)])
+        return ", ".join([file, *(as_text(" ".join(f"{key} {self.place[key]}".split())) for key in keys)])
 
 
 class Wishes(NamedTuple):

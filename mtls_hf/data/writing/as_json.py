@@ -36,8 +36,9 @@ class JsonWriter(Writer):
 
     def finished(self, draft: Draft, comments: Sequence[str] = (), identifier: str | None = None) -> str:
         keys: dict[str, Any] = {"sent_id": identifier or self._next_identifier()}  # not `id`, which is doccano's own
-        if not draft.text.startswith(f'{{"{_PLACE}"'):
-            keys |= {_PLACE: place_of(one.removeprefix(_SOURCE)) for one in comments if one.startswith(_SOURCE)}
+        source = next((one.removeprefix(_SOURCE) for one in comments if one.startswith(_SOURCE)), None)
+        if source and not draft.text.startswith(f'{{"{_PLACE}"'):
+            keys[_PLACE] = place_of(source)
         return f"{json.dumps(keys, ensure_ascii=False)[:-1]}, {draft.text[1:]}"
 
     def _record(self, document: Document, source: dict[str, Any], place: dict[str, Any]) -> Draft:
