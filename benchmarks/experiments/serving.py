@@ -13,7 +13,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -38,6 +38,14 @@ def process(url: str, text: str) -> bytes:
 
 def annotate(url: str, text: str) -> bytes:
     return _open(f"{url}annotate", json.dumps({"texts": [text]}).encode()).read()
+
+
+def predicted(options: argparse.Namespace, format: str) -> tuple[str, float]:
+    """The output, and its seconds without those of loading."""
+    tagger = open_taggers(options.model, language=options.language, fast=options.fast).for_language(options.language)
+    list(mtls_hf.predict(tagger, sentence=_WARM_UP))
+    started = time.process_time()
+    return "".join(mtls_hf.predict(tagger, options.text, output_format=format)), time.process_time() - started
 
 
 @contextmanager
@@ -71,19 +79,19 @@ def main() -> None:
     parser.add_argument("--workers", default="1")
     parser.add_argument("--sentences", type=int, nargs="+", default=[1, 10, 100], help="in a request")
     options = parser.parse_args()
-    tagger = open_taggers(options.model, language=options.language, fast=options.fast).for_language(options.language)
-    list(mtls_hf.predict(tagger, sentence=_WARM_UP))
-    started = time.process_time()
-    conllu = "".join(mtls_hf.predict(tagger, options.text, output_format="conllu"))
-    seconds, words = time.process_time() - started, len(re.findall(r"^\d+\t", conllu, re.MULTILINE))
-    print(f"predict: {words:,} words, {words / seconds:,.0f} a second", flush=True)
     given = {name: getattr(options, name) for name in ("model", "language", "workers")}
     arguments = [f"--{name}={value}" for name, value in given.items() if value] + ["--fast"] * options.fast
     lines = options.text.read_text(encoding="utf-8").splitlines(keepends=True)
-    for size in options.sentences:
-        texts = ["".join(lines[start : start + size]) for start in range(0, len(lines), size)]
-        for ask in (process, annotate):
-            run = served(arguments, ask, texts)
+    usual = {}
+    for format in ("conllu", "jsonl"):  # the latter has scores, as /annotate does
+        with ProcessPoolExecutor(1) as fresh:  # whose caches of words are empty
+            usual[format] = fresh.submit(predicted, options, format).result()
+    words = len(re.findall(r"^\d+\t", usual["conllu"][0], re.MULTILINE))
+    for ask, format in ((process, "conllu"), (annotate, "jsonl")):
+        seconds = usual[format][1]
+        print(f"predict to {format}: {words:,} words, {words / seconds:,.0f} a second", flush=True)
+        for size in options.sentences:
+            run = served(arguments, ask, ["".join(lines[start : start + size]) for start in range(0, len(lines), size)])
             own = run.pop("seconds")
             print(f"/{ask.__name__}, {size} in a request: {words / own:,.0f} a second, {seconds / own:.0%}", run)
 

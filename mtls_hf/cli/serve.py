@@ -28,4 +28,5 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def run(**options: Any) -> None:
-    mtls_hf.serve(**{"workers": usable_workers()} | options)
+    options.setdefault("workers", usable_workers())
+    mtls_hf.serve(**options)

@@ -2,15 +2,19 @@
 
 import json
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
+
+import numpy as np
 
 from mtls_hf.commands.predict.prediction import CHUNK_WORDS, in_chunks
 from mtls_hf.commands.serve.models import Models
 from mtls_hf.commands.serve.parameters import Call
-from mtls_hf.data.writing.output_formats import make_writer
+from mtls_hf.data.writing.as_json import _entities
 from mtls_hf.errors import MTLSError, located, quoted
 from mtls_hf.split.line_joining import Paragraph
 from mtls_hf.tagger.tagging import Tagger
+from mtls_hf.text.document import Document
 from mtls_hf.text.format_names import LINE_KINDS
 from mtls_hf.text.limits import check_text
 
@@ -19,18 +23,17 @@ _KEYS = ("texts", "language", "lines")
 _EXAMPLE = 'Send JSON such as {"texts": ["A first text.", "A second."]}.'
 
 
-def annotate(models: Models, call: Call) -> str:
-    """JSON. Each record becomes text at once, since its objects take several times as much memory."""
+def annotate(models: Models, call: Call) -> bytes:
+    """JSON, put together from encoded parts, since its objects would take several times as much memory."""
     texts, language, lines = _read(call.body)
     groups: dict[str | None, tuple[Tagger, list[Paragraph]]] = {}
     for number, text in enumerate(texts):
         with located(name := f"texts[{number}]"):
             check_text(text)
         tagger = models.pick(language, text.strip, name)
-        own = {"language": tagger.language} if models.names else {}
-        groups.setdefault(tagger.language, (tagger, []))[1].append(Paragraph(text, text, name, record=own))
-    records = dict(pair for tagger, paragraphs in groups.values() for pair in _records(tagger, paragraphs, lines))
-    return '{"documents": [' + ", ".join(records[f"texts[{number}]"] for number in range(len(texts))) + "]}"
+        groups.setdefault(tagger.language, (tagger, []))[1].append(Paragraph(text, text, name))
+    records = dict(pair for group in groups.values() for pair in _records(models, *group, lines))
+    return b'{"documents": [%s]}' % b", ".join(records.pop(f"texts[{number}]") for number in range(len(texts)))
 
 
 def _read(body: bytes) -> tuple[list[str], str | None, str | None]:
@@ -52,14 +55,29 @@ def _read(body: bytes) -> tuple[list[str], str | None, str | None]:
     return texts, language, lines
 
 
-def _records(tagger: Tagger, paragraphs: list[Paragraph], lines: str | None) -> Iterator[tuple[str, str]]:
-    """Those of `predict`'s JSON Lines, with every field's score, each after its place in the request."""
-    writer = make_writer("jsonl", tagger.heads, tagger.splitter.characters, None, origin=tagger.origin)
-    for chunk in in_chunks(paragraphs, CHUNK_WORDS):
-        documents = tagger.annotate([paragraph.text for paragraph in chunk], lines, with_scores=True)
-        for paragraph, document in zip(chunk, documents, strict=True):
-            record: dict[str, Any] = json.loads(writer.drafts(paragraph, document)[0].text)
-            del record["label"]  # doccano's copy of the spans
-            for own, word in zip(record["words"], document.words(), strict=True):
-                own |= {"id": word.id, "scores": {name: round(score, 4) for name, score in word.scores.items()}}
-            yield paragraph.location, json.dumps(record, ensure_ascii=False)
+def _records(models: Models, tagger: Tagger, texts: list[Paragraph], lines: str | None) -> Iterator[tuple[str, bytes]]:
+    """Each after its place in the request."""
+    entity_field = next((head.name for head in tagger.heads if head.field.is_entities), None)
+    about = {"language": tagger.language, "model_labelled": f"by {tagger.origin}"} if tagger.origin else {}
+    for chunk in in_chunks(texts, CHUNK_WORDS):
+        documents = []
+        for one in chunk:
+            with located(one.location):
+                documents.append(Document.of_tokens(one.text, tagger.splitter.sentences(one.text, lines)))
+        for one, document in zip(chunk, models.fill(tagger, documents, with_scores=True), strict=True):
+            entities = list(_entities(document, entity_field)) if entity_field else []
+            opening = _encoded({"text": document.text, **about, "entities": entities}).removesuffix(b"}")
+            yield one.location, b'%s, "words": [%s]}' % (opening, b", ".join(_words(document)))
+
+
+def _words(document: Document) -> Iterator[bytes]:
+    """Runs of them, without brackets."""
+    for sentence in document:  # which is far quicker than rounding each alone
+        sentence.scores = dict(zip(sentence.scores, np.round([*sentence.scores.values()], 4).tolist(), strict=True))
+    words = document.words()
+    while run := [word._asdict() for word in islice(words, CHUNK_WORDS)]:
+        yield _encoded(run)[1:-1]
+
+
+def _encoded(value: Any) -> bytes:
+    return json.dumps(value, ensure_ascii=False).encode()

@@ -3,17 +3,20 @@
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from mtls_hf.errors import MTLSError, quoted
+from mtls_hf.heads.several import in_groups
 from mtls_hf.multilingual.naming import find_language
 from mtls_hf.tagger.choosing import LanguageTaggers, UnknownLanguageError, open_taggers
 from mtls_hf.tagger.tagging import Tagger
+from mtls_hf.text.document import Document
 
 AUTO, GUESS = "auto", "guess"
 TOKENIZER, TAGGER, PARSER = "tokenizer", "tagger", "parser"
-_LONGEST_NAME = 200
+_LONGEST_NAME, _PART_WORDS = 200, 6000
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class Choice:
 
 
 class Models:
+    is_stopping = False
+
     def __init__(self, choice: Choice) -> None:
         self.choice, self.taggers = choice, open_taggers(**vars(choice))
         self._languages = self.taggers.packs.languages if isinstance(self.taggers, LanguageTaggers) else {}
@@ -56,6 +61,15 @@ class Models:
                 fact = str(error).partition(". ")[0]
                 raise MTLSError(f"{fact}. Name its language, or `{GUESS}` to label it anyway.") from error
         return self.taggers.for_language(None if name == GUESS else self._code(name))
+
+    def fill(self, tagger: Tagger, documents: list[Document], with_scores: bool = False) -> list[Document]:
+        """A part at a time, since Ctrl-C cannot stop a thread."""
+        sentences = chain.from_iterable(documents)
+        for part in in_groups([sentence.words for document in documents for sentence in document], _PART_WORDS):
+            if self.is_stopping:
+                raise MTLSError("the server is stopping.")
+            tagger.fill([Document(islice(sentences, len(part)))], with_scores)
+        return documents
 
     def model_name(self, code: str | None) -> str:
         """For a tagger's `language`."""

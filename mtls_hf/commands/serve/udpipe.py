@@ -42,7 +42,7 @@ class Job:
         if "data" not in parameters:
             raise MTLSError("the parameter `data` is missing. It holds the text.")
         format = f"{TOKENIZER}={parameters[TOKENIZER]}" if TOKENIZER in parameters else parameters.get("input")
-        self._data, self._characters = parameters["data"], models.taggers.characters
+        self._models, self._data, self._characters = models, parameters["data"], models.taggers.characters
         self._input = read_input(self._data, format or "conllu", models.taggers)
         chunks = in_chunks(self._input.items, CHUNK_WORDS)
         try:
@@ -56,8 +56,8 @@ class Job:
     def conllu(self, heads: Sequence[Head]) -> Iterator[tuple[str, Document]]:
         """With the fields of these `heads`. Each part of it comes with its sentences."""
         fields = make_writer("conllu", heads, self._characters, None).fields
-        options = {"keeps_spaces": self._input.keeps_spaces, "has_ranges": self._input.has_ranges}
-        writer = UDPipeWriter(fields, self._characters, origin=self.tagger.origin if heads else "", **options)
+        writer = UDPipeWriter(fields, self._characters, origin=self.tagger.origin if heads else "")
+        writer.keeps_spaces, writer.has_ranges = self._input.keeps_spaces, self._input.has_ranges
         for chunk in self._chunks:
             if self._input.split:
                 documents = self._filled(self._input.split(chunk, self.tagger.splitter), heads)
@@ -86,6 +86,6 @@ class Job:
 
     def _filled(self, documents: list[Document], heads: Sequence[Head]) -> list[Document]:
         columns = [column for head in heads for column in head.columns]
-        for sentence in chain.from_iterable(self.tagger.fill(documents) if heads else ()):
+        for sentence in chain.from_iterable(self._models.fill(self.tagger, documents) if heads else ()):
             sentence.fields = {column: sentence.fields[column] for column in columns}
         return documents

@@ -95,7 +95,8 @@ def _label(token: Token, word: dict[str, Any]) -> None:
     if "lemma" in word:
         token.lemma_ = word["lemma"]
     if "feats" in word:
-        token.set_morph(word["feats"] if are_features([word["feats"]]) else "")
+        features = word["feats"] if are_features([word["feats"]]) else ""
+        token.set_morph(features)  # type: ignore[attr-defined]
 
 
 def _label_spaces(doc: Doc, fields: set[str]) -> None:
@@ -116,7 +117,7 @@ def _set_trees(doc: Doc, arcs: dict[int, tuple[int, str]]) -> None:
             last = index if index in arcs else last
             head, relation = arcs.get(index, (last, "dep"))  # whitespace hangs on the word before it
             rows.append(((head - index) % 2**64, doc.vocab.strings.add(relation)))
-    doc.from_array(["HEAD", "DEP"], np.array(rows, np.uint64))
+    doc.from_array(["HEAD", "DEP"], np.array(rows, np.uint64))  # type: ignore[arg-type]
 
 
 def _set_entities(doc: Doc, sentences: Sequence[tuple[Sentence, list[Token]]], field: str) -> None:

@@ -44,7 +44,7 @@ def test_a_pasted_text_is_drawn_stays_text_and_can_be_downloaded(page, server):
 def test_the_page_says_which_language_it_took_and_guesses_on_request(page, ready):
     page.goto(ready.url)
     submit(page, FRENCH)
-    assert page.inner_text("#summary").startswith("French.")
+    assert page.inner_text("#summary").startswith("French. 1 sentence")
     submit(page, UNKNOWN)
     assert "none of the" in page.inner_text(".error")
     page.select_option("select", "guess")

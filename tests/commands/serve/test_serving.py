@@ -37,12 +37,18 @@ def test_annotate_gives_each_text_with_offsets_and_scores(server, parser_model):
     for text, document in zip(texts, documents, strict=True):
         for own, word in zip(document["words"], tagger.annotate(text, with_scores=True).words(), strict=True):
             assert text[own["start"] : own["end"]] == own["text"] == word.text
-            assert (own["sentence"], own["id"]) == (word.sentence, word.id) and own.items() >= word.fields.items()
+            assert (own["sentence"], own["id"], own["fields"]) == (word.sentence, word.id, word.fields)
             assert own["scores"] == pytest.approx(word.scores, abs=1e-3)
     assert {"text": "Бвгян", "start": 4, "end": 9, "label": "PER"}.items() <= documents[0]["entities"][-1].items()
     assert annotate(server, []) == (200, {"documents": []})
     sentences = [annotate(server, ["Рста\nпозклил."], lines=kind)[1] for kind in ("sentences", "wrapped")]
     assert [one["documents"][0]["words"][-1]["sentence"] for one in sentences] == [2, 1]
+
+
+def test_a_text_that_is_tagged_in_parts_comes_back_whole(server):
+    (document,) = annotate(server, [text := "a b c .\n" * 1600])[1]["documents"]
+    assert [word["text"] for word in document["words"]] == text.split()
+    assert document["words"][-1]["fields"] == document["words"][3]["fields"] != {}
 
 
 def test_each_text_has_its_own_language(ready):
