@@ -9,6 +9,7 @@ from benchmarks.grid import Records, Table, read_records
 from benchmarks.tables.correcting_tables import correcting_tables
 from benchmarks.tables.grid_tables import backbone_tables, budget_tables, main_tables
 from benchmarks.tables.headline import headline_table
+from benchmarks.tables.ready_tables import ready_tables
 from benchmarks.tables.speed_tables import speed_tables
 from benchmarks.tables.translation_tables import translation_tables
 from benchmarks.tables.treebank_tables import treebank_tables
@@ -21,6 +22,8 @@ _LANGUAGES = """
 amh Amharic ara Arabic bul Bulgarian ces Czech cop Coptic ell Greek eng English est Estonian eus Basque fas Persian
 fra French hin Hindi jpn Japanese kat Georgian khm Khmer kor Korean mlt Maltese ron Romanian rus Russian tam Tamil
 tur Turkish uig Uyghur urd Urdu vie Vietnamese wol Wolof yid Yiddish yue Cantonese zho Chinese
+abk Abkhaz akk Akkadian ceb Cebuano deu German ewe Ewe hau Hausa heb Hebrew ibo Igbo kin Kinyarwanda lug Luganda
+quc K'iche' sjo Xibe swa Swahili tgl Tagalog zul Zulu
 """.split()
 _NAMES = dict(zip(_LANGUAGES[::2], _LANGUAGES[1::2], strict=True))
 _INTRODUCTION = """# Results
@@ -28,7 +31,7 @@ _INTRODUCTION = """# Results
 `python -m benchmarks.tables.write` writes this page from the records in `benchmarks/results`. Scores are on test splits
 unless a table says otherwise. [How accuracy is measured](accuracy.md) explains the systems' names, and
 [Budgets](#budgets) has the length and hardware of each training run. An empty cell has not been run.
-All runs are of release 0.2, whose `default` was built on XLM-R.
+The ready models' tables are of this release. All other runs are of release 0.2, whose `default` was built on XLM-R and started from nothing.
 
 - † The language's data is not split exactly as in the MTLS paper.
 - ‡ This baseline had fewer steps than our system: `bert` than `mtls-b`, and `xlm-r` than `default` or `mtls-x`.
@@ -48,6 +51,7 @@ def markdown(table: Table) -> str:
 
 
 def _all_tables(records: Records) -> Iterator[Table]:
+    yield from ready_tables()
     yield from main_tables(records)
     yield from treebank_tables()
     yield from speed_tables()
