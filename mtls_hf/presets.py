@@ -44,7 +44,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 _SHARED = {"spelling_rows": 393_216, "spelling_width": 16, "context_layers": 3}
 # By preset. So much data needs a larger network and less dropout.
 FOR_SEVERAL_LANGUAGES: dict[str, dict[str, Any]] = {
-    "frozen": _SHARED | {"context_width": 200, "context_dropout": 0.2},
+    "frozen": _SHARED | {"context_width": 200, "word_width": 256, "context_dropout": 0.2},
     "fast": _SHARED | {"context_width": 128, "word_width": 192, "context_dropout": 0.15},
 }
 ABLATIONS: dict[str, dict[str, Any]] = {

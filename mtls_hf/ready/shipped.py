@@ -33,6 +33,7 @@ def credits() -> str:
 class ShippedModel:
     def __init__(self, fast: bool, data: Path | None = None) -> None:
         self.has_backbone, self._folder = not fast, (data or DATA) / folder_name(fast)
+        self.preset = "fast" if fast else "frozen"
         self.name = "the small ready model" if fast else "the ready model"
         about = json.loads((self._folder / ABOUT_FILE).read_bytes())
         self.settings: dict[str, Any] = about["settings"]  # of the network
@@ -74,7 +75,7 @@ class ShippedModel:
 
         backbone = trimmed_to(fetched(LABSE, "--fast"), LABSE.scripts) if self.has_backbone else NoBackbone()
         config = MTLSConfig.from_backbone(
-            backbone, "frozen" if self.has_backbone else "fast", self.layers, **self.settings
+            backbone, self.preset, self.layers, **self.settings
         )
         config.architectures = [MTLSForTokenClassification.__name__]
         model = MTLSForTokenClassification.from_backbone(backbone, config=config)

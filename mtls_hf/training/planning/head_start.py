@@ -17,6 +17,7 @@ from mtls_hf.heads.trees import TreeHead
 from mtls_hf.modeling_mtls import MTLSForTokenClassification, MTLSModel
 from mtls_hf.multilingual.packs import shared_name
 from mtls_hf.multilingual.specialising import fill_head, take_inputs
+from mtls_hf.presets import PRESETS
 from mtls_hf.ready.shipped import ShippedModel
 from mtls_hf.render.font_archive import bundled_fonts
 from mtls_hf.text.fields import ENTITY_ATTRIBUTE, UNIVERSAL_TAGS
@@ -35,6 +36,7 @@ _WORDS_TO_SHOW_ALL_LABELS = 3000  # in fewer, a universal label may be missing b
 class HeadStart:
     shipped: ShippedModel
     language: str | None  # if the ready model was trained on it
+    takes_reader: bool  # not for a backbone that is trained, whose reader feeds it
 
     @classmethod
     def choose(cls, config: MTLSConfig, train: Sequence[Sentence], options: Options) -> "HeadStart | None":
@@ -47,7 +49,7 @@ class HeadStart:
         shipped, characters = ShippedModel(fast=not has_backbone), bundled_fonts().characters
         sample = sample_words(list(train), _WORDS_TO_TELL_LANGUAGE) if train else []
         match = shipped.packs.identifier.best_match("\n".join(surface_text(one, characters) for one in sample))
-        return cls(shipped, match.code if match.is_near else None)
+        return cls(shipped, match.code if match.is_near else None, config.freeze_backbone)
 
     @property
     def reason(self) -> str:
@@ -61,6 +63,8 @@ class HeadStart:
     def settings(self, difficulty: int) -> dict[str, Any]:
         """The network's shape. Tags need fewer layers than trees, and other languages' spelling only misleads."""
         settings = {name: value for name, value in self.shipped.settings.items() if name != "context_dropout"}
+        if self.takes_reader:
+            settings |= {name: PRESETS[self.shipped.preset][name] for name in ("reader_width", "reader_intermediate_size")}
         settings |= {"context_layers": K["tag_layers"]} if difficulty == 1 else {}
         return settings | ({} if self.language or K["table"] == "keep" else {"spelling_rows": _NEW_TABLE_ROWS})
 
@@ -105,7 +109,7 @@ class HeadStart:
         """A weight that is wider here, for word pairs, starts at zero there. A smaller table stays new."""
         own: dict[str, nn.Parameter] = dict(model.named_parameters())
         for name, values in self.shipped.weights().items():
-            if name in own and (name.startswith("context.") or model.config.freeze_backbone):
+            if name in own and (name.startswith("context.") or self.takes_reader):
                 if values.shape[:1] == own[name].shape[:1]:
                     own[name].data.zero_()[tuple(map(slice, values.shape))] = values
                 elif K["table"] == "copy":
