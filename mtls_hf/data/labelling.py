@@ -5,8 +5,11 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
+from itertools import compress, groupby
 
 from mtls_hf.data.blocks import Block, Columns, clean_tag
+from mtls_hf.data.checking import MODEL_LABELLED as MODEL_LABELLED
+from mtls_hf.data.checking import Marks, checksum_of, leave_out_unchecked, nothing_accepted
 from mtls_hf.data.detect.column_choice import match_fields
 from mtls_hf.data.detect.names import NO_TAG, USUAL_KINDS, listed
 from mtls_hf.data.detect.treebank_fields import field_to_read
@@ -19,7 +22,6 @@ from mtls_hf.text.entity_tags import are_entity_tags, is_outside, spelling, spli
 from mtls_hf.text.fields import ENTITY_NAME, are_features, decide_field, plain_name
 from mtls_hf.text.sentence import UNLABELLED, Sentence, check_tag
 
-MODEL_LABELLED = "# labels = model-labelled"
 _MAX_SLIPS = 0.2  # of the words; more of them are another tag set
 _NEW_PARAGRAPH = re.compile(r"\W*new(par|doc)\b")
 _FEWEST_HIDDEN_WORDS = 5
@@ -40,6 +42,7 @@ class _Values(dict[str, str]):
 def label_sentences(blocks: Iterable[Block], name: str, request: Request) -> list[Sentence]:
     sentences: list[Sentence] = []
     first_lines: list[Line] = []
+    all_marks: list[Marks] = []
     plain, with_underscore = _Values(False), _Values(True)
     conllu_columns: list[str] = []
     lost_tag = title = None
@@ -48,7 +51,8 @@ def label_sentences(blocks: Iterable[Block], name: str, request: Request) -> lis
             continue
         if lost_tag is None and (index := block.first_without_column) is not None:
             lost_tag = block.lines[index].error(f"{quoted(block.words[index])} has no tag. Give it one, or _ for none.")
-        columns = block.read_columns()
+        columns, marks = block.read_columns(), Marks.of(block.comments)
+        is_as_suggested = bool(marks.checksum) and marks.checksum == checksum_of(columns)
         if block.is_conllu:
             conllu_columns, columns = list(map(str, columns)), _with_attributes(columns)
         fields = {
@@ -64,8 +68,12 @@ def label_sentences(blocks: Iterable[Block], name: str, request: Request) -> lis
         starts_paragraph = any(map(_NEW_PARAGRAPH.match, block.comments))
         numbers = [line.number for line in block.lines]
         sentences.append(Sentence(block.words, tags, block.surface, tags_field, fields, starts_paragraph, numbers))
-        sentences[-1].is_model_labelled = any(comment.startswith(MODEL_LABELLED) for comment in block.comments)
+        sentences[-1].is_model_labelled = marks.is_model_labelled
+        sentences[-1].is_as_suggested = is_as_suggested
         first_lines.append(block.lines[0])
+        all_marks.append(marks if block.is_conllu else Marks())
+    if any(marks.names_fields for marks in all_marks):
+        sentences, first_lines = _accepted(sentences, first_lines, all_marks, name)
 
     def locate_word(sentence: int, word: int) -> str:
         return first_lines[sentence]._replace(number=sentences[sentence].lines[word]).location
@@ -113,6 +121,18 @@ def label_sentences(blocks: Iterable[Block], name: str, request: Request) -> lis
     for sentence in sentences if request.heads else ():
         sentence.fields |= dict.fromkeys(request.wanted, sentence.tags)
     return sentences
+
+
+def _accepted(
+    sentences: list[Sentence], first_lines: list[Line], marks: list[Marks], name: str
+) -> tuple[list[Sentence], list[Line]]:
+    kept: list[bool] = []
+    for file, lines in groupby(first_lines, lambda line: line.file):
+        own = slice(len(kept), len(kept) + len(list(lines)))
+        kept += leave_out_unchecked(sentences[own], marks[own], file)
+    if not any(kept):
+        raise nothing_accepted(name)
+    return list(compress(sentences, kept)), list(compress(first_lines, kept))
 
 
 def _rename_fields(sentences: list[Sentence], request: Request) -> None:

@@ -32,6 +32,7 @@ class Sentence:
     starts_paragraph: bool = field(default=False, compare=False, repr=False)  # by CoNLL-U's `newpar` or `newdoc`
     lines: list[int] = field(default_factory=list, compare=False, repr=False)  # each word's, in its file
     is_model_labelled: bool = field(default=False, compare=False, repr=False)  # as a comment in its file says
+    is_as_suggested: bool = field(default=False, compare=False, repr=False)  # unchanged since a model wrote it
     # From a tagger, on request: for each of its fields, how likely each word's value is to be right.
     scores: dict[str, list[float]] = field(default_factory=dict, compare=False, repr=False)
 

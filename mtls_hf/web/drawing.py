@@ -19,7 +19,7 @@ from mtls_hf.web.templates import template
 
 # In pixels. The sizes of the letters are those of the stylesheet.
 _NARROWEST, _WIDEST, _PADDING, _ROW_NAMES = 52, 260, 16, 112
-_WORD_SIZE, _LABEL_SIZE, _RELATION_SIZE = 21, 13, 12
+_WORD_SIZE, _LEMMA_SIZE, _LABEL_SIZE, _RELATION_SIZE = 21, 15, 13, 12
 _ROW_TITLES = {"upos": "part of speech", "xpos": "own tag", "feats": "features", "deprel": "relation", "NER": "name"}
 
 
@@ -106,8 +106,9 @@ def _lines(label: str) -> list[str]:
 def _widths(words: Sequence[str], rows: Sequence[Row], trees: Sequence[Tree]) -> list[int]:
     needed = [_WORD_SIZE * text_width(word[:100]) for word in words]
     for row in rows:
+        size = _LEMMA_SIZE if row.field == "lemma" else _LABEL_SIZE
         for cell, stop in zip(row.cells, accumulate(cell.span for cell in row.cells), strict=True):
-            width = _LABEL_SIZE * max(text_width(line[:100]) for line in _lines(cell.text)) / cell.span
+            width = size * max(text_width(line[:100]) for line in _lines(cell.text)) / cell.span
             needed[stop - cell.span : stop] = [max(old, width) for old in needed[stop - cell.span : stop]]
     for tree in trees:
         for word, (head, relation) in enumerate(zip(tree.heads, tree.relations, strict=True), 1):

@@ -43,12 +43,16 @@ class WebServer:
         with self._socket, suppress(KeyboardInterrupt):
             self._server.run([self._socket])
 
+    def stop(self) -> None:
+        """From another thread."""
+        self._server.should_exit = True
+
     def __enter__(self) -> Self:
         self._thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._server.should_exit = True
+        self.stop()
         self._thread.join()
 
 

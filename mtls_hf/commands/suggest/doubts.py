@@ -4,6 +4,7 @@ import heapq
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from mtls_hf.heads.base import Head
 from mtls_hf.heads.several import in_groups
 from mtls_hf.tagger.tagging import Tagger
 from mtls_hf.text.sentence import UNLABELLED, Sentence
@@ -22,8 +23,10 @@ class Doubt(NamedTuple):
     context: str
 
 
-def find_doubts(tagger: Tagger, sentences: Sequence[Sentence], count: int) -> list[Doubt]:
-    return heapq.nlargest(count, _doubts(tagger, sentences), key=lambda doubt: doubt.score)
+def find_doubts(tagger: Tagger, heads: Sequence[Head], sentences: Sequence[Sentence], count: int) -> list[Doubt]:
+    names = {head.name for head in heads}
+    doubts = (doubt for doubt in _doubts(tagger, sentences) if doubt.field in names)
+    return heapq.nlargest(count, doubts, key=lambda doubt: doubt.score)
 
 
 def _doubts(tagger: Tagger, sentences: Sequence[Sentence]) -> Iterator[Doubt]:

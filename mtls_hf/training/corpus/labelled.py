@@ -1,5 +1,6 @@
 """Reads the labelled data of a run, from files or from a program's sentences."""
 
+import logging
 import os
 from collections.abc import Sequence
 from typing import Any
@@ -18,6 +19,8 @@ from mtls_hf.heads.kinds import tag_head
 from mtls_hf.text.fields import ALL, decide_field, plain_name
 from mtls_hf.text.sentence import Sentence, check_tag
 from mtls_hf.training.planning.head_choice import by_field
+
+logger = logging.getLogger(__name__)
 
 Labelled = PathLike | Sequence[PathLike] | Sequence[Sentence]
 
@@ -72,15 +75,26 @@ def check_holds_tags(sentence: Sentence) -> None:
         )
 
 
+def _read_file(path: PathLike, options: dict[str, Any]) -> list[Sentence]:
+    sentences = read_labelled(path, **options)
+    if all(sentence.is_as_suggested for sentence in sentences):
+        logger.warning(
+            "Nothing in %s has been changed since `suggest` wrote it, so its labels are the model's own guesses. "
+            "Is it the file that you corrected?",
+            quoted(str(path), 200),
+        )
+    return sentences
+
+
 def _read_files(paths: list[PathLike], are_tags: bool, **options: Any) -> list[Sentence]:
     """Of plain tags, the first file says which the others are read for."""
-    sentences = read_labelled(paths[0], **options)
+    sentences = _read_file(paths[0], options)
     counts = count_tags(sentences)
     field = decide_field(counts, sentences[0].tags_field)
     if are_tags:
         options["heads"] = [tag_head(field)]
     for path in paths[1:]:
-        sentences += (more := read_labelled(path, **options))
+        sentences += (more := _read_file(path, options))
         added = count_tags(more)
         is_alike = decide_field(counts + added).is_entities if field.is_entities else counts.keys() & added.keys()
         if are_tags and not is_alike:

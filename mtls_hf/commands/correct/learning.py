@@ -1,0 +1,183 @@
+"""Trains on the accepted sentences in the background, scores the new model, and orders the open sentences by it."""
+
+import logging
+import shutil
+import threading
+import zlib
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from tqdm import tqdm
+
+from mtls_hf.commands.correct.advice import Adviser
+from mtls_hf.commands.correct.desk import Desk, entries_of, parsed
+from mtls_hf.commands.correct.states import State, has_gold
+from mtls_hf.commands.suggest.selection import choose_sentences
+from mtls_hf.commands.suggest.suggestion import doubts_about
+from mtls_hf.data import read_labelled
+from mtls_hf.data.entry import Entry
+from mtls_hf.errors import MTLSError
+from mtls_hf.evaluation.scoring import compare, scores_of
+from mtls_hf.files import PathLike
+from mtls_hf.tagger.tagging import Tagger
+
+logger = logging.getLogger(__name__)
+
+ORIGIN = "a model learned from this file"
+_SIGN = "learned-in-correct.txt"  # only a folder that has it is ever replaced
+_HELD_BACK_SHARE, _MOST_HELD_BACK = 5, 100  # one in five
+_QUICK_STEPS, _WORDS_FOR_MORE_STEPS = 200, 2000
+_RANKED, _WORDS_TO_RANK, _WORDS_TO_RANK_WITH_BACKBONE = 200, 20_000, 8000
+_SECONDS_TO_STOP = 10
+
+
+class _StoppedError(Exception):
+    pass
+
+
+def learned_folder(file: Path) -> Path:
+    return file.with_name(f"{file.stem}-model")
+
+
+def is_learned(folder: Path) -> bool:
+    return (folder / _SIGN).is_file()
+
+
+class Learner:
+    """Each round starts afresh from `model`, or else as `finetune` does, so that no sentence is learned twice."""
+
+    def __init__(self, desk: Desk, model: PathLike | None, fast: bool) -> None:
+        self.desk, self.folder = desk, learned_folder(desk.file.path)
+        is_own = model is not None and Path(model).resolve() == self.folder and is_learned(self.folder)
+        self._start: dict[str, Any] = {"fast": fast} if model is None or is_own else {"model": model}
+        self._thread: threading.Thread | None = None
+        self._importer = threading.Thread(target=import_module, args=["mtls_hf.commands.finetune"], daemon=True)
+        self._must_stop = threading.Event()
+        self._report: dict[str, Any] = {"round": 0, "stage": "", "error": "", "scores": {}}
+
+    @property
+    def report(self) -> dict[str, Any]:
+        # Every long step of `finetune` has a progress bar, and tqdm keeps the open ones in this set.
+        with tqdm.get_lock():
+            bars = [bar for bar in tqdm._instances if getattr(bar, "total", None)]  # type: ignore[attr-defined]
+        share = bars[0].n / bars[0].total if bars and self._report["stage"] == "Learning" else None
+        return self._report | {"share": share, "folder": self.folder.name}
+
+    def warm_up(self) -> None:
+        """PyTorch takes seconds to load, which can pass while the user works."""
+        if self._importer.ident is None:
+            self._importer.start()
+
+    def start(self) -> None:
+        if self._report["stage"]:
+            return
+        if self.folder.exists() and not is_learned(self.folder):
+            raise MTLSError(f"The model would go into {self.folder.name}, which holds something else. Rename that.")
+        if not any(entries_of(chunks := self.desk.file.chunks, self._has_gold)):
+            raise MTLSError("There is nothing to learn from yet. Accept a few sentences first.")
+        self.warm_up()
+        self._must_stop.clear()
+        self._report |= {"stage": "Preparing", "error": ""}
+        self._thread = threading.Thread(target=self._run, args=[chunks], daemon=True)
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._must_stop.set()
+
+    def close(self) -> None:
+        self.stop()
+        for thread in (self._importer, self._thread):
+            if thread and thread.is_alive():
+                thread.join(_SECONDS_TO_STOP)
+
+    def _has_gold(self, entry: Entry) -> bool:
+        return has_gold(entry, self.desk.fields)
+
+    def _run(self, chunks: list[bytes]) -> None:
+        try:
+            self._importer.join()
+            self._learn(list(entries_of(chunks, self._has_gold)))
+        except _StoppedError:
+            logger.info("Learning was stopped.")
+        except Exception as error:  # the page must hear of it, whatever it is
+            logger.warning("Learning failed: %s", error, exc_info=not isinstance(error, (MTLSError, OSError)))
+            self._report["error"] = f"Learning failed: {error}"
+        finally:
+            self._report["stage"] = ""
+
+    def _learn(self, gold: list[Entry]) -> None:
+        # By their text, so that much the same sentences are held back in every round.
+        gold.sort(key=lambda entry: zlib.crc32(entry.text.encode()))
+        texts = {entry.text for entry in gold[: min(len(gold) // _HELD_BACK_SHARE, _MOST_HELD_BACK)]}
+        held, learned = ([entry for entry in gold if (entry.text in texts) == side] for side in (True, False))
+        held, learned = (held, learned) if learned else ([], gold)
+        with TemporaryDirectory(prefix=".learning-", dir=self.folder.parent, ignore_cleanup_errors=True) as name:
+            work = Path(name)
+            self._train(_written(learned, work / "accepted.conllu"), work / "new")
+            (work / "new" / _SIGN).write_text("`mtls-hf correct` replaces this folder each time that it learns.\n")
+            self._report["stage"] = "Scoring"
+            if is_learned(self.folder):
+                self.folder.rename(work / "old")
+            shutil.move(work / "new", self.folder)
+            adviser = Adviser(Tagger.from_pretrained(self.folder), ORIGIN, replaces_labels=True)
+            scores = _scores(adviser.tagger, _written(held, work / "held.conllu")) if held else {}
+        self._report["stage"] = "Choosing the next sentences"
+        best_first = self._ranked(adviser)
+        with self.desk.lock:
+            self.desk.adviser, self.desk.best_first = adviser, best_first
+            self._report |= {"round": self._report["round"] + 1, "learned": len(learned), "held": len(held)}
+            self._report["scores"] = scores
+
+    def _train(self, train: Path, output: Path) -> None:
+        from torch.optim.optimizer import register_optimizer_step_post_hook
+
+        from mtls_hf.commands.finetune import finetune
+
+        def stop_if_asked(*_: object) -> None:
+            if self._must_stop.is_set() and threading.current_thread() is self._thread:
+                raise _StoppedError
+
+        sentences = read_labelled(train, fields=self.desk.fields)
+        options = self._start | {"fields": [name for name in self.desk.fields if _has(sentences[0].fields, name)]}
+        if self._start.get("fast"):  # someone is waiting, and the last steps of a full run gain little
+            words = sum(len(sentence.words) for sentence in sentences)
+            options["max_steps"] = round(_QUICK_STEPS * max(1, words / _WORDS_FOR_MORE_STEPS) ** 0.75)
+        self._report["stage"] = "Learning"
+        with register_optimizer_step_post_hook(stop_if_asked):
+            finetune(train=train, output=output, **options)
+
+    def _ranked(self, adviser: Adviser) -> list[bytes]:
+        """Of a long file, an even sample is ranked."""
+        with self.desk.lock:
+            chunks = [chunk for chunk in self.desk.file.chunks if self.desk.state(chunk) is State.OPEN]
+        most = _WORDS_TO_RANK if adviser.tagger.network.is_small else _WORDS_TO_RANK_WITH_BACKBONE
+        step = 1 + sum(chunk.count(b"\n") for chunk in chunks) // most
+        chunks = chunks[self._report["round"] % step :: step]
+        entries = [entry for entry in map(parsed, chunks) if entry]
+        if not entries:
+            return []
+        adviser.split(entries)
+        words = [entry.forms for entry in entries]
+        heads = [head for name, head in adviser.heads.items() if name in self.desk.fields]
+        doubts = [own.tolist() for own in doubts_about(adviser.tagger, words, heads)]
+        return [chunks[at] for at in choose_sentences(words, doubts, _RANKED, lambda _: False)]
+
+
+def _has(columns: dict[str, list[str]], field: str) -> bool:
+    return ("head" if field == "deps" else field) in columns
+
+
+def _written(entries: list[Entry], path: Path) -> Path:
+    texts = (str(Entry([line for line in one.comments if line.strip()], one.rows)) for one in entries)
+    path.write_text("".join(texts), encoding="utf-8")
+    return path
+
+
+def _scores(tagger: Tagger, file: Path) -> dict[str, float]:
+    with suppress(MTLSError):  # these few may lack all of its fields
+        result = scores_of(compare(tagger, read_labelled(file, heads=tagger.heads)))
+        return result["scores"] or {tagger.head.name: result["score"]}
+    return {}
