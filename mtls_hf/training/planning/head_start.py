@@ -25,7 +25,7 @@ from mtls_hf.text.sentence import Sentence
 from mtls_hf.training.engine.sampler import sample_words
 from mtls_hf.training.planning.plan import Options
 
-K = {"table": "new", "letters": 1, "tag_layers": 2, "rate": 1.0, "decay": 1, "share": 0.5, "small": 0}
+K = {"table": "copy", "letters": 1, "tag_layers": 2, "rate": 1.0, "decay": 1, "share": 0.5, "small": 0}
 _HARMLESS_SETTINGS = {"strict_entities", "max_word_pieces"}  # any other may change what the weights mean
 _NEW_TABLE_ROWS = 131_072
 _WORDS_TO_TELL_LANGUAGE = 3000
