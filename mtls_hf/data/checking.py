@@ -92,7 +92,7 @@ def _blank(sentence: Sentence, marks: Marks) -> None:
         is_passed_over = marks.checked and name not in marks.checked and NO_TAG.issuperset(cells)
         if is_passed_over or plain_name(name) in unchecked:
             sentence.fields[name] = [UNLABELLED] * len(cells)
-    if marks.checked:
+    if marks.checked and marks.unchecked:  # the model's part has gone
         sentence.is_model_labelled = False
 
 

@@ -50,7 +50,10 @@ class ConlluFile:
         except OSError as error:
             raise MTLSError(f"{self.name} cannot be read: {error.strerror}.") from None
         if not (chunks := _split(data)):
-            raise MTLSError(f"{self.name} has no sentences.")
+            hint = " Its lines end in a carriage return alone: save it with LF or CRLF." * (
+                b"\n" not in data and b"\r" in data
+            )
+            raise MTLSError(f"{self.name} has no sentences.{hint}")
         self.chunks, self._state, self._checksum = chunks, state, xxhash.xxh3_128_hexdigest(data)
 
     def entry(self, index: int) -> Entry:

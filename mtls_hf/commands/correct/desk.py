@@ -65,8 +65,8 @@ class Desk:
         return entry, version
 
     def _is_for_the_model(self, entry: Entry) -> bool:
-        is_replaced = self.adviser is not None and self.adviser.replaces_labels and entry.is_unchanged
-        return is_replaced or states.is_blank(entry, self.fields)
+        may_replace = (self.adviser and self.adviser.replaces_labels) or not any(map(entry.has, self.fields))
+        return (may_replace and entry.is_unchanged) or states.is_blank(entry, self.fields)
 
     def apply(self, index: int, version: str, change: Change) -> int:
         """To the sentence as the page showed it, so that nothing unseen is accepted. Returns where that is now."""

@@ -1,5 +1,6 @@
 """Trains on the accepted sentences in the background, scores the new model, and orders the open sentences by it."""
 
+import glob
 import logging
 import shutil
 import threading
@@ -29,7 +30,7 @@ logger = logging.getLogger(__name__)
 ORIGIN = "a model learned from this file"
 _SIGN = "learned-in-correct.txt"  # only a folder that has it is ever replaced
 _HELD_BACK_SHARE, _MOST_HELD_BACK = 5, 100  # one in five
-_QUICK_STEPS, _WORDS_FOR_MORE_STEPS = 200, 2000
+_QUICK_STEPS, _WORDS_FOR_MORE_STEPS = 250, 2000
 _RANKED, _WORDS_TO_RANK, _WORDS_TO_RANK_WITH_BACKBONE = 200, 20_000, 8000
 _SECONDS_TO_STOP = 10
 
@@ -114,7 +115,10 @@ class Learner:
         texts = {entry.text for entry in gold[: min(len(gold) // _HELD_BACK_SHARE, _MOST_HELD_BACK)]}
         held, learned = ([entry for entry in gold if (entry.text in texts) == side] for side in (True, False))
         held, learned = (held, learned) if learned else ([], gold)
-        with TemporaryDirectory(prefix=".learning-", dir=self.folder.parent, ignore_cleanup_errors=True) as name:
+        prefix = f".{self.folder.name}.learning-"
+        for left in self.folder.parent.glob(f"{glob.escape(prefix)}*"):  # by a run that was killed
+            shutil.rmtree(left, ignore_errors=True)
+        with TemporaryDirectory(prefix=prefix, dir=self.folder.parent, ignore_cleanup_errors=True) as name:
             work = Path(name)
             self._train(_written(learned, work / "accepted.conllu"), work / "new")
             (work / "new" / _SIGN).write_text("`mtls-hf correct` replaces this folder each time that it learns.\n")

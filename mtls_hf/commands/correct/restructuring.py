@@ -32,6 +32,8 @@ def split_word(entry: Entry, word: int, typed: str, in_one_token: bool) -> None:
         raise MTLSError("Put a space where the word should be split. The text itself stays as it was written.")
     if token is old and not in_one_token and not is_spelt_alike:
         raise MTLSError(f"These parts do not spell {quoted(old[FORM])}. Split it as one token of several words.")
+    if token is old and in_one_token and " " in old[FORM]:
+        raise MTLSError("A token of several words cannot hold a space. Split it at the space first.")
     rows = [old, *(new_row(NO_VALUE, piece) for piece in pieces[1:])]
     if token is not old:
         tokens[at] = token, [*words[:place], *rows, *words[place + 1 :]]

@@ -87,6 +87,7 @@ def test_a_new_splitter_keeps_the_spacing(entry):
     [
         (lambda entry: split_word(entry, 4, "ri o", False), "do not spell"),
         (lambda entry: split_word(entry, 4, "mar", True), "Put a space"),
+        (lambda entry: split_word(Entry.parse(conllu("1 a+b").replace("+", " ")), 1, "a b", True), "hold a space"),
         (lambda entry: join_words(entry, 5), "last word"),
         (lambda entry: join_words(entry, 1), "cannot hold a space"),
         (lambda entry: split_sentence(entry, 3, bool), "inside a token"),
