@@ -28,7 +28,7 @@ with TemporaryDirectory() as folder, sync_playwright() as playwright:
     data.write_text("".join(mtls_hf.predict(good, text, onnx=False)) + "\n\n".join(others), encoding="utf-8")
     mtls_hf.evaluate(weak, data, report=report)
     browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-    page = browser.new_page(viewport={"width": 1000, "height": 600}, offline=True)
+    page = browser.new_page(viewport={"width": 1100, "height": 600}, offline=True)
     page.goto(report.as_uri())
     page.evaluate(KEEP_FIRST)
     page.screenshot(path=Path(__file__).parent.parent / "docs" / "report.png", full_page=True)

@@ -153,16 +153,20 @@ class Desk:
         return index
 
     def coming(self, index: int) -> Iterator[int]:
-        """The open sentences after this one, round to the start. Those that teach most come first."""
+        """The other open sentences: those that teach most, and then those after this one, round to the start."""
         chunks, best = self.file.chunks, self.best_first
         places = {chunk: at for at, chunk in enumerate(chunks)} if best else {}
-        cut = best.index(chunks[index]) + 1 if 0 <= index < len(chunks) and chunks[index] in best else 0
-        chosen = [places[chunk] for chunk in (*best[cut:], *best[:cut]) if chunk in places]
+        chosen = [places[chunk] for chunk in best if chunk in places]
         seen = {index}
         for at in chain(chosen, self._round_from(index)):
             if at not in seen and self.state(chunks[at]) is State.OPEN:
                 seen.add(at)
                 yield at
+
+    def skip(self, index: int) -> int:
+        """Returns the sentence to check instead. This one is no longer among the first."""
+        self.best_first = [chunk for chunk in self.best_first if [chunk] != self.file.chunks[index : index + 1]]
+        return next(self.coming(index), index)
 
     def search(self, index: int, query: str) -> int:
         """The next sentence that has this text in its words, labels or comments."""

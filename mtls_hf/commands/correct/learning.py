@@ -53,7 +53,8 @@ class Learner:
     def __init__(self, desk: Desk, model: PathLike | None, fast: bool) -> None:
         self.desk, self.folder = desk, learned_folder(desk.file.path)
         is_own = model is not None and Path(model).resolve() == self.folder and is_learned(self.folder)
-        self._start: dict[str, Any] = {"fast": fast} if model is None or is_own else {"model": model}
+        self._is_quick = fast or bool(model is not None and desk.adviser and desk.adviser.tagger.network.is_small)
+        self._start: dict[str, Any] = {"fast": self._is_quick} if model is None or is_own else {"model": model}
         self._thread: threading.Thread | None = None
         self._importer = threading.Thread(target=import_module, args=["mtls_hf.commands.finetune"], daemon=True)
         self._must_stop = threading.Event()
@@ -63,7 +64,7 @@ class Learner:
     def report(self) -> dict[str, Any]:
         # Every long step of `finetune` has a progress bar, and tqdm keeps the open ones in this set.
         with tqdm.get_lock():
-            bars = [bar for bar in tqdm._instances if getattr(bar, "total", None)]  # type: ignore[attr-defined]
+            bars = [bar for bar in tqdm._instances if getattr(bar, "total", None)]
         share = bars[0].n / bars[0].total if bars and self._report["stage"] == "Learning" else None
         return self._report | {"share": share, "folder": self.folder.name}
 
@@ -145,8 +146,10 @@ class Learner:
                 raise _StoppedError
 
         sentences = read_labelled(train, fields=self.desk.fields)
-        options = self._start | {"fields": [name for name in self.desk.fields if _has(sentences[0].fields, name)]}
-        if self._start.get("fast"):  # someone is waiting, and the last steps of a full run gain little
+        options: dict[str, Any] = dict(
+            self._start, fields=[name for name in self.desk.fields if _has(sentences[0].fields, name)]
+        )
+        if self._is_quick:  # someone is waiting, and the last steps of a full run gain little
             words = sum(len(sentence.words) for sentence in sentences)
             options["max_steps"] = round(_QUICK_STEPS * max(1, words / _WORDS_FOR_MORE_STEPS) ** 0.75)
         self._report["stage"] = "Learning"

@@ -70,7 +70,9 @@ def _answer(desk: Desk, learner: Learner, asked: dict[str, Any]) -> dict[str, An
 def _carry_out(desk: Desk, learner: Learner, asked: dict[str, Any]) -> int:
     """Returns the sentence to show next."""
     action, index = asked["action"], asked["index"]
-    if action == "skip" or (action == "show" and index < 0):
+    if action == "skip":
+        return desk.skip(index)
+    if action == "show" and index < 0:
         return next(desk.coming(index), index)
     if action == "find":
         return desk.search(index, asked["value"])

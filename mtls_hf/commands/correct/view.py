@@ -31,7 +31,7 @@ def view(desk: Desk, index: int) -> dict[str, Any]:
         "total": len(chunks),
         "done": counts[State.ACCEPTED] + counts[State.GIVEN],
         "coming": [{"index": at, "text": entry.text[:_PREVIEW_LETTERS]} for at, entry in coming if entry],
-        "isRanked": bool(desk.best_first),
+        "isRanked": bool(coming) and chunks[coming[0][0]] in desk.best_first,
         "canUndo": bool(desk.done),
         "canRedo": bool(desk.undone),
     }
