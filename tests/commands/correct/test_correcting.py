@@ -165,7 +165,7 @@ def test_learning_labels_the_untouched_sentences_and_keeps_the_edited_ones(tmp_p
         tab("skip")
         shown = tab.sentence["values"]
         assert all(shown["upos"]) and file.read_bytes() == before and tab("accept") is None
-    assert mtls_hf.read_labelled(file)[-1].tags == shown["upos"]
+    assert {one.words[0]: one.tags for one in mtls_hf.read_labelled(file)}[shown["form"][0]] == shown["upos"]
     assert opening.adviser_for_file(opening.open_file(file), [], None, {}).replaces_labels  # the next start finds it
 
 
