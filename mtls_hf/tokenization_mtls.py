@@ -105,7 +105,9 @@ class MTLSTokenizer(TokenizersBackend):
         return cls(
             fonts=fonts,
             tokenizer_object=build_backend(source, config.use_vocabulary),
-            known_scripts=known_scripts(source, fonts.characters) if config.use_vocabulary else [],
+            known_scripts=sorted(backbone.known_scripts or known_scripts(source, fonts.characters))
+            if config.use_vocabulary
+            else [],
             model_input_names=[*source.model_input_names, *WORD_ARRAYS, *WORD_COUNTS, "processor_settings"],
             specimen=draw_specimen(Renderer(fonts, config.max_word_patches)),
             split_special_tokens=True,  # the text "[SEP]" is text

@@ -14,7 +14,7 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedConfig,
 from transformers.utils import logging
 
 from mtls_hf.backbones.architectures import ARCHITECTURES
-from mtls_hf.backbones.catalogue import KnownBackbone
+from mtls_hf.backbones.catalogue import KnownBackbone, look_up
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.hub_options import WEIGHT_OPTIONS, for_any_file
 
@@ -117,6 +117,12 @@ class Backbone:
         if len(tokenizer) <= len(tokenizer.all_special_ids):
             raise MTLSError(f"the backbone {self._name} has no tokenizer files. Save its tokenizer there.")
         return tokenizer
+
+    @cached_property
+    def known_scripts(self) -> frozenset[str] | None:
+        """Those that its vocabulary can spell, if the catalogue spares finding that out."""
+        row = look_up(self.name_on_hub)
+        return (row.scripts or None) if row and self.hub_options.get("revision") == row.revision else None
 
     def _python_only(self, tokenizer: str) -> MTLSError:
         return MTLSError(

@@ -50,11 +50,13 @@ class TrimmedBackbone(Backbone):
         kept, dropped, letter_scripts = {}, Counter[str](), bundled_fonts().characters.letter_scripts
         special = set(whole.tokenizer.all_special_tokens)
         for piece, score in scored_pieces(whole.tokenizer).items():
-            if piece not in special and (others := letter_scripts(piece) - scripts):
+            is_latin = piece.isascii() and "Latn" in scripts  # as half of them are
+            if not is_latin and piece not in special and (others := letter_scripts(piece) - scripts):
                 dropped.update(others)
             else:
                 kept[piece] = score
         self.tokenizer = with_pieces(whole.tokenizer, kept)
+        self.known_scripts = whole.known_scripts and whole.known_scripts.intersection(scripts)
         ids = self.tokenizer.get_vocab()
         self._rows = whole.tokenizer.convert_tokens_to_ids(sorted(ids, key=ids.get))
         self._dropped_scripts = sorted(script for script, count in dropped.items() if count >= _STRAY_PIECES)

@@ -10,7 +10,7 @@ import numpy as np
 from mtls_hf.commands.predict.prediction import CHUNK_WORDS, in_chunks
 from mtls_hf.commands.serve.models import Models
 from mtls_hf.commands.serve.parameters import Call
-from mtls_hf.data.writing.as_json import _entities
+from mtls_hf.data.writing.as_json import entity_records
 from mtls_hf.errors import MTLSError, located, quoted
 from mtls_hf.split.line_joining import Paragraph
 from mtls_hf.tagger.tagging import Tagger
@@ -65,7 +65,7 @@ def _records(models: Models, tagger: Tagger, texts: list[Paragraph], lines: str 
             with located(one.location):
                 documents.append(Document.of_tokens(one.text, tagger.splitter.sentences(one.text, lines)))
         for one, document in zip(chunk, models.fill(tagger, documents, with_scores=True), strict=True):
-            entities = list(_entities(document, entity_field)) if entity_field else []
+            entities = list(entity_records(document, entity_field)) if entity_field else []
             opening = _encoded({"text": document.text, **about, "entities": entities}).removesuffix(b"}")
             yield one.location, b'%s, "words": [%s]}' % (opening, b", ".join(_words(document)))
 

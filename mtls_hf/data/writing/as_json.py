@@ -45,7 +45,7 @@ class JsonWriter(Writer):
         """`source` is the record that the text came from, whose other keys are kept."""
         text, words = document.text, list(map(_word, document.words()))
         if self.entity_field:
-            entities = list(_entities(document, self.entity_field))
+            entities = list(entity_records(document, self.entity_field))
             spans = [(one["start"], one["end"], one["label"]) for one in entities]
         else:
             entities, shared = [], groupby(words, lambda word: (word["start"], word["end"]))
@@ -65,7 +65,7 @@ def _word(word: AnnotatedWord) -> dict[str, Any]:
     return own | word.fields | own if len(word.fields) > 1 else own
 
 
-def _entities(document: Document, field: str) -> Iterator[dict[str, Any]]:
+def entity_records(document: Document, field: str) -> Iterator[dict[str, Any]]:
     text, taken = document.text, 0
     for sentence in document:
         offsets = sentence.offsets

@@ -154,7 +154,7 @@ def _run(job: Job, progress: Progress, folder: RunFolder, accelerator: Accelerat
         progress = _resume(job, folder.load_state() or {}, optimizer, accelerator)
     interval = max(FEWEST_STEPS_BETWEEN_CHECKPOINTS, math.ceil(job.steps / CHECKPOINTS))
     last_saved = time.monotonic()
-    started = last_saved - progress.seconds
+    started, model_due = last_saved - progress.seconds, last_saved + SECONDS_BETWEEN_SAVED_STATES
 
     with progress_bar(job.name, job.steps, progress.step, "step", folder.is_writer and job.steps > 0) as bar:
         while progress.step < progress.last_step(job):
@@ -171,7 +171,11 @@ def _run(job: Job, progress: Progress, folder: RunFolder, accelerator: Accelerat
             is_checkpoint, score = progress.step % interval == 0 or progress.step == progress.last_step(job), None
             if is_checkpoint:
                 progress.losses.append(round(progress.loss, 4))
-                score = _keep_if_best(job, progress)
+                # Without a score to choose by, a model that a later one will replace is seldom worth its time.
+                is_wanted = job.score or progress.step == progress.last_step(job) or time.monotonic() > model_due
+                _check_weights(job, progress)
+                if is_wanted:
+                    score, model_due = _keep_if_best(job, progress), time.monotonic() + SECONDS_BETWEEN_SAVED_STATES
                 _notice_convergence(job, progress)
                 bar.total = progress.last_step(job)
             if job.save_model and (is_checkpoint or progress.step % math.ceil(job.steps / CURVE_POINTS) == 0):
@@ -244,9 +248,12 @@ def _add_point(progress: Progress, accelerator: Accelerator, **values: float | N
         accelerator.log(known, step=progress.step)
 
 
-def _keep_if_best(job: Job, progress: Progress) -> float | None:
+def _check_weights(job: Job, progress: Progress) -> None:
     if not all(parameter.isfinite().all() for parameter in job.parameters):
         raise _diverged(progress.step - 1)
+
+
+def _keep_if_best(job: Job, progress: Progress) -> float | None:
     job.module.eval()
     score = job.score() if job.score else None
     is_better = score is None or progress.best_score is None or score > progress.best_score

@@ -76,7 +76,7 @@ class Run:
         temperatures = fit_temperatures(self.tagger, self.dev_sample) if self.dev_sample else progress.probed
         if temperatures:
             set_temperatures(self.tagger, temperatures)
-        self.save()
+        self.save(weights=not progress.has_saved)
         record: dict[str, Any] = {"metric": self.plan.heads[0].metric, "score": None, "baseline": None}
         record |= self._scores(self.dev, self.lookup) if self.dev else {}
         record |= last.record(self) | progress.record | {"epochs": round(progress.step / last.steps_per_epoch, 2)}
@@ -117,9 +117,10 @@ class Run:
                 encoder.stored = StoredStates(encoder, self.folder.scratch, self.accelerator)
             encoder.stored.add(name, sentences, may_round)
 
-    def save(self) -> None:
+    def save(self, weights: bool = True) -> None:
         lookup = self.lookup if self.saves_tag_pairs else replace(self.lookup, pairs={})
-        self.folder.publish(self.tagger.model.save_pretrained, self.tagger.processor.save_pretrained, lookup.save)
+        model = self.tagger.model if weights else self.tagger.model.config
+        self.folder.publish(model.save_pretrained, self.tagger.processor.save_pretrained, lookup.save)
 
     def score(self) -> float:
         """What checkpoints are judged by: the mean over all fields."""
