@@ -13,6 +13,7 @@ from mtls_hf.data.field_values import in_order
 from mtls_hf.errors import MTLSError, as_text
 from mtls_hf.files import PathLike
 from mtls_hf.heads.base import Head
+from mtls_hf.heads.several import Sentences
 from mtls_hf.multilingual.identification import SAMPLE_CHARACTERS
 from mtls_hf.multilingual.naming import english_name, find_language
 from mtls_hf.multilingual.packs import Pack, Packs
@@ -26,7 +27,7 @@ from mtls_hf.text.characters import Characters
 logger = logging.getLogger(__name__)
 
 _TRIED_CHARACTERS = 4000
-_LEAST_CONFIDENCE = 0.6
+LEAST_CONFIDENCE = 0.6
 _KEPT_TAGGERS = 16
 
 
@@ -109,7 +110,7 @@ class LanguageTaggers(Taggers):
     def _guesser(self, text: str, fact: str) -> Tagger:
         if self._can_read(text) or self._may_be_wrong:  # or else nothing need be downloaded
             tagger = self.for_language(None)
-            if self._may_be_wrong or confidence(tagger, text) >= _LEAST_CONFIDENCE:
+            if self._may_be_wrong or confidence(tagger, text) >= LEAST_CONFIDENCE:
                 return tagger
         is_small_one = isinstance(self._source, ShippedModel) and not self._source.has_backbone
         larger = " The model without --fast guesses better." * is_small_one
@@ -146,7 +147,7 @@ def _in_torch(source: Any, pack: Pack) -> Network:
     return open_languages(source, source.packs, False, False)(pack)
 
 
-def confidence(tagger: Tagger, text: str) -> float:
+def confidence(tagger: Tagger, text: str | Sentences) -> float:
     """The mean score of its first field, over the words that have letters."""
     words = (word for word in tagger.annotate(text, with_scores=True).words() if any(map(str.isalpha, word.text)))
     return fmean([word.score for word in words] or [1.0])

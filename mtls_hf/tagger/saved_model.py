@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from mtls_hf.tokenization_mtls import MTLSTokenizer
 
 _MODEL_FILES = ("*config.json", "tokenizer.json", "splitter.json", "fonts.zip", "model*", "pytorch_model*", "adapter_*")
-_MODEL_FILES += (WEIGHTS_FILE,)
 
 
 class SavedModel:
@@ -66,7 +65,12 @@ class SavedModel:
         if not self._is_local:
             return str(self._folder)
         with reading_model(self.path):
-            files = sorted(file for pattern in _MODEL_FILES for file in self._folder.glob(pattern) if file.is_file())
+            files = sorted(
+                file
+                for pattern in (*_MODEL_FILES, WEIGHTS_FILE)
+                for file in self._folder.glob(pattern)
+                if file.is_file()
+            )
             return str([(file.name, checksum(file)) for file in files])
 
     @cached_property

@@ -1,18 +1,13 @@
 """Taggers that a backbone carries into other languages."""
 
-from collections.abc import Mapping, Set
-from typing import Any
+from collections.abc import Set
 
-import torch
-from torch import Tensor
-
-from mtls_hf.backbones.catalogue import LABSE, XLM_R, KnownBackbone, look_up
+from mtls_hf.backbones.catalogue import LABSE, XLM_R, look_up
 from mtls_hf.backbones.loading import fetched
 from mtls_hf.backbones.trimming import TrimmedBackbone
 from mtls_hf.configuration_mtls import MTLSConfig
 from mtls_hf.heads.kinds import head_settings
 from mtls_hf.modeling_mtls import MTLSForTokenClassification
-from mtls_hf.multilingual.specialising import take_heads
 from mtls_hf.ready.shipped import ShippedModel
 from mtls_hf.tagger.tagging import Tagger
 from mtls_hf.tokenization_mtls import MTLSTokenizer
@@ -32,30 +27,18 @@ def can_transfer(config: MTLSConfig) -> bool:
     return config.freeze_backbone and look_up(config.backbone_name) in (XLM_R, LABSE)
 
 
+def ready_transfer_tagger(scripts: Set[str]) -> Tagger:
+    return Tagger(*ShippedModel(fast=False).load_without_letters(TrimmedBackbone(fetched(LABSE, "--fast"), scripts)))
+
+
 def transfer_tagger(source: Tagger, scripts: Set[str]) -> Tagger:
     """Its first head, with the pieces of these scripts and without its own language's letters."""
-    old = source.model.config
+    old, weights = source.model.config, source.model.state_dict()
     settings = {name: getattr(old, name) for name in _KEPT_SETTINGS} | head_settings([old.head])
-    known = look_up(old.backbone_name) or XLM_R
-    return _without_letters(known, scripts, old.num_hidden_layers, settings, source.model.state_dict())
-
-
-def ready_transfer_tagger(scripts: Set[str]) -> Tagger:
-    """The ready model's guess at parts of speech."""
-    shipped = ShippedModel(fast=False)
-    weights, guess = {f"mtls.{name}": own for name, own in shipped.weights().items()}, shipped.packs.guess(False)
-    tagger = _without_letters(LABSE, scripts, shipped.layers, shipped.settings, weights)
-    take_heads(tagger.model, shipped.packs, guess.heads[:1])
-    layer = tagger.model.get_submodule("mtls.context.backbone")
-    layer.bias.data += torch.from_numpy(guess.vector) / layer.rate_scale
-    return tagger
-
-
-def _without_letters(
-    known: KnownBackbone, scripts: Set[str], layers: int, settings: dict[str, Any], weights: Mapping[str, Tensor]
-) -> Tagger:
-    backbone = TrimmedBackbone(fetched(known, "--fast"), scripts)
-    config = MTLSConfig.from_backbone(backbone, "frozen", layers, use_glyphs=False, use_spelling=False, **settings)
+    backbone = TrimmedBackbone(fetched(look_up(old.backbone_name) or XLM_R, "--fast"), scripts)
+    config = MTLSConfig.from_backbone(
+        backbone, "frozen", old.num_hidden_layers, use_glyphs=False, use_spelling=False, **settings
+    )
     config.architectures = [MTLSForTokenClassification.__name__]
     model = MTLSForTokenClassification.from_backbone(backbone, config=config)
     names = [name for name in model.state_dict() if name.startswith(_KEPT_PARTS) and name in weights]

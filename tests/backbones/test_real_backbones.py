@@ -98,6 +98,7 @@ def test_labse_is_picked_where_its_knowledge_tells_the_labels(monkeypatch):
     words, labels = [[word] for own in kinds.values() for word in own.split()], [[k] for k in kinds for _ in range(10)]
     compared = choose_backbone(words, labels, [XLM_R, LABSE])
     assert (compared.backbone, "and XLM-R by" in compared.reason) == (LABSE, True)
+    assert set(known_scripts(compared.opened.tokenizer, bundled_fonts().characters)) == LABSE.scripts
     assert choose_backbone(words, [[kind] for kind in kinds] * 10).backbone is None
 
 

@@ -14,7 +14,7 @@ from mtls_hf.presets import FOR_SEVERAL_LANGUAGES
 from mtls_hf.training.corpus.material import Material
 from mtls_hf.training.engine.sampler import labelled_examples
 from mtls_hf.training.languages.corpora import LanguageData, guessing_heads
-from mtls_hf.training.planning.budgets import after_head_start, languages_recipe
+from mtls_hf.training.planning.budgets import languages_recipe
 from mtls_hf.training.planning.head_start import HeadStart
 from mtls_hf.training.planning.plan import Options, Plan
 from mtls_hf.training.planning.recipes import COMPACT
@@ -74,7 +74,7 @@ class LanguagesStart(BackboneStart):
         examples = [one for language in languages for one in labelled_examples(language.sentences)]
         difficulty = max(head.difficulty for language in languages for head in language.heads)
         usual = languages_recipe(COMPACT, examples, options.batch_size, difficulty)
-        usual = after_head_start(usual) if self.head_start else usual
+        usual = self.head_start.shortened(usual, sum(len(one.words) for one in examples)) if self.head_start else usual
         stage = LanguagesStage(examples, options.applied_to(usual, len(examples)), options.seed)
         fields = Counter(head.name for language in languages for head in language.heads)
         tasks = [

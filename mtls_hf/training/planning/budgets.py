@@ -61,13 +61,6 @@ def frozen_recipe(
     return recipe._replace(learning_rate=recipe.learning_rate * (_FURTHER_RATE_SHARE if is_trained else 1))
 
 
-def after_head_start(usual: Recipe) -> Recipe:
-    from mtls_hf.training.planning.head_start import K
-
-    steps = max(math.ceil(usual.steps * K["share"]), FEWEST_STEPS)
-    return Recipe(steps, usual.batch_size, usual.learning_rate * K["rate"])
-
-
 def languages_recipe(method: Method, examples: list[Sentence], batch_size: int | None, difficulty: int) -> Recipe:
     return _sized_recipe(method, examples, batch_size, difficulty, _MOST_SHARED_STEP_WORDS, _MOST_SHARED_WORDS)
 

@@ -7,7 +7,6 @@ from mtls_hf.presets import CONTEXT_FOR_TREES
 from mtls_hf.training.engine.sampler import hold_back
 from mtls_hf.training.planning.budgets import (
     FEW_LAYERS,
-    after_head_start,
     frozen_recipe,
     tuning_recipe,
     words_to_hold_back,
@@ -41,7 +40,7 @@ class FrozenPlanner(Planner):
             settings |= CONTEXT_FOR_TREES
         usual = frozen_recipe(self.method, self.examples, options.batch_size, config.is_tagger, self.difficulty)
         head_start, heads = self.take_head_start(settings)
-        usual = after_head_start(usual) if head_start else usual
+        usual = head_start.shortened(usual, self.words) if head_start else usual
         recipe, is_judged = self.as_asked(usual), bool(material.dev or held_back)
         self.note_short_run(recipe)
         early, late = self.early_and_late(recipe, is_judged)

@@ -1,9 +1,11 @@
 """What a new model takes over from a ready one: its reader and context, and the rows of the labels that both have."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -23,11 +25,14 @@ from mtls_hf.render.font_archive import bundled_fonts
 from mtls_hf.text.fields import ENTITY_ATTRIBUTE, UNIVERSAL_TAGS
 from mtls_hf.text.sentence import Sentence
 from mtls_hf.training.engine.sampler import sample_words
+from mtls_hf.training.planning.budgets import FEWEST_STEPS
 from mtls_hf.training.planning.plan import Options
+from mtls_hf.training.planning.recipes import Recipe
 
 K = {"table": "copy", "letters": 1, "tag_layers": 2, "rate": 1.0, "decay": 1, "share": 0.5, "small": 0}
 _HARMLESS_SETTINGS = {"strict_entities", "max_word_pieces"}  # any other may change what the weights mean
 _NEW_TABLE_ROWS = 131_072
+_WORDS_FOR_FULL_RATE = 8000
 _WORDS_TO_TELL_LANGUAGE = 3000
 _WORDS_TO_SHOW_ALL_LABELS = 3000  # in fewer, a universal label may be missing by chance
 
@@ -36,11 +41,12 @@ _WORDS_TO_SHOW_ALL_LABELS = 3000  # in fewer, a universal label may be missing b
 class HeadStart:
     shipped: ShippedModel
     language: str | None  # if the ready model was trained on it
+    is_alone: bool  # the run has one language
     takes_reader: bool  # not for a backbone that is trained, whose reader feeds it
 
     @classmethod
     def choose(cls, config: MTLSConfig, train: Sequence[Sentence], options: Options) -> "HeadStart | None":
-        """For a new model. A backbone that is trained too gets the small one's context."""
+        """For a new model of the language of `train`, or of several. A trained backbone gets the small context."""
         take_hub_options(settings := {name: value for name, value in options.settings.items() if value is not None})
         has_backbone = bool(config.frozen_state_size)
         is_other = has_backbone and look_up(config.backbone_name) != LABSE
@@ -49,7 +55,7 @@ class HeadStart:
         shipped, characters = ShippedModel(fast=not has_backbone), bundled_fonts().characters
         sample = sample_words(list(train), _WORDS_TO_TELL_LANGUAGE) if train else []
         match = shipped.packs.identifier.best_match("\n".join(surface_text(one, characters) for one in sample))
-        return cls(shipped, match.code if match.is_near else None, config.freeze_backbone)
+        return cls(shipped, match.code if match.is_near else None, bool(train), config.freeze_backbone)
 
     @property
     def reason(self) -> str:
@@ -64,9 +70,17 @@ class HeadStart:
         """The network's shape. Tags need fewer layers than trees, and other languages' spelling only misleads."""
         settings = {name: value for name, value in self.shipped.settings.items() if name != "context_dropout"}
         if self.takes_reader:
-            settings |= {name: PRESETS[self.shipped.preset][name] for name in ("reader_width", "reader_intermediate_size")}
+            settings |= {
+                name: PRESETS[self.shipped.preset][name] for name in ("reader_width", "reader_intermediate_size")
+            }
         settings |= {"context_layers": K["tag_layers"]} if difficulty == 1 else {}
-        return settings | ({} if self.language or K["table"] == "keep" else {"spelling_rows": _NEW_TABLE_ROWS})
+        return settings | ({} if self.language else {"spelling_rows": _NEW_TABLE_ROWS})
+
+    def shortened(self, usual: Recipe, words: int) -> Recipe:
+        """Where the ready model can read the language already, a few words must not make it forget."""
+        share = min(1.0, (words / _WORDS_FOR_FULL_RATE) ** 0.5) if self.language or self.shipped.has_backbone else 1.0
+        steps = max(math.ceil(usual.steps * K["share"]), min(FEWEST_STEPS, usual.steps))
+        return Recipe(steps, usual.batch_size, float(f"{usual.learning_rate * share * K['rate']:.2g}"))
 
     def with_universal_labels(self, heads: Sequence[Head], train: Sequence[Sentence]) -> list[Head]:
         """A few sentences lack some parts of speech and relations, which the ready model knows all the same."""
@@ -90,27 +104,24 @@ class HeadStart:
         return name if name in map(shared_name, self.shipped.packs.shared_heads) else None
 
     @torch.no_grad()
-    def fill(self, model: MTLSForTokenClassification, hashes: Tensor) -> None:
+    def fill(self, model: MTLSForTokenClassification, hashes: np.ndarray) -> None:
+        """`hashes` are those of the training words' spelling."""
         packs = self.shipped.packs
-        self.fill_network(model.mtls, hashes)
-        take_inputs(
-            model.mtls,
-            packs.pack(self.language)
-            if self.language
-            else packs.guess(bool(K["letters"]) or not self.shipped.has_backbone),
-        )
+        self._fill_network(model.mtls, torch.from_numpy(np.unique(hashes)))
+        guess = packs.guess(reads_letters=not (self.shipped.has_backbone and self.is_alone))
+        take_inputs(model.mtls, packs.pack(self.language) if self.language else guess)
         for head, network in zip(model.config.all_heads, model.head_networks, strict=True):
             if name := self._source(head):
                 drawn = (rows := by_label(network).weight).clone()
                 fill_head(head, network, packs, name)
                 rows += drawn * (rows == 0).all(1, keepdim=True)
 
-    def fill_network(self, model: MTLSModel, hashes: Tensor) -> None:
-        """A weight that is wider here, for word pairs, starts at zero there. A smaller table stays new."""
+    def _fill_network(self, model: MTLSModel, hashes: Tensor) -> None:
+        """A weight that is wider, for word pairs, gets zeros there. A smaller table takes the rows of `hashes`."""
         own: dict[str, nn.Parameter] = dict(model.named_parameters())
         for name, values in self.shipped.weights().items():
             if name in own and (name.startswith("context.") or self.takes_reader):
                 if values.shape[:1] == own[name].shape[:1]:
                     own[name].data.zero_()[tuple(map(slice, values.shape))] = values
-                elif K["table"] == "copy":
+                else:
                     own[name].data[hashes % len(own[name])] = values[hashes % len(values)]

@@ -45,6 +45,10 @@ class Planner(ABC):
     def examples(self) -> list[Sentence]:
         return self.real + self.material.invented
 
+    @cached_property
+    def words(self) -> int:
+        return sum(len(one.words) for one in self.examples)
+
     def is_open(self, setting: str) -> bool:
         return self.options.settings.get(setting) is None
 
@@ -56,7 +60,7 @@ class Planner(ABC):
         """A rough guess for a CPU. The paper's reader and GPUs vary too much."""
         if self.device != "cpu" or self.config.read_sentences:
             return None
-        words, size = sum(len(one.words) for one in self.examples), (self.config.hidden_size / 768) ** 2
+        words, size = self.words, (self.config.hidden_size / 768) ** 2
         backbone_pass = self.positions * layers * size / _LAYER_POSITIONS_A_SECOND if layers else 0.0
         seconds = backbone_pass * self.config.freeze_backbone
         context_pass = words * self.difficulty**0.5 / _CONTEXT_WORDS_A_SECOND

@@ -8,7 +8,7 @@ from typing import Any
 
 from accelerate import Accelerator
 
-from mtls_hf.backbones.catalogue import LABSE, XLM_R
+from mtls_hf.backbones.catalogue import LABSE, XLM_R, look_up
 from mtls_hf.backbones.choice import FOR_SPEED, OFFLINE, TRIED_WORDS, Choice, choose_backbone
 from mtls_hf.backbones.loading import BackboneLike, fetched, quiet_loading, take_hub_options
 from mtls_hf.backbones.trimming import open_backbone, trimmed_for, usual_scripts
@@ -18,7 +18,8 @@ from mtls_hf.errors import MTLSError
 from mtls_hf.heads.kinds import head_settings
 from mtls_hf.modeling_mtls import MTLSForTokenClassification
 from mtls_hf.presets import ABLATIONS, preset_name
-from mtls_hf.ready.shipped import TRAINING_DATA
+from mtls_hf.ready.shipped import TRAINING_DATA, ShippedModel
+from mtls_hf.tagger.choosing import LEAST_CONFIDENCE, confidence
 from mtls_hf.tagger.saved_model import SavedModel
 from mtls_hf.tagger.tagging import Tagger
 from mtls_hf.text.sentence import Sentence
@@ -33,6 +34,8 @@ from mtls_hf.training.planning.tuned import TunedPlanner
 from mtls_hf.training.planning.vocabulary_growth import restore_scripts
 from mtls_hf.training.publish.model_card import earlier_training
 from mtls_hf.training.reader.pretraining import ensure_pretrained_reader, read_text
+
+_GUESSED_WORDS = 500
 
 
 class Start(ABC):
@@ -90,24 +93,25 @@ class BackboneStart(Start):
             )
             ensure_pretrained_reader(model, self.backbone, processor, self.text, accelerator, bounds, may_train)
         if plan.head_start:
-            import torch
-
-            plan.head_start.fill(
-                model,
-                torch.from_numpy(
-                    processor.word_tokenizer.spelling(sorted({w for s in self.material.train for w in s.words}))
-                )
-                .long()
-                .unique(),
-            )
+            words = dict.fromkeys(word for sentence in self.material.all_words() for word in sentence)
+            plan.head_start.fill(model, processor.word_tokenizer.spelling(words))
         return Tagger(model, processor)
 
 
 def choose_for(train: list[Sentence], has_classes: bool = True, compares: bool = False, **hub_options: Any) -> Choice:
-    """The backbone for these sentences' tags. Lemmas are no classes that could test one."""
+    """The backbone for these sentences' tags. Without enough classes to test one, the ready model tries it."""
     sample, candidates = sample_words(labelled_examples(train), TRIED_WORDS), [LABSE, XLM_R][: 1 + compares]
     labels = [one.tags for one in sample if has_classes]
-    return choose_backbone([one.words for one in sample], labels, candidates, **hub_options)
+    choice = choose_backbone([one.words for one in sample], labels, candidates, **hub_options)
+    if not choice.backbone or choice.opened or look_up(choice.backbone.name) != LABSE:
+        return choice
+    whole = fetched(LABSE, OFFLINE, **hub_options)
+    guesser = Tagger(*ShippedModel(fast=False).load_without_letters(whole))
+    sure = confidence(guesser, [one.words for one in sample_words(sample, _GUESSED_WORDS)])
+    test = f"there are too few labels to test it on, but with it the ready model is {sure:.0%} sure of your words"
+    if sure < LEAST_CONFIDENCE:
+        return Choice(None, f"No backbone is used, since {LABSE.title} knows too little of this language: {test}.")
+    return Choice(LABSE, f"{LABSE.title} is used, frozen, since it seems to know this language: {test}.", whole)
 
 
 def picked_start(preset: str, material: Material, options: Options) -> BackboneStart:

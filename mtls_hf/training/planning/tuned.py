@@ -7,7 +7,8 @@ from statistics import fmean
 from mtls_hf.errors import MTLSError
 from mtls_hf.presets import ADDED_CONTEXT
 from mtls_hf.training.corpus.disguise import needs_disguises
-from mtls_hf.training.planning.budgets import FEW_LAYERS, after_head_start, frozen_recipe, position_budget, tuned_recipe
+from mtls_hf.training.planning.budgets import FEW_LAYERS, frozen_recipe, position_budget, tuned_recipe
+from mtls_hf.training.planning.head_start import HeadStart
 from mtls_hf.training.planning.plan import Plan
 from mtls_hf.training.planning.planner import Planner
 from mtls_hf.training.planning.recipes import Recipe
@@ -35,7 +36,7 @@ class TunedPlanner(Planner):
         settings |= (ADDED_CONTEXT if adds_context else {}) | self.word_pairs(config.use_spelling or adds_spelling)
 
         head_start, heads = self.take_head_start(settings) if adds_spelling else (None, heads)
-        first = [self._spelling_recipe(bool(head_start))] if adds_spelling else []
+        first = [self._spelling_recipe(head_start)] if adds_spelling else []
         budget = position_budget(self.device, self.has_entities and layers <= FEW_LAYERS, adds_spelling)
         recipe = self.as_asked(
             tuned_recipe(self.method, self.examples, self.options.batch_size, budget / self.positions)
@@ -95,8 +96,8 @@ class TunedPlanner(Planner):
         )
         return True
 
-    def _spelling_recipe(self, has_head_start: bool) -> Recipe:
+    def _spelling_recipe(self, head_start: HeadStart | None) -> Recipe:
         """The user's limits shorten it, but never lengthen it."""
         usual = frozen_recipe(self.method, self.examples, None, False, self.difficulty)
-        asked = self.as_asked(usual := after_head_start(usual) if has_head_start else usual)
+        asked = self.as_asked(usual := head_start.shortened(usual, self.words) if head_start else usual)
         return asked._replace(steps=min(usual.steps, asked.steps))
