@@ -36,7 +36,7 @@ def test_the_tutorial_leads_from_raw_text_to_a_corrected_corpus(cli, tmp_path, m
         entries = list(map(Entry.parse, treebank.strip().split("\n\n")))
         Path(name).write_text("\n".join(entry.text for entry in entries), encoding="utf-8")
         right |= {tuple(entry.forms): entry for entry in entries}
-    monkeypatch.setattr("mtls_hf.tagger.choosing._LEAST_CONFIDENCE", 1.1)
+    monkeypatch.setattr("mtls_hf.tagger.choosing.LEAST_CONFIDENCE", 1.1)
     monkeypatch.setattr("mtls_hf.commands.correct.learning._QUICK_STEPS", 100)
     monkeypatch.setattr("mtls_hf.training.planning.budgets._MOST_EPOCHS", 12)
 

@@ -1,14 +1,11 @@
 """Numbers of fewer bits: weights that were rounded, and CPUs that compute in them."""
 
-from functools import cache
-
 import torch
 from torch import Tensor
 
 _PART = 2**16  # numbers. A weight that was not rounded shows that in its first part
 
 
-@cache
 def has_cpu_bf16() -> bool:
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 

@@ -156,3 +156,10 @@ def test_a_few_sentences_on_a_ready_model_are_no_corrections(tmp_path):
     train[0].fields = {"upos": train[0].tags}
     plan = mtls_hf.finetune(train=train, model=mtls_hf.ready_model("eng", fast=True), output=tmp_path, dry_run=True)
     assert plan["stage"] == "fine-tuning"
+
+
+def test_more_sentences_than_a_users_model_has_had_are_no_corrections(tmp_path):
+    mtls_hf.finetune(train=invented_sentences(10, 0), fast=True, output=tmp_path / "first", max_steps=30)
+    for count, stage in (3, "correcting"), (40, "fine-tuning"):
+        plan = mtls_hf.finetune(train=invented_sentences(count, 1), model=tmp_path / "first", output="", dry_run=True)
+        assert plan["stage"] == stage

@@ -62,7 +62,7 @@ def test_a_translation_is_enough_for_a_tagger(cli, bitext, tmp_path):
     test = write_columns(tmp_path / "test.txt", [sentence for _, sentence, _ in invented_pairs(30, 1)])
     assert mtls_hf.evaluate(tmp_path / "model", test)["score"] > 95
     card = (tmp_path / "model" / "README.md").read_text(encoding="utf-8")
-    assert "model-labelled" in card and "English-EWT" in card
+    assert "model-labelled" in card and "UD_English-EWT" in card
     assert "already finished" in cli(*command)[2]
 
 
@@ -90,7 +90,7 @@ def test_entities_of_another_tagger_are_carried_across(tmp_path, bitext):
     assert mtls_hf.evaluate(tmp_path / "model", write_columns(tmp_path / "test.txt", test))["score"] == 100
 
 
-def test_xlm_r_carries_the_shipped_tagger_into_a_language_that_it_knows(tmp_path, monkeypatch):
+def test_the_backbone_carries_the_ready_model_into_a_language_that_it_knows(tmp_path, monkeypatch):
     choice = Verdict(False, ["Cyrl", "Latn"], "By its word order, it seems unknown.")
     monkeypatch.setattr("mtls_hf.translation.known_language.Probe.judge", lambda *_: choice)
     monkeypatch.setattr("mtls_hf.translation.linking._MOST_ENCODED_WORDS", 0)

@@ -160,7 +160,8 @@ class ModelStart(Start):
         is_start = self.saved.packs or [data["name"] for data in self.earlier] == [TRAINING_DATA]
         if not self.config.is_tagger or is_start:  # a few sentences then teach a language, and are no corrections
             return super().plan(device)
-        tagger, words = Tagger(self.model, self.processor), sum(data["words"] for data in self.earlier)
+        tagger = Tagger(self.model, self.processor)
+        words = sum(data["words"] for data in self.earlier if data["name"] != TRAINING_DATA)
         return plan_corrections(tagger, self.material, self.options, words) or super().plan(device)
 
     def build(self, plan: Plan, accelerator: Accelerator) -> Tagger:

@@ -99,6 +99,7 @@ def test_a_full_disk_leaves_the_earlier_checkpoint_whole(finetune, tmp_path, mon
         earlier.update(weights(tmp_path / "model"))
         monkeypatch.setattr(mtls_hf.MTLSTokenizer, "_save_pretrained", no_space)
 
+    monkeypatch.setattr("mtls_hf.training.engine.loop.SECONDS_BETWEEN_SAVED_STATES", 0)
     fail_at_step(monkeypatch, 15, fill_the_disk)
     assert "No space left" in refusal(finetune())
     torch.testing.assert_close(weights(tmp_path / "model"), earlier, rtol=0, atol=0)

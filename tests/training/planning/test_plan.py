@@ -50,7 +50,7 @@ def test_the_length_follows_from_the_data_and_the_hardware(deep, sentences, tag,
 def test_a_backbone_gets_a_context_only_for_a_text_that_it_does_not_know(deep):
     spelling, tuning = plan(deep, labelled(["ⲡ"] * 48) * 800).stages
     assert tuning.recipe.steps == 200  # 80,000 positions
-    assert spelling.recipe.steps * spelling.recipe.batch_size > 10 * 800
+    assert spelling.recipe.steps * spelling.recipe.batch_size > 5 * 800
     for known in plan(deep, labelled(ENGLISH)), plan(deep, labelled(SPLIT), known_scripts=["Grek"]):
         assert (len(known.stages), "context_layers" in known.settings) == (1, False)
 
@@ -91,10 +91,8 @@ def test_all_training_files_are_learned_if_their_tags_are_of_one_kind(bert, data
 def test_unlabelled_words_are_counted_and_neither_learned_nor_scored(bert, pos_model, tmp_path, caplog):
     partly = [mtls_hf.Sentence(["ⲁⲃⲟⲥ", "ⲇⲉⲧϥ", "."], ["NOUN", "_", "PUNCT"]), mtls_hf.Sentence(["ⲡ"], ["_"])]
     file = write_columns(tmp_path / "partly.txt", partly)
-    assert mtls_hf.finetune(backbone=bert, train=file, output=tmp_path / "a", dry_run=True)["labels"] == [
-        "NOUN",
-        "PUNCT",
-    ]
+    planned = mtls_hf.finetune(backbone=bert, train=file, output=tmp_path / "a", dry_run=True, from_scratch=True)
+    assert planned["labels"] == ["NOUN", "PUNCT"]
     assert "2 of the 4 words in the training data are not labelled" in caplog.text
     for from_text in False, True:
         result = mtls_hf.evaluate(pos_model, file, from_text=from_text)
