@@ -109,11 +109,11 @@ def _run(
     return _Run(Section(model or tagger.origin, comparison, result), tallies)
 
 
-def _led_by(head: Head, sentences: Sequence[Sentence]) -> Sequence[Sentence]:
+def _led_by(head: Head, sentences: Sequence[Sentence]) -> list[Sentence]:
     """With that head's labels as their tags. A file of names has none of a parser's first field."""
     for sentence in sentences:
         sentence.tags = sentence.fields.get(head.columns[0], sentence.tags)
-    return sentences
+    return list(sentences)
 
 
 def _describe_errors(comparison: Comparison, lookup: Lookup | None) -> dict[str, Any]:

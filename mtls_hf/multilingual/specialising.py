@@ -39,7 +39,7 @@ def take_inputs(model: MTLSModel, pack: Pack) -> None:
         for part in (spelling, model.context.glyphs, model.embeddings.reader.project):
             for weight in part.parameters():
                 weight.zero_()
-    spelling.bias += spelling.bias.new_tensor(pack.vector) / spelling.rate_scale
+    spelling.bias.add_(spelling.bias.new_tensor(pack.vector) / spelling.rate_scale)
 
 
 def take_heads(model: MTLSForTokenClassification, packs: Packs, heads: Sequence[Head]) -> None:

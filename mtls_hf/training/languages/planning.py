@@ -63,7 +63,7 @@ class LanguagesStart(BackboneStart):
             None if backbone is None else trimmed_to(open_backbone(backbone, settings), self.scripts)
         )
         super().__init__(
-            source, preset, material, replace(options, settings=FOR_SEVERAL_LANGUAGES[preset] | options.settings)
+            source, preset, material, replace(options, settings={**FOR_SEVERAL_LANGUAGES[preset], **options.settings})
         )
         self.head_start = HeadStart.choose(self.config, [], options)
         if not (self.config.use_glyphs and self.config.use_spelling) or self.config.use_word_pairs:

@@ -142,7 +142,7 @@ class LanguagesRun:
 
     def _calibrate_and_score(self) -> dict[str, dict[str, float]]:
         """A field has one temperature, so that the languages without dev data have one too."""
-        packs, scores, fitted = self._packs(), {}, defaultdict(list)
+        packs, scores, fitted = self._packs(), {}, defaultdict[str, list[float]](list)
         for code, dev in self.dev.items():
             scores[code] = _scores(tagger := self._tagger_for(code, packs), dev)
             for head, temperature in zip(tagger.heads, fit_temperatures(tagger, dev), strict=True):

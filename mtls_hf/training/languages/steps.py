@@ -111,7 +111,7 @@ class Steps:
     def _shown_as(self, source: _Source, random: np.random.Generator) -> int:
         shares = _DISGUISES_OF_NAMES if source.heads[0].field.is_entities else _DISGUISES
         without = WITHOUT_LETTERS if self._encoder.stored else source.language
-        choices = [ANY_LANGUAGE, without, random.integers(self._languages), source.language]
+        choices = [ANY_LANGUAGE, without, int(random.integers(self._languages)), source.language]
         return int(random.choice(choices, p=[*shares, 1 - sum(shares)]))
 
     def _shuffle(self, epoch: int) -> list[list[tuple[_Source, list[_Row]]]]:

@@ -114,7 +114,7 @@ class HeadStart:
             if name := self._source(head):
                 drawn = (rows := by_label(network).weight).clone()
                 fill_head(head, network, packs, name)
-                rows += drawn * (rows == 0).all(1, keepdim=True)
+                rows.add_(drawn * (rows == 0).all(1, keepdim=True))
 
     def _fill_network(self, model: MTLSModel, hashes: Tensor) -> None:
         """A weight that is wider, for word pairs, gets zeros there. A smaller table takes the rows of `hashes`."""

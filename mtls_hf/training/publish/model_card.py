@@ -19,7 +19,7 @@ from mtls_hf.tagger.saved_model import SavedModel
 from mtls_hf.text.sentence import Sentence
 from mtls_hf.training.engine.run_folder import RECORD_FILE
 
-_EWT = "UD_English-EWT"  # what the English taggers of releases 0.2 and 0.3 were trained on
+_EWT = "UD_English-EWT"  # what the English taggers of earlier releases were trained on
 REMOTE_CODE_NEEDS = ("transformers>=5.27.1", "torch", "uharfbuzz>=0.56", "icu4py")
 
 
