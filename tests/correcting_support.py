@@ -43,11 +43,15 @@ class Tab:
         return self("set", word=word, column=column, value=value)
 
     def wait_for_learning(self):
+        """Returns how far it had come at each look."""
+        shares = []
         while self.learning["stage"]:
             time.sleep(0.1)
             self("progress")
+            shares.append(self.learning["share"])
         assert not self.learning["error"]
         self("show")
+        return shares
 
 
 @contextmanager

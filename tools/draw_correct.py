@@ -71,7 +71,7 @@ def work(page: Page, sentences: list[list[list[str]]]) -> None:
             press(page, "Enter")
         press(page, "Control+Enter")
     press(page, "Alt+l")
-    page.wait_for_selector("#learning-text:has-text('Learned')", timeout=600_000)
+    page.wait_for_selector("#learning-text:has-text('held back')", timeout=600_000)
     press(page)
     press(page, "Shift+Enter")
     take_picture(page, "correct-learned.png")

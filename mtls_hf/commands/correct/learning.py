@@ -1,4 +1,4 @@
-"""Trains on the accepted sentences in the background, scores the new model, and orders the open sentences by it."""
+"""Trains on the accepted sentences in the background, orders the open sentences by the new model, and scores it."""
 
 import glob
 import logging
@@ -7,11 +7,10 @@ import threading
 import zlib
 from contextlib import suppress
 from importlib import import_module
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-
-from tqdm import tqdm
 
 from mtls_hf.commands.correct.advice import Adviser
 from mtls_hf.commands.correct.desk import Desk, entries_of, parsed
@@ -31,6 +30,7 @@ ORIGIN = "a model learned from this file"
 _SIGN = "learned-in-correct.txt"  # only a folder that has it is ever replaced
 _HELD_BACK_SHARE, _MOST_HELD_BACK = 5, 100  # one in five
 _QUICK_STEPS, _WORDS_FOR_MORE_STEPS = 250, 2000
+_SHARE_OF_STEPS_TO_SCORE = 0.6
 _RANKED, _WORDS_TO_RANK, _WORDS_TO_RANK_WITH_BACKBONE = 200, 20_000, 8000
 _SECONDS_TO_STOP = 10
 
@@ -58,15 +58,11 @@ class Learner:
         self._thread: threading.Thread | None = None
         self._importer = threading.Thread(target=import_module, args=["mtls_hf.commands.finetune"], daemon=True)
         self._must_stop = threading.Event()
-        self._report: dict[str, Any] = {"round": 0, "stage": "", "error": "", "scores": {}}
+        self._report: dict[str, Any] = {"round": 0, "stage": "", "share": None, "error": "", "scores": {}}
 
     @property
     def report(self) -> dict[str, Any]:
-        # Every long step of `finetune` has a progress bar, and tqdm keeps the open ones in this set.
-        with tqdm.get_lock():
-            bars = [bar for bar in tqdm._instances if getattr(bar, "total", None)]
-        share = bars[0].n / bars[0].total if bars and self._report["stage"] == "Learning" else None
-        return self._report | {"share": share, "folder": self.folder.name}
+        return self._report | {"folder": self.folder.name}
 
     def warm_up(self) -> None:
         """PyTorch takes seconds to load, which can pass while the user works."""
@@ -108,53 +104,63 @@ class Learner:
             logger.warning("Learning failed: %s", error, exc_info=not isinstance(error, (MTLSError, OSError)))
             self._report["error"] = f"Learning failed: {error}"
         finally:
-            self._report["stage"] = ""
+            self._report |= {"stage": "", "share": None}
 
     def _learn(self, gold: list[Entry]) -> None:
-        # By their text, so that much the same sentences are held back in every round.
-        gold.sort(key=lambda entry: zlib.crc32(entry.text.encode()))
-        texts = {entry.text for entry in gold[: min(len(gold) // _HELD_BACK_SHARE, _MOST_HELD_BACK)]}
-        held, learned = ([entry for entry in gold if (entry.text in texts) == side] for side in (True, False))
-        held, learned = (held, learned) if learned else ([], gold)
         prefix = f".{self.folder.name}.learning-"
         for left in self.folder.parent.glob(f"{glob.escape(prefix)}*"):  # by a run that was killed
             shutil.rmtree(left, ignore_errors=True)
         with TemporaryDirectory(prefix=prefix, dir=self.folder.parent, ignore_cleanup_errors=True) as name:
             work = Path(name)
-            self._train(_written(learned, work / "accepted.conllu"), work / "new")
+            options = self._options(_written(gold, work / "accepted.conllu"))
+            steps = self._train("Learning", options | {"output": work / "new"})
             (work / "new" / _SIGN).write_text("`mtls-hf correct` replaces this folder each time that it learns.\n")
-            self._report["stage"] = "Scoring"
             if is_learned(self.folder):
                 self.folder.rename(work / "old")
             shutil.move(work / "new", self.folder)
-            adviser = Adviser(Tagger.from_pretrained(self.folder), ORIGIN, replaces_labels=True)
-            scores = _scores(adviser.tagger, _written(held, work / "held.conllu")) if held else {}
-        self._report["stage"] = "Choosing the next sentences"
-        best_first = self._ranked(adviser)
-        with self.desk.lock:
-            self.desk.adviser, self.desk.best_first = adviser, best_first
-            self._report |= {"round": self._report["round"] + 1, "learned": len(learned), "held": len(held)}
-            self._report["scores"] = scores
+            self._hand_over(len(gold))
+            # That model has seen every sentence, so only a second one can be scored.
+            held, others = _parted(gold)
+            if held:
+                options = self._options(_written(others, work / "others.conllu"), _SHARE_OF_STEPS_TO_SCORE)
+                self._train("Scoring", options | {"output": work / "scored"}, options.get("max_steps", steps))
+                scores = _scores(Tagger.from_pretrained(work / "scored"), _written(held, work / "held.conllu"))
+                self._report |= {"held": len(held), "scores": scores}
 
-    def _train(self, train: Path, output: Path) -> None:
+    def _options(self, train: Path, share_of_steps: float = 1) -> dict[str, Any]:
+        sentences = read_labelled(train, fields=self.desk.fields)
+        fields = [name for name in self.desk.fields if _has(sentences[0].fields, name)]
+        options = self._start | {"train": train, "fields": fields}
+        if self._is_quick:  # someone is waiting, and the last steps of a full run gain little
+            words = sum(len(sentence.words) for sentence in sentences)
+            options["max_steps"] = round(share_of_steps * _QUICK_STEPS * max(1, words / _WORDS_FOR_MORE_STEPS) ** 0.75)
+        return options
+
+    def _train(self, stage: str, options: dict[str, Any], steps: int = 0) -> int:
+        """Its progress is shown as a share of `steps`, or else of the planned steps, which it returns."""
         from torch.optim.optimizer import register_optimizer_step_post_hook
 
         from mtls_hf.commands.finetune import finetune
 
-        def stop_if_asked(*_: object) -> None:
-            if self._must_stop.is_set() and threading.current_thread() is self._thread:
-                raise _StoppedError
+        def after_step(*_: object) -> None:
+            if threading.current_thread() is self._thread:
+                self._report["share"] = min(1, next(taken) / steps)
+                if self._must_stop.is_set():
+                    raise _StoppedError
 
-        sentences = read_labelled(train, fields=self.desk.fields)
-        options: dict[str, Any] = dict(
-            self._start, fields=[name for name in self.desk.fields if _has(sentences[0].fields, name)]
-        )
-        if self._is_quick:  # someone is waiting, and the last steps of a full run gain little
-            words = sum(len(sentence.words) for sentence in sentences)
-            options["max_steps"] = round(_QUICK_STEPS * max(1, words / _WORDS_FOR_MORE_STEPS) ** 0.75)
-        self._report["stage"] = "Learning"
-        with register_optimizer_step_post_hook(stop_if_asked):
-            finetune(train=train, output=output, **options)
+        self._report |= {"stage": stage, "share": None}
+        steps, taken = steps or sum(one["steps"] for one in finetune(dry_run=True, **options)["stages"]), count(1)
+        with register_optimizer_step_post_hook(after_step):
+            finetune(**options)
+        return steps
+
+    def _hand_over(self, learned: int) -> None:
+        self._report |= {"stage": "Choosing the next sentences", "share": None}
+        adviser = Adviser(Tagger.from_pretrained(self.folder), ORIGIN, replaces_labels=True)
+        best_first = self._ranked(adviser)
+        with self.desk.lock:
+            self.desk.adviser, self.desk.best_first = adviser, best_first
+            self._report |= {"round": self._report["round"] + 1, "learned": learned, "held": 0, "scores": {}}
 
     def _ranked(self, adviser: Adviser) -> list[bytes]:
         """Of a long file, an even sample is ranked."""
@@ -171,6 +177,13 @@ class Learner:
         heads = [head for name, head in adviser.heads.items() if name in self.desk.fields]
         doubts = [own.tolist() for own in doubts_about(adviser.tagger, words, heads)]
         return [chunks[at] for at in choose_sentences(words, doubts, _RANKED, lambda _: False)]
+
+
+def _parted(gold: list[Entry]) -> tuple[list[Entry], list[Entry]]:
+    """Those to score on, and the others. By their text, so that they are much the same in every round."""
+    texts = sorted({entry.text for entry in gold}, key=lambda text: zlib.crc32(text.encode()))
+    held = {*texts[: min(len(texts) // _HELD_BACK_SHARE, _MOST_HELD_BACK)]}
+    return [entry for entry in gold if entry.text in held], [entry for entry in gold if entry.text not in held]
 
 
 def _has(columns: dict[str, list[str]], field: str) -> bool:

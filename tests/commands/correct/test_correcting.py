@@ -1,3 +1,4 @@
+import json
 import os
 import re
 from pathlib import Path
@@ -159,8 +160,9 @@ def test_learning_labels_the_untouched_sentences_and_keeps_the_edited_ones(tmp_p
         tab.wait_for_learning()
         assert tab.learning["round"] == 0 and list(tmp_path.iterdir()) == [file]
         tab("learn")
-        tab.wait_for_learning()
-        assert (tab.learning["learned"], tab.learning["held"]) == (16, 4) and tab.learning["scores"]["UPOS"] > 50
+        assert any(0 < (share or 0) < 1 for share in tab.wait_for_learning())
+        assert json.loads((tmp_path / "a-model" / "training.json").read_text())["train"]["sentences"] == 20
+        assert (tab.learning["learned"], tab.learning["held"]) == (20, 4) and tab.learning["scores"]["UPOS"] > 50
         assert tab.sentence["values"]["upos"][:2] == ["INTJ", ""] and tab.sentence["isRanked"]
         tab("skip")
         shown = tab.sentence["values"]

@@ -92,9 +92,11 @@ export function showSaved(text, isError = false) {
 
 export function showLearning({stage, share, error, round, learned, held, scores, folder}) {
   const figures = Object.entries(scores).map(([name, score]) => `${SCORES[name] ?? name} ${Math.round(score)} %`);
-  const judged = figures.length ? `On ${sentences(held)} held back: ${figures.join(", ")}.` : "It is scored once five are accepted.";
-  byId("learning-text").textContent = stage ? `${stage}… You can go on working.`
-    : error || (round ? `Learned ${folder} from ${sentences(learned)}. ${judged}` : "");
+  const judged = figures.length ? `Its score on ${sentences(held)}, when they are held back: ${figures.join(", ")}.`
+    : learned < 5 ? "It is scored once five are accepted." : "";
+  const news = round ? `Learned ${folder} from ${sentences(learned)}.` : "";
+  byId("learning-text").textContent = stage ? `${stage === "Scoring" ? news : ""} ${stage}… You can go on working.`
+    : error || (news && `${news} ${judged}`);
   byId("learning").hidden = !(stage || error || round);
   byId("learning").classList.toggle("error", Boolean(error));
   byId("learned").hidden = !stage;
