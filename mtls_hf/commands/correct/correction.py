@@ -70,8 +70,6 @@ def correct(
         raise MTLSError("correct opens one CoNLL-U file. To start from several texts, give --output corpus.conllu.")
     if output is None and reading != Reading():
         raise MTLSError("the options for reading texts need --output, such as corpus.conllu.")
-    if model is not None and fast:
-        raise MTLSError("--fast picks the small ready model, so it cannot go with --model.")
     is_new = output is not None and not _was_begun(output)
     adviser = _write_draft(files, output, reading, model, choice, asked) if output is not None and is_new else None
     opened = opening.open_file(files[0] if output is None else output)
@@ -80,9 +78,10 @@ def correct(
         is_repeated = output is not None and is_learned(learned_folder(opened.path))
         adviser = opening.adviser_for_file(opened, sample, None if is_repeated else model, choice)
     labels = Labels(_fields(asked, opening.fields_in(sample), adviser), sample)
-    if unchecked:
-        opening.mark_unchecked(opened, labels.fields)
     desk = Desk(opened, labels, adviser)
+    if unchecked:
+        desk.mark_unchecked()
+    desk.asks_about_labels = not unchecked and opening.has_labels_without_marks(opened, sample)
     with closing(Learner(desk, model, fast)) as learner:
         key = "" if is_loopback(host) else secrets.token_urlsafe(16)
         server = _listening(make_app(desk, learner, key, host), host, port)

@@ -44,6 +44,7 @@ class Desk:
         self.lock = RLock()
         self.best_first: list[bytes] = []  # the sentences that teach most, as `suggest` orders them
         self.done, self.undone = deque[_Step](maxlen=_UNDONE_AT_MOST), deque[_Step]()
+        self.asks_about_labels = False  # whether they are a model's, if nothing in the file says so
         self._states: dict[bytes, State] = {}
         self._views: dict[str, tuple[bytes, str]] = {}
 
@@ -92,12 +93,26 @@ class Desk:
                 states.reopen(one, [*self.fields, *one.filled_fields()], keeps_checksum=is_untouched)
             if is_untouched and self.adviser and self.adviser.replaces_labels:
                 self.adviser.label(entries, self.fields)
-        step = _Step(index, self.file.chunks[index : index + count], [str(one).encode() for one in entries])
+        self._change(_Step(index, self.file.chunks[index : index + count], [str(one).encode() for one in entries]))
+        return index
+
+    def mark_unchecked(self) -> None:
+        """For the output of a tool that does not say that it is a model's."""
+
+        def marked(chunk: bytes) -> bytes:
+            if (entry := parsed(chunk)) is None:
+                return chunk
+            before = entry.marks
+            states.distrust(entry, self.fields)
+            return chunk if entry.marks == before else str(entry).encode()
+
+        self._change(_Step(0, self.file.chunks, list(map(marked, self.file.chunks))))
+
+    def _change(self, step: _Step) -> None:
         if step.old != step.new:
             self._carry_out(step)
             self.done.append(step)
             self.undone.clear()
-        return index
 
     def _accept(self, entry: Entry) -> None:
         if problems := self.labels.problems(entry):

@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from mtls_hf.commands.correct import learning, states
+from mtls_hf.commands.correct import learning
 from mtls_hf.commands.correct.advice import Adviser
 from mtls_hf.commands.correct.conllu_file import ConlluFile
-from mtls_hf.commands.correct.desk import entries_of, parsed
-from mtls_hf.data.checking import MODEL_LABELLED, WORDS
+from mtls_hf.commands.correct.desk import entries_of
+from mtls_hf.data.checking import MODEL_LABELLED, WORDS, Marks
 from mtls_hf.data.entry import Entry
 from mtls_hf.data.field_values import in_order
 from mtls_hf.data.lines import display_name
@@ -55,17 +55,10 @@ def fields_in(sample: Sequence[Entry]) -> list[str]:
     return in_order([name for name in names if name != WORDS])
 
 
-def mark_unchecked(file: ConlluFile, fields: Sequence[str]) -> None:
-    """All that has not been accepted, for the output of a tool that does not say that it is a model's."""
-
-    def marked(chunk: bytes) -> bytes:
-        if (entry := parsed(chunk)) is None or entry.marks.names_fields or states.is_blank(entry, fields):
-            return chunk
-        states.reopen(entry, [*fields, *entry.filled_fields()], keeps_checksum=entry.is_unchanged)
-        return str(entry).encode()
-
-    if (chunks := list(map(marked, file.chunks))) != file.chunks:
-        file.replace(0, len(chunks), chunks)
+def has_labels_without_marks(file: ConlluFile, sample: Sequence[Entry]) -> bool:
+    """A treebank and the output of `predict --model` look alike, until `correct` has written to them."""
+    marked = entries_of([chunk for chunk in file.chunks if b"checked" in chunk], lambda one: one.marks.names_fields)
+    return any(one.marks == Marks() and one.filled_fields() for one in sample) and not any(marked)
 
 
 def adviser_for_texts(

@@ -78,7 +78,11 @@ def _carry_out(desk: Desk, learner: Learner, asked: dict[str, Any]) -> int:
         return desk.search(index, asked["value"])
     if action in ("undo", "redo"):
         return desk.undo(is_redo=action == "redo")
-    if action == "learn":
+    if action in ("trust", "distrust"):
+        if action == "distrust":
+            desk.mark_unchecked()
+        desk.asks_about_labels = False
+    elif action == "learn":
         learner.start()
     elif action == "stop":
         learner.stop()

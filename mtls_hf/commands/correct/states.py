@@ -45,6 +45,14 @@ def reopen(entry: Entry, fields: Iterable[str], keeps_checksum: bool = False) ->
     entry.set_marks(Marks(checked, unchecked, entry.checksum * keeps_checksum, old.is_model_labelled))
 
 
+def distrust(entry: Entry, fields: Sequence[str]) -> None:
+    """All that was not accepted is a model's, though no mark says so."""
+    marks = entry.marks
+    unmarked = [name for name in (*fields, *entry.filled_fields()) if name not in (*marks.checked, *marks.unchecked)]
+    if any(map(entry.has, unmarked)):
+        reopen(entry, unmarked, keeps_checksum=entry.is_unchanged)
+
+
 def accept(entry: Entry, fields: Sequence[str]) -> None:
     old = entry.marks
     unchecked = tuple(name for name in old.unchecked if name not in (WORDS, *fields) and entry.has(name))

@@ -32,6 +32,7 @@ def view(desk: Desk, index: int) -> dict[str, Any]:
         "done": counts[State.ACCEPTED] + counts[State.GIVEN],
         "coming": [{"index": at, "text": entry.text[:_PREVIEW_LETTERS]} for at, entry in coming if entry],
         "isRanked": bool(coming) and chunks[coming[0][0]] in desk.best_first,
+        "asksAboutLabels": desk.asks_about_labels,
         "canUndo": bool(desk.done),
         "canRedo": bool(desk.undone),
     }

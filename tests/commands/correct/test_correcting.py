@@ -140,10 +140,25 @@ def test_a_file_from_suggest_counts_whole_until_correct_has_written_to_it(cli, p
     assert "has not learned" in refusal(cli("suggest", "--model", parser_model, texts, "--fields", "Gloss"))
 
 
-def test_another_tools_labels_can_be_declared_unchecked(file):
-    with correcting(file, "--unchecked") as tab:
-        assert tab.sentence["done"] == 0 and tab("accept") is None
+def test_the_page_asks_whose_unmarked_labels_are(file):
+    before = file.read_bytes()
+    with correcting(file) as tab:
+        assert tab.sentence["asksAboutLabels"] and tab("distrust") is None
+        assert tab.sentence["done"] == 0 and not tab.sentence["asksAboutLabels"]
+        assert tab("undo") is None and file.read_bytes() == before
+        assert [tab("redo"), tab("accept")] == [None] * 2
     assert [sentence.words[0] for sentence in mtls_hf.read_labelled(file)] == ["dogsa"]
+
+
+def test_unchecked_covers_the_other_fields_of_a_sentence_that_was_worked_on(file):
+    with correcting(file, "--fields", "upos") as tab:
+        assert [tab("trust"), tab("accept"), tab("show", index=1), tab.set(1, "upos", "X")] == [None] * 4
+    with correcting(file) as tab:
+        assert not tab.sentence["asksAboutLabels"]
+    with correcting(file, "--unchecked") as tab:
+        assert tab.sentence["done"] == 0
+    (sentence,) = mtls_hf.read_labelled(file, fields="all")
+    assert sentence.words[0] == "dogsa" and list(sentence.fields) == ["upos"]
 
 
 def test_learning_labels_the_untouched_sentences_and_keeps_the_edited_ones(tmp_path, monkeypatch):

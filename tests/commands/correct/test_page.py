@@ -65,7 +65,11 @@ def test_a_sentence_is_labelled_from_blank_with_the_keyboard_alone(opened, tmp_p
 def test_a_doubtful_label_stands_out_and_its_rival_is_one_key_away(opened, parser_model, treebank, tmp_path):
     text = (treebank / "test.conllu").read_text(encoding="utf-8").replace("VERB", "ADJ", 1)
     (file := tmp_path / "a.conllu").write_text(text, encoding="utf-8")
-    with opened(file, "--model", parser_model, "--fields", "upos", "--unchecked") as page:
+    with opened(file, "--model", parser_model, "--fields", "upos") as page:
+        press(page, "1 Control+z Escape")
+        page.wait_for_selector("#question[open]")
+        assert file.read_text(encoding="utf-8") == text
+        press(page, "Enter")
         assert page.inner_text("td.doubt.cursor") == "ADJ"
         press(page, "1")
         assert page.inner_text("td.cursor:not(.doubt)") == "VERB" and page.inner_text("#saved") == "Saved"
@@ -77,6 +81,8 @@ def test_any_script_shows_in_our_fonts_and_text_stays_text(opened, fast_model, t
     tables = ("\n".join(f"{n} {word} {word} <b>X</b>" for n, word in enumerate(words, 1)) for words in rows)
     (file := tmp_path / "<i>.conllu").write_text(conllu(*(f"# <b>note</b>\n{one}" for one in tables)), encoding="utf-8")
     with opened(file, "--model", fast_model) as page:
+        press(page, "Tab Enter")  # a person has checked them
+        assert page.inner_text("#state") == "labelled already"
         fonts = set()
         for words in rows:
             page.evaluate("document.fonts.ready")

@@ -4,8 +4,8 @@ import {choicesFor} from "./choices.js";
 import {byId, cellOf, showChoices, showCursor, showLearning, showMessage, showSaved, showSentence} from "./show.js";
 
 const KEY = new URLSearchParams(location.search).get("key") ?? "";
-const SAVING = ["set", "accept", "undo", "redo", "split_word", "split_token", "join_words", "split_sentence", "join_sentences"];
-const editor = byId("editor"), drawing = byId("drawing");
+const SAVING = ["set", "accept", "undo", "redo", "distrust", "split_word", "split_token", "join_words", "split_sentence", "join_sentences"];
+const editor = byId("editor"), drawing = byId("drawing"), question = byId("question");
 
 let sentence = null, learning = {stage: "", round: 0}, word = 1, column = "";
 let typing = null;  // while the editor is open: the picked choice, and for a word how it is to be split
@@ -69,11 +69,13 @@ function receive(answer, request) {
   if (!isSame || `${old.values?.form}` !== `${sentence.values?.form}`) settled = new Set();
   history.replaceState(null, "", `#${sentence.index + 1}`);
   showSentence(sentence, isSame, goTo);
+  if (sentence.asksAboutLabels) question.showModal();
+  else question.close();
   if (request.action === "accept" && isSame && !answer.refusal) showMessage("That was the last sentence to check.", false);
   if (sentence.fault) return follow(answer.learning);
   for (const place of settled) settle(...JSON.parse(place));
   if (!sentence.columns.includes(column)) column = sentence.columns[1];
-  if (!isSame || old.fault) [word, column] = places().find(needsLook) ?? [1, sentence.columns[1]];
+  if (!isSame || old.fault || old.asksAboutLabels) [word, column] = places().find(needsLook) ?? [1, sentence.columns[1]];
   const problem = request.action === "accept" && answer.refusal && sentence.problems[0];
   if (problem) ({word, column} = problem);
   word = Math.min(word, sentence.values.form.length);
@@ -180,6 +182,8 @@ const COMMANDS = {
   next: () => goTo(sentence.index + 1),
   learn: () => ask({action: learning.stage ? "stop" : "learn"}),
   back: () => visited.length && (goTo(visited.pop()), queue = queue.then(() => visited.pop())),
+  trust: () => ask({action: "trust"}),
+  distrust: () => ask({action: "distrust"}),
   find: () => byId("find").focus(),
 };
 
@@ -229,7 +233,7 @@ function keyInDrawing(event) {
 }
 
 document.addEventListener("keydown", event => {
-  if (!sentence || event.isComposing || event.target === byId("find")) return;
+  if (!sentence || question.open || event.isComposing || event.target === byId("find")) return;
   const command = !typing && commandOf(event);
   if (command) {
     event.preventDefault();
@@ -280,6 +284,7 @@ byId("find").onkeydown = ({key, target}) => {
   else if (key === "Enter" && text) ask({action: "find", value: text});
   if (key === "Enter" || key === "Escape") drawing.focus({preventScroll: true});
 };
+question.onclose = () => sentence.asksAboutLabels ? question.showModal() : drawing.focus({preventScroll: true});
 byId("coming").onclick = () => drawing.focus({preventScroll: true});
 
 const inAddress = () => (Number.parseInt(location.hash.slice(1, 10)) || 0) - 1;
