@@ -62,3 +62,11 @@ def test_a_suggested_sentence_names_its_paragraph(tagger, tmp_path):
     (tmp_path / "a.xml").write_text("<text>\n<p>ⲁⲃⲟⲥ ⲕⲗⲱⲛ</p></text>", encoding="utf-8")
     (record,) = mtls_hf.suggest(tagger, tmp_path / "a.xml", count=1, output_format="jsonl")
     assert json.loads(record)["source_place"].items() >= {"paragraph": 1, "line": 2}.items()
+
+
+def test_a_suggested_sentence_names_its_rows_id(tagger, tmp_path):
+    (file := tmp_path / "a.csv").write_text("id,answer\nq7,ⲁⲃⲟⲥ ⲕⲗⲱⲛ\n", encoding="utf-8")
+    (text,) = mtls_hf.suggest(tagger, file, count=1, text_column="answer")
+    assert "# source = a.csv, row 2\n# source_id = q7\n" in text
+    (record,) = mtls_hf.suggest(tagger, file, count=1, text_column="answer", output_format="jsonl")
+    assert json.loads(record)["source_place"].items() >= {"row": 2, "id": "q7"}.items()

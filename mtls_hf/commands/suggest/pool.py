@@ -3,13 +3,16 @@
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import count
+from pathlib import Path
 from typing import NamedTuple
 
 from mtls_hf.commands.predict.corpus_files import Corpus, CorpusFile
 from mtls_hf.commands.predict.prediction import CHUNK_WORDS, in_chunks
 from mtls_hf.data import Block, read_labelled
+from mtls_hf.data.documents.passages import Place
 from mtls_hf.data.plain_text import Reading
 from mtls_hf.data.writing.as_conllu import block_text
+from mtls_hf.data.writing.writer import citation
 from mtls_hf.errors import MTLSError
 from mtls_hf.split.line_joining import moved
 from mtls_hf.tagger.tagging import Tagger
@@ -22,7 +25,8 @@ MOST_WORDS = 2_000_000
 
 class Candidate(NamedTuple):
     identifier: str
-    location: str
+    comments: list[str]  # which say where it is from
+    place: Place  # the same, for JSON
     text: str  # of its paragraph, which the tokens' offsets point into
     tokens: list[Token]
     words: list[str]
@@ -52,13 +56,21 @@ def _candidates(tagger: Tagger, file: CorpusFile, reading: Reading) -> Iterator[
         if isinstance(chunk[0], Block):
             for block in (block for block in chunk if block.words):
                 identifier = f"{file.name}-{next(numbers)}"
-                yield Candidate(identifier, block.lines[0].location, *block_text(block, characters), block.words)
+                yield Candidate(
+                    identifier, _source(block.lines[0].location), {}, *block_text(block, characters), block.words
+                )
             continue
         for paragraph, document in zip(chunk, reading.split(chunk, tagger.splitter), strict=True):
+            comments = citation(paragraph) or _source(paragraph.location)
+            place = paragraph.place if paragraph.is_cited else {}
             for sentence in document:
                 start = paragraph.start + paragraph.in_source(*sentence.tokens[0][:2])[0]
                 identifier = f"{file.name}-c{start + 1}"
-                yield Candidate(identifier, paragraph.location, paragraph.text, list(sentence.tokens), sentence.words)
+                yield Candidate(identifier, comments, place, paragraph.text, list(sentence.tokens), sentence.words)
+
+
+def _source(location: str) -> list[str]:
+    return [f"# source = {Path(location).name}"]
 
 
 class Labelled:

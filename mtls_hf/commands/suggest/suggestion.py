@@ -4,7 +4,6 @@ import logging
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -144,9 +143,9 @@ def _written(tagger: Tagger, heads: list[Head], chosen: list[Candidate], writer:
         sentence.fields = {column: sentence.fields[column] for head in heads for column in head.columns}
         sentence.scores = {head.name: sentence.scores[head.name] for head in heads if sentence.scores}
     texts = [
-        writer.finished(draft, [f"# source = {Path(one.location).name}"], one.identifier)
+        writer.finished(draft, one.comments, one.identifier)
         for one, document in zip(chosen, documents, strict=True)
-        for draft in writer.drafts(Paragraph(document.text, document.text), document)
+        for draft in writer.drafts(Paragraph(document.text, document.text, place=one.place), document)
     ]
     if isinstance(writer, ConlluWriter):
         texts = list(map(_with_checksum, texts))
