@@ -50,6 +50,9 @@ def test_a_sentence_is_labelled_from_blank_with_the_keyboard_alone(opened, tmp_p
             "ArrowDown p u Enter Home ArrowDown Shift+P i Enter ArrowDown Shift+A = Shift+B Enter ArrowLeft Delete",
         )
         press(page, "Control+z")
+        press(page, "ArrowUp")
+        page.dispatch_event("#drawing", "keydown", {"key": "é", "code": "Digit2"})  # as on a French keyboard
+        assert page.inner_text("#subject").startswith("The lemma") and page.locator("#editor:focus").count() == 1
         page.reload()
         press(page, "")
         assert row(page, "deprel") == ["det", "nsubj", "root", "punct"] and page.locator("g").count() == 4

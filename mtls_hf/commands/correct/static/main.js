@@ -216,11 +216,12 @@ function keyInDrawing(event) {
   const along = {ArrowRight: 1, ArrowLeft: -1, End: Infinity, Home: -Infinity}[event.key];
   const down = {ArrowDown: 1, ArrowUp: -1}[event.key], digit = /^Digit([1-9])$/.exec(event.code)?.[1] ?? /^[1-9]$/.exec(event.key)?.[0];
   const isLetter = [...event.key].length === 1 || ["Dead", "Process"].includes(event.key);
+  const startsLemma = column === "lemma" && /^\p{L}$/u.test(event.key);  // French and Czech have letters on the digits' keys
   if (event.metaKey || (event.altKey ? !isLetter : event.ctrlKey)) return false;  // Alt may type a letter
   if (along) moveTo(word + (sentence.isRightToLeft && Number.isFinite(along) ? -along : along));
   else if (down) moveTo(word, sentence.columns[sentence.columns.indexOf(column) + down]);
   else if (event.key === "Tab") return moveToDoubt(event.shiftKey ? -1 : 1);  // after the last, on to the buttons
-  else if (digit && !event.altKey && (!event.shiftKey || event.key === digit)) take(choices()[digit - 1]);
+  else if (digit && !startsLemma && !event.altKey && (!event.shiftKey || event.key === digit)) take(choices()[digit - 1]);
   else if (["Enter", " ", "F2"].includes(event.key)) openEditor(column === "head" ? "" : present());
   else if (column === "form") return false;
   else if (["Delete", "Backspace"].includes(event.key)) take({change: {action: "set", column, value: ""}});
