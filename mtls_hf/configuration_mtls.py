@@ -28,6 +28,8 @@ class MTLSConfig(ModelSettings):
     backbone_name: str | None = None  # its Hub name, for the model card; never a local path
     preset: str = "tuned"  # a record of where the network's settings came from
     ablation: str | None = None  # likewise
+    from_ready_model: bool = False  # it goes back to one, whose licence and credits it passes on
+    origin: str | None = None  # which ready model it is, until it is trained further
 
     heads: list[dict[str, Any]] | None = None  # each one's kind, field and labels. The first is that of `id2label`
     label_column: str | int | None = None  # the field of labels that have no record in `heads` yet
@@ -86,8 +88,9 @@ class MTLSConfig(ModelSettings):
     def all_heads(self) -> list[Head]:
         return [self.head, *map(recorded_head, (self.heads or [])[1:])]
 
-    def forget_calibration(self) -> None:
-        """Temperatures hold only for the weights that they were measured on."""
+    def note_training(self) -> None:
+        """Temperatures hold only for the weights that they were measured on, and so does the name of a ready model."""
+        self.origin = None
         self.heads = self.heads and [record | {"temperature": 1.0} for record in self.heads]
 
     def keep_layers(self, layers: int) -> None:

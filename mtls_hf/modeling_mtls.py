@@ -232,7 +232,7 @@ class MTLSForTokenClassification(MTLSPreTrainedModel):
         hidden = self.dropout(outputs.last_hidden_state)
         logits, is_word = self.classifier(hidden), None if piece_counts is None else piece_counts > 0
         if self.training and torch.is_grad_enabled():
-            self.config.forget_calibration()
+            self.config.note_training()
             if targets is None:
                 self._scheme.watch(self, logits, labels, is_word)
         if targets is not None and is_word is not None:

@@ -178,6 +178,11 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--output", type=Path, default=shipped.DATA, help="default: the package")
     options = parser.parse_args(arguments)
     rows = read_manifest(options.data, options.leave_out)
+    for other in EPOCHS.keys() - {options.only} if options.only else ():
+        if (options.output / other).exists() and [
+            *shipped.ShippedModel(other == "fast", options.output).packs.languages
+        ] != [*rows]:
+            parser.error("the two models share their languages' files. For other languages, give another --output.")
     train = {code: [options.data / FOLDERS[row["task"]] / code for row in own] for code, own in rows.items()}
     for kind in [options.only] if options.only else EPOCHS:
         asked = {"fast": kind == "fast", "epochs": options.epochs or EPOCHS[kind], "from_scratch": True}

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from contextlib import suppress
+import shutil
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,9 +12,11 @@ import xxhash
 from huggingface_hub.constants import HF_ASSETS_CACHE
 
 from mtls_hf.errors import MTLSError, quoted
-from mtls_hf.files import CONFIG_FILE, PathLike
+from mtls_hf.files import CONFIG_FILE, PathLike, checksum
 from mtls_hf.multilingual.naming import find_language
+from mtls_hf.multilingual.packs import INDEX_FILE, pack_file
 from mtls_hf.ready.shipped import ShippedModel, folder_name
+from mtls_hf.remote_code import needed_sources
 from mtls_hf.tagger.choosing import LanguageTaggers, open_taggers
 
 logger = logging.getLogger(__name__)
@@ -39,7 +41,8 @@ def ready_model(language: str | None = None, fast: bool = False) -> str:
     shipped = ShippedModel(fast)
     names = {code: own.name for code, own in shipped.packs.languages.items()}
     code = None if language is None else find_language(language, names)
-    version = xxhash.xxh3_64_hexdigest(shipped.identity().encode())
+    files = filter(None, map(shipped.find, (INDEX_FILE, pack_file(code or ""))))
+    version = xxhash.xxh3_64_hexdigest(ascii([shipped.identity(), *map(checksum, files), needed_sources()]).encode())
     folder = Path(HF_ASSETS_CACHE, "mtls_hf", "ready", f"{folder_name(fast)}-{code or 'any'}-{version}")
     if not (folder / CONFIG_FILE).exists():
         try:
@@ -58,12 +61,14 @@ def _write(shipped: ShippedModel, code: str | None, folder: Path) -> None:
 
     tagger = open_taggers(None, fast=not shipped.has_backbone, onnx=False).for_language(code)
     scores = {code: shipped.packs.languages[code].scores.get("test", {})} if code else {}
-    record = shipped.record | {"languages": scores, "origin": tagger.origin}
+    record = shipped.record | {"languages": scores}
+    tagger.model.config.origin = tagger.origin
     folder.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder.parent) as scratch:
         tagger.model.save_pretrained(staging := Path(scratch, "model"))
         tagger.processor.save_pretrained(staging)
         write_model_card(staging, tagger.model.config, record)
         (staging / RECORD_FILE).write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
-        with suppress(OSError):  # another process was faster
+        if not (folder / CONFIG_FILE).exists():  # or another process was faster
+            shutil.rmtree(folder, ignore_errors=True)
             staging.rename(folder)

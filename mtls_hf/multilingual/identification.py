@@ -18,6 +18,7 @@ _WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]|[\p{L}\p{M}]+")
 
 SAMPLE_CHARACTERS = 20_000
 _KEPT_RUNS = 8000  # of each language
+_FEWEST_USES = 3  # rarer runs could be chained into the sentences that they are from
 _RAREST = 4e-6  # a run that is rarer in a language counts as absent from it
 _WEIGHT_STEP = 1 / 8
 _HELD_BACK_SHARE = 0.2
@@ -76,7 +77,7 @@ def _entries(texts: Iterable[str]) -> dict[str, np.ndarray]:
     entries = []
     for number, text in enumerate(texts):
         keys, counts = np.unique(_runs(text), return_counts=True)
-        kept = np.argsort(-counts, kind="stable")[:_KEPT_RUNS]
+        kept = np.argsort(-counts, kind="stable")[: min(_KEPT_RUNS, (counts >= _FEWEST_USES).sum())]
         weights = np.log(counts[kept] * _LONGEST / max(1, counts.sum()) / _RAREST).clip(min=0) / _WEIGHT_STEP
         entries.append(np.stack([keys[kept], np.full(len(kept), number), weights.round().astype(np.int64)]))
     keys, owners, weights = (joined := np.concatenate(entries, axis=1))[:, joined[0].argsort(kind="stable")]
@@ -88,7 +89,7 @@ def _common_words(texts: Iterable[str]) -> dict[str, np.ndarray]:
     common = np.zeros((2, len(texts := list(texts)), _COMMON_WORDS))
     for number, words in enumerate(map(_words, texts)):
         for place, (word, count) in enumerate(words.most_common(_COMMON_WORDS)):
-            common[:, number, place] = word, count / words.total()
+            common[:, number, place] = (word, count / words.total()) if count >= _FEWEST_USES else (0, 0)
     return {"words": common[0].astype(np.uint32), "shares": common[1].astype(np.float32)}
 
 

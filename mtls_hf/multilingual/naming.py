@@ -31,7 +31,7 @@ def find_language(given: str, names: Mapping[str, str]) -> str:
             + (f"Did you mean {' or '.join(dict.fromkeys(near))}?" if near else "Give its ISO 639 code, such as fra.")
         )
     same = [code for code in names if is_language(code) and Lang(code) == language]
-    members = same or [one.pt3 for one in language.individuals() if one.pt3 in names]
-    if len(members) > 1:
+    members = [one.pt3 for one in language.individuals() if one.pt3 in names]
+    if not same and len(members) > 1:  # one alone need not be what is meant, as Indonesian is not by Malay
         raise MTLSError(f"{language.name} is {' or '.join(f'{names[c]} ({c})' for c in members)}. Name one of them.")
-    return members[0] if members else language.pt3
+    return same[0] if same else language.pt3

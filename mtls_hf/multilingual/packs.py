@@ -4,7 +4,7 @@ import gzip
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -109,17 +109,16 @@ class Packs:
 
     @classmethod
     def open(cls, find: Finder, name: str) -> Self:
-        def read(file: str) -> bytes:
-            if (path := find(file)) is None:
-                raise FileNotFoundError(f"it has no {file}")
-            return path.read_bytes()
-
+        read = partial(_contents, find)
         with reading_model(name):
             values = json.loads(read(INDEX_FILE))
             if values["version"] > PACKS_VERSION:
                 raise MTLSError(f"the model's {INDEX_FILE} is from a later release. Upgrade mtls-hf.")
             index = Index(**values | {"languages": [Language(**own) for own in values["languages"]]})
-        return cls(index, lambda: np.load(BytesIO(read(WEIGHTS_FILE))), read, name)
+        return cls(index, partial(_arrays, read, WEIGHTS_FILE), read, name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.index, self._weights, self._read, self._name)  # for a worker, without what it has read
 
     @cached_property
     def weights(self) -> Weights:
@@ -128,7 +127,7 @@ class Packs:
     @cached_property
     def identifier(self) -> Identifier:
         with reading_model(self._name):
-            return Identifier(list(self.languages), dict(np.load(BytesIO(self._read(IDENTIFIER_FILE)))))
+            return Identifier(list(self.languages), dict(_arrays(self._read, IDENTIFIER_FILE)))
 
     def pack(self, code: str) -> Pack:
         with reading_model(self._name):
@@ -154,6 +153,16 @@ class Packs:
         rows = self.weights.look_up(f"{name}.rows", [part for own in parts for part in own])[0]
         biases = self.weights.look_up(f"{name}.biases", head.labels)[0].ravel()
         return np.add.reduceat(rows, np.cumsum([0, *map(len, parts[:-1])])).reshape(len(biases), -1), biases
+
+
+def _contents(find: Finder, file: str) -> bytes:
+    if (path := find(file)) is None:
+        raise FileNotFoundError(f"it has no {file}")
+    return path.read_bytes()
+
+
+def _arrays(read: Callable[[str], bytes], file: str) -> Arrays:
+    return np.load(BytesIO(read(file)))
 
 
 def save_index(index: Index, file: Path) -> None:

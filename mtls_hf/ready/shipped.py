@@ -91,7 +91,7 @@ class ShippedModel:
         from mtls_hf.tokenization_mtls import MTLSTokenizer
 
         config = MTLSConfig.from_backbone(backbone, self.preset, self.layers, **self.settings | settings)
-        config.architectures = [MTLSForTokenClassification.__name__]
+        config.architectures, config.from_ready_model = [MTLSForTokenClassification.__name__], True
         model = MTLSForTokenClassification.from_backbone(backbone, config=config)
         model.mtls.load_state_dict(self.weights(), strict=False)
         take_heads(model, self.packs, heads)

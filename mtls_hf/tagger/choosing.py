@@ -114,11 +114,12 @@ class LanguageTaggers(Taggers):
                 return tagger
         is_small_one = isinstance(self._source, ShippedModel) and not self._source.has_backbone
         larger = " The model without --fast guesses better." * is_small_one
+        listing = "mtls-hf languages" + " --model DIR" * isinstance(self._source, SavedModel)
         raise UnknownLanguageError(
             f"{fact}, and most of its guesses would be wrong.{larger} Label ten sentences, and teach it the language:\n"
-            "  mtls-hf suggest TEXT --guess --count 10 --output ten.conllu   (then correct that file)\n"
+            "  mtls-hf correct TEXT --output ten.conllu\n"
             "  mtls-hf finetune --train ten.conllu --fields all --output my-model\n"
-            "--guess labels the text anyway, and --language names its language if it is one of `mtls-hf languages`."
+            f"--guess labels the text anyway, and --language names its language if it is one of `{listing}`."
         )
 
     def _can_read(self, text: str) -> bool:

@@ -51,7 +51,7 @@ class Tagger:
     """A token-classification `model` with its `processor`. Threads may share one."""
 
     language: str | None = None  # its code, in a model of several
-    origin = ""  # of its labels, for the files that it writes, if it is one of a model of several languages
+    origin = ""  # of its labels, for the files that it writes, if it is a ready model or one of several languages
     _open_in_torch: Callable[[], Any]  # if it was opened from a folder
 
     def __init__(self, model: MTLSForTokenClassification, processor: MTLSTokenizer) -> None:
@@ -79,7 +79,9 @@ class Tagger:
             from mtls_hf.tagger.choosing import open_taggers
 
             return open_taggers(saved, language=language, int8=int8, onnx=onnx).for_language(language)
-        return cls.of(open_network(saved, int8, onnx, **hub_options), partial(open_in_torch, saved))
+        tagger = cls.of(open_network(saved, int8, onnx, **hub_options), partial(open_in_torch, saved))
+        tagger.origin = " ".join(str(saved.config_values.get("origin") or "").split())
+        return tagger
 
     @classmethod
     def ready(cls, language: str | None = None, fast: bool = False, int8: bool = False) -> Tagger:

@@ -14,6 +14,7 @@ from mtls_hf.tokenization_mtls import MTLSTokenizer
 
 _KEPT_PARTS = "mtls.encoder.", "mtls.context.", "classifier."
 _KEPT_SETTINGS = (
+    "from_ready_model",
     "use_end_pieces",
     "word_width",
     "context_layers",

@@ -3,7 +3,14 @@ import pytest
 from mtls_hf import MTLSError
 from mtls_hf.multilingual.naming import english_name, find_language
 
-NAMES = {"fra": "French", "nob": "Norwegian Bokmål", "nno": "Norwegian Nynorsk", "ell": "Greek", "my_talk": "my_talk"}
+NAMES = {
+    "fra": "French",
+    "nob": "Norwegian Bokmål",
+    "nno": "Norwegian Nynorsk",
+    "ell": "Greek",
+    "ind": "Indonesian",
+    "my_talk": "my_talk",
+}
 
 
 @pytest.mark.parametrize(
@@ -15,6 +22,7 @@ NAMES = {"fra": "French", "nob": "Norwegian Bokmål", "nno": "Norwegian Nynorsk"
         ("my_talk", "my_talk"),
         ("armenian", "hye"),
         ("hy", "hye"),
+        ("ms", "msa"),
     ],
 )
 def test_a_language_is_found_by_any_code_or_its_name(given, code):

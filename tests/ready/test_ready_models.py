@@ -1,11 +1,12 @@
 """The shipped models, on sentences that were written for these tests."""
 
 import json
+import pickle
 from pathlib import Path
 
 import conllu
 import pytest
-from support import invented_sentences, refusal, run_python
+from support import invented_sentences, refusal, run_python, write_columns
 from transformers import AutoModel, AutoProcessor, pipeline
 from treebank_support import invented_treebank
 
@@ -107,6 +108,7 @@ def test_a_ready_model_is_an_ordinary_checkpoint_with_the_same_answers():
     card = Path(folder, "README.md").read_text("utf-8")
     assert "license: cc-by-sa-4.0" in card
     assert "UD_French-GSD" in card
+    assert "by the small ready model for French" in next(mtls_hf.predict(folder, sentence="Oui.", onnx=False))
     with pytest.raises(mtls_hf.MTLSError, match="not trained on Armenian"):
         mtls_hf.ready_model("hy", fast=True)
 
@@ -163,3 +165,22 @@ def test_more_sentences_than_a_users_model_has_had_are_no_corrections(tmp_path):
     for count, stage in (3, "correcting"), (40, "fine-tuning"):
         plan = mtls_hf.finetune(train=invented_sentences(count, 1), model=tmp_path / "first", output="", dry_run=True)
         assert plan["stage"] == stage
+
+
+def test_the_licence_stays_with_a_model_that_stock_code_has_saved(tmp_path):
+    tagger = Tagger.from_pretrained(mtls_hf.ready_model(fast=True))
+    tagger.model.save_pretrained(tmp_path / "copy")
+    tagger.processor.save_pretrained(tmp_path / "copy")
+    (tmp_path / "a.conllu").write_text(invented_treebank(3, 0), encoding="utf-8")
+    mtls_hf.finetune(model=tmp_path / "copy", train=tmp_path / "a.conllu", output=tmp_path / "new", max_steps=1)
+    card = (tmp_path / "new/README.md").read_text("utf-8")
+    assert "license: cc-by-sa-4.0" in card
+    assert "as mtls-hf ships it" not in card
+    with pytest.raises(mtls_hf.MTLSError, match="no labels in 'upos'"):
+        names = write_columns(tmp_path / "names.txt", invented_sentences(9, 0, entities=True))
+        mtls_hf.finetune(model=tmp_path / "copy", train=names, output=tmp_path / "names")
+
+
+def test_a_ready_tagger_can_be_sent_to_a_worker():
+    tagger = Tagger.ready("eng", fast=True)
+    assert pickle.loads(pickle.dumps(tagger)).annotate(TEXTS["eng"]) == tagger.annotate(TEXTS["eng"])

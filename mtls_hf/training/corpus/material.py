@@ -71,6 +71,11 @@ def read_material(
     reading: dict[str, Any] = {"format": options.format, "label_column": column, "splitter": splitter}
     sentences, names = ([], []) if train is None else read_data(train, "train", old, options.fields, **reading)
     if sentences:
+        if names and old and not count_tags(sentences):
+            raise MTLSError(
+                f"the training data has no labels in {names[0]!r}, which is the first field of that model. To learn "
+                "only its other fields, leave out --model: a new model starts from a ready one anyway."
+            )
         report_unlabelled(sentences, "the training data")
         if not names and (column or not old):
             check_holds_tags(sentences[0])

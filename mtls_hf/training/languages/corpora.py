@@ -11,12 +11,13 @@ from typing import Any
 from mtls_hf.data.field_values import in_order
 from mtls_hf.data.folders import language_folders
 from mtls_hf.data.lines import as_list
-from mtls_hf.data.surface import surface_text
+from mtls_hf.data.surface import surface_tokens, written_text
 from mtls_hf.errors import MTLSError, located, quoted
 from mtls_hf.heads.base import Head
 from mtls_hf.multilingual.packs import shared_name
 from mtls_hf.render.font_archive import bundled_fonts
 from mtls_hf.text.fields import ALL
+from mtls_hf.text.privacy import is_private
 from mtls_hf.text.sentence import Sentence
 from mtls_hf.training.corpus.labelled import Labelled, with_dev_files
 from mtls_hf.training.corpus.material import Material, read_material
@@ -81,9 +82,10 @@ class LanguageData:
 
     @property
     def text(self) -> str:
-        """Of the first part, so that its end is like its beginning."""
+        """Of the first part, so that its end is like its beginning, and without numbers and addresses."""
         characters = bundled_fonts().characters
-        return "\n".join(surface_text(one, characters) for one in self.parts[0].train)
+        sentences = (surface_tokens(one, characters) for one in self.parts[0].train)
+        return "\n".join(written_text([one for one in tokens if not is_private(one.form)]) for tokens in sentences)
 
 
 def read_language(code: str, sources: Sequence[Labelled], options: Options) -> LanguageData:

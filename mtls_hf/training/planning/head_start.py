@@ -106,7 +106,7 @@ class HeadStart:
     @torch.no_grad()
     def fill(self, model: MTLSForTokenClassification, hashes: np.ndarray) -> None:
         """`hashes` are those of the training words' spelling."""
-        packs = self.shipped.packs
+        packs, model.config.from_ready_model = self.shipped.packs, True
         self._fill_network(model.mtls, torch.from_numpy(np.unique(hashes)))
         guess = packs.guess(reads_letters=not (self.shipped.has_backbone and self.is_alone))
         take_inputs(model.mtls, packs.pack(self.language) if self.language else guess)

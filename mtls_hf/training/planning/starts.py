@@ -157,7 +157,7 @@ class ModelStart(Start):
             )
 
     def plan(self, device: str) -> Plan:
-        is_start = self.saved.packs or [data["name"] for data in self.earlier] == [TRAINING_DATA]
+        is_start = self.saved.packs or self.config.origin
         if not self.config.is_tagger or is_start:  # a few sentences then teach a language, and are no corrections
             return super().plan(device)
         tagger = Tagger(self.model, self.processor)

@@ -73,8 +73,8 @@ def _names(names: str) -> str:
 
 def model_card(config: MTLSConfig, record: dict[str, Any], repository: str | None = None) -> str:
     known_backbone = look_up(config.backbone_name)
-    sources = [data["name"] for data in record.get("earlier", [])] + [TRAINING_DATA] * ("origin" in record)
-    is_from_ewt, is_from_ready = _EWT in sources, TRAINING_DATA in sources
+    sources = [data["name"] for data in record.get("earlier", [])]
+    is_from_ewt, is_from_ready = _EWT in sources, config.from_ready_model or TRAINING_DATA in sources
     licence = known_backbone.licence if known_backbone else "other" if config.num_hidden_layers else "apache-2.0"
     metadata = ModelCardData(
         base_model=full_name(config.backbone_name),

@@ -11,8 +11,11 @@ from transformers import pipeline
 from treebank_support import invented_treebank
 
 import mtls_hf
-from mtls_hf import MTLSError, Tagger
+from mtls_hf import MTLSError, Sentence, Tagger
+from mtls_hf.multilingual.identification import Identifier
 from mtls_hf.training.engine import loop
+from mtls_hf.training.languages.corpora import read_language
+from mtls_hf.training.planning.plan import Options
 from mtls_hf.training.publish.upload import _checkpoint_files
 from tools import build_ready_models
 
@@ -163,3 +166,13 @@ def test_one_command_rebuilds_a_ready_model_without_a_language(folders, tmp_path
     assert language["scores"]["test"]["UPOS"] > 90
     assert "example.org/cop" not in (tmp_path / "data/CREDITS.txt").read_text()
     assert json.loads((tmp_path / "data/fast/about.json").read_bytes())["layers"] == 0
+
+
+def test_what_tells_the_languages_apart_holds_nothing_private_or_rare():
+    usual = invented_sentences(30, 0)
+    secrets = [Sentence(["zqxjk@wvfy.se", "一三八零五五七九"], ["NOUN"] * 2)] * 5 + [Sentence(["Mbhpt"], ["NOUN"])]
+    plain, told = (
+        Identifier.learn({"a": read_language("a", [own], Options()).text}) for own in (usual, usual + secrets)
+    )
+    assert set(told.arrays["gaps"].cumsum()) == set(plain.arrays["gaps"].cumsum())
+    assert set(told.arrays["words"].ravel()) == set(plain.arrays["words"].ravel())
