@@ -143,6 +143,6 @@ def test_the_installed_package_wins_over_a_checkpoints_own_code(pos_model):
 def test_it_warns_once_of_scores_that_are_not_calibrated(pos_model, caplog, is_calibrated):
     model = AutoModelForTokenClassification.from_pretrained(pos_model)
     if not is_calibrated:
-        model.config.forget_calibration()
+        model.config.note_training()
     pipeline("ner", model, tokenizer=str(pos_model))(["ferry", "harbour"])
     assert caplog.text.count("not calibrated") == (not is_calibrated)
