@@ -17,10 +17,13 @@ from mtls_hf.files import reading_model
 from mtls_hf.heads.base import Head
 from mtls_hf.heads.kinds import head_records, recorded_head
 from mtls_hf.multilingual.identification import Identifier
+from mtls_hf.text.entity_tags import OUTSIDE
 
 PACKS_VERSION = 1
 FOLDER = "languages"
 INDEX_FILE, WEIGHTS_FILE, IDENTIFIER_FILE = (f"{FOLDER}/{name}" for name in ("index.json", "weights.npz", "ngrams.npz"))
+
+_LEAD_OF_OUTSIDE = 1.3  # where names are guessed, since every strange word then looks like one
 
 Arrays = Mapping[str, np.ndarray]
 Finder = Callable[[str], Path | None]
@@ -133,16 +136,23 @@ class Packs:
         with reading_model(self._name):
             own = json.loads(gzip.decompress(self._read(pack_file(code))))
             # A field that its own data lacks, such as names, may be known from the other languages.
-            by_name = {head.name: head for head in map(recorded_head, [*self.index.guess, *own["heads"]])}
-            heads = [by_name[name] for name in self.languages[code].fields]
-            heads = [replace(one, temperature=self.index.temperatures.get(shared_name(one), 1.0)) for one in heads]
+            guess, heads = self.guess(), list(map(recorded_head, own["heads"]))
+            found = {head.name: (head, layer) for head, layer in zip(guess.heads, guess.layers, strict=True)}
+            for head in heads:
+                temperature = self.index.temperatures.get(shared_name(head), 1.0)
+                found[head.name] = replace(head, temperature=temperature), self.last_layer(head)
+            heads, layers = map(list, zip(*map(found.__getitem__, self.languages[code].fields), strict=True))
             vector = self.weights.values("vectors", list(self.languages).index(code))
-            return Pack(heads, list(map(self.last_layer, heads)), vector, splitter=own["splitter"])
+            return Pack(heads, layers, vector, splitter=own["splitter"])
 
     def guess(self, reads_letters: bool = True) -> Pack:
         with reading_model(self._name):
             heads, vector = list(map(recorded_head, self.index.guess)), self.weights.values("vectors", -1)
-            return Pack(heads, list(map(self.last_layer, heads)), vector * (not reads_letters), reads_letters)
+            layers = list(map(self.last_layer, heads))
+        for head, (_, biases) in zip(heads, layers, strict=True):
+            if head.field.is_entities:
+                biases[[label == OUTSIDE for label in head.labels]] += _LEAD_OF_OUTSIDE
+        return Pack(heads, layers, vector * (not reads_letters), reads_letters)
 
     def last_layer(self, head: Head, name: str | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Its weights [outputs, inputs] and biases, as they act. What no language had is left at zero.

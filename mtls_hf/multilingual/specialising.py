@@ -3,10 +3,10 @@
 import copy
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import nn
 
-from mtls_hf.heads.base import Head
 from mtls_hf.heads.kinds import head_settings
 from mtls_hf.heads.networks import Networks, by_label, without_labels
 from mtls_hf.model.added_parts import backbone_weights
@@ -19,7 +19,7 @@ from mtls_hf.tokenization_mtls import MTLSTokenizer
 def specialised(model: MTLSForTokenClassification, packs: Packs, pack: Pack) -> MTLSForTokenClassification:
     """A copy, which shares the backbone's weights."""
     own = copy.deepcopy(model, {id(weight): weight for weight in backbone_weights(model)})
-    take_heads(own, packs, pack.heads)
+    take_heads(own, packs, pack)
     take_inputs(own.mtls, pack)
     return own.eval()
 
@@ -42,19 +42,19 @@ def take_inputs(model: MTLSModel, pack: Pack) -> None:
     spelling.bias.add_(spelling.bias.new_tensor(pack.vector) / spelling.rate_scale)
 
 
-def take_heads(model: MTLSForTokenClassification, packs: Packs, heads: Sequence[Head]) -> None:
-    model.config.update(head_settings(heads))
+def take_heads(model: MTLSForTokenClassification, packs: Packs, pack: Pack) -> None:
+    model.config.update(head_settings(pack.heads))
     model.build_heads()
-    for head, network in zip(heads, model.head_networks, strict=True):
-        fill_head(head, network.to(model.mtls.device), packs, shared_name(head))
+    for head, network, layer in zip(pack.heads, model.head_networks, pack.layers, strict=False):
+        fill_head(network.to(model.mtls.device), packs, shared_name(head), layer)
 
 
 @torch.no_grad()
-def fill_head(head: Head, network: nn.Module, packs: Packs, name: str) -> None:
-    """From the shared head of that name."""
+def fill_head(network: nn.Module, packs: Packs, name: str, last_layer: Sequence[np.ndarray]) -> None:
+    """Its hidden layers are those of the shared head of that name."""
     _take_hidden_layers(name, network, packs)
     last = by_label(network)
-    for weight, values in zip((last.weight, last.bias), packs.last_layer(head, name), strict=True):
+    for weight, values in zip((last.weight, last.bias), last_layer, strict=True):
         weight.copy_(torch.from_numpy(values) / last.rate_scale)
 
 

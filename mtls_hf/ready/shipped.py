@@ -8,13 +8,12 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 
 from mtls_hf.files import checksum
-from mtls_hf.multilingual.packs import WEIGHTS_FILE, Packs
+from mtls_hf.multilingual.packs import WEIGHTS_FILE, Pack, Packs
 
 if TYPE_CHECKING:
     from torch import Tensor
 
     from mtls_hf.backbones.loading import Backbone
-    from mtls_hf.heads.base import Head
     from mtls_hf.modeling_mtls import MTLSForTokenClassification
     from mtls_hf.tokenization_mtls import MTLSTokenizer
 
@@ -72,18 +71,20 @@ class ShippedModel:
         from mtls_hf.backbones.trimming import NoBackbone, trimmed_to
 
         backbone = trimmed_to(fetched(LABSE, "--fast"), LABSE.scripts) if self.has_backbone else NoBackbone()
-        return self._built(backbone, self.packs.guess().heads)
+        return self._built(backbone, self.packs.guess())
 
     def load_without_letters(self, backbone: Backbone) -> tuple[MTLSForTokenClassification, MTLSTokenizer]:
         """One that guesses parts of speech by `backbone` alone, which is LaBSE with any part of its vocabulary."""
         guess = self.packs.guess(reads_letters=False)
-        model, processor = self._built(backbone, guess.heads[:1], use_glyphs=False, use_spelling=False)
+        model, processor = self._built(
+            backbone, guess._replace(heads=guess.heads[:1]), use_glyphs=False, use_spelling=False
+        )
         layer: Any = model.get_submodule("mtls.context.backbone")
         layer.bias.data += layer.bias.new_tensor(guess.vector) / layer.rate_scale
         return model, processor
 
     def _built(
-        self, backbone: Backbone, heads: list[Head], **settings: Any
+        self, backbone: Backbone, pack: Pack, **settings: Any
     ) -> tuple[MTLSForTokenClassification, MTLSTokenizer]:
         from mtls_hf.configuration_mtls import MTLSConfig
         from mtls_hf.modeling_mtls import MTLSForTokenClassification
@@ -94,5 +95,5 @@ class ShippedModel:
         config.architectures, config.from_ready_model = [MTLSForTokenClassification.__name__], True
         model = MTLSForTokenClassification.from_backbone(backbone, config=config)
         model.mtls.load_state_dict(self.weights(), strict=False)
-        take_heads(model, self.packs, heads)
+        take_heads(model, self.packs, pack)
         return model.eval(), MTLSTokenizer.from_config(config, backbone)

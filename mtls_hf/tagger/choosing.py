@@ -27,7 +27,7 @@ from mtls_hf.text.characters import Characters
 logger = logging.getLogger(__name__)
 
 _TRIED_CHARACTERS = 4000
-LEAST_CONFIDENCE = 0.6
+LEAST_CONFIDENCE = 0.65
 _KEPT_TAGGERS = 16
 
 
@@ -116,7 +116,8 @@ class LanguageTaggers(Taggers):
         larger = " The model without --fast guesses better." * is_small_one
         listing = "mtls-hf languages" + " --model DIR" * isinstance(self._source, SavedModel)
         raise UnknownLanguageError(
-            f"{fact}, and most of its guesses would be wrong.{larger} Label ten sentences, and teach it the language:\n"
+            f"{fact}, and most of its guesses would be wrong.{larger} "
+            "Label ten sentences in your browser, and train on them:\n"
             "  mtls-hf correct TEXT --output ten.conllu\n"
             "  mtls-hf finetune --train ten.conllu --fields all --output my-model\n"
             f"--guess labels the text anyway, and --language names its language if it is one of `{listing}`."

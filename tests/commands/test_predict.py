@@ -213,3 +213,11 @@ def test_initials_end_no_sentence_and_an_address_is_one_word(splitting):
     first, second = mtls_hf.predict(FakeTagger(splitting, ["X"]), sentence=text)
     assert first.endswith("आएंगे\tX\n।\tX\n\n")
     assert "\nhttps://example.com/新闻?页=二\tX\n" in second
+
+
+def test_labels_that_replace_checked_ones_are_unchecked(fast_model, tmp_path):
+    rows = "# checked = upos lemma\r\n# text = ⲁⲃⲟⲥ\r\n1\tⲁⲃⲟⲥ\tⲁ\t{}\t_\t_\t_\t_\t_\t_\r\n\r\n"
+    (tmp_path / "a.conllu").write_bytes(rows.format("X").encode())
+    assert "".join(mtls_hf.predict(fast_model, tmp_path / "a.conllu")) == (
+        "# text = ⲁⲃⲟⲥ\r\n# checked = lemma\r\n# unchecked = upos\r\n1\tⲁⲃⲟⲥ\tⲁ\tNOUN\t_\t_\t_\t_\t_\t_\r\n\r\n"
+    )

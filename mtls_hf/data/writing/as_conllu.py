@@ -8,9 +8,9 @@ from functools import lru_cache
 from itertools import accumulate, islice, pairwise, repeat
 
 from mtls_hf.data.blocks import Block, clean_tag
+from mtls_hf.data.checking import MARK, MODEL_LABELLED, Marks
 from mtls_hf.data.detect.names import NO_TAG, looks_like_tag
 from mtls_hf.data.formats.misc import with_attribute
-from mtls_hf.data.labelling import MODEL_LABELLED
 from mtls_hf.data.surface import surface_of, surface_tokens, written_text
 from mtls_hf.data.writing.writer import Draft, Writer, citation
 from mtls_hf.split.line_joining import Paragraph
@@ -65,10 +65,17 @@ class ConlluWriter(Writer):
         return [f"{MODEL_LABELLED}, by {self.origin}"] if is_needed else []
 
     def _marked(self, block: Block, text: str) -> str:
-        """With the mark after its own comments."""
-        if not (block.words and (marks := self._marks(block.comments)) and (opening := _OPENING.match(text))):
+        """With the mark after its own comments. What a person had checked, and is now replaced, is unchecked again."""
+        if not (block.words and (opening := _OPENING.match(text))):
             return text
-        return opening[0] + marks[0] + (block.lines[0].ending or "\n") + text[opening.end() :]
+        comments, added, old = opening[0], self._marks(block.comments), Marks.of(block.comments)
+        if old.names_fields:
+            written = [{"deprel": "deps", "head": "deps"}.get(name, name) for name in self.fields]
+            checked = tuple(name for name in old.checked if name not in written)
+            added += old._replace(checked=checked, unchecked=tuple(dict.fromkeys([*old.unchecked, *written]))).comments
+            comments = re.sub(f"{MARK.pattern}\n?", "", comments)
+        ending = block.lines[0].ending or "\n"
+        return comments + "".join(line + ending for line in added) + text[opening.end() :]
 
     def finished(self, draft: Draft, comments: Sequence[str] = (), identifier: str | None = None) -> str:
         is_new = self.name and not self.count and not any("newdoc" in comment for comment in comments)

@@ -156,7 +156,7 @@ class LanguagesRun:
 
     def save(self) -> None:
         model, processor = self.tagger.model, self.tagger.processor
-        take_heads(model, self._packs(), self.plan.heads)
+        take_heads(model, packs := self._packs(), packs.guess())
         self.folder.publish(model.save_pretrained, processor.save_pretrained, self._save_packs)
 
     def _save_packs(self, folder: Path) -> None:

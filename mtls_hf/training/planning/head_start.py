@@ -113,7 +113,7 @@ class HeadStart:
         for head, network in zip(model.config.all_heads, model.head_networks, strict=True):
             if name := self._source(head):
                 drawn = (rows := by_label(network).weight).clone()
-                fill_head(head, network, packs, name)
+                fill_head(network, packs, name, packs.last_layer(head, name))
                 rows.add_(drawn * (rows == 0).all(1, keepdim=True))
 
     def _fill_network(self, model: MTLSModel, hashes: Tensor) -> None:
