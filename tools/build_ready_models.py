@@ -189,7 +189,8 @@ def main(arguments: list[str] | None = None) -> None:
         record = mtls_hf.finetune(train=train, output=options.work / kind, **asked)
         ship(options.work / kind, rows, options.output, record)
         model = shipped.ShippedModel(kind == "fast", options.output)
-        index = scored(model, offer_names(model, options.data), rows, options.data)
+        index = offer_names(model, options.data) if model.has_backbone else model.packs.index
+        index = scored(model, index, rows, options.data)
         save_index(index, options.output / kind / Path(INDEX_FILE).name)
 
 

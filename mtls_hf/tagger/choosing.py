@@ -27,7 +27,8 @@ from mtls_hf.text.characters import Characters
 logger = logging.getLogger(__name__)
 
 _TRIED_CHARACTERS = 4000
-LEAST_CONFIDENCE = 0.65
+LEAST_CONFIDENCE = 0.65  # by a backbone. Useless guesses have had up to 0.5, and good ones 0.75 or more
+_SURER_BY_LETTERS = 0.15  # which look familiar in any language
 _KEPT_TAGGERS = 16
 
 
@@ -110,7 +111,8 @@ class LanguageTaggers(Taggers):
     def _guesser(self, text: str, fact: str) -> Tagger:
         if self._can_read(text) or self._may_be_wrong:  # or else nothing need be downloaded
             tagger = self.for_language(None)
-            if self._may_be_wrong or confidence(tagger, text) >= LEAST_CONFIDENCE:
+            least = LEAST_CONFIDENCE + _SURER_BY_LETTERS * (not self._source.has_backbone)
+            if self._may_be_wrong or confidence(tagger, text) >= least:
                 return tagger
         is_small_one = isinstance(self._source, ShippedModel) and not self._source.has_backbone
         larger = " The model without --fast guesses better." * is_small_one

@@ -106,14 +106,17 @@ def _read(source: Any, options: Options) -> Material:
     return read_material(source, with_dev_files(source) or None, None, None, options)
 
 
-def guessing_heads(languages: Sequence[LanguageData]) -> list[Head]:
-    """For any other language: the labels that many share. Features and lemmas differ too much to be guessed."""
+def guessing_heads(languages: Sequence[LanguageData], has_backbone: bool) -> list[Head]:
+    """For any other language: the labels that many share. Features and lemmas differ too much to be guessed.
+
+    So do names, unless a backbone knows them.
+    """
     by_name: dict[str, list[Head]] = {}
     for head in (head for language in languages for head in language.heads):
         by_name.setdefault(shared_name(head), []).append(head)
     guessing = {}
     for heads in by_name.values():
-        if heads[0].writes_labels and heads[0].name != "xpos":
+        if heads[0].writes_labels and heads[0].name != "xpos" and (has_backbone or not heads[0].field.is_entities):
             counts = Counter(label for head in heads for label in {head.parts(label)[0] for label in head.labels})
             labels = sorted(label for label, count in counts.items() if count >= _SHARE_TO_BE_UNIVERSAL * len(heads))
             guessing[heads[0].name] = replace(heads[0], labels=labels or heads[0].labels)

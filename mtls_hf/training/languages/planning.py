@@ -53,12 +53,13 @@ class LanguagesStart(BackboneStart):
             )
         self.languages, words = languages, [[one.words for one in own.sentences] for own in languages]
         self.scripts = sorted({script for own in words for script in usual_scripts(own)})
-        material, settings = Material([], guessing_heads(languages)), dict(options.settings)
+        material, settings = Material([], []), dict(options.settings)
         if backbone is None and preset == "frozen" and any(has_script(LABSE, own) for own in words):
             backbone = fetched(LABSE, OFFLINE, **take_hub_options(dict(settings)))
             material.remarks.append(f"{LABSE.title} is used, frozen, since it has the script of some of the languages.")
         elif backbone is None:
             material.remarks.append(FOR_SPEED if preset == "fast" else f"{LABSE.title} has none of the scripts.")
+        material.heads = guessing_heads(languages, backbone is not None)
         source: Backbone | None = (
             None if backbone is None else trimmed_to(open_backbone(backbone, settings), self.scripts)
         )
