@@ -75,7 +75,7 @@ class LanguagesStart(BackboneStart):
         examples = [one for language in languages for one in labelled_examples(language.sentences)]
         difficulty = max(head.difficulty for language in languages for head in language.heads)
         usual = languages_recipe(COMPACT, examples, options.batch_size, difficulty)
-        usual = self.head_start.shortened(usual, sum(len(one.words) for one in examples)) if self.head_start else usual
+        usual = self.head_start.shortened(usual) if self.head_start else usual
         stage = LanguagesStage(examples, options.applied_to(usual, len(examples)), options.seed)
         fields = Counter(head.name for language in languages for head in language.heads)
         tasks = [

@@ -11,7 +11,6 @@ from mtls_hf.training.planning.budgets import (
     tuning_recipe,
     words_to_hold_back,
 )
-from mtls_hf.training.planning.head_start import K
 from mtls_hf.training.planning.plan import Plan
 from mtls_hf.training.planning.planner import Planner
 from mtls_hf.training.planning.recipes import is_large_device
@@ -40,7 +39,7 @@ class FrozenPlanner(Planner):
             settings |= CONTEXT_FOR_TREES
         usual = frozen_recipe(self.method, self.examples, options.batch_size, config.is_tagger, self.difficulty)
         head_start, heads = self.take_head_start(settings)
-        usual = head_start.shortened(usual, self.words) if head_start else usual
+        usual = head_start.shortened(usual) if head_start else usual
         recipe, is_judged = self.as_asked(usual), bool(material.dev or held_back)
         self.note_short_run(recipe)
         early, late = self.early_and_late(recipe, is_judged)
@@ -50,8 +49,9 @@ class FrozenPlanner(Planner):
             options.seed,
             early=early,
             late=late,
+            caution=head_start and head_start.caution(heads, self.words),
             ends_when_converged=may_end_early and is_judged,
-            is_further=not self.is_new or bool(head_start and not K["decay"]),
+            is_further=not self.is_new,
             learns_from_text=material.text is not None and material.heads[0].is_tag,
         )
         stages: list[Stage] = [stage, *self._tuning(layers, is_judged)]

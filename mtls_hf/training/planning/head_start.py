@@ -14,6 +14,7 @@ from mtls_hf.backbones.loading import take_hub_options
 from mtls_hf.configuration_mtls import MTLSConfig
 from mtls_hf.data.surface import surface_text
 from mtls_hf.heads.base import Head
+from mtls_hf.heads.lemmas import LemmaHead
 from mtls_hf.heads.networks import by_label
 from mtls_hf.heads.trees import TreeHead
 from mtls_hf.modeling_mtls import MTLSForTokenClassification, MTLSModel
@@ -28,11 +29,12 @@ from mtls_hf.training.engine.sampler import sample_words
 from mtls_hf.training.planning.budgets import FEWEST_STEPS
 from mtls_hf.training.planning.plan import Options
 from mtls_hf.training.planning.recipes import Recipe
+from mtls_hf.training.tagger.stages import Caution
 
-K = {"table": "copy", "letters": 1, "tag_layers": 2, "rate": 1.0, "decay": 1, "share": 0.5, "small": 0}
+_LAYERS_FOR_TAGS = 2
 _HARMLESS_SETTINGS = {"strict_entities", "max_word_pieces"}  # any other may change what the weights mean
 _NEW_TABLE_ROWS = 131_072
-_WORDS_FOR_FULL_RATE = 8000
+_STEP_SHARE, _WORDS_FOR_FULL_RATE = 0.5, 12_000
 _WORDS_TO_TELL_LANGUAGE = 3000
 _WORDS_TO_SHOW_ALL_LABELS = 3000  # in fewer, a universal label may be missing by chance
 
@@ -73,14 +75,18 @@ class HeadStart:
             settings |= {
                 name: PRESETS[self.shipped.preset][name] for name in ("reader_width", "reader_intermediate_size")
             }
-        settings |= {"context_layers": K["tag_layers"]} if difficulty == 1 else {}
+        settings |= {"context_layers": _LAYERS_FOR_TAGS} if difficulty == 1 else {}
         return settings | ({} if self.language else {"spelling_rows": _NEW_TABLE_ROWS})
 
-    def shortened(self, usual: Recipe, words: int) -> Recipe:
+    def shortened(self, usual: Recipe) -> Recipe:
+        return usual._replace(steps=max(math.ceil(usual.steps * _STEP_SHARE), min(FEWEST_STEPS, usual.steps)))
+
+    def caution(self, heads: Sequence[Head], words: int) -> Caution:
         """Where the ready model can read the language already, a few words must not make it forget."""
-        share = min(1.0, (words / _WORDS_FOR_FULL_RATE) ** 0.5) if self.language or self.shipped.has_backbone else 1.0
-        steps = max(math.ceil(usual.steps * K["share"]), min(FEWEST_STEPS, usual.steps))
-        return Recipe(steps, usual.batch_size, float(f"{usual.learning_rate * share * K['rate']:.2g}"))
+        can_read = self.language or self.shipped.has_backbone
+        share = min(1.0, (words / _WORDS_FOR_FULL_RATE) ** 0.5) if can_read else 1.0
+        new = (number for number, head in enumerate(heads) if head.kind == LemmaHead.kind or not self._source(head))
+        return Caution(share, tuple(new))
 
     def with_universal_labels(self, heads: Sequence[Head], train: Sequence[Sentence]) -> list[Head]:
         """A few sentences lack some parts of speech and relations, which the ready model knows all the same."""

@@ -47,7 +47,8 @@ class TunedPlanner(Planner):
                 "Disguised copies let the tagger guess in other languages too. --no-disguise leaves them out."
             )
         early, late = self.early_and_late(recipe, bool(self.material.dev))
-        stages: list[Stage] = [SpellingStage(early, own, seed) for own in first]
+        caution = head_start and head_start.caution(heads, self.words)
+        stages: list[Stage] = [SpellingStage(early, own, seed, caution=caution) for own in first]
         stages.append(BackboneStage(self.examples, recipe, seed, early=early, late=late, disguises=disguises))
         draws = disguises or drawn_share > _DRAWN_SHARE_FOR_PRETRAINING
         return Plan(heads, layers, settings, stages, self.reasons, [], self.seconds(stages, layers), draws, head_start)
@@ -99,5 +100,5 @@ class TunedPlanner(Planner):
     def _spelling_recipe(self, head_start: HeadStart | None) -> Recipe:
         """The user's limits shorten it, but never lengthen it."""
         usual = frozen_recipe(self.method, self.examples, None, False, self.difficulty)
-        asked = self.as_asked(usual := head_start.shortened(usual, self.words) if head_start else usual)
+        asked = self.as_asked(usual := head_start.shortened(usual) if head_start else usual)
         return asked._replace(steps=min(usual.steps, asked.steps))
