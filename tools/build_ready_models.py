@@ -20,6 +20,7 @@ from safetensors.torch import load_file
 import mtls_hf
 from benchmarks.corpora import show_training_messages
 from benchmarks.experiments.ready import score_tagger
+from mtls_hf.backbones.catalogue import LABSE
 from mtls_hf.data.field_values import in_order
 from mtls_hf.heads.comparison import f1
 from mtls_hf.multilingual.naming import english_name
@@ -115,6 +116,8 @@ def ship(trained: Path, rows: Rows, output: Path, record: dict[str, Any]) -> Non
     assert saved.packs is not None
     shutil.rmtree(folder := output / shipped.folder_name(not saved.has_backbone), ignore_errors=True)
     index = replace(saved.packs.index, languages=write_shared(saved.packs, trained, rows, output))
+    if saved.has_backbone:  # which keeps all its scripts here, and guesses without letters
+        index = replace(index, scripts=sorted(LABSE.scripts))
     save_index(index, folder / Path(INDEX_FILE).name)
     own = {
         shipped.NETWORK + name.removeprefix("mtls."): weight.float().numpy()

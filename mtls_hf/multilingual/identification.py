@@ -23,9 +23,10 @@ _RAREST = 4e-6  # a run that is rarer in a language counts as absent from it
 _WEIGHT_STEP = 1 / 8
 _HELD_BACK_SHARE = 0.2
 _COMMON_WORDS = 50
-# The likeness of the runs and that of the words are each about 1 for more of the training text. Their sum is above this
-# for most other texts of the language, and below it for most other languages. A short text's varies more.
-_LEAST_LIKENESS, _SPREAD, _SMOOTHING = 1.3, 1.2, 0.01
+# The likeness of the runs and that of the words are each about 1 for more of the training text. Their sum passes these
+# for most other texts of the language. Where many languages share a script, a text is more easily like one by chance.
+_LEAST_LIKENESS, _LEAST_AMONG_MANY, _MANY = 1.25, 1.6, 6
+_SPREAD, _SMOOTHING = 2.0, 0.01  # a short text's likeness varies more
 
 
 class Match(NamedTuple):
@@ -48,21 +49,23 @@ class Identifier:
         usual = []
         for code, text in texts.items():
             cut = round((1 - _HELD_BACK_SHARE) * len(text))
-            usual.append(cls([code], _entries([text[:cut]]) | _common_words([text[:cut]]))._likeness(text[cut:])[1])
+            alone = cls([code], _entries([text[:cut]]) | _common_words([text[:cut]]))
+            usual.append(alone._likeness(0, alone._mean_weights(text[cut:]), _words(text[cut:])))
         return cls(list(texts), _entries(texts.values()) | _common_words(texts.values()) | {"usual": np.array(usual)})
 
     def best_match(self, text: str) -> Match:
-        best, likeness, words = self._likeness(text[:SAMPLE_CHARACTERS])
-        total = (likeness / self.arrays["usual"][best]).sum()
-        return Match(self.codes[best], bool(total > _LEAST_LIKENESS - _SPREAD / math.sqrt(max(words, 4))))
+        means, words = self._mean_weights(text := text[:SAMPLE_CHARACTERS]), _words(text)
+        best = int(means.argmax())
+        likeness = (self._likeness(best, means, words) / self.arrays["usual"][best]).sum()
+        least = _LEAST_AMONG_MANY if (2 * means > means[best]).sum() >= _MANY else _LEAST_LIKENESS
+        return Match(self.codes[best], bool(likeness > least - _SPREAD / math.sqrt(max(words.total(), 6))))
 
-    def _likeness(self, text: str) -> tuple[int, np.ndarray, int]:
-        """The nearest language, how like it the text's runs and its words are, and how many words it has."""
-        means, words = self._mean_weights(text), _words(text)
-        best, total = int(means.argmax()), max(1, words.total())
-        found = np.array([words[word] for word in self.arrays["words"][best].tolist()]) / total
-        by_words = np.minimum(found, 2 * self.arrays["shares"][best] + 1 / total).sum()
-        return best, np.array([means[best], by_words]) + _SMOOTHING, total
+    def _likeness(self, language: int, means: np.ndarray, words: Counter[int]) -> np.ndarray:
+        """Of a text's runs, and of its words."""
+        total = max(1, words.total())
+        found = np.array([words[word] for word in self.arrays["words"][language].tolist()]) / total
+        by_words = np.minimum(found, 2 * self.arrays["shares"][language] + 1 / total).sum()
+        return np.array([means[language], by_words]) + _SMOOTHING
 
     def _mean_weights(self, text: str) -> np.ndarray:
         keys, counts = np.unique(_runs(text), return_counts=True)

@@ -43,7 +43,7 @@ class Index:
     languages: list[Language]
     heads: list[dict[str, Any]]  # one of each kind that some language has, without its labels
     guess: list[dict[str, Any]]  # the heads for any other language
-    scripts: list[str]  # that it has learned to read
+    scripts: list[str]  # in which it can guess
     temperatures: dict[str, float] = field(default_factory=dict)  # by `shared_name`
     version: int = PACKS_VERSION
 

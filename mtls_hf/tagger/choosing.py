@@ -105,7 +105,8 @@ class LanguageTaggers(Taggers):
         if self._asked:
             fact = f"{self._title} was not trained on {english_name(self._asked)}"
         tagger = self._guesser(text[:_TRIED_CHARACTERS], fact)
-        logger.warning("These labels are a guess, without lemmas and features: %s.", as_text(fact))
+        remedy = "" if self._asked else " If it is one of them, name it with --language."
+        logger.warning("These labels are a guess, without lemmas and features: %s.%s", as_text(fact), remedy)
         return tagger
 
     def _guesser(self, text: str, fact: str) -> Tagger:
