@@ -56,7 +56,7 @@ class Identifier:
     def best_match(self, text: str) -> Match:
         means, words = self._mean_weights(text := text[:SAMPLE_CHARACTERS]), _words(text)
         best = int(means.argmax())
-        likeness = (self._likeness(best, means, words) / self.arrays["usual"][best]).sum()
+        likeness = (self._likeness(best, means, words) / self.arrays["usual"][best]).sum() * (means[best] > 0)
         least = _LEAST_AMONG_MANY if (2 * means > means[best]).sum() >= _MANY else _LEAST_LIKENESS
         return Match(self.codes[best], bool(likeness > least - _SPREAD / math.sqrt(max(words.total(), 6))))
 

@@ -96,10 +96,8 @@ class LanguageTaggers(Taggers):
             return self._tagger_of(self._asked)
         match = self.packs.identifier.best_match(text := sample()[:SAMPLE_CHARACTERS])
         if match.is_near and self._asked is None:
-            message = "%s seems to be %s. If it is not, name its language with --language."
-            logger.info(
-                message, as_text(name[:1].upper() + name[1:] if name == "the text" else name), self._names[match.code]
-            )
+            message = "It seems that %s is in %s. If it is not, name its language with --language."
+            logger.info(message, as_text(name), self._names[match.code])
             return self._tagger_of(match.code)
         fact = f"{name} is in none of the {len(self._names)} languages that {self._title} was trained on"
         if self._asked:

@@ -49,7 +49,7 @@ def test_a_text_is_parsed_with_no_model_and_passes_the_validator(tmp_path, cli):
         (tmp_path / f"{code}.txt").write_text(text, encoding="utf-8")
     status, output, messages = cli("predict", "--fast", *sorted(tmp_path.glob("*.txt")))
     assert status == 0
-    assert "fra.txt seems to be French" in messages
+    assert "fra.txt is in French" in messages
     (tmp_path / "all.conllu").write_text(output, encoding="utf-8")
     run_python("-c", "import udtools.cli; udtools.cli.main()", "--lang", "ud", "--level", "2", tmp_path / "all.conllu")
     french = next(one for one in conllu.parse(output) if one.metadata["text"] == TEXTS["fra"])

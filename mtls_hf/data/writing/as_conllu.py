@@ -8,7 +8,6 @@ from functools import lru_cache
 from itertools import accumulate, islice, pairwise, repeat
 
 from mtls_hf.data.blocks import Block, clean_tag
-from mtls_hf.data.checking import MARK, MODEL_LABELLED, Marks
 from mtls_hf.data.detect.names import NO_TAG, looks_like_tag
 from mtls_hf.data.formats.misc import with_attribute
 from mtls_hf.data.surface import surface_of, surface_tokens, written_text
@@ -23,7 +22,6 @@ from mtls_hf.text.word_boundaries import Token, Word
 _WHITESPACE, _BREAK = re.compile(r"\s+"), re.compile(r"[\t\r\n]")
 _ODD_SPACE, _TO_ESCAPE = re.compile(r"\s\s|[^\S ]"), re.compile(r"[\s|\\]")
 _ESCAPES = {" ": r"\s", "\t": r"\t", "\r": r"\r", "\n": r"\n", "|": r"\p", "\\": r"\\"}
-_OPENING = re.compile(r"\ufeff?(\s*#[^\r\n]*)*\s*")
 _SENTENCE_ID, _TEXT = (re.compile(rf"#\s*{key}\s*=\s*(.*)") for key in ("sent_id", "text"))
 
 Spacing = Mapping[int, Mapping[str, str]]  # for some tokens, the attributes of MISC that give the text back
@@ -49,7 +47,7 @@ class ConlluWriter(Writer):
     def blocks(self, blocks: Sequence[Block], document: Document) -> Iterator[str]:
         """Another format is converted, with its comments and its other columns."""
         if blocks[0].is_conllu:
-            yield from map(self._marked, blocks, super().blocks(blocks, document))
+            yield from super().blocks(blocks, document)
             return
         self._place_columns(blocks)
         for block, sentence in zip(blocks, document, strict=True):
@@ -59,23 +57,6 @@ class ConlluWriter(Writer):
                 fields |= zip(self.fields, sentence.fields.values(), strict=True)
                 comments = [comment.strip() for comment in block.comments if not _TEXT.match(comment)]
                 yield self.finished(_sentence(written_text(surface), surface, block.words, fields, {}), comments)
-
-    def _marks(self, comments: Sequence[str]) -> list[str]:
-        is_needed = self.origin and not any(comment.startswith(MODEL_LABELLED) for comment in comments)
-        return [f"{MODEL_LABELLED}, by {self.origin}"] if is_needed else []
-
-    def _marked(self, block: Block, text: str) -> str:
-        """With the mark after its own comments. What a person had checked, and is now replaced, is unchecked again."""
-        if not (block.words and (opening := _OPENING.match(text))):
-            return text
-        comments, added, old = opening[0], self._marks(block.comments), Marks.of(block.comments)
-        if old.names_fields:
-            written = [{"deprel": "deps", "head": "deps"}.get(name, name) for name in self.fields]
-            checked = tuple(name for name in old.checked if name not in written)
-            added += old._replace(checked=checked, unchecked=tuple(dict.fromkeys([*old.unchecked, *written]))).comments
-            comments = re.sub(f"{MARK.pattern}\n?", "", comments)
-        ending = block.lines[0].ending or "\n"
-        return comments + "".join(line + ending for line in added) + text[opening.end() :]
 
     def finished(self, draft: Draft, comments: Sequence[str] = (), identifier: str | None = None) -> str:
         is_new = self.name and not self.count and not any("newdoc" in comment for comment in comments)

@@ -93,7 +93,7 @@ class BackboneStart(Start):
             )
             ensure_pretrained_reader(model, self.backbone, processor, self.text, accelerator, bounds, may_train)
         if plan.head_start:
-            words = dict.fromkeys(word for sentence in self.material.all_words() for word in sentence)
+            words = dict.fromkeys(word for one in (*self.material.train, *self.material.invented) for word in one.words)
             plan.head_start.fill(model, processor.word_tokenizer.spelling(words))
         return Tagger(model, processor)
 

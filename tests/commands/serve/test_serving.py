@@ -124,7 +124,8 @@ def test_the_command_answers_eight_clients_as_one_outlives_its_workers_and_stops
             children += running.children()
         finally:
             running.send_signal(signal.SIGINT)
-        assert (running.stderr.read(), running.wait(60)) == ("", 0)
+        # `asyncio` may remark on the worker that was killed above.
+        assert (re.sub("Unknown child process .*\n", "", running.stderr.read()), running.wait(60)) == ("", 0)
     assert all(one.status() == psutil.STATUS_ZOMBIE for one in children if one.is_running())
 
 

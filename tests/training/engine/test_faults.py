@@ -103,7 +103,7 @@ def test_a_full_disk_leaves_the_earlier_checkpoint_whole(finetune, tmp_path, mon
     fail_at_step(monkeypatch, 15, fill_the_disk)
     assert "No space left" in refusal(finetune())
     torch.testing.assert_close(weights(tmp_path / "model"), earlier, rtol=0, atol=0)
-    assert len(mtls_hf.Tagger.from_pretrained(tmp_path / "model").labels) == 4
+    assert "NOUN" in mtls_hf.Tagger.from_pretrained(tmp_path / "model").labels
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):

@@ -82,13 +82,14 @@ def test_each_file_of_a_folder_gets_its_own_language(model, tmp_path, cli):
     status, _, messages = cli("predict", "--model", model, tmp_path / "texts", "--output", tmp_path / "out")
     assert status == 0
     for name, language in {"a": "Coptic", "b": "Russian"}.items():
-        assert f"{name}.txt seems to be {language}" in messages
+        assert f"{name}.txt is in {language}" in messages
         assert f"model-labelled, by the model for {language}" in (tmp_path / f"out/{name}.conllu").read_text("utf-8")
 
 
 def test_a_field_that_the_language_lacks_is_left_as_it_is(model, tmp_path):
     (file := tmp_path / "a.conllu").write_bytes("\ufeff# own\r\n1\tⲁⲃⲟⲥ\tkept\t_\t_\t_\t_\t_\t_\t_\r\n\r\n".encode())
-    assert "".join(mtls_hf.predict(model, file, language="cop")) == (
+    mtls_hf.predict(model, file, language="cop", output=tmp_path / "b.conllu")
+    assert (tmp_path / "b.conllu").read_bytes().decode() == (
         "\ufeff# own\r\n# labels = model-labelled, by the model for Coptic\r\n"
         "1\tⲁⲃⲟⲥ\tkept\tNOUN\t_\t_\t_\t_\t_\tNER=B-LOC\r\n\r\n"
     )
