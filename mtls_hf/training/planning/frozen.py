@@ -49,7 +49,7 @@ class FrozenPlanner(Planner):
             options.seed,
             early=early,
             late=late,
-            caution=head_start.caution(heads, self.words) if head_start else None,
+            rate_shares=head_start.rate_shares(heads, self.words) if head_start else {},
             ends_when_converged=may_end_early and is_judged,
             is_further=not self.is_new,
             learns_from_text=material.text is not None and material.heads[0].is_tag,

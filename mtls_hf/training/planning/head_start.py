@@ -29,12 +29,11 @@ from mtls_hf.training.engine.sampler import sample_words
 from mtls_hf.training.planning.budgets import FEWEST_STEPS
 from mtls_hf.training.planning.plan import Options
 from mtls_hf.training.planning.recipes import Recipe
-from mtls_hf.training.tagger.stages import Caution
 
 _LAYERS_FOR_TAGS = 2
 _HARMLESS_SETTINGS = {"strict_entities", "max_word_pieces"}  # any other may change what the weights mean
 _NEW_TABLE_ROWS = 131_072
-_STEP_SHARE, _WORDS_FOR_FULL_RATE = 0.5, 12_000
+_STEP_SHARE, _WORDS_FOR_FULL_RATE, _LEAST_SHARE = 0.5, 12_000, 0.3
 _WORDS_TO_TELL_LANGUAGE = 3000
 _WORDS_TO_SHOW_ALL_LABELS = 3000  # in fewer, a universal label may be missing by chance
 
@@ -81,12 +80,17 @@ class HeadStart:
     def shortened(self, usual: Recipe) -> Recipe:
         return usual._replace(steps=max(math.ceil(usual.steps * _STEP_SHARE), min(FEWEST_STEPS, usual.steps)))
 
-    def caution(self, heads: Sequence[Head], words: int) -> Caution:
-        """Where the ready model can read the language already, a few words must not make it forget."""
-        can_read = self.language or self.shipped.has_backbone
-        share = min(1.0, (words / _WORDS_FOR_FULL_RATE) ** 0.5) if can_read else 1.0
-        new = (number for number, head in enumerate(heads) if head.kind == LemmaHead.kind or not self._source(head))
-        return Caution(share, tuple(new))
+    def rate_shares(self, heads: Sequence[Head], words: int) -> dict[str, float]:
+        """A few words must not make it forget. Where it cannot read the language yet, the letters learn first."""
+        share = min(1.0, (words / _WORDS_FOR_FULL_RATE) ** 0.5)
+        names = ["classifier.", *(f"other_heads.{number}." for number in range(len(heads) - 1))]
+        by_name = dict(zip(names, heads, strict=True))
+        if self.language or self.shipped.has_backbone:
+            new = (name for name, head in by_name.items() if head.kind == LemmaHead.kind or not self._source(head))
+            return {"": share} | dict.fromkeys(new, 1.0)
+        trees = [name for name, head in by_name.items() if head.kind == TreeHead.kind]
+        slow = dict.fromkeys(["mtls.context.forwards.", "mtls.context.backwards.", *trees], max(share, _LEAST_SHARE))
+        return slow | {"mtls.context.spelling.table": 1 / max(share, _LEAST_SHARE)}
 
     def with_universal_labels(self, heads: Sequence[Head], train: Sequence[Sentence]) -> list[Head]:
         """A few sentences lack some parts of speech and relations, which the ready model knows all the same."""

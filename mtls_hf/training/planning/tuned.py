@@ -47,8 +47,8 @@ class TunedPlanner(Planner):
                 "Disguised copies let the tagger guess in other languages too. --no-disguise leaves them out."
             )
         early, late = self.early_and_late(recipe, bool(self.material.dev))
-        caution = head_start.caution(heads, self.words) if head_start else None
-        stages: list[Stage] = [SpellingStage(early, own, seed, caution=caution) for own in first]
+        shares = head_start.rate_shares(heads, self.words) if head_start else {}
+        stages: list[Stage] = [SpellingStage(early, own, seed, rate_shares=shares) for own in first]
         stages.append(BackboneStage(self.examples, recipe, seed, early=early, late=late, disguises=disguises))
         draws = disguises or drawn_share > _DRAWN_SHARE_FOR_PRETRAINING
         return Plan(heads, layers, settings, stages, self.reasons, [], self.seconds(stages, layers), draws, head_start)

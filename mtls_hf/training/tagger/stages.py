@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from itertools import product
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from torch import nn
 
@@ -34,17 +36,6 @@ def decay_for(learning_rate: float, steps_per_epoch: int) -> float:
     return 1 / (learning_rate * max(_FEWEST_REMEMBERED_STEPS, _REMEMBERED_EPOCHS * steps_per_epoch))
 
 
-class Caution(NamedTuple):
-    """The weights that come from a ready model learn at a share of the rate. Mostly new heads get all of it."""
-
-    share: float
-    new_heads: tuple[int, ...]
-
-    def rate_shares(self, model: MTLSForTokenClassification) -> dict[nn.Parameter, float]:
-        new = {weight for number in self.new_heads for weight in model.head_networks[number].parameters()}
-        return {weight: self.share for weight in model.parameters() if weight not in new}
-
-
 @dataclass(frozen=True)
 class Stage:
     name: ClassVar[str] = "fine-tuning"
@@ -56,7 +47,7 @@ class Stage:
     _: KW_ONLY
     early: list[Sentence] = field(default_factory=list)  # its first half sees only these, if there are `late` ones,
     late: list[Sentence] = field(default_factory=list)  # by which it then calibrates
-    caution: Caution | None = None
+    rate_shares: Mapping[str, float] = field(default_factory=dict)  # by how a weight's name begins. The last fit holds
 
     def weights(self, model: MTLSForTokenClassification) -> list[nn.Parameter]:
         """With a reader, the vocabulary's table stays: the blend adapts covered words, in less time and memory."""
@@ -97,7 +88,8 @@ class Stage:
         model = run.tagger.model
         if self.is_small or model.config.freeze_backbone:  # the norm is 1 for the weights as they act
             own = {"max_gradient_norm": model.config.context_rate_scale, "betas": CONTEXT_BETAS, "is_small": True}
-            return own | {"rate_shares": self.caution.rate_shares(model) if self.caution else {}}
+            fits = product(self.rate_shares.items(), model.named_parameters())
+            return own | {"rate_shares": {w: share for (start, share), (name, w) in fits if name.startswith(start)}}
         return {"rate_shares": method_for(model.config, run.accelerator.device.type).rate_shares(model)}
 
     @property
