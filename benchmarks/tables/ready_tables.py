@@ -62,13 +62,13 @@ def _other_languages() -> Iterator[Table]:
 def _few_sentences() -> Table:
     runs = {(run["language"], run["sentences"]): run for run in read_folder(READY_RECORDS, "few_*")}
     rows = [
-        [code, "default" if runs[code, 10]["training"]["layers"] else "fast"]
+        [code, ", ".join("default" if runs[code, count]["training"]["layers"] else "fast" for count in (10, 50))]
         + [runs[code, count]["scores"][name] for count in (10, 50) for name in ("UPOS", "LAS", "Lookup")]
         + [", ".join(str(runs[code, count]["training"]["processor_seconds"]) for count in (10, 50))]
         for code in FEW_SENTENCE_LANGUAGES
     ]
     figures = [f"{count}: {name}" for count in (10, 50) for name in ("UPOS", "LAS", "lookup's UPOS")]
-    return "From a few sentences", ["unseen", "start", *figures, "seconds of one core"], rows
+    return "From a few sentences", ["unseen", "starts", *figures, "seconds of one core"], rows
 
 
 def ready_tables() -> Iterator[Table]:
