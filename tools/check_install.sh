@@ -25,6 +25,6 @@ for package in wheel/*.whl "git+file://$checkout"; do
     rm -rf tagger
     environment/bin/mtls-hf finetune --fast --train train.txt --output tagger
     diff <(echo 'ⲡ ⲛⲟⲩⲧⲉ' | environment/bin/mtls-hf predict --model tagger) <(head -3 train.txt)
-    environment/bin/mtls-hf predict --fast --language fr --sentence "Le chat dort." | grep -q dormir
+    environment/bin/mtls-hf predict --fast --sentence "The children were playing in the garden." | grep -qw child
     echo "ok: $package"
 done
