@@ -1,6 +1,6 @@
 """Scores the ready models in languages that they have not seen, alone and as the start of a few sentences.
 
-python -m benchmarks.experiments.ready DATA WORK --part guesses names languages few-sentences
+python -m benchmarks.experiments.ready DATA WORK --part guesses names languages crf few-sentences
 
 DATA holds free/, unseen/ and names/unseen/, with a folder for each language. The scores in the models' own languages
 are written by tools/build_ready_models.py. A part that has a record is skipped.
@@ -69,10 +69,14 @@ def score(tagger: Tagger, gold: list[Sentence], with_text: bool = False) -> tupl
     return scores(list(answers)), {"Words": split.word_f1, "Sentences": split.sentence_f1, **from_text}
 
 
+def _accuracy(test: list[Sentence], tags: list[list[str]]) -> float:
+    pairs = (pair for one, own in zip(test, tags, strict=True) for pair in zip(one.tags, own, strict=True) if pair[0])
+    return round(100 * fmean(right == found for right, found in pairs), 2)
+
+
 def lookup_accuracy(train: list[Sentence], test: list[Sentence]) -> float:
     lookup = Lookup.learn(train)
-    pairs = (pair for one in test for pair in zip(one.tags, lookup.tag(one.words), strict=True) if pair[0])
-    return round(100 * fmean(right == found for right, found in pairs), 2)
+    return _accuracy(test, [lookup.tag(one.words) for one in test])
 
 
 def score_tagger(tagger: Tagger, folder: Path, with_text: bool) -> tuple[dict[str, float], dict[str, float]]:
@@ -125,6 +129,17 @@ def languages(data: Path, fast: bool) -> dict[str, Any]:
     return {"languages": results}
 
 
+def crf(data: Path) -> dict[str, Any]:
+    """The strongest cheap baseline for parts of speech: a CRF for each language, on the same sentences."""
+    from benchmarks.peers.crf import CRF
+
+    results = {}
+    for folder in sorted((data / "free").iterdir()):
+        test, tagger = read(folder), CRF.train(read(folder, "train"))
+        results[folder.name] = _accuracy(test, tagger.tag([one.words for one in test]))
+    return {"languages": results}
+
+
 def few_sentences(data: Path, work: Path, language: str, count: int) -> dict[str, Any]:
     train, test = read(data / "unseen" / language, "train"), read(data / "unseen" / language)
     few = [train[index] for index in np.random.default_rng(0).permutation(len(train))[:count]]
@@ -138,10 +153,11 @@ def few_sentences(data: Path, work: Path, language: str, count: int) -> dict[str
 
 def main(arguments: list[str] | None = None) -> None:
     parts = {"guesses": guesses, "names": names, "languages": languages}
+    names_of_parts = [*parts, "crf", "few-sentences"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path, help="for the trained models")
-    parser.add_argument("--part", nargs="+", choices=[*parts, "few-sentences"], default=[*parts, "few-sentences"])
+    parser.add_argument("--part", nargs="+", choices=names_of_parts, default=names_of_parts)
     parser.add_argument("--model", nargs="+", choices=["default", "fast"], default=["default", "fast"])
     parser.add_argument("--language", nargs="+", default=FEW_SENTENCE_LANGUAGES, help="for a few sentences")
     parser.add_argument("--records", type=Path, default=READY_RECORDS)
@@ -151,6 +167,8 @@ def main(arguments: list[str] | None = None) -> None:
         if part in parts and (part, model) != ("languages", "default"):  # both have the same identifier
             run = partial(parts[part], options.data, model == "fast")
             record_once(options.records / f"{part}_{model}.json", run, "languages")
+    if "crf" in options.part:
+        record_once(options.records / "crf_upos.json", partial(crf, options.data), "languages")
     for language, count in product(options.language * ("few-sentences" in options.part), (10, 50)):
         run = partial(few_sentences, options.data, options.work, language, count)
         record_once(options.records / f"few_{language}_{count}.json", run, "scores")

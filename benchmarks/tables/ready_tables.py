@@ -33,6 +33,7 @@ def _own_languages() -> Table:
             languages = sorted(mtls_hf.languages(fast=fast), key=lambda one: one["scores"][key]["LAS"])
             worst = ", ".join(f"{one['name']} {one['scores'][key]['LAS']:.0f}" for one in languages[:_WORST])
             rows.append([f"**{model}**", given, *(_mean(own_scores(model, key), name) for name in names), worst])
+    rows.append(["a CRF for each", "given words", None, None, mean(_record("crf", "upos").values()), *[None] * 5])
     rows.append(["lookup", "given words", None, None, _mean(own_scores("fast"), "Lookup"), *[None] * 5])
     return "Ready models in their own languages", ["76 languages, all seen", "from", *names, "lowest LAS"], rows
 

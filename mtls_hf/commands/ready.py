@@ -1,7 +1,6 @@
 """`languages` and `ready_model`: what the ready models know, and each language as an ordinary checkpoint."""
 
 import json
-import logging
 import shutil
 from dataclasses import asdict
 from pathlib import Path
@@ -18,8 +17,6 @@ from mtls_hf.multilingual.packs import INDEX_FILE, pack_file
 from mtls_hf.ready.shipped import ShippedModel, folder_name
 from mtls_hf.remote_code import needed_sources
 from mtls_hf.tagger.choosing import LanguageTaggers, open_taggers
-
-logger = logging.getLogger(__name__)
 
 
 def languages(model: PathLike | None = None, fast: bool = False) -> list[dict[str, Any]]:

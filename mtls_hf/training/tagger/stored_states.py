@@ -3,7 +3,7 @@
 import copy
 import logging
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -67,7 +67,7 @@ class StoredStates:
                 file.parent.mkdir(exist_ok=True)
                 title = f"running the backbone on the {name} data"
                 if not (kind == "int8" and self._write_rounded(share, file, title)):
-                    model = self._in_bf16 if kind == "bf16" else self._encoder.model
+                    model = self._in_bf16() if kind == "bf16" else self._encoder.model
                     self._write(share, file, partial(self._states, model), title)
         accelerator.wait_for_everyone()
 
@@ -82,7 +82,6 @@ class StoredStates:
             return False
         return True
 
-    @cached_property
     def _in_bf16(self) -> MTLSModel:
         """A copy, but for the large table."""
         model = self._encoder.model
