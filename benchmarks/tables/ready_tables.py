@@ -27,15 +27,22 @@ def own_scores(model: str, key: str = "test") -> list[dict[str, float]]:
 
 
 def _own_languages() -> Table:
+    crf = _record("crf", "upos")
     names, rows = ["Words", "Sentences", "UPOS", "UFeats", "Lemmas", "LAS", "NER"], []
     for model, fast in MODELS.items():
         for key, given in {"test": "given words", "test_from_text": "running text"}.items():
             languages = sorted(mtls_hf.languages(fast=fast), key=lambda one: one["scores"][key]["LAS"])
             worst = ", ".join(f"{one['name']} {one['scores'][key]['LAS']:.0f}" for one in languages[:_WORST])
-            rows.append([f"**{model}**", given, *(_mean(own_scores(model, key), name) for name in names), worst])
-    rows.append(["a CRF for each", "given words", None, None, mean(_record("crf", "upos").values()), *[None] * 5])
-    rows.append(["lookup", "given words", None, None, _mean(own_scores("fast"), "Lookup"), *[None] * 5])
-    return "Ready models in their own languages", ["76 languages, all seen", "from", *names, "lowest LAS"], rows
+            behind = sum(one["scores"][key]["UPOS"] < crf[one["code"]] for one in languages) if key == "test" else None
+            means = (_mean(own_scores(model, key), name) for name in names)
+            rows.append([f"**{model}**", given, *means, behind, worst])
+    rows.append(["a CRF for each", "given words", None, None, mean(crf.values()), *[None] * 6])
+    rows.append(["lookup", "given words", None, None, _mean(own_scores("fast"), "Lookup"), *[None] * 6])
+    return (
+        "Ready models in their own languages",
+        ["76 languages, all seen", "from", *names, "languages behind the CRF", "lowest LAS"],
+        rows,
+    )
 
 
 def _other_languages() -> Iterator[Table]:
