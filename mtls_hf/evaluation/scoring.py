@@ -13,6 +13,12 @@ def compare(tagger: Tagger, gold: Sequence[Sentence]) -> Comparison:
     return Comparison(tagger.heads, gold, tagger.annotate([sentence.words for sentence in gold]))
 
 
+def field_scores(tagger: Tagger, gold: Sequence[Sentence]) -> dict[str, float]:
+    """Each figure of the fields that `gold` has, or else the first field's score."""
+    result = scores_of(compare(tagger, gold))
+    return result["scores"] or {tagger.head.name: result["score"]}
+
+
 def scores_of(comparison: Comparison, lookup: Lookup | None = None) -> dict[str, Any]:
     """The first field's `score` and `baseline`, and the `scores` of all fields."""
     heads, gold, baseline = comparison.heads[:1], comparison.gold, None

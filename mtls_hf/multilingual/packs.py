@@ -17,6 +17,8 @@ from mtls_hf.files import reading_model
 from mtls_hf.heads.base import Head
 from mtls_hf.heads.kinds import head_records, recorded_head
 from mtls_hf.multilingual.identification import Identifier
+from mtls_hf.split.splitter import Splitter
+from mtls_hf.text.characters import Characters
 from mtls_hf.text.entity_tags import OUTSIDE
 
 PACKS_VERSION = 1
@@ -57,10 +59,23 @@ class Pack(NamedTuple):
     reads_letters: bool = True  # or else it goes by the backbone alone
     splitter: str | None = None  # as JSON
 
+    def open_splitter(self, characters: Characters) -> Splitter:
+        """A guess follows Unicode's rules."""
+        return Splitter.from_json(self.splitter, characters) if self.splitter else Splitter(characters)
+
 
 def shared_name(head: Head) -> str:
     """Heads of the same name share their weights."""
     return f"{head.kind}:{head.name}"
+
+
+def by_shared_name(languages: Iterable[Iterable[Head]]) -> dict[str, list[Head]]:
+    """From each language's heads."""
+    grouped: dict[str, list[Head]] = {}
+    for heads in languages:
+        for head in heads:
+            grouped.setdefault(shared_name(head), []).append(head)
+    return grouped
 
 
 def keys_of(labels: Iterable[str]) -> np.ndarray:

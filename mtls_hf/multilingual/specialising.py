@@ -12,7 +12,6 @@ from mtls_hf.heads.networks import Networks, by_label, without_labels
 from mtls_hf.model.added_parts import backbone_weights
 from mtls_hf.modeling_mtls import MTLSForTokenClassification, MTLSModel
 from mtls_hf.multilingual.packs import Pack, Packs, shared_name
-from mtls_hf.split.splitter import Splitter
 from mtls_hf.tokenization_mtls import MTLSTokenizer
 
 
@@ -26,7 +25,7 @@ def specialised(model: MTLSForTokenClassification, packs: Packs, pack: Pack) -> 
 
 def with_splitter(processor: MTLSTokenizer, pack: Pack) -> MTLSTokenizer:
     own = copy.copy(processor)
-    own.splitter = Splitter.from_json(pack.splitter, own.characters) if pack.splitter else Splitter(own.characters)
+    own.splitter = pack.open_splitter(own.characters)
     return own
 
 

@@ -5,7 +5,6 @@ import numpy as np
 from mtls_hf.heads.several import Sentences
 from mtls_hf.multilingual.packs import Pack, shared_name
 from mtls_hf.onnx.runtime import ExportedNetwork
-from mtls_hf.split.splitter import Splitter
 
 
 class ExportedLanguage:
@@ -13,8 +12,8 @@ class ExportedLanguage:
 
     def __init__(self, shared: ExportedNetwork, pack: Pack) -> None:
         self._shared, self._pack, self.heads, self.is_small = shared, pack, pack.heads, shared.is_small
-        characters, names = shared.splitter.characters, list(map(shared_name, shared.heads))
-        self.splitter = Splitter.from_json(pack.splitter, characters) if pack.splitter else Splitter(characters)
+        self.splitter = pack.open_splitter(shared.splitter.characters)
+        names = list(map(shared_name, shared.heads))
         self._outputs = [names.index(shared_name(head)) for head in pack.heads]
 
     def __reduce__(self) -> tuple[type, tuple[ExportedNetwork, Pack]]:

@@ -20,7 +20,7 @@ from mtls_hf.commands.suggest.suggestion import doubts_about
 from mtls_hf.data import read_labelled
 from mtls_hf.data.entry import Entry
 from mtls_hf.errors import MTLSError
-from mtls_hf.evaluation.scoring import compare, scores_of
+from mtls_hf.evaluation.scoring import field_scores
 from mtls_hf.files import PathLike
 from mtls_hf.tagger.tagging import Tagger
 
@@ -198,6 +198,5 @@ def _written(entries: list[Entry], path: Path) -> Path:
 
 def _scores(tagger: Tagger, file: Path) -> dict[str, float]:
     with suppress(MTLSError):  # these few may lack all of its fields
-        result = scores_of(compare(tagger, read_labelled(file, heads=tagger.heads)))
-        return result["scores"] or {tagger.head.name: result["score"]}
+        return field_scores(tagger, read_labelled(file, heads=tagger.heads))
     return {}

@@ -14,7 +14,7 @@ from mtls_hf.data.lines import as_list
 from mtls_hf.data.surface import surface_tokens, written_text
 from mtls_hf.errors import MTLSError, located, quoted
 from mtls_hf.heads.base import Head
-from mtls_hf.multilingual.packs import shared_name
+from mtls_hf.multilingual.packs import by_shared_name
 from mtls_hf.render.font_archive import bundled_fonts
 from mtls_hf.text.fields import ALL
 from mtls_hf.text.privacy import is_private
@@ -111,11 +111,8 @@ def guessing_heads(languages: Sequence[LanguageData], has_backbone: bool) -> lis
 
     So do names, unless a backbone knows them.
     """
-    by_name: dict[str, list[Head]] = {}
-    for head in (head for language in languages for head in language.heads):
-        by_name.setdefault(shared_name(head), []).append(head)
     guessing = {}
-    for heads in by_name.values():
+    for heads in by_shared_name(language.heads for language in languages).values():
         if heads[0].writes_labels and heads[0].name != "xpos" and (has_backbone or not heads[0].field.is_entities):
             counts = Counter(label for head in heads for label in {head.parts(label)[0] for label in head.labels})
             labels = sorted(label for label, count in counts.items() if count >= _SHARE_TO_BE_UNIVERSAL * len(heads))

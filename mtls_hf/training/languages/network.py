@@ -16,7 +16,7 @@ from mtls_hf.model.scaled import RateScaled, reset_own_weights, takes_sparse_gra
 from mtls_hf.model.settings import ModelSettings
 from mtls_hf.model.word_layout import WordLayout
 from mtls_hf.modeling_mtls import MTLSForTokenClassification
-from mtls_hf.multilingual.packs import Packs, Weights, keys_of, shared_name
+from mtls_hf.multilingual.packs import Packs, Weights, by_shared_name, keys_of, shared_name
 
 ANY_LANGUAGE = -2  # it has no vector
 WITHOUT_LETTERS = -1  # any language, by the backbone alone. Its vector is the last
@@ -119,9 +119,7 @@ class SharedNetwork(nn.Module):
         super().__init__()
         self.reader, self.dropout, self.settings = model.mtls.embeddings.reader, model.dropout, model.config
         self.context: Any = model.mtls.context
-        by_name: dict[str, list[Head]] = {}
-        for head in (head for heads in languages for head in heads):
-            by_name.setdefault(shared_name(head), []).append(head)
+        by_name = by_shared_name(languages)
         self.names, self.examples = list(by_name), [heads[0] for heads in by_name.values()]
         self.heads = nn.ModuleList(SharedHead(heads, self.settings) for heads in by_name.values())
         self.vectors = LanguageVectors(len(languages), self.settings)

@@ -11,7 +11,7 @@ import numpy as np
 from accelerate import Accelerator
 from tqdm import tqdm
 
-from mtls_hf.evaluation.scoring import compare, scores_of
+from mtls_hf.evaluation.scoring import field_scores
 from mtls_hf.heads.kinds import head_records
 from mtls_hf.multilingual.identification import Identifier
 from mtls_hf.multilingual.naming import english_name
@@ -175,5 +175,4 @@ def _write(name: str, data: bytes, folder: Path) -> None:
 def _scores(tagger: Tagger, sentences: list[Sentence]) -> dict[str, float]:
     first = tagger.heads[0].columns[0]
     gold = [replace(one, tags=one.fields.get(first, [""] * len(one.words))) for one in sentences]
-    result = scores_of(compare(tagger, gold))
-    return result["scores"] or {tagger.head.name: result["score"]}
+    return field_scores(tagger, gold)
