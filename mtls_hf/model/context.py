@@ -38,14 +38,19 @@ class SpellingEmbedding(RateScaled):
     def reset_parameters(self) -> None:
         initialization.normal_(self.table, std=self.first_spread)
 
-    def forward(self, hashes: Tensor, layout: WordLayout) -> Tensor:  # [words, hashes] -> [words, word_width]
+    def forward(self, hashes: Tensor, layout: WordLayout, added: Tensor | float = 0.0) -> Tensor:
+        """From [words, hashes] to [words, word_width]. Each row first gets what is `added` for it."""
         if self.use_word_pairs:
             hashes = torch.cat([hashes, pair_hashes(hashes[:, 0].long(), layout)], dim=1)
-        return self.project(self.rows(hashes))
+        return self.project(self.rows(hashes, added))
 
-    def rows(self, hashes: Tensor) -> Tensor:  # [words, hashes] -> [words, hashes × spelling_width]
-        rows = F.embedding(hashes % len(self.table), self.table, sparse=takes_sparse_gradient(self.table))
-        return _drop_whole(rows * self.rate_scale, self.hash_dropout, self.training).flatten(1)
+    def rows(self, hashes: Tensor, added: Tensor | float = 0.0) -> Tensor:  # -> [words, hashes × spelling_width]
+        rows = hashed_rows(self.table, hashes) * self.rate_scale + added
+        return _drop_whole(rows, self.hash_dropout, self.training).flatten(1)
+
+
+def hashed_rows(table: Tensor, hashes: Tensor) -> Tensor:
+    return F.embedding(hashes % len(table), table, sparse=takes_sparse_gradient(table))
 
 
 def pair_hashes(words: Tensor, layout: WordLayout) -> Tensor:  # [words] -> [words, 2]
@@ -118,10 +123,10 @@ class Context(nn.Module):
         """From [words, …] of each input to [words, output_size]."""
         return self.read(layout, self.letters_share(layout, glyphs, hashes) + self.backbone_share(states))
 
-    def letters_share(self, layout: WordLayout, glyphs: Tensor | None, hashes: Tensor) -> Any:
-        """What the glyphs and the spelling add to each word's input, or 0."""
+    def letters_share(self, layout: WordLayout, glyphs: Tensor | None, hashes: Tensor, added: Any = 0.0) -> Any:
+        """What the glyphs and the spelling add to each word's input, or 0. `added` is for the spelling's rows."""
         parts = [] if glyphs is None else [self.glyphs(glyphs)]
-        parts += [] if self.spelling is None else [self.spelling(hashes, layout)]
+        parts += [] if self.spelling is None else [self.spelling(hashes, layout, added)]
         return sum(_drop_whole(part, self.input_dropout, self.training) for part in parts)
 
     def backbone_share(self, states: Tensor | None) -> Any:

@@ -21,11 +21,12 @@ from mtls_hf.split.splitter import Splitter
 from mtls_hf.text.characters import Characters
 from mtls_hf.text.entity_tags import OUTSIDE
 
-PACKS_VERSION = 1
+PACKS_VERSION = 2  # in 1, a language has no spelling of its own
 FOLDER = "languages"
 INDEX_FILE, WEIGHTS_FILE, IDENTIFIER_FILE = (f"{FOLDER}/{name}" for name in ("index.json", "weights.npz", "ngrams.npz"))
 
 _LEAD_OF_OUTSIDE = 1.3  # where names are guessed, since every strange word then looks like one
+_SHARE_IF_UNUSED = 0.25  # of a spelling row that only other languages have trained, which is mostly noise in this one
 
 Arrays = Mapping[str, np.ndarray]
 Finder = Callable[[str], Path | None]
@@ -50,6 +51,17 @@ class Index:
     version: int = PACKS_VERSION
 
 
+class OwnSpelling(NamedTuple):
+    places: np.ndarray  # of the rows that a language's training words use
+    rows: np.ndarray  # which it adds to the shared ones there
+
+    def table(self, shared: np.ndarray, rate_scale: float) -> np.ndarray:
+        """The language's, from the shared one. Both are divided by `rate_scale`."""
+        table = shared * np.float32(_SHARE_IF_UNUSED)
+        table[self.places] = shared[self.places] + self.rows / rate_scale
+        return table
+
+
 class Pack(NamedTuple):
     """All that makes the shared network a tagger of one language, or one that guesses in any."""
 
@@ -58,6 +70,7 @@ class Pack(NamedTuple):
     vector: np.ndarray  # which is added to each word's input
     reads_letters: bool = True  # or else it goes by the backbone alone
     splitter: str | None = None  # as JSON
+    spelling: OwnSpelling | None = None
 
     def open_splitter(self, characters: Characters) -> Splitter:
         """A guess follows Unicode's rules."""
@@ -80,6 +93,11 @@ def by_shared_name(languages: Iterable[Iterable[Head]]) -> dict[str, list[Head]]
 
 def keys_of(labels: Iterable[str]) -> np.ndarray:
     return np.array([xxhash.xxh3_64_intdigest(label.encode(errors="surrogatepass")) for label in labels], np.uint64)
+
+
+def spelling_shifts(codes: Iterable[str], rows: int) -> np.ndarray:
+    """How far from the shared rows each language has its own."""
+    return (keys_of(codes) % rows).astype(np.int64)
 
 
 def pack_file(code: str) -> str:
@@ -158,7 +176,14 @@ class Packs:
                 found[head.name] = replace(head, temperature=temperature), self.last_layer(head)
             heads, layers = map(list, zip(*map(found.__getitem__, self.languages[code].fields), strict=True))
             vector = self.weights.values("vectors", list(self.languages).index(code))
-            return Pack(heads, layers, vector, splitter=own["splitter"])
+            return Pack(heads, layers, vector, splitter=own["splitter"], spelling=self.own_spelling(code))
+
+    def own_spelling(self, code: str) -> OwnSpelling | None:
+        if self.index.version == 1:
+            return None
+        rows, used = len(self.weights.stored("spelling")), self.weights.stored("spelling.used")
+        places = np.unpackbits(used[list(self.languages).index(code)]).nonzero()[0]
+        return OwnSpelling(places, self.weights.values("spelling", (places + spelling_shifts([code], rows)) % rows))
 
     def guess(self, reads_letters: bool = True) -> Pack:
         with reading_model(self._name):

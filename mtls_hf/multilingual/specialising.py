@@ -31,9 +31,11 @@ def with_splitter(processor: MTLSTokenizer, pack: Pack) -> MTLSTokenizer:
 
 @torch.no_grad()
 def take_inputs(model: MTLSModel, pack: Pack) -> None:
-    """The language's vector becomes a part of the spelling's bias."""
+    """The language's own rows join the spelling's table, and its vector the spelling's bias."""
     assert model.context is not None and model.context.spelling is not None
-    spelling = model.context.spelling.project
+    table, spelling = model.context.spelling.table, model.context.spelling.project
+    if pack.spelling:
+        table.copy_(torch.from_numpy(pack.spelling.table(table.cpu().numpy(), model.context.spelling.rate_scale)))
     if not pack.reads_letters:
         for part in (spelling, model.context.glyphs, model.embeddings.reader.project):
             for weight in part.parameters():

@@ -74,6 +74,10 @@ class LanguageData:
     def sentences(self) -> list[Sentence]:
         return [sentence for part in self.parts for sentence in part.train]
 
+    @property
+    def distinct_words(self) -> list[str]:
+        return list(dict.fromkeys(word for sentence in self.sentences for word in sentence.words))
+
     @cached_property
     def splitter(self) -> str:
         """From the sentences that show how they were written, if any do."""

@@ -1,6 +1,6 @@
-"""The network that several languages share while they are trained. Each has only its vector and its own labels."""
+"""The network that several languages share while they are trained. Each has its vector, spelling and labels."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,11 +12,12 @@ from transformers import initialization
 from mtls_hf.heads.base import Head
 from mtls_hf.heads.networks import by_label, without_labels
 from mtls_hf.heads.several import targets_by_head
+from mtls_hf.model.context import hashed_rows
 from mtls_hf.model.scaled import RateScaled, reset_own_weights, takes_sparse_gradient
 from mtls_hf.model.settings import ModelSettings
 from mtls_hf.model.word_layout import WordLayout
 from mtls_hf.modeling_mtls import MTLSForTokenClassification
-from mtls_hf.multilingual.packs import Packs, Weights, by_shared_name, keys_of, shared_name
+from mtls_hf.multilingual.packs import Packs, Weights, by_shared_name, keys_of, shared_name, spelling_shifts
 
 ANY_LANGUAGE = -2  # it has no vector
 WITHOUT_LETTERS = -1  # any language, by the backbone alone. Its vector is the last
@@ -112,10 +113,48 @@ class LanguageVectors(RateScaled):
         )
 
 
+class LanguageSpelling(RateScaled):
+    """What each language adds to the shared rows, since an ending or a short word means another thing in each.
+
+    All have their rows in one table, each shifted by its own amount.
+    """
+
+    shifts: Tensor
+
+    def __init__(self, hashes: Mapping[str, np.ndarray], settings: ModelSettings) -> None:
+        super().__init__(settings.spelling_rate_scale)
+        self.table = nn.Parameter(torch.empty(settings.spelling_rows, settings.spelling_width))
+        self.register_buffer("shifts", torch.from_numpy(spelling_shifts(hashes, len(self.table))))
+        self.is_used = np.zeros((len(hashes), len(self.table)), bool)
+        for row, own in zip(self.is_used, hashes.values(), strict=True):
+            row[own % len(self.table)] = True
+
+    def reset_parameters(self) -> None:
+        initialization.zeros_(self.table)
+
+    def forward(self, hashes: Tensor, languages: Tensor) -> Tensor:  # -> [words, hashes, spelling_width]
+        rows = hashed_rows(self.table, hashes + self.shifts[languages.clamp(min=0), None])
+        return rows * ((languages >= 0) * self.rate_scale)[:, None, None]
+
+    @torch.no_grad()
+    def take_over(self, packs: Packs, number: int, code: str) -> None:
+        if own := packs.own_spelling(code):
+            self.is_used[number, own.places] = True
+            places = (own.places + int(self.shifts[number])) % len(self.table)
+            self.table[places] = torch.from_numpy(own.rows) / self.rate_scale
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        table = (self.table * self.rate_scale).detach().cpu().numpy()
+        return {"spelling": table, "spelling.used": np.packbits(self.is_used, axis=1)}
+
+
 class SharedNetwork(nn.Module):
     """It trains the reader and the context of `model`, whose own heads it leaves alone."""
 
-    def __init__(self, model: MTLSForTokenClassification, languages: Sequence[Sequence[Head]]) -> None:
+    def __init__(
+        self, model: MTLSForTokenClassification, languages: Sequence[Sequence[Head]], hashes: Mapping[str, np.ndarray]
+    ) -> None:
+        """`hashes` are those of each language's words, by its code."""
         super().__init__()
         self.reader, self.dropout, self.settings = model.mtls.embeddings.reader, model.dropout, model.config
         self.context: Any = model.mtls.context
@@ -123,8 +162,8 @@ class SharedNetwork(nn.Module):
         self.names, self.examples = list(by_name), [heads[0] for heads in by_name.values()]
         self.heads = nn.ModuleList(SharedHead(heads, self.settings) for heads in by_name.values())
         self.vectors = LanguageVectors(len(languages), self.settings)
-        reset_own_weights(self.heads)
-        self.vectors.reset_parameters()
+        self.spelling = LanguageSpelling(hashes, self.settings)
+        reset_own_weights(nn.ModuleList([self.heads, self.vectors, self.spelling]))
 
     @torch.no_grad()
     def take_over(self, packs: Packs, codes: Sequence[str]) -> None:
@@ -133,7 +172,10 @@ class SharedNetwork(nn.Module):
             if isinstance(shared, SharedHead) and name in map(shared_name, packs.shared_heads):
                 shared.take_over(packs.weights, name)
         known, vectors = list(packs.languages), torch.from_numpy(packs.weights.values("vectors"))
-        places = {number: known.index(code) for number, code in enumerate(codes) if code in known} | {-1: -1}
+        places = {number: known.index(code) for number, code in enumerate(codes) if code in known}
+        for number in places:
+            self.spelling.take_over(packs, number, codes[number])
+        places[-1] = -1
         self.vectors.weight[list(places)] = vectors[list(places.values())] / self.vectors.rate_scale
 
     def forward(self, letters: dict[str, Tensor], states: Tensor | None, groups: list[Group], scale: float) -> Tensor:
@@ -145,7 +187,9 @@ class SharedNetwork(nn.Module):
 
         symbols = self.reader.embed_patches(letters["patches"]).index_select(0, letters["patch_ids"])
         glyphs = self.reader.generate(self.reader.pool(symbols, letters["patch_counts"])).index_select(0, words)
-        seen = self.context.letters_share(layout, glyphs, letters["spelling"]) * (languages != WITHOUT_LETTERS)[:, None]
+        hashes = letters["spelling"]
+        seen = self.context.letters_share(layout, glyphs, hashes, self.spelling(hashes, languages))
+        seen = seen * (languages != WITHOUT_LETTERS)[:, None]
         inputs = seen + self.context.backbone_share(states) + self.vectors(languages)
         return scale * self._loss(self.dropout(self.context.read(layout, inputs)).split(sizes), groups)
 
@@ -169,6 +213,7 @@ class SharedNetwork(nn.Module):
     def arrays(self) -> dict[str, np.ndarray]:
         """What `Packs` reads."""
         arrays = {"vectors": (self.vectors.weight * self.vectors.rate_scale).detach().cpu().numpy()}
+        arrays |= self.spelling.arrays()
         for name, shared in zip(self.names, self.heads, strict=True):
             arrays |= {f"{name}.{key}": values for key, values in shared.arrays().items()}  # type: ignore[operator]
         return arrays

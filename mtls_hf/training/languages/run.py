@@ -51,7 +51,9 @@ class LanguagesRun:
     def __init__(self, start: LanguagesStart, plan: Plan, folder: RunFolder, accelerator: Accelerator) -> None:
         self.languages, self.plan, self.folder, self.accelerator = start.languages, plan, folder, accelerator
         self.tagger = start.build(plan, accelerator)
-        self.network = SharedNetwork(self.tagger.model, [language.heads for language in self.languages])
+        spelling = self.tagger.processor.word_tokenizer.spelling
+        hashes = {one.code: np.unique(spelling(one.distinct_words)) for one in self.languages}
+        self.network = SharedNetwork(self.tagger.model, [language.heads for language in self.languages], hashes)
         if plan.head_start:
             self.network.take_over(plan.head_start.shipped.packs, [language.code for language in self.languages])
         self.tagger.model.to(accelerator.device)

@@ -26,7 +26,8 @@ from mtls_hf.training.tagger.batches import window_targets
 _GROUPS_PER_STEP, _FEWEST_GROUP_WORDS = 12, 40
 # How often a group is shown as any language, with its letters and without. Few languages have names, so those must
 # carry over to the others, and are also shown as one of them.
-_DISGUISES, _DISGUISES_OF_NAMES = (0.1, 0.12, 0.0), (0.15, 0.35, 0.25)
+_DISGUISES, _DISGUISES_OF_NAMES = (0.08, 0.16, 0.0), (0.1, 0.35, 0.25)
+_WEIGHT_OF_NAMES = 4  # as if they had so many fields, since the languages without names depend on them
 
 
 class WordTable:
@@ -114,10 +115,14 @@ class Steps:
         choices = [ANY_LANGUAGE, without, int(random.integers(self._languages)), source.language]
         return int(random.choice(choices, p=[*shares, 1 - sum(shares)]))
 
+    def _weight(self, source: _Source) -> int:
+        carries_names = self._encoder.stored is not None and source.heads[0].field.is_entities
+        return _WEIGHT_OF_NAMES if carries_names else sum(head.difficulty for head in source.heads)
+
     def _shuffle(self, epoch: int) -> list[list[tuple[_Source, list[_Row]]]]:
         """A source's share grows with the root of its size, so that small languages are not drowned."""
         random, total = random_for(self._seed, epoch), sum(source.lengths.sum() for source in self._sources)
-        weights = [math.sqrt(own.lengths.sum() * sum(head.difficulty for head in own.heads)) for own in self._sources]
+        weights = [math.sqrt(own.lengths.sum() * self._weight(own)) for own in self._sources]
         group_words = max(_FEWEST_GROUP_WORDS, total / self._steps_per_epoch / _GROUPS_PER_STEP)
         groups = []
         for source, weight in zip(self._sources, weights, strict=True):
