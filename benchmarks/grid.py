@@ -14,6 +14,8 @@ TRANSLATION_RECORDS = RECORDS.with_name("translations")
 STUDY_RECORDS = RECORDS.with_name("paper_study")
 SPLITTING_RECORDS = RECORDS.with_name("splitting")
 READY_RECORDS = RECORDS.with_name("ready")
+TEXT_RECORDS = RECORDS.with_name("plain_text")
+CALLS_RECORD = RECORDS.with_name("calls.json")
 SPEED_RECORD = RECORDS.with_name("speed.json")
 LANGUAGES = {
     "pos": "ara eus zho cop eng est ell hin jpn kor mlt fas tam tur vie".split(),
@@ -21,7 +23,7 @@ LANGUAGES = {
 }
 PUBLISHED = json.loads(RECORDS.with_name("published.json").read_bytes())
 FEW_SENTENCES = {"10-sentences": 10, "50-sentences": 50, "200-sentences": 200}  # see `starts_from_english`
-SETTINGS = ("fine-tune", "zero-shot", "adapted", "int8", "varied", *FEW_SENTENCES)
+SETTINGS = ("fine-tune", "zero-shot", "varied", *FEW_SENTENCES)
 
 DEFAULT, FAST, BACKBONE = "default", "fast", "backbone"
 OURS = "mtls-b"
@@ -66,7 +68,7 @@ class Cell(NamedTuple):
 
 
 def scored_languages(task: str, setting: str) -> list[str]:
-    is_transfer = setting in ("zero-shot", "adapted", *FEW_SENTENCES)
+    is_transfer = setting in ("zero-shot", *FEW_SENTENCES)
     return [language for language in LANGUAGES[task] if not (is_transfer and language == "eng")]
 
 
@@ -80,7 +82,7 @@ def cells(
 ) -> Iterator[Cell]:
     for system, task, setting in product(systems, tasks, settings):
         for language, seed in product(languages or LANGUAGES[task], seeds):
-            is_possible = task == "pos" or setting in ("fine-tune", "zero-shot", "int8", *FEW_SENTENCES)
+            is_possible = task == "pos" or setting in ("fine-tune", "zero-shot", *FEW_SENTENCES)
             if is_possible and language in scored_languages(task, setting):
                 yield Cell(task, setting, system, language, seed)
 

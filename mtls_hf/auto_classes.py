@@ -13,6 +13,7 @@ from mtls_hf.configuration_mtls import MTLSConfig
 from mtls_hf.model.settings import ModelSettings
 from mtls_hf.modeling_mtls import MTLSForSequenceClassification, MTLSForTokenClassification, MTLSModel
 from mtls_hf.pipeline_mtls import register_pipeline
+from mtls_hf.tagger.quick_pipeline import MTLSTokenClassificationPipeline
 from mtls_hf.tokenization_mtls import MTLSTokenizer
 
 AutoConfig.register(MTLSConfig.model_type, MTLSConfig)
@@ -23,4 +24,4 @@ AutoModelForSequenceClassification.register(MTLSConfig, MTLSForSequenceClassific
 # in a checkpoint, as it does for the model, which must not get a processor of another version.
 AutoTokenizer.register(ModelSettings, MTLSTokenizer)
 AutoProcessor.register(MTLSConfig, MTLSTokenizer)
-register_pipeline()
+register_pipeline(MTLSTokenClassificationPipeline)

@@ -14,10 +14,8 @@ from mtls_hf.model.settings import ModelSettings
 from mtls_hf.model.sss_embedding import reader_class
 from mtls_hf.presets import ABLATIONS, PRESETS, preset_name
 from mtls_hf.remote_code import save_code
-from mtls_hf.text.format_names import EXPORT_TYPE
+from mtls_hf.text.format_names import EXPORT_TYPE, FORMAT_VERSION
 from mtls_hf.text.lemma_rules import sealed_label
-
-FORMAT_VERSION = 5
 
 
 class MTLSConfig(ModelSettings):
@@ -30,6 +28,7 @@ class MTLSConfig(ModelSettings):
     ablation: str | None = None  # likewise
     from_ready_model: bool = False  # it goes back to one, whose licence and credits it passes on
     origin: str | None = None  # which ready model it is, until it is trained further
+    runs_in_int8: bool = False  # in ONNX Runtime, unless the user says otherwise
 
     heads: list[dict[str, Any]] | None = None  # each one's kind, field and labels. The first is that of `id2label`
     label_column: str | int | None = None  # the field of labels that have no record in `heads` yet

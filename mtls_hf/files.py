@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +14,8 @@ from mtls_hf.errors import MTLSError, quoted
 PathLike = str | os.PathLike[str]
 
 CARD_FILE, CONFIG_FILE = "README.md", "config.json"
+_HUB_NAME = re.compile(r"(?P<name>\w[\w.-]*/\w[\w.-]*)(:(?P<config>[\w.-]+))?", re.ASCII)
+_FILE_EXTENSION = re.compile(r"\.[A-Za-z][A-Za-z0-9]*$")
 
 # What file managers, notebooks and file systems put into a folder unasked, in small letters.
 _LITTER = {
@@ -20,6 +23,17 @@ _LITTER = {
     *("thumbs.db", "ehthumbs.db", "desktop.ini", "$recycle.bin", "system volume information"),
     *(".directory", "lost+found", ".ipynb_checkpoints"),
 }
+
+
+def display_name(source: PathLike | None) -> str:
+    name = "standard input" if source is None else os.fspath(source)
+    return name if name.isprintable() else repr(name)
+
+
+def may_be_on_hub(source: PathLike) -> bool:
+    """Whether it is an `owner/name` that cannot be a mistyped path."""
+    hub_name = _HUB_NAME.fullmatch(os.fspath(source))
+    return hub_name is not None and not _FILE_EXTENSION.search(hub_name["name"]) and not Path(source).parent.exists()
 
 
 @contextmanager

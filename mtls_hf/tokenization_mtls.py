@@ -31,14 +31,13 @@ from mtls_hf.encode.vocabulary import build_backend, known_scripts, special_toke
 from mtls_hf.encode.words import WORD_SETTINGS, EncodedWord, WordTokenizer
 from mtls_hf.errors import MTLSError
 from mtls_hf.remote_code import save_code
-from mtls_hf.render.font_archive import FontArchive, bundled_fonts
+from mtls_hf.render.font_archive import FONT_LICENCES_FILE, FontArchive, bundled_fonts
 from mtls_hf.render.patches import Renderer
 from mtls_hf.render.specimen import check_specimen, draw_specimen
 from mtls_hf.render.strips import StripRenderer
 from mtls_hf.split.splitter import Splitter
 from mtls_hf.text.limits import check_sentence_length
 
-FONT_LICENCES_FILE = "FONT_LICENSES.txt"
 _OUTPUT_OPTIONS = ("token_type_ids", "attention_mask", "special_tokens_mask", "offsets_mapping", "length")
 
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 # Before `huggingface_hub` is imported, so that no test reads or fills the user's cache of readers.
 _CACHE = tempfile.TemporaryDirectory()
-if "PYTEST_XDIST_WORKER" not in os.environ:  # the workers inherit it, and share models and exports there
+if "PYTEST_XDIST_WORKER" not in os.environ:  # the workers inherit it, and share models and graphs there
     os.environ["MTLS_SHARED_BY_TESTS"] = tempfile.mkdtemp(dir=_CACHE.name)
 _SHARED = Path(os.environ["MTLS_SHARED_BY_TESTS"])
-(_SHARED / "exports").mkdir(exist_ok=True)
+(_SHARED / "graphs").mkdir(exist_ok=True)
 Path(_CACHE.name, "mtls_hf").mkdir()
-Path(_CACHE.name, "mtls_hf", "exports").symlink_to(_SHARED / "exports")
+Path(_CACHE.name, "mtls_hf", "graphs").symlink_to(_SHARED / "graphs")
 os.environ["HF_ASSETS_CACHE"] = _CACHE.name
 os.environ["HF_MODULES_CACHE"] = f"{_CACHE.name}/modules"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
@@ -36,10 +36,9 @@ def _seeded():
 
 
 @pytest.fixture(autouse=True, scope="session")
-def _no_waiting_for_the_disk_or_for_a_second_export():
+def _no_waiting_for_the_disk():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(os, "fsync", lambda descriptor: None)
-        patch.setattr("mtls_hf.onnx.export_cache.KEPT_EXPORTS", 100)
         yield
 
 

@@ -39,7 +39,7 @@ def train_as_run_ner_does(name, words):
 
     trainer = Trainer(
         model,
-        TrainingArguments("trained", max_steps=10, learning_rate=2e-3, save_strategy="no", use_cpu=True),
+        TrainingArguments("trained", max_steps=20, learning_rate=1e-3, save_strategy="no", use_cpu=True),
         DataCollatorForTokenClassification(tokenizer),
         train_dataset=[example],
         processing_class=tokenizer,

@@ -27,6 +27,9 @@ def test_a_released_checkpoint_gives_the_predictions_that_it_gave(version):
     torch.testing.assert_close(logits, torch.tensor(expected["logits"]), rtol=0, atol=1e-4)
     results = pipeline("ner", model=model, tokenizer=processor)(expected["text"])
     assert [[result["word"], result["entity"]] for result in results] == expected["tagged"]
+    words = {word.start: word for word in Tagger.from_pretrained(folder).annotate(expected["text"]).words()}
+    assert [words[result["start"]].tag for result in results] == [result["entity"] for result in results]
+    assert all(result.items() >= words[result["start"]].fields.items() for result in results if "id" in result)
     for name, values in expected.get("fields", {}).items():
         assert [result[name] for result in results] == values
 
@@ -47,7 +50,7 @@ def test_saving_a_released_checkpoint_again_seals_its_rules_and_keeps_its_spelli
     assert lemma_by(head, "Quennevalle", "ANON") == "ANON"
 
 
-@pytest.mark.parametrize(("version", "checkpoint"), [(1, 3), (2, 5)])
+@pytest.mark.parametrize(("version", "checkpoint"), [(1, 3), (2, 5), (3, 5)])
 def test_a_released_export_gives_the_predictions_of_its_checkpoint(version, checkpoint):
     expected = json.loads((CHECKPOINTS / f"format-{checkpoint}" / "expected.json").read_bytes())
     words = list(Tagger.from_pretrained(CHECKPOINTS / f"export-{version}").annotate(expected["text"]).words())

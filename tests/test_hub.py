@@ -12,7 +12,7 @@ import torch
 import transformers
 from hub_server import BROKEN_STORAGE, READ_TOKEN, TOKEN, Hub, Repository
 from support import MIXED, SMALL_CONTEXT, encode, english, invented_sentences, run_python, write_columns
-from transformers import AutoModelForTokenClassification, AutoProcessor, pipeline
+from transformers import AutoConfig, AutoModelForTokenClassification, AutoProcessor, pipeline
 
 import mtls_hf
 from mtls_hf import Sentence
@@ -69,11 +69,11 @@ assert main(["export", "--model", "tester/parser", "--output", f"{scratch}/expor
 HfApi().upload_folder(repo_id=HfApi().create_repo("tester/export").repo_id, folder_path=f"{scratch}/export")
 mtls_hf.Tagger.from_pretrained("tester/parser", trust_remote_code=True, dtype="float32")
 run("export", "predict", "--model", "tester/export", f"{data}/test.txt")
-run("checkpoint", "predict", "--model", "tester/parser", "--no-onnx", f"{data}/test.txt")
+run("checkpoint", "predict", "--model", "tester/parser", f"{data}/test.txt")
 
 english = ["--train", f"{scratch}/english.txt", "--output", f"{scratch}/english", "--max-steps=1"]
 assert main(["finetune", "--backbone", backbone, *english, "--push-to-hub", "tester/english"]) == 0
-text = ["--text", f"{scratch}/coptic.txt", "--max-steps=1"]
+text = ["--text", f"{scratch}/coptic.txt", "--fast", "--max-steps=1"]
 run("adapt", "adapt", "--model", "tester/english", *text, "--output", f"{scratch}/adapted")
 
 for name, token, repository in [
@@ -255,7 +255,7 @@ def test_an_export_on_the_hub_predicts_as_its_checkpoint(outcomes):
     assert "\troot\t" in outcomes["export"][1]
 
 
-def test_an_english_tagger_on_the_hub_can_be_adapted(outcomes, scratch):
+def test_a_tagger_on_the_hub_can_teach(outcomes, scratch):
     assert outcomes["adapt"][0] == 0
     assert "Before that, trained on: english.txt (20 sentences" in (scratch / "adapted/README.md").read_text()
 
@@ -278,7 +278,8 @@ def test_remote_code_runs_and_trains_every_kind_of_model_from_a_folder_and_from_
     (auto_class, task), folder, (_, results) = KINDS[kind], str(kinds[kind]), load("remote code")
     model = getattr(transformers, auto_class).from_pretrained(folder)
     outputs = model(**encode(AutoProcessor.from_pretrained(folder), MIXED))[0]
-    answers = json.loads(json.dumps(pipeline(task, folder)(" ".join(MIXED)), default=float))
+    exact = AutoConfig.from_pretrained(folder, runs_in_int8=False)  # as PyTorch is
+    answers = json.loads(json.dumps(pipeline(task, folder, config=exact)(" ".join(MIXED)), default=float))
     for remote in results[folder], results[f"kinds/{kind}"]:
         torch.testing.assert_close(torch.tensor(remote["outputs"]), outputs)
         assert remote["answers"] == answers

@@ -22,6 +22,24 @@ def test_help_and_usage_errors_load_no_heavy_library(arguments):
     assert not loaded & {"torch", "transformers", "numpy"}
 
 
+def test_a_missing_file_or_a_wrong_option_is_refused_before_any_heavy_library_is_loaded():
+    commands = [
+        "finetune --train missing.conllu --output o",
+        "finetune --train README.md --output o --epochs 0",
+        "finetune --train README.md --output o --public",
+        "pretrain --backbone b --output o --bitext missing.tsv",
+        "adapt --text README.md --split-like README.md --output o",
+        "evaluate --data missing.conllu",
+        "project missing.tsv",
+        "search --model m --corpus missing.txt",
+        "inspect missing.txt",
+    ]
+    statuses = f"print(*(main(one.split()) for one in {commands}))"
+    output = run_python("-c", f"from mtls_hf.cli import main\n{statuses}\n{LOADED}").split()
+    assert output[: len(commands)] == ["2"] * len(commands)
+    assert not {*output} & {"torch", "transformers", "numpy"}
+
+
 @pytest.mark.parametrize(
     "imports", ["import mtls_hf", "import transformers, mtls_hf", "import mtls_hf.tokenization_mtls"]
 )

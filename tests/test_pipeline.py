@@ -12,6 +12,7 @@ from transformers import (
     TokenClassificationPipeline,
     pipeline,
 )
+from transformers.pipelines.pt_utils import KeyDataset
 
 import mtls_hf
 
@@ -146,3 +147,31 @@ def test_it_warns_once_of_scores_that_are_not_calibrated(pos_model, caplog, is_c
         model.config.note_training()
     pipeline("ner", model, tokenizer=str(pos_model))(["ferry", "harbour"])
     assert caplog.text.count("not calibrated") == (not is_calibrated)
+
+
+def test_lists_datasets_and_generators_get_the_answers_of_a_tagger(parser_model, treebank):
+    texts = [" ".join(one.words) for one in mtls_hf.read_labelled(treebank / "test.conllu")]
+    documents = mtls_hf.Tagger.from_pretrained(parser_model).annotate(texts, with_scores=True)
+    expected = [[(word.text, word.score, word.fields["head"]) for word in one.words()] for one in documents]
+    parser, dataset = pipeline("ner", model=str(parser_model)), Dataset.from_dict({"text": texts})
+    for given in texts, KeyDataset(dataset, "text"), dataset["text"], iter(texts):
+        assert [[(word["word"], word["score"], word["head"]) for word in one] for one in parser(given)] == expected
+
+
+def test_a_generator_is_not_read_ahead(pos):
+    texts = iter([NOUN, VERB])
+    assert next(pos(texts))[0]["entity"] == "NOUN"
+    assert list(texts) == [VERB]
+
+
+def test_it_follows_a_change_of_the_models_weights(fast_model):
+    tagger = pipeline("ner", model=str(fast_model))
+    assert tagger(NOUN)[0]["entity"] == "NOUN"
+    tagger.model.classifier.bias.data[tagger.model.config.label2id["VERB"]] = 100
+    assert tagger(NOUN)[0]["entity"] == "VERB"
+
+
+@pytest.mark.parametrize("given", [None, 3, [None], [["a"]], {"text": "a"}])
+def test_what_is_no_text_is_refused(pos, given):
+    with pytest.raises(mtls_hf.MTLSError, match="takes strings"):
+        pos(given)

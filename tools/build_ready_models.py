@@ -35,6 +35,7 @@ from mtls_hf.multilingual.packs import (
     packed,
     save_index,
 )
+from mtls_hf.onnx.parts import has_backbone
 from mtls_hf.presets import FOR_SEVERAL_LANGUAGES
 from mtls_hf.ready import shipped
 from mtls_hf.tagger.choosing import LanguageTaggers
@@ -111,6 +112,15 @@ def write_shared(packs: Packs, trained: Path, rows: Rows, output: Path) -> list[
     return languages
 
 
+def plain_values(trained: Path) -> dict[str, Any]:
+    """By which a shipped model opens without `transformers`."""
+    parts = SavedModel(trained).parts()
+    config = {name: own for name, own in parts.settings.items() if name not in ("heads", "id2label", "label2id")}
+    scripts = sorted(LABSE.scripts) if has_backbone(config) else []
+    values = {"config": config | {"runs_in_int8": True}, "processor": {**parts.processor, "known_scripts": scripts}}
+    return values if has_backbone(config) else values | {"vocabulary": parts.vocabulary}
+
+
 def ship(trained: Path, rows: Rows, output: Path, record: dict[str, Any]) -> None:
     saved = SavedModel(trained)
     assert saved.packs is not None
@@ -128,7 +138,7 @@ def ship(trained: Path, rows: Rows, output: Path, record: dict[str, Any]) -> Non
     settings = {name: getattr(saved.config, name) for name in FOR_SEVERAL_LANGUAGES[saved.config.preset]}
     kept = {key: record[key] for key in KEPT_RECORD} | {"dev": None}
     kept["train"] = kept["train"] | {"name": shipped.TRAINING_DATA}
-    about = {"settings": settings, "layers": saved.config.num_hidden_layers, "record": kept}
+    about = {"settings": settings, "record": kept, **plain_values(trained)}
     (folder / shipped.ABOUT_FILE).write_text(json.dumps(about, indent=1) + "\n", encoding="utf-8")
     entries = (
         f"https://{row['repository']}, {row['release']}, {row['licence']}\n"

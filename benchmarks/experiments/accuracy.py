@@ -41,8 +41,6 @@ from benchmarks.grid import (
     starts_from_english,
 )
 
-_WORDS_WORTH_AN_EXPORT = 10_000  # it gives the same tags in half the time
-
 
 def tag_by_rule(word: str) -> str:
     """The floor that needs no training."""
@@ -81,10 +79,6 @@ class Runner:
 
     def tagger(self, cell: Cell) -> tuple[Path, dict[str, Any]]:
         task, setting, system, language, seed = cell
-        if setting == "adapted":
-            english, _ = self.tagger(cell._replace(setting="zero-shot"))
-            text = [sentence.words for sentence in read_split(self.data, task, language, "train")]
-            return self.once(cell.name, mtls_hf.adapt, model=english, text=text, seed=seed)
         if setting in FEW_SENTENCES:
             few, start = few_sentences(read_split(self.data, task, language, "train"), cell), SYSTEMS[system]
             if starts_from_english(system):
@@ -105,9 +99,7 @@ class Runner:
     def run(self, cell: Cell) -> dict[str, Any]:
         folder, training = self.tagger(cell)
         test = read_split(self.data, cell.task, cell.language, "test")
-        is_long = sum(len(sentence.words) for sentence in test) > _WORDS_WORTH_AN_EXPORT
-        onnx = is_long and training["layers"] > 0
-        tagger = mtls_hf.Tagger.from_pretrained(folder, int8=cell.setting == "int8", onnx=onnx)
+        tagger = mtls_hf.Tagger.from_pretrained(folder)
         if cell.setting == "varied":
             scores = score_varied(tagger.tag, test, tagger.head)
         else:
@@ -118,9 +110,6 @@ class Runner:
             if cell.task == "pos":
                 by_rule = [list(map(tag_by_rule, sentence.words)) for sentence in test]
                 scores["rule"] = percent(tagger.heads[0], [sentence.tags for sentence in test], by_rule)
-        if cell.setting == "int8":
-            exact = mtls_hf.Tagger.from_pretrained(folder)
-            scores["exact"] = score_words(exact.tag, test, exact.head, None)["score"]
         size = sum(parameter.numel() for parameter in tagger.model.mtls.embeddings.parameters())
         about = {"commit": current_commit(), "settings": SYSTEMS[cell.system], "embedding_parameters": size}
         about["megabytes"] = round(sum(file.stat().st_size for file in folder.iterdir()) / 1e6)

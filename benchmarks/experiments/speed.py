@@ -16,13 +16,13 @@ import sys
 import time
 from collections import deque
 from collections.abc import Iterator
-from itertools import accumulate, product, takewhile
+from itertools import accumulate, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import mtls_hf
 from benchmarks.grid import SPEED_RECORD
-from benchmarks.peers.contestants import CHECKPOINTS, PARSERS, TAGGERS, Contestant
+from benchmarks.peers.contestants import PARSERS, TAGGERS, Contestant
 
 LANGUAGES = ("tam", "kor", "ell")
 WORDS, FEWER_WORDS = 200_000, 2500  # the latter for the models that have a backbone
@@ -39,21 +39,18 @@ def _everywhere(*names: str) -> dict[str, list[str]]:
     return {language: list(names) for language in LANGUAGES}
 
 
-_BACKBONES = ["backbone", "backbone, int8", "backbone, 4 layers", "backbone, 4 layers, int8", "BERT", "mBERT", "XLM-R"]
+_BACKBONES = ["backbone", "backbone, int8", "backbone, 4 layers", "backbone, 4 layers, int8", "BERT"]
 RACES = {
-    "tags": Race(_everywhere("fast", "fast, int8", "CRF", "UDPipe 1", "spaCy")),
+    "tags": Race(_everywhere("fast", "fast, exact", "CRF", "UDPipe 1", "spaCy")),
     "treebank": Race(_everywhere(*PARSERS), is_parsing=True),
-    "default": Race(_everywhere("default", "default, int8", "XLM-R"), words=FEWER_WORDS),
+    "default": Race(_everywhere("default", "default, exact", "XLM-R"), words=FEWER_WORDS),
     "paper": Race({"tam": ["paper"]}, words=FEWER_WORDS // 2),
     "tags, two cores": Race(_everywhere("fast"), cores=2),
     "treebank, two cores": Race(_everywhere("fast"), is_parsing=True, cores=2),
     "default, two cores": Race(_everywhere("default"), words=FEWER_WORDS, cores=2),
-    "backbone": Race(
-        {"tam": _BACKBONES, "ell": ["backbone", "BERT"], "kor": ["backbone", "XLM-R"], "eng": ["backbone", "BERT"]},
-        words=FEWER_WORDS // 2,
-    ),
+    "backbone": Race({"tam": _BACKBONES, "eng": ["backbone", "BERT"]}, words=FEWER_WORDS // 2),
 }
-START, ACCURACY = "one sentence", "accuracy"
+ACCURACY = "accuracy"
 
 
 def text_lines(data: Path, language: str) -> Iterator[str]:
@@ -97,14 +94,16 @@ def run_here(race: str, name: str, model: str, text: str) -> None:
     print(json.dumps({"words": count, "per_second": round(count / seconds)}))
 
 
-def on_cores(cores: int, *command: Any, text: str = "") -> tuple[str, float, int]:
+def on_cores(cores: int, *command: Any, status: int = 0) -> tuple[str, float, int]:
     """A fresh process's output, seconds and peak megabytes."""
     chosen = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
     threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"), str(cores))
     command = ("taskset", "-c", chosen, sys.executable, "-c", _REPORTING_PEAK, *map(str, command))
     started = time.perf_counter()
-    done = subprocess.run(command, input=text, capture_output=True, encoding="utf-8", env=os.environ | threads)
-    if done.returncode:
+    done = subprocess.run(
+        command, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", env=os.environ | threads
+    )
+    if done.returncode != status:
         raise RuntimeError(done.stderr)
     return done.stdout, time.perf_counter() - started, int(re.findall(r"VmHWM:\s*(\d+)", done.stderr)[-1]) // 1024
 
@@ -121,8 +120,8 @@ runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
 
 def runs(name: str, data: Path, work: Path) -> Iterator[tuple[str, str, dict[str, Any]]]:
     """Each language, contestant and run, in turns."""
-    if name in (START, ACCURACY):
-        yield from (_starts if name == START else _peer_accuracies)(data, work)
+    if name == ACCURACY:
+        yield from _peer_accuracies(data, work)
         return
     race = RACES[name]
     for language, names in race.contestants.items():
@@ -131,14 +130,6 @@ def runs(name: str, data: Path, work: Path) -> Iterator[tuple[str, str, dict[str
             model = made((PARSERS if race.is_parsing else TAGGERS)[own], data, work, language)
             output, _, megabytes = on_cores(race.cores, "benchmarks.experiments.speed", "--run", name, own, model, text)
             yield language, own, json.loads(output) | {"megabytes": megabytes}
-
-
-def _starts(data: Path, work: Path) -> Iterator[tuple[str, str, dict[str, Any]]]:
-    for language, (name, contestant) in product(LANGUAGES, CHECKPOINTS.items()):
-        command = "mtls_hf", "predict", "--model", made(contestant, data, work, language)
-        for _ in range(2):  # the first may have to export it
-            _, seconds, megabytes = on_cores(1, *command, text=next(text_lines(data, language)))
-        yield language, name, {"seconds": round(seconds, 2), "megabytes": megabytes}
 
 
 def _peer_accuracies(data: Path, work: Path) -> Iterator[tuple[str, str, dict[str, Any]]]:
@@ -159,7 +150,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--race", nargs="+", choices=[*RACES, START, ACCURACY], default=[*RACES, START, ACCURACY])
+    parser.add_argument("--race", nargs="+", choices=[*RACES, ACCURACY], default=[*RACES, ACCURACY])
     parser.add_argument("--record", type=Path, default=SPEED_RECORD)
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)

@@ -36,15 +36,20 @@ def published(data: Path, language: str) -> dict[str, dict[str, dict[str, float]
     return found
 
 
-def run(runner: Runner, system: str, language: str) -> dict[str, Any]:
-    train, dev, test = (runner.data / language / f"{split}.conllu.gz" for split in ("train", "dev", "test"))
+def trained(runner: Runner, system: str, language: str) -> tuple[Path, dict[str, Any]]:
+    train, dev = (runner.data / language / f"{split}.conllu.gz" for split in ("train", "dev"))
     options = {"train": train, "dev": dev, "fields": "all", **SYSTEMS[system]}
-    folder, training = runner.once(f"treebank_{system}_{language}", mtls_hf.finetune, **options)
+    return runner.once(f"treebank_{system}_{language}", mtls_hf.finetune, **options)
+
+
+def run(runner: Runner, system: str, language: str) -> dict[str, Any]:
+    (folder, training), test = trained(runner, system, language), runner.data / language / "test.conllu.gz"
     given, split = (mtls_hf.evaluate(folder, test, from_text=from_text) for from_text in (False, True))
     scores = {
         "given words": given["scores"],
         "running text": {"Words": split["word_f1"], "Sentences": split["sentence_f1"], **split["scores"]},
     }
+    scores["given words, exact"] = mtls_hf.evaluate(folder, test, int8=False)["scores"]
     peers = published(runner.data, language)
     return {"system": system, "language": language, "scores": scores, "published": peers, "training": training}
 

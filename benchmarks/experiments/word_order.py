@@ -21,8 +21,8 @@ import mtls_hf
 from benchmarks.corpora import current_commit, record_once
 from benchmarks.experiments.translations import MULTILINGUAL_ENCODER
 from benchmarks.grid import TRANSLATION_RECORDS
+from mtls_hf.encode.word_encoder import WordEncoder
 from mtls_hf.render.font_archive import bundled_fonts
-from mtls_hf.tagger.word_encoder import WordEncoder
 from mtls_hf.text.word_order import FEATURES, WordOrder
 from mtls_hf.translation.sentence_encoders import encode_texts, open_encoder
 

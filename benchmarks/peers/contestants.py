@@ -32,31 +32,23 @@ def _whole_treebank(treebank: Path, model: Path) -> None:
     mtls_hf.finetune(train=treebank, dev=treebank.with_name("dev.conllu.gz"), output=model, fields="all", fast=True)
 
 
-def _tagger(model: Path) -> peers.Tag:
-    return mtls_hf.Tagger.from_pretrained(model).tag
+def _tagger(model: Path, **options: Any) -> peers.Tag:
+    return mtls_hf.Tagger.from_pretrained(model, **options).tag
 
 
-def _parser(model: Path) -> peers.Parse:
-    return partial(mtls_hf.predict, mtls_hf.Tagger.from_pretrained(model), lines="sentences", workers=usable_workers())
+def _parser(model: Path, **options: Any) -> peers.Parse:
+    tagger = mtls_hf.Tagger.from_pretrained(model, **options)
+    return partial(mtls_hf.predict, tagger, lines="sentences", workers=usable_workers())
 
 
-def _exported(source: Contestant, int8: bool) -> Contestant:
-    suffix = ".int8" if int8 else ".onnx"
-
-    def make(treebank: Path, folder: Path) -> None:
-        if not (checkpoint := folder.with_suffix("")).exists():
-            source.make(treebank, checkpoint)
-        mtls_hf.export(checkpoint, folder, int8=int8)
-
-    return Contestant(source.model + suffix, make, source.load)
+def _both_precisions(name: str, usual: Contestant, int8: bool = False) -> dict[str, Contestant]:
+    """`int8` is that of the one that is not the default."""
+    return {name: usual, f"{name}, {'int8' if int8 else 'exact'}": usual._replace(load=partial(usual.load, int8=int8))}
 
 
-def _both_precisions(name: str, source: Contestant) -> dict[str, Contestant]:
-    return {name: _exported(source, int8=False), f"{name}, int8": _exported(source, int8=True)}
-
-
-def _in_torch(backbone: str, preset: str = "plain", layers: int = 12) -> Contestant:
-    return Contestant(f"{backbone}-{preset}-{layers}", partial(_untrained, backbone, preset, layers), _tagger)
+def _on(backbone: str, preset: str, layers: int = 12, **options: Any) -> Contestant:
+    make = partial(_untrained, backbone, preset, layers)
+    return Contestant(f"{backbone}-{preset}-{layers}", make, partial(_tagger, **options))
 
 
 CHECKPOINTS = {
@@ -69,14 +61,11 @@ TAGGERS = {
     "CRF": Contestant("crf-{}", partial(peers.train_crf, is_tagger=True), peers.crf_tagger),
     "UDPipe 1": Contestant("udpipe-{}", partial(peers.train_udpipe, is_tagger=True), peers.udpipe_tagger),
     "spaCy": Contestant("spacy-{}", partial(peers.train_spacy, is_tagger=True), peers.spacy_tagger),
-    "XLM-R": _in_torch("xlm-roberta-base"),
-    "BERT": _in_torch("bert-base-cased"),
-    "mBERT": _in_torch("bert-base-multilingual-cased"),
-    "paper": _in_torch("bert-base-cased", "paper"),
-    "backbone": _in_torch("bert-base-cased", "tuned"),
-    "backbone, int8": _exported(_in_torch("bert-base-cased", "tuned"), int8=True),
-    "backbone, 4 layers": _in_torch("bert-base-cased", "tuned", 4),
-    "backbone, 4 layers, int8": _exported(_in_torch("bert-base-cased", "tuned", 4), int8=True),
+    "XLM-R": _on("xlm-roberta-base", "plain", onnx=False),
+    "BERT": _on("bert-base-cased", "plain", onnx=False),
+    "paper": _on("bert-base-cased", "paper"),
+    **_both_precisions("backbone", _on("bert-base-cased", "tuned"), int8=True),
+    **_both_precisions("backbone, 4 layers", _on("bert-base-cased", "tuned", 4), int8=True),
 }
 PARSERS = {
     **_both_precisions("fast", CHECKPOINTS["fast"]),

@@ -11,7 +11,7 @@ TITLES = {
     "tags": "tags from given words, one core",
     "treebank": "raw text to CoNLL-U with all fields, one core",
     "default": "the default against XLM-R, one core",
-    "backbone": "`--backbone bert-base-cased` against plain backbones, one core",
+    "backbone": "`--backbone bert-base-cased` against plain BERT, one core",
     "paper": "the `paper` preset, one core",
 }
 
@@ -53,12 +53,6 @@ def speed_tables() -> Iterator[Table]:
         ]
         rows.append([race, *(f"{_speed(two)}, {typical(two) / typical(one):.2f} ×" for two, one in pairs)])
     yield "Speed: two cores", ["words a second, and against one core", *record["tags"]], rows
-
-    starts = record["one sentence"]
-    rows = [
-        [name, *(f"{typical(own[name], 'seconds'):.2f}" for own in starts.values())] for name in ("fast", "default")
-    ]
-    yield "Speed: one sentence through `predict`", ["seconds", *starts], rows
 
     run = json.loads(SPEED_RECORD.with_name("training_speed.json").read_bytes())
     rows = [

@@ -1,7 +1,6 @@
 """The tables of docs/results.md on other settings and on parts of the model."""
 
 from collections.abc import Iterator
-from statistics import mean
 from typing import Any
 
 from benchmarks.grid import (
@@ -42,14 +41,6 @@ def few_label_tables(records: Records) -> Iterator[Table]:
             scores = [mean_score(records, _tagging(system, language, setting)) for setting in FEW_SENTENCES]
             rows += [[language, system, *scores]] * any(scores)
     yield "A few labelled sentences", ["", "system", *FEW_SENTENCES.values()], rows
-
-    rows = [
-        [cell.language, before["score"], record["score"], record["rule"], record["training"]["train"]["words"]]
-        for cell, record in records.items()
-        if cell.setting == "adapted" and (before := records.get(cell._replace(setting="zero-shot")))
-    ]
-    rows += [["average", *map(mean, list(zip(*rows, strict=True))[1:4]), None]] if rows else []
-    yield "Adapted on unlabelled text", ["", "before", "after", "rule", "words of text"], rows
 
 
 def paper_tables(records: Records) -> Iterator[Table]:
@@ -106,10 +97,3 @@ def part_tables(records: Records) -> Iterator[Table]:
         for run in [record["training"]]
     ]
     yield "Layers", ["", "layers", "dev", "test", "minutes"], sorted(rows)
-
-    rows = [
-        [cell.language, cell.task, cell.system, f"{record['exact']:.2f}", f"{record['score']:.2f}"]
-        for cell, record in records.items()
-        if cell.setting == "int8"
-    ]
-    yield "In 8-bit integers", ["", "task", "system", "exact", "`--int8`"], rows

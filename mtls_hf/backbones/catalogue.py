@@ -58,3 +58,8 @@ def look_up(name: str | None) -> KnownBackbone | None:
 def full_name(name: str | None) -> str | None:
     """One spelling for both names of a backbone."""
     return row.name if (row := look_up(name)) else name
+
+
+def bears_int8(name: str | None) -> bool:
+    """Whether one scale for each word has been measured to suit it. XLM-R has a few very large numbers."""
+    return look_up(name) == LABSE

@@ -17,6 +17,7 @@ from mtls_hf.render.font_archive import bundled_fonts
 _LARGE_VOCABULARY = 100_000  # pieces. One language takes a third of that
 _RARE_SCRIPT_SHARE = 0.005  # of the words: quoted names, which can as well be drawn
 _MOST_PIECES_IN_HALF = 200_000  # 300 MB
+_ROWS_AT_A_TIME = 128
 _STRAY_PIECES = 50  # fewer cannot spell a script
 
 
@@ -74,15 +75,27 @@ class TrimmedBackbone(Backbone):
         model = super().load_model(auto_class)
         table = model.get_input_embeddings().weight
         for weight in {*model.parameters()} - {table}:
-            weight.data = weight.data.half()
+            weight.data = weight.data.half().float()
         table.data = rounded_rows(table.data, self._rows, len(self._rows))
-        return model.float()  # only now, when the whole table's file is no longer held
+        return model
 
 
 def rounded_rows(table: torch.Tensor, rows: list[int], pieces: int) -> torch.Tensor:
     """For a vocabulary of so many `pieces`. A large one has 8 bits a number, which changes a vector by about 3 %."""
-    kind = torch.float8_e4m3fn if pieces > _MOST_PIECES_IN_HALF else torch.float16
-    return torch.cat([table[part].to(kind) for part in torch.tensor(rows, dtype=torch.long).split(10_000)])
+    rounded, round_part = (
+        table.new_empty(len(rows), table.shape[1]),
+        in_8_bits if pieces > _MOST_PIECES_IN_HALF else torch.Tensor.half,
+    )
+    for part, own in zip(rounded.split(_ROWS_AT_A_TIME), torch.tensor(rows).long().split(_ROWS_AT_A_TIME), strict=True):
+        part.copy_(round_part(table.index_select(0, own)))
+    return rounded
+
+
+def in_8_bits(values: torch.Tensor) -> torch.Tensor:
+    """The nearest of `float8_e4m3fn`, still in 32 bits. PyTorch's own conversion takes many times as long."""
+    powers = (values.view(torch.int32) & 0x7F800000).view(torch.float32).clamp_(min=2**-6)
+    large = powers.mul_(1.5 * 2**20)  # in a sum with which only three bits after the point are left
+    return (values + large).sub_(large)
 
 
 def trimmed_for(backbone: Backbone, sentences: Iterable[Sequence[str]]) -> Backbone:

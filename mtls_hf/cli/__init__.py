@@ -1,5 +1,6 @@
 """The `mtls-hf` command. It only parses and prints: each subcommand is one call of the Python API."""
 
+import gc
 import logging
 import os
 import sys
@@ -10,10 +11,12 @@ from wrapt import register_post_import_hook
 from mtls_hf.cli.arguments import build_parser
 from mtls_hf.cli.interrupts import INTERRUPTED, MESSAGE, quiet_interrupts
 from mtls_hf.cli.output import prepare_streams
+from mtls_hf.commands.checks import check_command
 from mtls_hf.errors import MTLSError, as_text
 
 USER_ERROR = 2
 BROKEN_PIPE = 141
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # at the usual 700, looking for garbage takes an eighth of the time of parsing
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -27,14 +30,16 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(argv: Sequence[str] | None) -> int:
     options = vars(build_parser().parse_args(argv))
-    command = options.pop("command")
+    name, command = options.pop("command")
     prepare_streams()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     logger, handler = logging.getLogger("mtls_hf"), logging.StreamHandler()
     logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
     logger.addHandler(handler)
     try:
         # A bar for every load and save would bury the training bar. Only some commands need `transformers` at all.
         register_post_import_hook(lambda module: module.logging.disable_progress_bar(), "transformers")
+        check_command(name, options)
         command(**options)
         sys.stdout.flush()
     except MTLSError as error:

@@ -20,7 +20,7 @@ _BACKBONE_HELP = "an encoder such as BERT or XLM-R: a Hub name or a folder"
 _FAST_HELP = "a small tagger without a backbone: quick, and nothing to download"
 _READY_FAST_HELP = "the small ready model: quick, and nothing to download"
 _BITEXT_HELP = "a TSV file of pairs, `source ||| target` lines, or two files of equal length"
-_INT8_HELP = "run in 8-bit integers: faster on a CPU"
+_GUESS_HELP = "label an unknown language even if most labels will be wrong"
 _PRETOKENIZED_HELP = "each line is a sentence, its words separated by whitespace"
 
 
@@ -59,7 +59,7 @@ def build_parser() -> ArgumentParser:
         ("evaluate", output.run_evaluate, _evaluate, "score a model on labelled data, and show its errors"),
         ("serve", serve.run, serve.add_options, "annotate texts in the browser and over HTTP, as UDPipe does"),
         ("export", output.run_export, _export, "write a model as ONNX graphs, which run without PyTorch"),
-        ("adapt", output.run_adapt, _adapt, "make a tagger without labels, from a translation or from plain text"),
+        ("adapt", output.run_adapt, _adapt, "teach a student from plain text, or through a translation"),
         ("align", output.run_align, _align, "link the words of a text and its translation"),
         ("project", output.run_project, _project, "label a translation from its English side"),
         ("search", output.run_search, _search, "find the lines of a text that match a query in another language"),
@@ -75,7 +75,7 @@ def build_parser() -> ArgumentParser:
             formatter_class=RawDescriptionHelpFormatter,
         )
         subcommand.register("action", None, _StoreOnce)
-        subcommand.set_defaults(command=command)
+        subcommand.set_defaults(command=(name, command))
         add_options(subcommand)
     return parser
 
@@ -195,9 +195,7 @@ def _predict(parser: ArgumentParser) -> None:
         help="default: jsonl for a table's texts, columns for one tag in one text, else conllu",
     )
     _text_options(parser)
-    parser.add_argument(
-        "--no-onnx", dest="onnx", action="store_const", const=False, help="run a checkpoint in PyTorch, unexported"
-    )
+    parser.add_argument("--no-onnx", dest="onnx", action="store_const", const=False, help="run a checkpoint in PyTorch")
     parser.add_argument(
         "--workers", metavar="N", type=int, default=SUPPRESS, help="processes for a long text; default: up to 4"
     )
@@ -227,9 +225,13 @@ def _export(parser: ArgumentParser) -> None:
 def _adapt(parser: ArgumentParser) -> None:
     data = parser.add_mutually_exclusive_group(required=True)
     data.add_argument("--bitext", metavar="FILE", nargs="+", help=_BITEXT_HELP)
-    data.add_argument("--text", metavar="FILE", help="in the new language; any tags are ignored")
+    data.add_argument("--text", metavar="FILE", help="plain text for the teacher to label; any tags are ignored")
     _projection_options(parser)
-    parser.add_argument("--fast", action="store_true", help=_FAST_HELP)
+    parser.add_argument("--language", metavar="NAME", help="of the text; default: told from it")
+    parser.add_argument("--guess", action="store_true", help=_GUESS_HELP)
+    parser.add_argument("--train", metavar="FILE", action="append", help="gold sentences to learn from too")
+    parser.add_argument("--dev", metavar="FILE", help="keep the checkpoint that scores best on this")
+    parser.add_argument("--fast", action="store_true", help="make the student small: without a backbone, and quick")
     parser.add_argument("--output", metavar="DIR", required=True, help="a new folder, or that of an interrupted run")
     parser.add_argument("--pretokenized", action="store_true", help=_PRETOKENIZED_HELP)
     parser.add_argument("--max-steps", metavar="N", type=int)
@@ -266,7 +268,7 @@ def _bitext_options(parser: ArgumentParser) -> None:
 
 
 def _projection_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--model", metavar="DIR", help="the source language's tagger; default: English parts of speech")
+    parser.add_argument("--model", metavar="DIR", help="the teacher, which gives the labels; default: the ready model")
     parser.add_argument("--split-like", metavar="FILE", help="split the translation into words like this labelled file")
 
 
@@ -283,7 +285,7 @@ def _inspect(parser: ArgumentParser) -> None:
 
 def _training_options(parser: ArgumentParser) -> None:
     parser.add_argument("--output", metavar="DIR", required=True, help="a new folder, or that of an interrupted run")
-    parser.add_argument("--text", metavar="FILE", help="plain text to pre-train on; the paper preset needs it")
+    parser.add_argument("--text", metavar="FILE", help="plain text to learn from too; the paper preset needs it")
     parser.add_argument("--ablation", choices=list(ABLATIONS), default=SUPPRESS, help="leave out a part of the method")
     parser.add_argument("--max-steps", metavar="N", type=int)
     parser.add_argument("--batch-size", metavar="N", type=int, help="sentences a step; in most pre-training, words")
@@ -305,13 +307,11 @@ def _choice_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--language", metavar="NAME", help="an ISO code or an English name; default: told from the text"
     )
-    parser.add_argument("--int8", action="store_true", help=_INT8_HELP)
+    serve.add_int8_option(parser)
 
 
 def _text_options(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--guess", action="store_true", help="label an unknown language even if most labels will be wrong"
-    )
+    parser.add_argument("--guess", action="store_true", help=_GUESS_HELP)
     parser.add_argument("--pretokenized", action="store_true", help=_PRETOKENIZED_HELP)
     parser.add_argument(
         "--lines", choices=LINE_KINDS, help="whether each line of a text ends a sentence; default: by its looks"

@@ -35,7 +35,10 @@ _EXAMPLES = {
     "evaluate": ("--data test.conllu --from-text", "--model my-tagger --data test.conllu --report errors.html"),
     "serve": ("--fast", "--model my-parser"),
     "export": ("--model my-parser --output my-export",),
-    "adapt": ("--bitext bible.tsv --output my-tagger", "--model english-tagger --text story.txt --output my-tagger"),
+    "adapt": (
+        "--bitext bible.tsv --output my-tagger",
+        "--model my-parser --text corpus.txt --fast --output student",
+    ),
     "align": ("bible.tsv --output links.txt --lexicon words.tsv",),
     "project": ("bible.tsv --output labelled.conllu",),
     "search": ('--model my-search --corpus coptic.txt "a storm at sea"',),

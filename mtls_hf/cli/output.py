@@ -66,6 +66,13 @@ def run_finetune(**options: Any) -> None:
     for code, scores in record.get("languages", {}).items():
         if scores:
             _print_once(f"Dev scores of {code}: " + ", ".join(f"{name} {score:.2f}" for name, score in scores.items()))
+    _print_scores(record)
+
+
+def _print_scores(record: dict[str, Any]) -> None:
+    if agreement := record.get("agreement"):
+        figures = ", ".join(f"{name} {score:.2f}" for name, score in agreement.items())
+        _print_once(f"It agrees with its teacher on held-back text: {figures}")
     if record["score"] is not None:
         name = f"{'Held-back' if record.get('held_back') else 'Dev'} {score_report.METRIC_NAMES[record['metric']]}"
         _print_once("\n".join([score_report.score_line(name, record), *score_report.field_lines(record)]))
@@ -73,7 +80,8 @@ def run_finetune(**options: Any) -> None:
 
 def run_adapt(**options: Any) -> None:
     record = mtls_hf.adapt(**options)
-    _print_once(f"Saved to {options['output']} after {record['steps']:,} steps on {record['train']['words']:,} words.")
+    _print_once(f"Saved to {options['output']} after {record['steps']:,} steps on {record['text']['words']:,} words.")
+    _print_scores(record)
 
 
 def run_align(**options: Any) -> None:

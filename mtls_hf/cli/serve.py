@@ -1,6 +1,6 @@
 """The options of `serve`."""
 
-from argparse import SUPPRESS, ArgumentParser
+from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction
 from typing import Any
 
 import mtls_hf
@@ -14,7 +14,7 @@ def add_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--guess", action="store_true", help="label an unknown language even if most labels will be wrong"
     )
-    parser.add_argument("--int8", action="store_true", help="run in 8-bit integers: faster on a CPU")
+    add_int8_option(parser)
     parser.add_argument("--port", metavar="N", type=int, default=SUPPRESS, help="0 is any free one; default: 8001")
     parser.add_argument(
         "--host", metavar="ADDRESS", default=SUPPRESS, help="0.0.0.0 lets other computers in; default: this one alone"
@@ -25,6 +25,11 @@ def add_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--max-request-bytes", metavar="N", type=int, default=SUPPRESS, help="refuse a larger one; default: 1000000"
     )
+
+
+def add_int8_option(parser: ArgumentParser) -> None:
+    meaning = "compute in 8-bit integers: faster on a CPU; default: as the model says"
+    parser.add_argument("--int8", action=BooleanOptionalAction, help=meaning)
 
 
 def run(**options: Any) -> None:

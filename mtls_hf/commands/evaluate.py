@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mtls_hf.data.detect.names import LabelColumn
-from mtls_hf.data.lines import as_list, check_can_be_read_twice, display_name
+from mtls_hf.data.lines import as_list, check_can_be_read_twice
 from mtls_hf.data.reading import read_labelled
 from mtls_hf.data.surface import surface_text
 from mtls_hf.errors import MTLSError, quoted
@@ -16,11 +16,12 @@ from mtls_hf.evaluation.lookup import Lookup, load_lookup
 from mtls_hf.evaluation.report.page import Section, check_report_path, write_report
 from mtls_hf.evaluation.running_text import split_anew
 from mtls_hf.evaluation.scoring import scores_of
-from mtls_hf.files import PathLike
+from mtls_hf.files import PathLike, display_name
 from mtls_hf.heads.base import Head
 from mtls_hf.heads.comparison import Comparison, score_of
 from mtls_hf.tagger.choosing import open_taggers
 from mtls_hf.tagger.saved_model import SavedModel
+from mtls_hf.text.document import Document
 from mtls_hf.text.sentence import Sentence
 
 _SENTENCES_TO_TELL_LANGUAGE = 300
@@ -41,14 +42,14 @@ def evaluate(
     label_column: LabelColumn = None,
     train: PathLike | None = None,
     from_text: bool = False,
-    int8: bool = False,
+    int8: bool | None = None,
     report: PathLike | None = None,
 ) -> dict[str, Any]:
     """Scores the tagger `model` on the labelled file or dataset `data`. docs/commands.md lists the result's keys.
 
     Without a `model` it scores the ready model. `language` and `fast` are as in `predict`.
     Given two models, it returns their results as `models`, and the second's lead with its `p_value`.
-    `format` and `label_column` say how to read the data, and `int8` runs the tagger in 8-bit integers.
+    `format` and `label_column` say how to read the data, and `int8` is as in `predict`.
     `train` is the training data, for the baseline and the unseen words of a tagger that has no table of them.
     `from_text` splits the running text anew. `report` is an HTML file to show the errors in.
     """
@@ -79,23 +80,27 @@ def _run(
 ) -> _Run:
     saved = None if model is None else SavedModel(model)
     has_languages = saved is None or saved.packs is not None
-    taggers = open_taggers(saved, **choice, guess=has_languages, onnx=None if has_languages else False)
+    taggers = open_taggers(saved, **choice, guess=has_languages)
+
+    first_reading: list[Sentence] = []
 
     def opening() -> str:
         check_can_be_read_twice(data)
-        sentences = read_labelled(data, split="test", heads=taggers.heads, **options)[:_SENTENCES_TO_TELL_LANGUAGE]
-        return "\n".join(surface_text(one, taggers.characters) for one in sentences)
+        first_reading.extend(read_labelled(data, split="test", heads=taggers.heads, **options))
+        return "\n".join(surface_text(one, taggers.characters) for one in first_reading[:_SENTENCES_TO_TELL_LANGUAGE])
 
     tagger = taggers.for_text(opening, display_name(data))
     options = options | {"heads": tagger.heads, "splitter": tagger.splitter}
-    gold = read_labelled(data, split="test", **options)
+    is_treebank = first_reading and first_reading[0].surface  # whose words and fields no model changes
+    gold = first_reading if is_treebank else read_labelled(data, split="test", **options)
     heads = [head for head in tagger.heads if any(any(one.fields[head.columns[-1]]) for one in gold)] or tagger.heads
     gold = _led_by(heads[0], gold)
     lookup = Lookup.learn(_led_by(heads[0], read_labelled(train, **options))) if train else None
     lookup = lookup or (load_lookup(saved) if saved and heads[0].name == tagger.head.name else None)
     check_labels_fit(heads[0], gold, quoted(str(data), 200))
     split = split_anew(tagger.splitter, gold) if from_text else None
-    answers = tagger.annotate(split.sentences if split else [sentence.words for sentence in gold], with_scores=True)
+    words = Document.of_words(split.sentences if split else (sentence.words for sentence in gold))
+    (answers,) = tagger.fill([words], with_scores=heads[:1])
     comparison = Comparison(heads, gold, _led_by(heads[0], answers), split and split.pairs)
     result = scores_of(comparison, lookup) | ({"language": tagger.language} if has_languages else {})
     if split:

@@ -10,16 +10,22 @@ from accelerate import Accelerator
 from tqdm import tqdm
 
 from mtls_hf.backbones.loading import take_hub_options
+from mtls_hf.commands.adapt.from_text import SELF_TRAINING, TextTeaching
+from mtls_hf.commands.checks import check_finetune
 from mtls_hf.data.detect.names import LabelColumn
+from mtls_hf.data.plain_text import Reading
 from mtls_hf.errors import MTLSError
 from mtls_hf.files import PathLike
 from mtls_hf.tagger.saved_model import SavedModel
+from mtls_hf.tagger.tagging import Tagger
 from mtls_hf.tokenization_mtls import MTLSTokenizer
 from mtls_hf.training.corpus.labelled import Labelled, read_data, with_dev_files
 from mtls_hf.training.corpus.material import Material, read_material
+from mtls_hf.training.corpus.model_labels import read_text
 from mtls_hf.training.engine.hardware import make_accelerator
 from mtls_hf.training.engine.loop import seed_torch
 from mtls_hf.training.engine.run_folder import RunFolder, check_may_hold_run, run_in, text_digest
+from mtls_hf.training.engine.sampler import labelled_examples
 from mtls_hf.training.engine.trackers import parse_trackers, tracking
 from mtls_hf.training.languages.corpora import Sources, read_language, sources_by_language
 from mtls_hf.training.languages.planning import LanguagesStart
@@ -71,15 +77,11 @@ def finetune(
     - With `disguise=False`, English gets no disguised copies.
     - Hub options such as `revision` and, for a new model, `ablation` and the fields of `MTLSConfig`.
     """
+    starts = {"backbone": backbone, "model": model, "fast": fast, "preset": preset}
+    check_finetune(
+        {"train": train, "lexicon": lexicon, "public": public, "push_to_hub": push_to_hub} | starts | keywords
+    )
     options, trackers, accelerator = Options.of(keywords), parse_trackers(report_to), make_accelerator()
-    if public and not push_to_hub:
-        raise MTLSError("--public has no effect without --push-to-hub.")
-    if sum((backbone is not None, model is not None, fast)) > 1 or (fast and preset not in (None, "fast")):
-        raise MTLSError("give at most one of a backbone, a model to go on from, and --fast, which is its own preset.")
-    if options.compare_backbones and (backbone is not None or model is not None or fast or preset == "fast"):
-        raise MTLSError("--compare-backbones picks a backbone, so it cannot go with --backbone, --model or --fast.")
-    if train is None and (lexicon is None or options.fields is not None):
-        raise MTLSError("give labelled sentences with --train. For one field of tags, --lexicon alone will do too.")
     if not dry_run and accelerator.is_main_process:
         check_may_hold_run(output)  # before any download
     preset = "fast" if fast else preset
@@ -103,7 +105,10 @@ def finetune(
         seed_torch(options.seed)
         with tracking(accelerator, trackers, folder.path):
             earlier = [task.plan.head_start.shipped.earlier] if task.plan.head_start else list(task.start.earlier)
-            return task.run(folder).carry_out(task.data | {"earlier": earlier})
+            data = task.data | {"earlier": earlier}
+            if text is None or not task.start.config.freeze_backbone:  # a trained backbone's reader has learned from it
+                return task.run(folder).carry_out(data)
+            return _then_from_text(task, text, data, options, folder, accelerator)
 
     identity = ["finetune", task.start.identity, task.plan.as_dict(), *task.identity]
     record = run_in(output, identity, accelerator, work)
@@ -118,6 +123,23 @@ class _Task(NamedTuple):
     run: Callable[[RunFolder], Run | LanguagesRun]
     data: dict[str, Any]  # for the record
     identity: list[Any]  # of the data
+
+
+def _then_from_text(
+    task: _Task, text: PathLike, data: dict[str, Any], options: Options, folder: RunFolder, accelerator: Accelerator
+) -> dict[str, Any]:
+    """First the run that there would be without the text. Its tagger then teaches itself."""
+    material, first = task.start.material, folder.scratch / "teacher"
+    run_in(first, [folder.run], accelerator, lambda own: task.run(own).carry_out(data))
+    accelerator.wait_for_everyone()
+    teacher, reading = Tagger.from_pretrained(saved := SavedModel(first)), Reading()
+    items = read_text(text, reading, teacher.splitter.characters, True, options.seed)
+    held = {tuple(one.words) for one in task.plan.held_back}
+    gold = [one for one in labelled_examples(material.train) if tuple(one.words) not in held] + material.invented
+    start_with, dev = partial(ModelStart, saved, None), material.dev or task.plan.held_back
+    teaching = TextTeaching(teacher, text, items, reading, SELF_TRAINING, start_with, gold, dev, material.word_list)
+    asked = Options(**{name: getattr(options, name) for name in ("max_steps", "batch_size", "learning_rate", "seed")})
+    return teaching.carry_out(asked, data, folder, accelerator)
 
 
 def _one_language(

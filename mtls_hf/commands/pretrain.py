@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from mtls_hf.backbones.loading import Backbone
+from mtls_hf.commands.checks import check_pretrain
 from mtls_hf.configuration_mtls import MTLSConfig
 from mtls_hf.data.formats.bitexts import Bitext, bitext_files
 from mtls_hf.errors import MTLSError
@@ -12,7 +13,6 @@ from mtls_hf.tokenization_mtls import MTLSTokenizer
 from mtls_hf.training.engine.hardware import make_accelerator
 from mtls_hf.training.engine.run_folder import RunFolder, identify, run_in, text_digest
 from mtls_hf.training.engine.trackers import parse_trackers, tracking
-from mtls_hf.training.planning.plan import check_counts
 from mtls_hf.training.planning.recipes import method_for
 from mtls_hf.training.reader.pretraining import pretrain_model, read_text
 from mtls_hf.training.reader.search_training import READER, SearchTraining
@@ -39,12 +39,10 @@ def pretrain(
     `preset` names the network's settings.
     Other keywords are `ablation`, fields of `MTLSConfig`, and Hub options such as `revision`.
     """
-    check_counts(max_steps=max_steps, batch_size=batch_size)
+    check_pretrain({"max_steps": max_steps, "batch_size": batch_size, "bitext": bitext, "text": text})
     source, trackers = Backbone.of(backbone, settings), parse_trackers(report_to)
     settings = settings if bitext is None else READER | settings
     accelerator, config = make_accelerator(), MTLSConfig.from_backbone(source, preset, **settings)
-    if bitext is not None and text is not None:
-        raise MTLSError("give --bitext or --text, and not both.")
     if not config.use_pretraining:
         raise MTLSError("these settings leave pre-training out. Give them to `finetune --backbone` instead.")
     method = method_for(config, accelerator.device.type)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mtls_hf.commands.checks import check_project
 from mtls_hf.data import read_labelled
 from mtls_hf.data.formats.bitexts import Bitext, Pair, read_bitext
 from mtls_hf.data.labelling import MODEL_LABELLED
@@ -45,6 +46,7 @@ def project(
     The translation is split as the labelled file `split_like` is, or with `pretokenized` both sides are at spaces.
     With `output`, a new file, it writes that before it returns, and yields nothing.
     """
+    check_project({"split_like": split_like, "pretokenized": pretokenized})
     check_are_new(output)
     texts = _written(Projection(model, split_like, pretokenized, method), bitext)
     if output is None:
@@ -61,8 +63,6 @@ class Projected(NamedTuple):
 
 class Projection:
     def __init__(self, model: PathLike | None, split_like: PathLike | None, pretokenized: bool, method: str) -> None:
-        if split_like is not None and pretokenized:
-            raise MTLSError("--pretokenized takes the words as given, so it cannot go with --split-like.")
         self.linker, self.is_english, self._pretokenized = Linker(method), model is None, pretokenized
         self.source = Tagger.ready("eng", fast=True) if model is None else Tagger.from_pretrained(model)
         if not self.source.head.is_tag:

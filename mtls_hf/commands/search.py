@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mtls_hf.data.lines import display_name, open_lines
+from mtls_hf.data.lines import open_lines
 from mtls_hf.errors import MTLSError
-from mtls_hf.files import PathLike
+from mtls_hf.files import PathLike, display_name
 from mtls_hf.text.limits import check_text
 from mtls_hf.translation.sentence_encoders import encode_parts, encode_texts, open_encoder
 

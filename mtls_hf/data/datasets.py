@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from mtls_hf.data.detect.names import TEXT_COLUMN_ADVICE, find_word_column, listed
-from mtls_hf.data.lines import Line, Source, display_name
+from mtls_hf.data.lines import Line, Source
 from mtls_hf.errors import MTLSError, located, quoted
+from mtls_hf.files import display_name, may_be_on_hub
 
-_HUB_NAME = re.compile(r"(?P<name>\w[\w.-]*/\w[\w.-]*)(:(?P<config>[\w.-]+))?", re.ASCII)
-_FILE_EXTENSION = re.compile(r"\.[A-Za-z][A-Za-z0-9]*$")
 _FILE_SUFFIXES = {".arrow", ".parquet"}
 _DATA_SUFFIXES = {*_FILE_SUFFIXES, ".json", ".jsonl"}
 DEV_SPLITS = ("validation", "dev", "valid", "val")
@@ -23,8 +22,7 @@ def is_dataset(source: Source) -> bool:
     path = Path(source)
     if os.path.exists(source):  # noqa: PTH110 (`Path.exists` raises where it may not look)
         return path.is_dir() or is_dataset_file(source)
-    hub_name = _HUB_NAME.fullmatch(os.fspath(source))
-    return hub_name is not None and not _FILE_EXTENSION.search(hub_name["name"]) and not path.parent.exists()
+    return may_be_on_hub(source)
 
 
 def is_dataset_file(source: Source) -> bool:

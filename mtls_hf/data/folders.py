@@ -6,8 +6,9 @@ from pathlib import Path
 
 from mtls_hf.data.datasets import DEV_SPLITS, is_dataset_folder
 from mtls_hf.data.detect.names import listed
-from mtls_hf.data.lines import Source, display_name
+from mtls_hf.data.lines import Source
 from mtls_hf.errors import MTLSError, quoted
+from mtls_hf.files import display_name
 
 # Two letters are a part only in Universal Dependencies. Elsewhere they may be a language.
 _NAME = re.compile(

@@ -16,6 +16,7 @@ from typing import Any, BinaryIO, NamedTuple, TextIO, cast
 from mtls_hf.data.detect.signatures import refuse_unread_kind
 from mtls_hf.data.pipes import Pipe
 from mtls_hf.errors import MTLSError, quoted
+from mtls_hf.files import display_name
 from mtls_hf.text.limits import MAX_LINE_CHARACTERS, MAX_SENTENCE_WORDS, check_text
 
 Source = str | os.PathLike[str]
@@ -58,11 +59,6 @@ class Line(NamedTuple):
 def as_list(sources: Source | Iterable[Any]) -> list[Any]:
     """For an argument that is one path or several things."""
     return [sources] if isinstance(sources, (str, os.PathLike)) else list(sources)
-
-
-def display_name(source: Source | None) -> str:
-    name = "standard input" if source is None else os.fspath(source)
-    return name if name.isprintable() else repr(name)
 
 
 def open_lines(source: Source | None, *, notice_pauses: bool = False, is_json: bool = False) -> Iterator[Line]:

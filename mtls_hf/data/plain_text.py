@@ -14,10 +14,10 @@ from mtls_hf.data.detect.names import LabelColumn
 from mtls_hf.data.documents.passages import Wishes, place_of
 from mtls_hf.data.documents.registry import document_paragraphs
 from mtls_hf.data.formats.registry import named_format
-from mtls_hf.data.lines import display_name, open_lines
+from mtls_hf.data.lines import open_lines
 from mtls_hf.data.surface import written_text
 from mtls_hf.errors import MTLSError, located
-from mtls_hf.files import PathLike
+from mtls_hf.files import PathLike, display_name
 from mtls_hf.heads.base import Head
 from mtls_hf.split.line_joining import Paragraph, join_lines
 from mtls_hf.split.splitter import Splitter
@@ -26,6 +26,8 @@ from mtls_hf.text.characters import Characters
 from mtls_hf.text.document import Document
 from mtls_hf.text.limits import check_sentence_length, check_text, check_word
 from mtls_hf.text.word_boundaries import Token, Word
+
+CHUNK_WORDS = 4000  # tagged together, so that sentences of like length can share a batch
 
 
 class NoWordsError(MTLSError):
@@ -97,6 +99,19 @@ def text_of(items: Iterable[Block | Paragraph]) -> str:
         item.text if isinstance(item, Paragraph) else written_text(item.surface) or " ".join(item.words)
         for item in items
     )
+
+
+def in_chunks(items: Iterable[Block | Paragraph], chunk_words: int) -> Iterator[list[Any]]:
+    """Runs of about this many words, or up to a pause. Comments and other columns count too, which bounds memory."""
+    chunk, words = [], 0
+    for item in items:
+        chunk.append(item)
+        words += 1 + (len(item.words) + item.characters // 500 if isinstance(item, Block) else len(item.text) // 6)
+        if words >= chunk_words or item.pauses:
+            yield chunk
+            chunk, words = [], 0
+    if chunk:
+        yield chunk
 
 
 def read_sentences(

@@ -20,9 +20,10 @@ from mtls_hf.data.formats.json_lines import JsonFile, json_blocks
 from mtls_hf.data.formats.registry import PARSERS, named_format
 from mtls_hf.data.formats.spans import span_blocks
 from mtls_hf.data.labelling import label_sentences
-from mtls_hf.data.lines import Line, Source, display_name, look_ahead, open_lines
+from mtls_hf.data.lines import Line, Source, look_ahead, open_lines
 from mtls_hf.data.request import Request
 from mtls_hf.errors import MTLSError, located, warn_once
+from mtls_hf.files import display_name
 from mtls_hf.heads.base import Head
 from mtls_hf.split.splitter import Splitter
 from mtls_hf.text.limits import MAX_LINE_CHARACTERS

@@ -8,10 +8,9 @@ import torch
 
 from mtls_hf.encode.inputs import encode_windows
 from mtls_hf.encode.windows import cut_windows, group_by_length
+from mtls_hf.encode.word_encoder import batch_positions_on
 from mtls_hf.model.attention import without_cudnn_attention
 from mtls_hf.split.splitter import Splitter
-
-_BATCH_POSITIONS = 1024
 
 
 def splitter_of(model: Any, processor: Any) -> Splitter:
@@ -26,7 +25,7 @@ def read_states(model: Any, processor: Any, passages: list[list[str]]) -> np.nda
     tokenizer, limit = processor.word_tokenizer, model.eval().config.position_limit
     windows = [window for words in passages for window in cut_windows(tokenizer, words, limit)]
     found: dict[int, torch.Tensor] = {}
-    for group in group_by_length(windows, _BATCH_POSITIONS):
+    for group in group_by_length(windows, batch_positions_on(model.device)):
         inputs, answers = encode_windows(processor, [windows[index] for index in group])
         given = (inputs[name].to(model.device) for name in ("input_ids", "attention_mask", "piece_counts"))
         with without_cudnn_attention():

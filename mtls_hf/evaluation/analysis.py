@@ -57,7 +57,7 @@ def tally(outcomes: Sequence[Outcome], sentence_of_word: np.ndarray) -> np.ndarr
 def interval(totals: np.ndarray) -> list[float]:
     """The middle 95 % of the scores of resampled sentences. Words are not resampled, since their errors go together."""
     draws = (random.integers(len(totals), size=(size, len(totals))) for random, size in _rounds(len(totals)))
-    sums = np.concatenate([totals[drawn].sum(1) for drawn in draws])
+    sums = np.concatenate([np.stack([side.take(drawn).sum(1) for side in totals.T], axis=1) for drawn in draws])
     scores = np.where(sums[:, 1] > 0, _ratio(sums), _ratio(totals.sum(0)))
     return list(np.percentile(scores, [2.5, 97.5]).round(2).tolist())
 

@@ -1,10 +1,9 @@
-"""The baseline that gives each word its most frequent tag in the training data, and which tags met there."""
+"""The baseline that gives each word its most frequent tag in the training data."""
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import pairwise
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
@@ -15,10 +14,6 @@ from mtls_hf.text.privacy import digest, is_private, outline, seal, unseal
 from mtls_hf.text.sentence import Sentence
 
 LOOKUP_FILE = "lookup.json"  # it tells the tag of any word that someone guesses, so it is never uploaded
-TAG_PAIRS_FILE = "tag_pairs.json"
-
-TagPairs = dict[str, dict[str, int]]  # how often each tag followed each, for `adapt`
-SENTENCE_EDGE = ""
 _SEALED, _NO_TAG = "\t", "_"  # no tag holds a tab
 _FEWEST_WORDS_TO_GUESS = 300  # among fewer, every word is rare
 
@@ -36,7 +31,6 @@ def _hashed(key: str) -> str:
 class Lookup:
     tags: dict[str, str]  # by hashed word
     otherwise: str  # the most frequent tag of the rarest words, which unseen words are most like
-    pairs: TagPairs = field(default_factory=dict)
 
     @classmethod
     def learn(
@@ -66,7 +60,7 @@ class Lookup:
         if old and len(usual) < _FEWEST_WORDS_TO_GUESS:
             otherwise = old.otherwise
         tags = {_hashed(key): tag if tag in shown else _SEALED + seal(tag, key) for key, tag in usual.items()}
-        return cls(tags | (old.tags if old else {}), otherwise, _count_pairs(sentences, shown))
+        return cls(tags | (old.tags if old else {}), otherwise)
 
     def knows(self, word: str) -> bool:
         return self._find(word) is not None
@@ -87,41 +81,16 @@ class Lookup:
     @classmethod
     def from_json(cls, data: bytes) -> Self:
         try:
-            return cls(**json.loads(data))
-        except (ValueError, TypeError) as error:
+            values = json.loads(data)
+            return cls(values["tags"], values["otherwise"])
+        except (ValueError, TypeError, KeyError) as error:
             raise damaged(LOOKUP_FILE) from error
 
     def save(self, folder: Path) -> None:
         (folder / LOOKUP_FILE).write_text(self.to_json(), encoding="utf-8")
-        save_tag_pairs(self.pairs, folder)
-
-
-def _count_pairs(sentences: Iterable[Sentence], tags: set[str]) -> TagPairs:
-    following: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for sentence in sentences:
-        known = (tag if tag in tags else None for tag in sentence.tags)
-        for first, second in pairwise([SENTENCE_EDGE, *known, SENTENCE_EDGE]):
-            if first is not None and second is not None:
-                following[first][second] += 1
-    return {tag: dict(counts) for tag, counts in following.items()}
 
 
 def load_lookup(saved: SavedModel) -> Lookup | None:
     """Only a folder that `finetune` wrote has one."""
     data = saved.read(LOOKUP_FILE)
     return None if data is None else Lookup.from_json(data)
-
-
-def save_tag_pairs(pairs: TagPairs, folder: Path) -> None:
-    if pairs:
-        (folder / TAG_PAIRS_FILE).write_text(json.dumps(pairs, sort_keys=True), encoding="utf-8")
-
-
-def load_tag_pairs(saved: SavedModel) -> TagPairs:
-    if (data := saved.read(TAG_PAIRS_FILE)) is None:
-        lookup = load_lookup(saved)  # a checkpoint of release 0.1 holds them there
-        return lookup.pairs if lookup else {}
-    try:
-        return {first: dict(counts) for first, counts in json.loads(data).items()}
-    except (ValueError, TypeError, AttributeError) as error:
-        raise damaged(TAG_PAIRS_FILE) from error

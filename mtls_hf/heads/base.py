@@ -131,6 +131,11 @@ class Head(ABC):
     def network(self, settings: ModelSettings) -> nn.Module:
         """Its sizes are part of the saved format. Of several layers, `by_label` has the rows for each label."""
 
+    @staticmethod
+    def score_parts(layers: Any, words: Any) -> list[Any]:
+        """What its network computes, from `layers` and vectors either of PyTorch or of an ONNX graph."""
+        return [layers(words)]
+
     @abstractmethod
     def targets(self, words: Sequence[str], columns: Columns) -> list[list[int]]:
         """`width` numbers for each word of a sentence, each from 0 or else `IGNORED_LABEL`."""

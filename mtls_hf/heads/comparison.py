@@ -29,8 +29,8 @@ class Outcome(NamedTuple):
 
 def totals(outcomes: Sequence[Outcome]) -> tuple[int, int, int]:
     """How many are right, how many are in the gold sentences, and how many were predicted."""
-    gold, found = sum(one.gold is not None for one in outcomes), sum(one.found is not None for one in outcomes)
-    return sum(one.is_right for one in outcomes), gold, found
+    _, gold, found, is_right = zip(*outcomes, strict=True) if outcomes else ((),) * 4
+    return sum(is_right), len(gold) - gold.count(None), len(found) - found.count(None)
 
 
 def score_of(outcomes: Sequence[Outcome]) -> float:

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 _SCORE_PER_LETTER = 0.4
 
 _HIDDEN = 96
-_CACHED = 2**14
+_CACHED = 2**16
 
 
 class _Lemmatiser(Lemmatiser):
@@ -102,11 +102,16 @@ class EditHead(Head):
         from mtls_hf.heads.networks import Layers, hidden_layer, label_layer
 
         return Layers(
-            _forward,
+            self.score_parts,
             hidden=hidden_layer(settings, settings.output_size, _HIDDEN),
             casing=label_layer(settings, _HIDDEN, len(CASINGS)),
             by_label=label_layer(settings, _HIDDEN, len(self.labels)),
         )
+
+    @staticmethod
+    def score_parts(layers: Any, words: Any) -> list[Any]:
+        hidden = layers.activation(layers.hidden(words))
+        return [layers.casing(hidden), layers.by_label(hidden)]
 
     def targets(self, words: Sequence[str], columns: Columns) -> list[list[int]]:
         rules, pairs, rows = self._rules, _taught(words, columns[self.name]), []
@@ -180,11 +185,6 @@ def _taught(words: Sequence[str], lemmas: Sequence[str]) -> list[tuple[str, str]
         if lemma and not its_lemma and lemma.lower().startswith((word + later[:2]).lower()):
             pairs[place] = word, UNLABELLED
     return pairs
-
-
-def _forward(layers: Any, words: Tensor) -> list[Tensor]:
-    hidden = layers.activation(layers.hidden(words))
-    return [layers.casing(hidden), layers.by_label(hidden)]
 
 
 def _padded(numbers: Sequence[int], width: int) -> list[int]:

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
     from mtls_hf.model.settings import ModelSettings
 
+GROUP_WORDS = 10_000  # that are encoded together, which bounds the memory that their vectors take
+
 Scorer = Callable[[Any], list[np.ndarray]]  # from word vectors to the scores of each head
 
 
@@ -86,10 +88,10 @@ def total_loss(
 
 
 def all_answers(
-    heads: Sequence[Head], score: Scorer, vectors: Any, sentences: Sentences, with_chances: bool = False
+    heads: Sequence[Head], score: Scorer, vectors: Any, sentences: Sentences, scored: Sequence[Head] = ()
 ) -> AllAnswers:
-    """`vectors` has a row for each word."""
-    by_head: dict[str, list[float]] = {head.name: [] for head in heads if with_chances}
+    """`vectors` has a row for each word. The heads that are `scored` give their chances too."""
+    by_head: dict[str, list[float]] = {head.name: [] for head in scored}
     answers, start = AllAnswers({name: [] for head in heads for name in head.columns}, by_head), 0
     for few in in_groups(sentences, BLOCK_WORDS):
         own = vectors[start : (start := start + sum(map(len, few)))]
@@ -102,9 +104,9 @@ def all_answers(
         for head, its_scores in zip(heads, scores, strict=False):
             if head.columns[0] in found:  # stock code can give the first head labels for another's field
                 continue
-            columns, chances = head.answer_after(found, its_scores, few, with_chances)
+            columns, chances = head.answer_after(found, its_scores, few, head in scored)
             found |= columns
-            if with_chances:
+            if head in scored:
                 by_head[head.name] += chances
         for name, values in found.items():
             answers.columns[name] += values

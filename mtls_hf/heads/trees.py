@@ -67,13 +67,20 @@ class TreeHead(Head):
         from mtls_hf.heads.networks import Layers, hidden_layer, label_layer
 
         return Layers(
-            _forward,
+            self.score_parts,
             _DROPOUT * settings.dropout_share * bool(settings.head_dropout),
             hidden=hidden_layer(settings, settings.output_size, sum(_HIDDEN_PARTS)),
             child=hidden_layer(settings, ARC_WIDTH, ARC_WIDTH + DISTANCES),
             relation_parent=hidden_layer(settings, _HIDDEN, RELATION_WIDTH),
             by_label=label_layer(settings, _HIDDEN, len(self.labels) * (RELATION_WIDTH + ARC_FACTS)),
         )
+
+    @staticmethod
+    def score_parts(layers: Any, words: Any) -> list[Any]:
+        """The `Roles`."""
+        hidden = layers.dropout(layers.activation(layers.hidden(words)))
+        child, parent, relation_parent, relation_child = hidden.split(_HIDDEN_PARTS, -1)
+        return [layers.child(child), parent, layers.relation_parent(relation_parent), layers.by_label(relation_child)]
 
     def targets(self, words: Sequence[str], columns: Columns) -> list[list[int]]:
         rows, relations = [], self._label_ids(columns["deprel"])
@@ -134,13 +141,6 @@ def _plain_relations(parents: Sequence[int | str], relations: Sequence[str]) -> 
     """Without subtypes, such as the `pass` of `nsubj:pass`."""
     arcs = zip(parents, relations, strict=True)
     return [UNLABELLED if parent == UNLABELLED else relation.partition(":")[0] for parent, relation in arcs]
-
-
-def _forward(layers: Any, words: Tensor) -> list[Tensor]:
-    """The `Roles`."""
-    hidden = layers.dropout(layers.activation(layers.hidden(words)))
-    child, parent, relation_parent, relation_child = hidden.split(_HIDDEN_PARTS, -1)
-    return [layers.child(child), parent, layers.relation_parent(relation_parent), layers.by_label(relation_child)]
 
 
 def _choices(scores: Tensor, targets: Tensor, lengths: Sequence[int]) -> tuple[list[Tensor], Tensor]:

@@ -1,7 +1,5 @@
 """The way round the backbone: a word's glyphs and spelling join what the backbone made of it, in a small BiLSTM."""
 
-from collections.abc import Callable, Iterable
-from functools import partial
 from typing import Any
 
 import torch
@@ -14,7 +12,7 @@ from mtls_hf.model.precision import has_cpu_bf16
 from mtls_hf.model.scaled import RateScaled, ScaledLinear, takes_sparse_gradient
 from mtls_hf.model.settings import ModelSettings
 from mtls_hf.model.word_layout import WordLayout
-from mtls_hf.text.spelling import HASHES_PER_WORD
+from mtls_hf.text.spelling import HASHES_PER_WORD, pair_hashes
 
 _HASH_DROPOUT = 0.4
 _STATE_DROPOUT = 0.3  # of a frozen backbone's features, which have none of their own
@@ -41,22 +39,15 @@ class SpellingEmbedding(RateScaled):
     def forward(self, hashes: Tensor, layout: WordLayout, added: Tensor | float = 0.0) -> Tensor:
         """From [words, hashes] to [words, word_width]. Each row first gets what is `added` for it."""
         if self.use_word_pairs:
-            hashes = torch.cat([hashes, pair_hashes(hashes[:, 0].long(), layout)], dim=1)
-        return self.project(self.rows(hashes, added))
-
-    def rows(self, hashes: Tensor, added: Tensor | float = 0.0) -> Tensor:  # -> [words, hashes × spelling_width]
+            words = hashes[:, 0].long()
+            before, after = words.roll(1, 0) * (layout.from_start > 0), words.roll(-1, 0) * (layout.from_end > 0)
+            hashes = torch.cat([hashes, torch.stack(pair_hashes(words, before, after), dim=1)], dim=1)
         rows = hashed_rows(self.table, hashes) * self.rate_scale + added
-        return _drop_whole(rows, self.hash_dropout, self.training).flatten(1)
+        return self.project(_drop_whole(rows, self.hash_dropout, self.training).flatten(1))
 
 
 def hashed_rows(table: Tensor, hashes: Tensor) -> Tensor:
     return F.embedding(hashes % len(table), table, sparse=takes_sparse_gradient(table))
-
-
-def pair_hashes(words: Tensor, layout: WordLayout) -> Tensor:  # [words] -> [words, 2]
-    """Of each word with its neighbour on either side. They are part of the saved format."""
-    before, after = words.roll(1, 0) * (layout.from_start > 0), words.roll(-1, 0) * (layout.from_end > 0)
-    return torch.stack([before * 1_000_003 + words * 31 + 1, after * 999_983 + words * 37 + 2], dim=1)
 
 
 class OneWayLSTM(RateScaled):
@@ -136,18 +127,10 @@ class Context(nn.Module):
 
     def read(self, layout: WordLayout, words: Tensor) -> Tensor:
         """From the sums of the words' inputs."""
-        pairs = zip(self.forwards, self.backwards, strict=True)
-        return self.read_sentences(words, (partial(_both_ways, *pair, layout) for pair in pairs))
-
-    def read_sentences(self, words: Tensor, layers: Iterable[Callable[[Tensor], Tensor]]) -> Tensor:
-        """From the sums of the words' inputs, through these recurrent layers."""
         hidden = self.dropout(F.layer_norm(words, words.shape[-1:]))
         total = self.skip(hidden)
-        for layer in layers:
-            total = total + layer(hidden)
+        for forwards, backwards in zip(self.forwards, self.backwards, strict=True):
+            ways = forwards(hidden, layout, layout.from_start), backwards(hidden, layout, layout.from_end)
+            total = total + torch.cat(ways, dim=-1)
             hidden = self.dropout(total)
         return total
-
-
-def _both_ways(forwards: nn.Module, backwards: nn.Module, layout: WordLayout, words: Tensor) -> Tensor:
-    return torch.cat([forwards(words, layout, layout.from_start), backwards(words, layout, layout.from_end)], dim=-1)

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-_LEVELS, _FEW_VALUES = 256, 2**16
+_LEVELS, _FEW_VALUES = 256, 2**13
 
 
 class QuickDropout(nn.Dropout):

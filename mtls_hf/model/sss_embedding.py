@@ -71,12 +71,15 @@ class SSSEmbedding(StandIn):
         return self.combine(input_ids, self.read(input_ids, patches, patch_counts))
 
     def combine(self, input_ids: Tensor, glyphs: Glyphs | None) -> Tensor:
-        if not torch.compiler.is_exporting() and (input_ids >= self.table.num_embeddings).any():
+        if (input_ids >= self.table.num_embeddings).any():
             raise MTLSError(
                 "the processor has pieces that this model lacks. Use the one that was made or saved with it, and after "
                 "`add_tokens` call `resize_token_embeddings`."
             )
-        vectors = self.table(input_ids)
+        return self.with_glyphs(self.table(input_ids), input_ids, glyphs)
+
+    def with_glyphs(self, vectors: Tensor, input_ids: Tensor, glyphs: Glyphs | None) -> Tensor:
+        """`vectors` are the pieces' rows of the table."""
         if glyphs is None or not self.feeds_glyphs:
             return vectors
         starts = glyphs.starts

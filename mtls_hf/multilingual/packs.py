@@ -55,12 +55,6 @@ class OwnSpelling(NamedTuple):
     places: np.ndarray  # of the rows that a language's training words use
     rows: np.ndarray  # which it adds to the shared ones there
 
-    def table(self, shared: np.ndarray, rate_scale: float) -> np.ndarray:
-        """The language's, from the shared one. Both are divided by `rate_scale`."""
-        table = shared * np.float32(_SHARE_IF_UNUSED)
-        table[self.places] = shared[self.places] + self.rows / rate_scale
-        return table
-
 
 class Pack(NamedTuple):
     """All that makes the shared network a tagger of one language, or one that guesses in any."""
@@ -71,6 +65,18 @@ class Pack(NamedTuple):
     reads_letters: bool = True  # or else it goes by the backbone alone
     splitter: str | None = None  # as JSON
     spelling: OwnSpelling | None = None
+
+    def input_weights(self, shared: Callable[[str], np.ndarray], settings: Mapping[str, Any]) -> dict[str, np.ndarray]:
+        """Those of an `MTLSModel` that it changes: its rows join the spelling's table, and its vector the bias."""
+        own, table, bias = {}, "context.spelling.table", "context.spelling.project.bias"
+        if self.spelling:
+            places, rows = self.spelling
+            own[table] = shared(table) * np.float32(_SHARE_IF_UNUSED)
+            own[table][places] = shared(table)[places] + rows / settings["spelling_rate_scale"]
+        if not self.reads_letters:
+            layers = "context.spelling.project", "embeddings.reader.project"
+            own |= {name: 0 * shared(name) for layer in layers for name in (f"{layer}.weight", f"{layer}.bias")}
+        return own | {bias: own.get(bias, shared(bias)) + self.vector / settings["context_rate_scale"]}
 
     def open_splitter(self, characters: Characters) -> Splitter:
         """A guess follows Unicode's rules."""
@@ -203,6 +209,17 @@ class Packs:
         rows = self.weights.look_up(f"{name}.rows", [part for own in parts for part in own])[0]
         biases = self.weights.look_up(f"{name}.biases", head.labels)[0].ravel()
         return np.add.reduceat(rows, np.cumsum([0, *map(len, parts[:-1])])).reshape(len(biases), -1), biases
+
+    def hidden_layers(self, name: str) -> dict[str, np.ndarray]:
+        """Of the shared head of that name."""
+        return self.weights.under(f"{name}.network.")
+
+    def head_weights(self, name: str, last_layer: Sequence[np.ndarray], rate_scale: float) -> dict[str, np.ndarray]:
+        """All those of a head's network, as a checkpoint has them."""
+        prefix = "by_label." * bool(hidden := self.hidden_layers(name))
+        return hidden | {
+            prefix + kind: own / rate_scale for kind, own in zip(("weight", "bias"), last_layer, strict=True)
+        }
 
 
 def _contents(find: Finder, file: str) -> bytes:

@@ -1,14 +1,14 @@
 """Makes the shared network an ordinary tagger of one language, in PyTorch."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from mtls_hf.heads.kinds import head_settings
-from mtls_hf.heads.networks import Networks, by_label, without_labels
+from mtls_hf.heads.networks import by_label
 from mtls_hf.model.added_parts import backbone_weights
 from mtls_hf.modeling_mtls import MTLSForTokenClassification, MTLSModel
 from mtls_hf.multilingual.packs import Pack, Packs, shared_name
@@ -29,18 +29,9 @@ def with_splitter(processor: MTLSTokenizer, pack: Pack) -> MTLSTokenizer:
     return own
 
 
-@torch.no_grad()
 def take_inputs(model: MTLSModel, pack: Pack) -> None:
-    """The language's own rows join the spelling's table, and its vector the spelling's bias."""
-    assert model.context is not None and model.context.spelling is not None
-    table, spelling = model.context.spelling.table, model.context.spelling.project
-    if pack.spelling:
-        table.copy_(torch.from_numpy(pack.spelling.table(table.cpu().numpy(), model.context.spelling.rate_scale)))
-    if not pack.reads_letters:
-        for part in (spelling, model.context.glyphs, model.embeddings.reader.project):
-            for weight in part.parameters():
-                weight.zero_()
-    spelling.bias.add_(spelling.bias.new_tensor(pack.vector) / spelling.rate_scale)
+    weights = pack.input_weights(lambda name: model.get_parameter(name).detach().cpu().numpy(), vars(model.config))
+    model.load_state_dict(as_tensors(weights), strict=False)
 
 
 def take_heads(model: MTLSForTokenClassification, packs: Packs, pack: Pack) -> None:
@@ -50,24 +41,10 @@ def take_heads(model: MTLSForTokenClassification, packs: Packs, pack: Pack) -> N
         fill_head(network.to(model.mtls.device), packs, shared_name(head), layer)
 
 
-@torch.no_grad()
 def fill_head(network: nn.Module, packs: Packs, name: str, last_layer: Sequence[np.ndarray]) -> None:
     """Its hidden layers are those of the shared head of that name."""
-    _take_hidden_layers(name, network, packs)
-    last = by_label(network)
-    for weight, values in zip((last.weight, last.bias), last_layer, strict=True):
-        weight.copy_(torch.from_numpy(values) / last.rate_scale)
+    network.load_state_dict(as_tensors(packs.head_weights(name, last_layer, by_label(network).rate_scale)))
 
 
-def take_shared_heads(model: MTLSForTokenClassification, packs: Packs) -> None:
-    """Each kind of head without its labels, for an export that all languages use."""
-    networks = [without_labels(head.network(model.config)) for head in packs.shared_heads]
-    for head, network in zip(packs.shared_heads, networks, strict=True):
-        _take_hidden_layers(shared_name(head), network, packs)
-    model.config.update(head_settings(packs.shared_heads))
-    model.classifier, model.other_heads = networks[0], Networks(networks[1:])
-
-
-def _take_hidden_layers(name: str, network: nn.Module, packs: Packs) -> None:
-    weights = packs.weights.under(f"{name}.network.")
-    network.load_state_dict({key: torch.from_numpy(values) for key, values in weights.items()}, strict=False)
+def as_tensors(arrays: Mapping[str, np.ndarray]) -> dict[str, Tensor]:
+    return {name: torch.as_tensor(values) for name, values in arrays.items()}

@@ -12,7 +12,7 @@ from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.files import CONFIG_FILE, checksum
 from mtls_hf.text.format_names import EXPORT_TYPE
 
-EXPORT_VERSION = 2  # 1 has no checksum of the config itself
+EXPORT_VERSION = 3  # 1 has no checksum of the config itself, and 2 no `origin`
 WORD_GRAPH, SENTENCE_GRAPH, HEAD_GRAPH = "words.onnx", "sentences.onnx", "heads.onnx"
 
 
@@ -32,6 +32,7 @@ class ExportConfig:
     words: dict[str, Any]  # the settings of the `WordTokenizer`
     checksums: dict[str, str]  # of the files that tagging reads
     state_width: int = 0  # of the backbone's states, if the sentence graph also gives those
+    origin: str = ""  # which ready model it is
 
     def save(self, folder: Path) -> None:
         values = {"model_type": EXPORT_TYPE, "export_version": EXPORT_VERSION, **asdict(self)}

@@ -1,206 +1,253 @@
-"""A tagger as three networks without data-dependent shapes, which the ONNX exporter can trace.
+"""A tagger as three graphs. Our own small layers are written out, so that opening a model needs no `torch`."""
 
-They call the model's own modules, and write out only what those do in a way that cannot be traced.
-"""
+from __future__ import annotations
 
-from functools import partial
+from dataclasses import dataclass, replace
 from typing import Any
 
-import torch
-import torch.nn.functional as F
-from torch import Tensor, nn
+import ml_dtypes
+import numpy as np
+from onnx import ModelProto, TensorProto
 
-from mtls_hf.model.context import OneWayLSTM, pair_hashes
-from mtls_hf.model.precision import narrowest
-from mtls_hf.model.reader_parts import SelectiveEmbedding
-from mtls_hf.model.scaled import ScaledLinear
-from mtls_hf.model.sentence_reader import PatchRows, SentenceReader
-from mtls_hf.model.sss_embedding import Glyphs
-from mtls_hf.model.word_layout import WordLayout
-from mtls_hf.modeling_mtls import MTLSForTokenClassification, MTLSModel
-from mtls_hf.text.spelling import HASHES_PER_WORD
+from mtls_hf.backbones.catalogue import bears_int8
+from mtls_hf.onnx.building import GraphBuilder, Rounding, Value
+from mtls_hf.onnx.folder import HEAD_GRAPH, SENTENCE_GRAPH, WORD_GRAPH
+from mtls_hf.onnx.graph_cache import traced_backbone, traced_reader
+from mtls_hf.onnx.parts import Parts, has_backbone, head_prefix
+from mtls_hf.onnx.sessions import BuiltGraph
+from mtls_hf.render.patches import INK, PATCH_PIXELS
+from mtls_hf.text.spelling import HASHES_PER_WORD, pair_hashes
 
-
-@torch.no_grad()
-def prepare_weights(model: MTLSForTokenClassification) -> None:
-    """Changes the model in place, into one that computes the same with fewer steps and a smaller table."""
-    for module in model.float().eval().requires_grad_(False).modules():
-        if isinstance(module, ScaledLinear):
-            module.weight.mul_(module.rate_scale)
-            module.bias.mul_(module.rate_scale)
-            module.forward = partial(_plain_linear, module)  # type: ignore[method-assign]
-        elif isinstance(module, SelectiveEmbedding):
-            module.forward = partial(_all_experts, module)  # type: ignore[method-assign]
-    table = model.get_input_embeddings()
-    if (narrow := narrowest(table.weight.data)).itemsize == 1:  # ONNX Runtime cannot look up 8-bit floats
-        table.weight.data = narrow.view(torch.uint8)
-        values = torch.arange(256, dtype=torch.uint8).view(narrow.dtype).float()
-        table.register_forward_hook(lambda _, ids, rows: values[rows.long()])
-    elif narrow.itemsize == 2:
-        table.half().register_forward_hook(lambda _, ids, rows: rows.float())
+_SPREADS_OF_SKIP = 4.0  # of the widest unit, which the inputs of the later recurrent layers hardly ever exceed
 
 
-def _plain_linear(layer: ScaledLinear, inputs: Tensor) -> Tensor:
-    return F.linear(inputs, layer.weight, layer.bias)
+@dataclass(frozen=True)
+class _Module:
+    """Stands for a module of the PyTorch model, whose children are its attributes. A call is that of a linear layer."""
+
+    graphs: Graphs
+    path: str
+    rate_scale: float
+
+    def __getattr__(self, child: str) -> _Module:
+        return self[child]
+
+    def __getitem__(self, child: str | int) -> _Module:
+        return replace(self, path=f"{self.path}{child}.")
+
+    def __bool__(self) -> bool:
+        return any(name.startswith(self.path) for name in self.graphs.parts.weights)
+
+    def __call__(self, inputs: Value) -> Value:
+        return inputs.graph.linear(inputs, self.values("weight"), self.values("bias"))
+
+    def values(self, name: str) -> np.ndarray:
+        return self.graphs.weight(self.path + name) * np.float32(self.rate_scale)
+
+    def activation(self, inputs: Value) -> Value:
+        return inputs.graph.Gelu(inputs)
+
+    def dropout(self, inputs: Value) -> Value:
+        return inputs
 
 
-def _all_experts(layer: SelectiveEmbedding, symbols: Tensor) -> Tensor:
-    """Those that were not chosen get a weight of 0. It costs little, since each distinct patch comes once."""
-    weights, chosen = layer.choose(symbols)
-    shares = symbols.new_zeros(symbols.shape[0], len(layer.experts)).scatter(1, chosen, weights * layer.rate_scale)
-    return symbols + (shares[:, :, None] * symbols[:, None]).flatten(1) @ layer.experts.flatten(0, 1)
+class Graphs:
+    """With `holds_tables`, they can be saved. Otherwise they look their tables up where those lie."""
 
+    def __init__(self, parts: Parts, int8: bool, holds_tables: bool = False) -> None:
+        self.parts, self._settings, self.int8, self._holds_tables = parts, parts.settings, int8, holds_tables
+        self._reader = _Module(self, "mtls.embeddings.reader.", self._settings["reader_rate_scale"])
+        self._context = _Module(self, "mtls.context.", self._settings["context_rate_scale"])
+        self.backbone = traced_backbone(self._settings) if has_backbone(self._settings) else None
+        self.used: set[str] = set()  # the names of the weights that have been read
 
-def _span_means(rows: Tensor, starts: Tensor, sizes: Tensor) -> Tensor:
-    totals = F.pad(rows.double().cumsum(0), (0, 0, 1, 0))
-    return (totals.index_select(0, starts + sizes) - totals.index_select(0, starts)).float() / sizes[:, None]
+    def weight(self, name: str) -> np.ndarray:
+        self.used.add(name)
+        return self.parts.weight(name)
 
+    def _builder(self) -> GraphBuilder:
+        return GraphBuilder("rows" if self.int8 else None)
 
-class _GivenLayout(WordLayout):
-    def __init__(self, starts: Tensor, sizes: Tensor, lengths: Tensor, attention_mask: Tensor) -> None:
-        self.starts, self.sizes, self.lengths, self.shape = starts, sizes, lengths, attention_mask.shape
-        self.rows = starts // self.shape[1]
-        self.from_start = torch.arange(starts.shape[0]) - (lengths.cumsum(0) - lengths).index_select(0, self.rows)
-        self.from_end = lengths.index_select(0, self.rows) - 1 - self.from_start
+    @property
+    def _feeds_glyphs(self) -> bool:
+        return bool(self._reader) and not self._settings["freeze_backbone"]
 
-    def pool(self, states: Tensor) -> Tensor:
-        return _span_means(states.flatten(0, 1), self.starts, self.sizes)
+    @property
+    def word_widths(self) -> tuple[int, int]:
+        """Of the two parts of a word's vector: its glyphs for the backbone, and its share of the context's input."""
+        has_share = self.parts.has_context and (self._reader or self._context.spelling)
+        glyphs = self.backbone.embedding_size if self.backbone and self._feeds_glyphs else 0
+        return glyphs, self._settings["word_width"] if has_share else 0
 
+    @property
+    def output_width(self) -> int:
+        if self.backbone and not self.parts.has_context:
+            return self.backbone.state_width
+        return 2 * self._settings["context_width"] if self._settings["context_layers"] else self._settings["word_width"]
 
-class _OneRow(PatchRows):
-    def __init__(self, patches: int) -> None:
-        self.attention_mask, self.positions = None, torch.arange(patches)
-
-    def pad(self, packed: Tensor) -> Tensor:
-        return packed[None]
-
-    def unpad(self, padded: Tensor) -> Tensor:
-        return padded[0]
-
-
-class _TwoWayLSTM(nn.Module):
-    """As ONNX's own operator, which skips padding."""
-
-    def __init__(self, forwards: Any, backwards: Any) -> None:
-        super().__init__()
-        self.width = forwards.width
-
-        def gates(layer: OneWayLSTM, name: str) -> Tensor:  # ONNX has them in another order
-            return (getattr(layer, name) * layer.rate_scale).unflatten(0, (4, -1))[[0, 3, 1, 2]].flatten(0, 1)
-
-        self.from_input, self.from_state, bias = (
-            nn.Buffer(torch.stack([gates(forwards, name), gates(backwards, name)]))
-            for name in ("from_input", "from_state", "bias")
+    def words(self) -> BuiltGraph | None:
+        """All that depends on a word alone. The paper's reader takes the words of one sentence."""
+        graph, context, fed, shares = self._builder(), self._context, [], []
+        patches, patch_ids = (
+            graph.input("patches", np.uint8, "patches", PATCH_PIXELS),
+            _ids(graph, "patch_ids", "letters"),
         )
-        self.bias = nn.Buffer(F.pad(bias, (0, 4 * self.width)))
+        counts, hashes = _ids(graph, "patch_counts", "words"), _ids(graph, "spelling", "words", HASHES_PER_WORD)
+        if self._reader:
+            glyphs = self._read(self._embed_patches(patches)[patch_ids], counts)
+            fed = [glyphs] * self._feeds_glyphs
+            shares = [context.glyphs(glyphs) if context.glyphs else glyphs] * self.parts.has_context
+        if context.spelling:
+            shares.append(self._spelling_share(hashes, slice(HASHES_PER_WORD), context.spelling.project.values("bias")))
+        if not (vectors := fed + ([sum(shares[1:], shares[0])] if shares else [])):
+            return None
+        return graph.finish(WORD_GRAPH, {"word_vectors": graph.Concat(*vectors, axis=1)}, self._holds_tables)
 
-    def forward(self, layout: WordLayout, words: Tensor) -> Tensor:
-        rows, steps = layout.shape
-        ends = layout.lengths.cumsum(0)
-        word_at = torch.minimum(ends - layout.lengths + torch.arange(steps)[:, None], ends - 1)
-        states = torch.onnx.ops.symbolic(
-            "LSTM",
-            (F.embedding(word_at, words), self.from_input, self.from_state, self.bias, layout.lengths.int()),
-            {"direction": "bidirectional", "hidden_size": self.width},
-            dtype=words.dtype,
-            shape=(steps, 2, rows, self.width),
+    def _embed_patches(self, patches: Value) -> Value:
+        graph, selective = patches.graph, self._reader.selective
+        symbolic, gate = self._reader.symbolic, selective.gate
+        # Never rounded: few patches are distinct, and a gate's choice is all or nothing.
+        symbols = graph.MatMul(graph.Cast(patches, to=TensorProto.FLOAT), symbolic.values("weight").T / INK)
+        symbols += symbolic.values("bias")
+        if not selective:
+            return symbols
+        chances, experts = (
+            graph.Softmax(graph.MatMul(symbols, gate.values("weight").T) + gate.values("bias")),
+            selective.values("experts"),
         )
-        places = (2 * rows * layout.from_start + layout.rows)[:, None] + rows * torch.arange(2)
-        return F.embedding(places, states.flatten(0, 2)).flatten(1)
+        weights, chosen = graph.node("TopK", [chances, [self._settings["active_experts"]]], outputs=2)
+        shares = graph.ScatterElements(
+            chances * 0.0, chosen, weights, axis=1
+        )  # all experts run, most with a share of 0
+        inputs = graph.Flatten(graph.Unsqueeze(shares, [2]) * graph.Unsqueeze(symbols, [1]))
+        return symbols + graph.MatMul(inputs, experts.reshape(-1, experts.shape[2]))
+
+    def _read(self, symbols: Value, counts: Value) -> Value:
+        graph, reader = symbols.graph, self._reader
+        if self._settings["read_sentences"]:
+            return self._insert(traced_reader(self._settings), symbols=symbols)
+        last = graph.CumSum(counts, 0) - 1
+        first = last - counts + 1
+        places = graph.Unsqueeze(first, [1]) + graph.Range(0, graph.ReduceMax(counts, keepdims=0), 1)
+        is_own, patch_at = (
+            graph.LessOrEqual(places, graph.Unsqueeze(last, [1])),
+            graph.Min(places, graph.Unsqueeze(last, [1])),
+        )
+        if not reader.spatial:
+            shares = graph.Cast(graph.Unsqueeze(is_own, [2]), to=TensorProto.FLOAT)
+            sums, sizes = (graph.ReduceSum(one, [1], keepdims=0) for one in (symbols[patch_at] * shares, shares))
+            return reader.project(graph.Div(sums, sizes))
+        word_of, from_start = (graph.NonZero(is_own)[axis] for axis in (0, 1))
+        hidden = self._convolve(symbols, from_start, counts[word_of] - from_start - 1)
+        pooled = graph.Concat(graph.ReduceMax(hidden[patch_at], [1], keepdims=0), hidden[first], hidden[last], axis=1)
+        return reader.project(graph.Gelu(reader.expand(pooled.normalised())))
+
+    def _convolve(self, symbols: Value, from_start: Value, from_end: Value) -> Value:
+        graph, spatial, width = symbols.graph, self._reader.spatial, self._settings["reader_width"]
+        hidden = symbols.normalised() + graph.Gather(spatial.values("from_start"), from_start)
+        hidden += graph.Gather(spatial.values("from_end"), from_end)
+        own = graph.Range(0, symbols.size(), 1)
+        before, after = (
+            graph.Where(graph.Greater(gap, 0), own + step, -1) for gap, step in ((from_start, -1), (from_end, 1))
+        )
+        window = graph.Concat(*(graph.Unsqueeze(one, [1]) for one in (before, own, after)), axis=1)
+        for layer in range(self._settings["spatial_layers"]):
+            middle = hidden.normalised()
+            padded = replace(graph.Pad(middle, [0, 0, 1, 0]), bound=middle.bound)  # with zeros beyond a word's edge
+            values, gates = spatial.convolutions[layer](padded[window].reshaped(-1, 3 * width)).split([width] * 2, 1)
+            hidden += values * graph.Sigmoid(gates)
+        return hidden
+
+    def _spelling_share(self, hashes: Value, which: slice, bias: np.ndarray | None) -> Value:
+        """`which` says where these come among the hashes that the projection takes."""
+        graph, table = hashes.graph, self.weight("mtls.context.spelling.table")
+        weight = self._context.spelling.project.values("weight") * np.float32(self._settings["spelling_rate_scale"])
+        weight = weight.reshape(len(weight), -1, table.shape[1])[:, which].reshape(len(weight), -1)
+        rows = graph.table("spelling_table", table)[graph.Mod(hashes, len(table))]
+        return graph.linear(graph.Flatten(rows), weight, bias)
+
+    def sentences(self, gives_states: bool) -> BuiltGraph:
+        """From the words' vectors to those that the heads read. With `gives_states`, the backbone's states follow."""
+        graph, context, widths = self._builder(), self._context, self.word_widths
+        input_ids, _ = (_ids(graph, name, "rows", "positions") for name in ("input_ids", "attention_mask"))
+        _, _, lengths = (
+            _ids(graph, "word_starts", "words"),
+            _ids(graph, "word_sizes", "words"),
+            _ids(graph, "lengths", "rows"),
+        )
+        own, hashes = graph.input("word_vectors", np.float32, "words", sum(widths)), _ids(graph, "word_hashes", "words")
+        glyphs, own = own.split(widths, 1) if all(widths) else (own, own)
+        shares, outputs = [own] * bool(widths[1]), {}
+        if self.backbone:
+            states = self._insert(self.backbone.model, pieces=self._pieces(input_ids), glyphs=glyphs)
+            if not self.parts.has_context:
+                return graph.finish(SENTENCE_GRAPH, {"vectors": states}, self._holds_tables)
+            shares.append(context.backbone(states))
+            outputs = {"states": states} if gives_states else {}
+        rows = _Rows(lengths)
+        if context.spelling and self._settings["use_word_pairs"]:
+            pairs = [graph.Unsqueeze(one, [1]) for one in pair_hashes(hashes, *rows.neighbours(hashes))]
+            shares.append(self._spelling_share(graph.Concat(*pairs, axis=1), slice(HASHES_PER_WORD, None), None))
+        vectors = self._read_sentences(sum(shares[1:], shares[0]).normalised(), rows)
+        return graph.finish(SENTENCE_GRAPH, {"vectors": vectors} | outputs, self._holds_tables)
+
+    def _pieces(self, input_ids: Value) -> Value:
+        assert self.backbone is not None
+        graph, table = input_ids.graph, self.parts.weights[self.backbone.table]
+        if table.dtype == ml_dtypes.float8_e4m3fn:  # which ONNX Runtime cannot look up
+            codes = graph.Cast(graph.table("vocabulary", table.view(np.uint8))[input_ids], to=TensorProto.INT32)
+            return graph.Gather(np.arange(256, dtype=np.uint8).view(table.dtype).astype(np.float32), codes)
+        rows = graph.table("vocabulary", table)[input_ids]
+        rows = graph.Cast(rows, to=TensorProto.FLOAT8E4M3FN) if self.parts.rounds_backbone else rows
+        return graph.Cast(rows, to=TensorProto.FLOAT)
+
+    def _insert(self, traced: ModelProto, **given: Value) -> Value:
+        rounding: Rounding = "rows" if bears_int8(self._settings["backbone_name"]) else "blocks"
+        return next(iter(given.values())).graph.insert(traced, self.weight, rounding, **given)
+
+    def _read_sentences(self, hidden: Value, rows: _Rows) -> Value:
+        if not (layers := self._settings["context_layers"]):
+            return hidden
+        context, bound, width = self._context, hidden.bound or 0.0, self._settings["context_width"]
+        total = context.skip(hidden)
+        widest = _SPREADS_OF_SKIP * float(np.linalg.norm(context.skip.values("weight"), axis=1).max())
+        for layer in range(layers):
+            ways = context.forwards[layer], context.backwards[layer]
+            stacked = (np.stack([way.values(name) for way in ways]) for name in ("from_input", "from_state", "bias"))
+            weights = [own.reshape(2, 4, width, *own.shape[2:]) for own in stacked]
+            states, own_width = hidden.graph.lstm(hidden, rows.word_at, rows.lengths, weights, bound)
+            states = hidden.graph.Slice(states.reshaped(-1, own_width)[rows.state_places], [0], [width], [2])
+            total = hidden = total + states.reshaped(-1, 2 * width)
+            bound = widest + layer + 1
+        return total
+
+    def heads(self) -> BuiltGraph:
+        graph, outputs = self._builder(), {}
+        vectors = graph.input("vectors", np.float32, "words", self.output_width)
+        for number, head in enumerate(self.parts.heads):
+            layers = _Module(self, head_prefix(number), self._settings["head_rate_scale"])
+            outputs[f"scores_{number}"] = graph.Concat(*head.score_parts(layers, vectors), axis=1)
+        return graph.finish(HEAD_GRAPH, outputs, self._holds_tables)
 
 
-class WordGraph(nn.Module):
-    """All that depends on a word alone: its glyph vector for the backbone, and its share of the context's input.
-
-    The paper's reader takes the words of one sentence.
-    """
-
-    def __init__(self, model: MTLSModel) -> None:
-        super().__init__()
-        self.reader, self.context = model.embeddings.reader, model.context
-        self.feeds_glyphs = model.embeddings.feeds_glyphs
-
-    def forward(self, patches: Tensor, patch_ids: Tensor, patch_counts: Tensor, spelling: Tensor) -> Tensor:
-        fed, parts = [], []
-        if self.reader is not None:
-            glyphs = self._read(self.reader.embed_patches(patches).index_select(0, patch_ids), patch_counts)
-            fed = [glyphs] * self.feeds_glyphs
-            parts = [] if self.context is None else [self.context.glyphs(glyphs)]
-        if self.context is not None and (table := self.context.spelling) is not None:
-            rows = table.rows(spelling)
-            parts.append(F.linear(rows, table.project.weight[:, : rows.shape[1]], table.project.bias))
-        return torch.cat([*fed, *([sum(parts[1:], parts[0])] if parts else [])], dim=1)
-
-    def _read(self, symbols: Tensor, counts: Tensor) -> Tensor:
-        if isinstance(self.reader, SentenceReader):
-            return self.reader.read_rows(symbols, counts, _OneRow(symbols.shape[0]))[1]
-        if self.reader.spatial is None:
-            return self.reader.generate(_span_means(symbols, counts.cumsum(0) - counts, counts))
-        return self.reader.generate(self.reader.spatial(symbols, counts))
+def _ids(graph: GraphBuilder, name: str, *axes: str | int) -> Value:
+    return graph.input(name, np.int64, *axes)
 
 
-class StateGraph(nn.Module):
-    """What is read off the backbone for each word. Rows are padded on the right."""
+class _Rows:
+    """Where the words of rows of these `lengths`, which lie end to end, are among a recurrent layer's steps."""
 
-    def __init__(self, model: MTLSModel) -> None:
-        super().__init__()
-        self.model = model
+    def __init__(self, lengths: Value) -> None:
+        graph, self.lengths = lengths.graph, lengths
+        ends, steps = graph.CumSum(lengths, 0), graph.Range(0, graph.ReduceMax(lengths, keepdims=0), 1)
+        self.word_at = graph.Min(ends - lengths + graph.Unsqueeze(steps, [1]), ends - 1)
+        places = graph.NonZero(graph.Less(steps, graph.Unsqueeze(lengths, [1])))
+        self._row, self._from_start, rows = places[0], places[1], lengths.size()
+        forwards = graph.Unsqueeze(self._from_start * rows * 2 + self._row, [1])
+        self.state_places = forwards + rows * [0, 1]
 
-    def forward(
-        self, embedded: Tensor, attention_mask: Tensor, word_starts: Tensor, word_sizes: Tensor, lengths: Tensor
-    ) -> Tensor:
-        return self.states(embedded, attention_mask, _GivenLayout(word_starts, word_sizes, lengths, attention_mask))
-
-    def states(self, embedded: Tensor, attention_mask: Tensor, layout: WordLayout) -> Tensor:
-        model = self.model
-        positions = (torch.arange(attention_mask.shape[1]) + model.config.first_position).expand_as(attention_mask)
-        outputs = model.run_backbone(embedded, attention_mask, None, positions, output_hidden_states=True)
-        if model.context is None:
-            return outputs.last_hidden_state.flatten(0, 1).index_select(0, layout.starts)
-        return model.word_states(outputs.hidden_states, layout)
-
-
-class SentenceGraph(nn.Module):
-    """From `WordGraph`'s vectors to those that the heads read. With `gives_states`, the backbone's states follow."""
-
-    def __init__(self, model: MTLSModel, gives_states: bool) -> None:
-        super().__init__()
-        self.backbone, config, self.gives_states = StateGraph(model), model.config, gives_states
-        self.glyph_width = config.embedding_size * (config.use_glyphs and not config.freeze_backbone)
-        pairs = zip(model.context.forwards, model.context.backwards, strict=True) if model.context else ()
-        self.layers = nn.ModuleList(_TwoWayLSTM(*pair) for pair in pairs)
-
-    def forward(
-        self,
-        input_ids: Tensor,
-        attention_mask: Tensor,
-        word_starts: Tensor,
-        word_sizes: Tensor,
-        lengths: Tensor,
-        word_vectors: Tensor,
-        word_hashes: Tensor,
-    ) -> list[Tensor]:
-        model, layout = self.backbone.model, _GivenLayout(word_starts, word_sizes, lengths, attention_mask)
-        glyphs, own = Glyphs(word_vectors[:, : self.glyph_width], word_starts), word_vectors[:, self.glyph_width :]
-        context: Any = model.context
-        parts = [own] if own.shape[1] else []
-        if model.config.num_hidden_layers:
-            embedded = model.embeddings.combine(input_ids, glyphs if self.glyph_width else None)
-            states = self.backbone.states(embedded, attention_mask, layout)
-            if context is None:
-                return [states]
-            parts.append(context.backbone(states))
-        if (table := context.spelling) is not None and table.use_word_pairs:
-            weight = table.project.weight[:, HASHES_PER_WORD * table.table.shape[1] :]
-            parts.append(F.linear(table.rows(pair_hashes(word_hashes, layout)), weight))
-        vectors = context.read_sentences(sum(parts[1:], parts[0]), (partial(layer, layout) for layer in self.layers))
-        return [vectors, states] if self.gives_states else [vectors]
-
-
-class HeadGraph(nn.Module):
-    def __init__(self, model: MTLSForTokenClassification) -> None:
-        super().__init__()
-        self.networks = nn.ModuleList(model.head_networks)
-
-    def forward(self, vectors: Tensor) -> list[Tensor]:
-        return [network(vectors) for network in self.networks]
+    def neighbours(self, values: Value) -> list[Any]:
+        """Those of the words before and after, or 0."""
+        graph, own = values.graph, values.graph.Range(0, values.size(), 1)
+        gaps = (self._from_start, -1), (self.lengths[self._row] - self._from_start - 1, 1)
+        return [graph.Pad(values, [0, 1])[graph.Where(graph.Greater(gap, 0), own + step, -1)] for gap, step in gaps]

@@ -1,91 +1,135 @@
-"""Runs PyTorch's ONNX exporter, and ONNX Runtime's quantiser."""
+"""Traces a backbone, or the paper's reader, into a graph whose weights are further inputs."""
 
 import inspect
+import json
 import logging
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import torch
+import torch.nn.functional as F
+from onnx import ModelProto
 from torch import Tensor, nn
+from transformers import initialization
 
-from mtls_hf.render.patches import PATCH_PIXELS
-from mtls_hf.text.spelling import HASHES_PER_WORD
+from mtls_hf.configuration_mtls import MTLSConfig
+from mtls_hf.model.sentence_reader import PatchRows
+from mtls_hf.model.sss_embedding import Glyphs
+from mtls_hf.model.word_layout import WordLayout
+from mtls_hf.modeling_mtls import MTLSModel
+from mtls_hf.onnx.building import OPSET
 
-OPSET = 23
-_BLOCK = 256  # weights or activations that share a scale
-_INT8_ACTIVATIONS = 4
-# Each input's axes. Those with names vary, and the sizes only serve as an example.
-_SIZES = {"patches": 4, "letters": 7, "words": 5, "rows": 2, "positions": 6}
-_AXES: dict[str, tuple[str | int, ...]] = {
-    "patches": ("patches", PATCH_PIXELS),
-    "patch_ids": ("letters",),
-    "spelling": ("words", HASHES_PER_WORD),
-    "lengths": ("rows",),
-    **dict.fromkeys(("patch_counts", "word_starts", "word_sizes", "word_hashes"), ("words",)),
-    **dict.fromkeys(("input_ids", "attention_mask"), ("rows", "positions")),
+# Each input's axes. Their sizes vary, and these only serve as an example.
+_SIZES = {"letters": 7, "words": 5, "rows": 2, "positions": 6}
+_AXES = {
+    **dict.fromkeys(("pieces", "input_ids", "attention_mask"), ("rows", "positions")),
+    **dict.fromkeys(("glyphs", "patch_counts", "word_starts", "word_sizes"), ("words",)),
+    "symbols": ("letters",),
 }
+_VECTORS = "pieces", "glyphs", "symbols"
 
 
-def write_graph(
-    graph: nn.Module, file: Path, outputs: Sequence[str], width: int = 0, int8: bool = False, is_small: bool = False
-) -> None:
-    """`width` is that of the vectors that it takes, and a small graph is of a model without a backbone."""
-    known = _AXES | {"embedded": ("rows", "positions", width)}
-    axes = {name: known.get(name, ("words", width)) for name in inspect.signature(graph.forward).parameters}
-    varying = dict.fromkeys(_SIZES, torch.export.Dim.DYNAMIC)
-    with _quietly(), torch.no_grad():
+class _GivenLayout(WordLayout):
+    def __init__(self, starts: Tensor, sizes: Tensor) -> None:
+        self.starts, self.sizes = starts, sizes
+
+    def pool(self, states: Tensor) -> Tensor:
+        totals = F.pad(states.flatten(0, 1).double().cumsum(0), (0, 0, 1, 0))
+        sums = totals.index_select(0, self.starts + self.sizes) - totals.index_select(0, self.starts)
+        return sums.float() / self.sizes[:, None]
+
+
+class _OneRow(PatchRows):
+    def __init__(self, patches: int) -> None:
+        self.attention_mask, self.positions = None, torch.arange(patches)
+
+    def pad(self, packed: Tensor) -> Tensor:
+        return packed[None]
+
+    def unpad(self, padded: Tensor) -> Tensor:
+        return padded[0]
+
+
+class _Part(nn.Module):
+    def __init__(self, model: MTLSModel) -> None:
+        super().__init__()
+        self.mtls = model  # so that its weights are named as in a tagger
+
+
+class _Reader(_Part):
+    def forward(self, symbols: Tensor, patch_counts: Tensor) -> Tensor:
+        return self.mtls.embeddings.reader.read_rows(symbols, patch_counts, _OneRow(symbols.shape[0]))[1]
+
+
+class _Backbone(_Part):
+    """Rows are padded on the right."""
+
+    def forward(
+        self,
+        pieces: Tensor,
+        glyphs: Tensor,
+        input_ids: Tensor,
+        attention_mask: Tensor,
+        word_starts: Tensor,
+        word_sizes: Tensor,
+    ) -> Tensor:
+        model = self.mtls
+        drawn = Glyphs(glyphs, word_starts) if model.config.use_glyphs else None
+        positions = (torch.arange(attention_mask.shape[1]) + model.config.first_position).expand_as(attention_mask)
+        embedded = model.embeddings.with_glyphs(pieces, input_ids, drawn)
+        outputs = model.run_backbone(embedded, attention_mask, None, positions, output_hidden_states=True)
+        if model.context is None:
+            return outputs.last_hidden_state.flatten(0, 1).index_select(0, word_starts)
+        return model.word_states(outputs.hidden_states, _GivenLayout(word_starts, word_sizes))
+
+
+def trace(part: str, settings: dict[str, Any]) -> ModelProto:
+    """Its `doc_string` has the facts of a `TracedBackbone`."""
+    settings["text_config"]["vocab_size"] = 1 + (settings["text_config"].get("pad_token_id") or 0)
+    with _quietly(), torch.no_grad(), torch.random.fork_rng(devices=[]):
+        config = MTLSConfig(**settings)
+        with initialization.no_init_weights():
+            module = (_Backbone if part == "backbone" else _Reader)(MTLSModel(config, add_pooling_layer=False)).eval()
+        names = list(inspect.signature(module.forward).parameters)
         program = torch.onnx.export(
-            graph.eval(),
-            tuple(_example(name, own) for name, own in axes.items()),
-            input_names=list(axes),
-            output_names=list(outputs),
+            module,
+            tuple(_example(name, config.embedding_size) for name in names),
+            input_names=names,
+            output_names=["traced"],
             opset_version=OPSET,
-            dynamic_shapes=[
-                {i: varying[axis] for i, axis in enumerate(own) if axis in varying} for own in axes.values()
-            ],
+            dynamic_shapes=[dict.fromkeys(range(len(_AXES[name])), torch.export.Dim.DYNAMIC) for name in names],
+            optimize=False,  # which would fold the weights into constants
             verbose=False,
         )
         assert program is not None
-        for node in program.model.graph.all_nodes():
+        graph = program.model.graph
+        for name in sorted(graph.initializers.keys() & module.state_dict().keys()):
+            graph.inputs.append(weight := graph.initializers.pop(name))
+            weight.const_value = None
+        program.optimize()
+        for node in graph.all_nodes():
             node.metadata_props.clear()  # which holds the paths of this machine's source files
-        if int8:
-            _save_in_int8(program.model_proto, file, is_small)
-        else:
-            program.save(file, external_data=True)
+    table = next(name for name, own in module.named_parameters() if own is module.mtls.get_input_embeddings().weight)
+    facts = {"layers": config.num_hidden_layers, "position_limit": config.position_limit, "table": table}
+    facts |= {"embedding_size": config.embedding_size, "state_width": config.word_state_size}
+    program.model.doc_string = json.dumps(facts)
+    return program.model_proto
 
 
-def _save_in_int8(model: Any, file: Path, is_small: bool) -> None:
-    """A small network's activations share one scale, which is fastest. A backbone's have outliers that forbid it."""
-    from onnxruntime.quantization import quantize_dynamic
-    from onnxruntime.quantization.matmul_nbits_quantizer import DefaultWeightOnlyQuantConfig, MatMulNBitsQuantizer
-
-    if is_small:
-        # 7 bits: without VNNI, x86 adds pairs of products in 16 bits, which full weights would overflow.
-        quantize_dynamic(model, file, ["MatMul", "LSTM"], per_channel=True, reduce_range=True)
-        return
-    settings = DefaultWeightOnlyQuantConfig(_BLOCK, is_symmetric=True, accuracy_level=_INT8_ACTIVATIONS, bits=8)
-    quantiser = MatMulNBitsQuantizer(model, algo_config=settings)
-    quantiser.process()
-    quantiser.model.save_model_to_file(str(file), use_external_data_format=True)
-
-
-def _example(name: str, axes: tuple[str | int, ...]) -> Tensor:
-    kind = torch.uint8 if name == "patches" else torch.long if name in _AXES else torch.float32
-    return torch.ones([_SIZES[axis] if isinstance(axis, str) else axis for axis in axes], dtype=kind)
+def _example(name: str, width: int) -> Tensor:
+    shape = [_SIZES[axis] for axis in _AXES[name]]
+    return torch.ones(*shape, width) if name in _VECTORS else torch.ones(shape, dtype=torch.long)
 
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    """Both tools report on their own workings, which tells a user nothing. The quantiser also sets up logging."""
-    before, handlers, level = logging.root.manager.disable, logging.root.handlers.copy(), logging.root.level
+    """The exporter reports on its own workings, which tells a user nothing."""
+    before = logging.root.manager.disable
     logging.disable(logging.WARNING)
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
     finally:
         logging.disable(before)
-        logging.root.handlers = handlers
-        logging.root.setLevel(level)

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import json
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 
+from mtls_hf.backbones.catalogue import LABSE
 from mtls_hf.files import checksum
 from mtls_hf.multilingual.packs import WEIGHTS_FILE, Pack, Packs
+from mtls_hf.onnx.parts import Parts, mapped_weights
+from mtls_hf.render.font_archive import bundled_fonts
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -27,18 +30,24 @@ def folder_name(fast: bool) -> str:
     return "fast" if fast else "backbone"
 
 
+def ready_name(fast: bool) -> str:
+    return "the small ready model" if fast else "the ready model"
+
+
 def credits() -> str:
     return (DATA / CREDITS_FILE).read_text(encoding="utf-8")
 
 
 class ShippedModel:
-    def __init__(self, fast: bool, data: Path | None = None) -> None:
+    def __init__(self, fast: bool, data: Path | None = None, **hub_options: Any) -> None:
+        self._hub_options = hub_options
         self.has_backbone, self._folder = not fast, (data or DATA) / folder_name(fast)
         self.preset = "fast" if fast else "frozen"
-        self.name = "the small ready model" if fast else "the ready model"
+        self.name = ready_name(fast)
         about = json.loads((self._folder / ABOUT_FILE).read_bytes())
         self.settings: dict[str, Any] = about["settings"]  # of the network
-        self.layers: int = about["layers"]
+        self._about = about
+        self.layers: int = about["config"]["text_config"]["num_hidden_layers"]
         self.record: dict[str, Any] = about["record"]
 
     @property
@@ -60,17 +69,30 @@ class ShippedModel:
 
     def weights(self) -> dict[str, Tensor]:
         """By their names in an `MTLSModel`."""
-        import torch
+        from mtls_hf.multilingual.specialising import as_tensors
 
-        return {name: torch.as_tensor(values) for name, values in self.packs.weights.under(NETWORK).items()}
+        return as_tensors(self.packs.weights.under(NETWORK))
+
+    def parts(self) -> Parts:
+        """Those that its languages share. The backbone's are read where they were downloaded to."""
+        weights, vocabulary = self.packs.weights.under(NETWORK), self._about.get("vocabulary", "")
+        if self.has_backbone:
+            weights |= mapped_weights(_backbone_file("model.safetensors", self._hub_options))
+            vocabulary = _backbone_file("tokenizer.json", self._hub_options).read_text(encoding="utf-8")
+        weights = {f"mtls.{name}": values for name, values in weights.items()}
+        settings, processor = self._about["config"], self._about["processor"]
+        return Parts(settings, weights, [], processor, vocabulary, "", bundled_fonts().data, self.has_backbone)
 
     def load_tagger(self, **options: Any) -> tuple[MTLSForTokenClassification, MTLSTokenizer]:
         """The one that guesses in any language."""
-        from mtls_hf.backbones.catalogue import LABSE
         from mtls_hf.backbones.loading import fetched
         from mtls_hf.backbones.trimming import NoBackbone, trimmed_to
 
-        backbone = trimmed_to(fetched(LABSE, "--fast"), LABSE.scripts) if self.has_backbone else NoBackbone()
+        backbone = (
+            trimmed_to(fetched(LABSE, "--fast", **self._hub_options), LABSE.scripts)
+            if self.has_backbone
+            else NoBackbone()
+        )
         return self._built(backbone, self.packs.guess())
 
     def load_without_letters(self, backbone: Backbone) -> tuple[MTLSForTokenClassification, MTLSTokenizer]:
@@ -92,8 +114,20 @@ class ShippedModel:
         from mtls_hf.tokenization_mtls import MTLSTokenizer
 
         config = MTLSConfig.from_backbone(backbone, self.preset, self.layers, **self.settings | settings)
-        config.architectures, config.from_ready_model = [MTLSForTokenClassification.__name__], True
+        config.architectures = [MTLSForTokenClassification.__name__]
+        config.from_ready_model = config.runs_in_int8 = True
         model = MTLSForTokenClassification.from_backbone(backbone, config=config)
         model.mtls.load_state_dict(self.weights(), strict=False)
         take_heads(model, self.packs, pack)
         return model.eval(), MTLSTokenizer.from_config(config, backbone)
+
+
+def _backbone_file(name: str, hub_options: dict[str, Any]) -> Path:
+    from huggingface_hub import try_to_load_from_cache
+
+    cached = partial(try_to_load_from_cache, LABSE.name, name, hub_options.get("cache_dir"), LABSE.revision)
+    if not isinstance(cached(), str):
+        from mtls_hf.backbones.loading import fetched
+
+        _ = fetched(LABSE, "--fast", **hub_options).tokenizer
+    return Path(str(cached()))

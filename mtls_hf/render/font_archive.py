@@ -14,6 +14,7 @@ from mtls_hf.errors import MTLSError
 from mtls_hf.text.characters import Characters, RangeTable
 
 BUNDLED_FONTS = Path(__file__).parent.parent / "fonts" / "fonts.zip"
+FONT_LICENCES_FILE = "FONT_LICENSES.txt"
 _BUNDLED_CHECKSUM = 4103564489  # only spares unpacking that file to test it
 SUBPIXELS = 64  # HarfBuzz positions are integers, so fonts are scaled to this many units a pixel
 
@@ -73,3 +74,8 @@ class FontArchive:
 @cache
 def bundled_fonts() -> FontArchive:
     return FontArchive(BUNDLED_FONTS.read_bytes())
+
+
+def open_fonts(data: bytes) -> FontArchive:
+    """Nearly every model has the bundled ones, which need to be held only once."""
+    return bundled_fonts() if data == bundled_fonts().data else FontArchive(data)

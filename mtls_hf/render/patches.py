@@ -9,7 +9,7 @@ import uharfbuzz as hb
 from numpy.typing import NDArray
 
 from mtls_hf.render.font_archive import SUBPIXELS, FontArchive
-from mtls_hf.text.characters import nfc
+from mtls_hf.text.characters import word_nfc
 
 PATCH_SIDE = 16
 PATCH_PIXELS = PATCH_SIDE * PATCH_SIDE
@@ -65,7 +65,7 @@ class Renderer:
         return b"".join(self.patches(word))
 
     def patches(self, word: str) -> list[bytes]:
-        patches = self._patches(self.fonts.characters.clusters(nfc(word)))
+        patches = self._patches(self.fonts.characters.clusters(word_nfc(word)))
         if len(patches) > self.max_word_patches:
             # Inflection and capitals are at a word's ends.
             head = self.max_word_patches // 2

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import lru_cache
 from itertools import accumulate
 
 from mtls_hf.errors import damaged
@@ -21,12 +22,14 @@ MAX_CONTRACTION = 3  # an expanded token this short is learned whole, since `de|
 Rule = tuple[int, tuple[str, ...]]
 KEEP: Rule = (0, ("",))
 Rules = dict[str, str]  # by the digest of its ending, and sealed under that ending, which may be a name
+Finder = Callable[[str], Rule]
 _RULE = re.compile(r"([0-9]{1,6}) (\S*(?: \S+)*)")
 
 
-def expand(rules: Rules, part: str, is_first: bool, is_last: bool) -> list[str]:
-    """The words of a part, which is a token's first, its last, both or neither."""
-    removed, additions = rule = _find_rule(rules, _endings(nfc(part), is_first, is_last))
+def expand(rules: Rules, part: str, is_first: bool, is_last: bool, find: Finder | None = None) -> list[str]:
+    """The words of a part, which is a token's first, its last, both or neither. `find` is a `rule_finder`."""
+    marked = _marked(nfc(part), is_first, is_last)
+    removed, additions = rule = _own_rule(rules, marked) or (find or rule_finder(rules))(marked[1:][-MAX_ENDING:])
     if rule == KEEP or (is_first and is_last and len(additions) == 1):  # a token of one word stays as written
         return [part]
     form = nfc(part)
@@ -35,10 +38,12 @@ def expand(rules: Rules, part: str, is_first: bool, is_last: bool) -> list[str]:
     return [first, *additions[1:]] if first and first == first.strip() else [part]
 
 
-def expand_either_apostrophe(rules: Rules, part: str, is_first: bool, is_last: bool) -> list[str]:
+def expand_either_apostrophe(
+    rules: Rules, part: str, is_first: bool, is_last: bool, find: Finder | None = None
+) -> list[str]:
     """By rules that were learned with plain apostrophes. The words keep the part's own."""
     plain = with_plain_apostrophes(part)
-    words = expand(rules, plain, is_first, is_last)
+    words = expand(rules, plain, is_first, is_last, find)
     if plain == part:
         return words
     return [part] if words == [plain] else [word.replace("'", "’") for word in words]
@@ -78,7 +83,7 @@ def learn_rules(parts: Iterable[tuple[str, tuple[str, ...], bool, bool]], known:
     # One example speaks for its own word, but it takes several to speak for others.
     lead = LEAD_OVER_KNOWN if known else LEAD
     for ending in sorted(votes, key=len):
-        inherited = _find_rule(rules, [ending[start:] for start in range(len(ending) - 1)])
+        inherited = next(filter(None, (_own_rule(rules, ending[start:]) for start in range(len(ending) - 1))), KEEP)
         rule, count = votes[ending].most_common(1)[0]
         if count >= votes[ending][inherited] + (1 if ending[0] in (TOKEN_EDGE, WORD_EDGE) else lead):
             rules |= sealed_rules({ending: rule})
@@ -104,16 +109,29 @@ def _lowered(part: str) -> str:
     return lower if len(lower := part.lower()) == len(part) else part
 
 
+def _marked(part: str, is_first: bool, is_last: bool) -> str:
+    return (TOKEN_EDGE if is_first else WORD_EDGE) + _lowered(part) + (TOKEN_EDGE if is_last else WORD_EDGE)
+
+
 def _endings(part: str, is_first: bool, is_last: bool) -> list[str]:
     """The keys under which a rule for this part may stand, the whole part first and the shortest ending last."""
-    marked = (TOKEN_EDGE if is_first else WORD_EDGE) + _lowered(part) + (TOKEN_EDGE if is_last else WORD_EDGE)
+    marked = _marked(part, is_first, is_last)
     return [marked, *[marked[start:] for start in range(max(1, len(marked) - MAX_ENDING), len(marked) - 1)]]
 
 
-def _find_rule(rules: Rules, endings: list[str]) -> Rule:
-    for ending in endings:
-        if sealed := rules.get(digest(ending)):
-            if not (rule := _RULE.fullmatch(unseal(sealed, ending))):
-                raise damaged("splitter.json")
-            return int(rule[1]), tuple(rule[2].split(" "))
-    return KEEP
+def rule_finder(rules: Rules, cached: int = 0) -> Finder:
+    """From an ending to the rule of its longest part that has one. It remembers so many, since words share them."""
+
+    @lru_cache(cached)
+    def find(ending: str) -> Rule:
+        return _own_rule(rules, ending) or find(ending[1:]) if len(ending) > 1 else KEEP
+
+    return find
+
+
+def _own_rule(rules: Rules, ending: str) -> Rule | None:
+    if not (sealed := rules.get(digest(ending))):
+        return None
+    if not (rule := _RULE.fullmatch(unseal(sealed, ending))):
+        raise damaged("splitter.json")
+    return int(rule[1]), tuple(rule[2].split(" "))

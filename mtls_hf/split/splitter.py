@@ -12,7 +12,7 @@ import numpy as np
 from mtls_hf.errors import warn_once
 from mtls_hf.split.contractions import Contractions, settle
 from mtls_hf.split.doubts import CUT, DOUBTS, ONE_WORD, SENTENCE_END, Cases, Decider, Judge, Reader, decide
-from mtls_hf.split.expansions import Rules, expand, expand_either_apostrophe
+from mtls_hf.split.expansions import Rules, expand, expand_either_apostrophe, rule_finder
 from mtls_hf.split.line_joining import paragraphs_of
 from mtls_hf.split.model import NO_VIEW, SplittingModel
 from mtls_hf.split.passage import Integers
@@ -35,6 +35,7 @@ from mtls_hf.text.word_boundaries import (
 )
 
 _FIRST_UNSPACED_LETTER = "\N{THAI CHARACTER KO KAI}"
+_CACHED = 2**16
 _NOT_LEARNED = 2**40  # as the score of a cut
 _LINE_BREAK = re.compile(r"[\n\v\f\r\x1c-\x1e\x85\u2028\u2029]")
 
@@ -117,9 +118,13 @@ class Splitter:
 
     def sentences(self, text: str, lines: str | None = None) -> list[list[Token]]:
         """The tokens of each sentence. A line break ends one unless the text is wrapped, which `lines` can settle."""
-        paragraphs = list(paragraphs_of(text, self.characters, lines))
-        groups = zip(paragraphs, self.sentences_of([one.text for one in paragraphs]), strict=True)
-        return [one.placed(sentence) for one, sentences in groups for sentence in sentences]
+        return self.sentences_in([text], lines)[0]
+
+    def sentences_in(self, texts: Sequence[str], lines: str | None = None) -> list[list[list[Token]]]:
+        """What `sentences` gives for each text, but faster on short ones."""
+        by_text = [list(paragraphs_of(text, self.characters, lines)) for text in texts]
+        split = iter(self.sentences_of([one.text for paragraphs in by_text for one in paragraphs]))
+        return [[one.placed(sentence) for one in paragraphs for sentence in next(split)] for paragraphs in by_text]
 
     def sentences_of(self, paragraphs: Sequence[str]) -> list[list[list[Token]]]:
         """For each paragraph, the tokens of each sentence. Every line break ends one."""
@@ -167,8 +172,11 @@ def _is_unspaced_letter(form: str, characters: Characters) -> bool:
 def _expander(splitter: Splitter) -> Expander:
     """Not an attribute, since a splitter is pickled and fingerprinted."""
     if splitter not in _EXPANDERS:
-        rewrite = partial(expand_either_apostrophe if splitter.one_apostrophe else expand, splitter.rules)
-        _EXPANDERS[splitter] = lru_cache(maxsize=2**14)(rewrite)
+        rewrite, find = (
+            expand_either_apostrophe if splitter.one_apostrophe else expand,
+            rule_finder(splitter.rules, _CACHED),
+        )
+        _EXPANDERS[splitter] = lru_cache(_CACHED)(partial(rewrite, splitter.rules, find=find))
     return _EXPANDERS[splitter]
 
 

@@ -30,6 +30,7 @@ _TRIED_CHARACTERS = 4000
 LEAST_CONFIDENCE = 0.65  # by a backbone. Useless guesses have had up to 0.5, and good ones 0.75 or more
 _SURER_BY_LETTERS = 0.15  # which look familiar in any language
 _KEPT_TAGGERS = 16
+ONE_LANGUAGE = "this model has one language, so --language and --guess have no use. Leave them out."
 
 
 class UnknownLanguageError(MTLSError):
@@ -63,7 +64,7 @@ class LanguageTaggers(Taggers):
     """Those of a model of several languages. Its network is opened once, when a tagger is first needed."""
 
     def __init__(
-        self, source: Source, packs: Packs, language: str | None, guess: bool, int8: bool, onnx: bool | None
+        self, source: Source, packs: Packs, language: str | None, guess: bool, int8: bool | None, onnx: bool | None
     ) -> None:
         self._source, self.packs, self._may_be_wrong, self._options = source, packs, guess, (int8, onnx)
         self._names = {code: own.name for code, own in packs.languages.items()}
@@ -85,11 +86,7 @@ class LanguageTaggers(Taggers):
         """Without one, that which guesses."""
         if language is None:
             return self._tagger_of(not self._source.has_backbone)
-        if (code := find_language(language, self._names)) not in self._names:
-            raise UnknownLanguageError(
-                f"{self._title} was not trained on {english_name(code)}. Leave the language out, for one that guesses."
-            )
-        return self._tagger_of(code)
+        return self._tagger_of(known_code(language, self.packs, self._title))
 
     def for_text(self, sample: Callable[[], str], name: str = "the text") -> Tagger:
         if self._asked in self._names:
@@ -146,6 +143,16 @@ class LanguageTaggers(Taggers):
         return open_languages(self._source, self.packs, *self._options)
 
 
+def known_code(language: str, packs: Packs, title: str) -> str:
+    if (
+        code := find_language(language, {code: own.name for code, own in packs.languages.items()})
+    ) not in packs.languages:
+        raise UnknownLanguageError(
+            f"{title} was not trained on {english_name(code)}. Leave the language out, for one that guesses."
+        )
+    return code
+
+
 def _in_torch(source: Any, pack: Pack) -> Network:
     return open_languages(source, source.packs, False, False)(pack)
 
@@ -162,7 +169,7 @@ def open_taggers(
     language: str | None = None,
     fast: bool = False,
     guess: bool = False,
-    int8: bool = False,
+    int8: bool | None = None,
     onnx: bool | None = None,
 ) -> Taggers:
     """Those of `model`, or else of the ready model. The keywords are those of `predict`."""
@@ -175,5 +182,5 @@ def open_taggers(
     if isinstance(saved, SavedModel) and saved.packs:
         return LanguageTaggers(saved, saved.packs, language, guess, int8, onnx)
     if language is not None or guess:
-        raise MTLSError("this model has one language, so --language and --guess have no use. Leave them out.")
+        raise MTLSError(ONE_LANGUAGE)
     return Taggers(saved if isinstance(saved, Tagger) else Tagger.from_pretrained(saved, int8, onnx))

@@ -1,4 +1,4 @@
-"""Chooses how a saved tagger runs: an export in ONNX Runtime, a checkpoint through a cached export, or in PyTorch."""
+"""Chooses how a saved tagger runs: in ONNX Runtime, exactly or in 8-bit integers, or else in PyTorch."""
 
 from __future__ import annotations
 
@@ -6,55 +6,47 @@ import logging
 import shutil
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.files import reading_model
+from mtls_hf.hub_options import HUB_OPTIONS
 from mtls_hf.multilingual.packs import Pack, Packs
-from mtls_hf.onnx.export_cache import CachedExport
 from mtls_hf.onnx.folder import ExportConfig
-from mtls_hf.onnx.one_language import ExportedLanguage
 from mtls_hf.onnx.packages import EXPORT_PACKAGES, RUNTIME_PACKAGES, check_onnx_is_installed, has_onnx
-from mtls_hf.onnx.runtime import ExportedNetwork
+from mtls_hf.onnx.runtime import open_export
 from mtls_hf.ready.shipped import ShippedModel
 from mtls_hf.tagger.saved_model import SavedModel
 
 if TYPE_CHECKING:
-    from mtls_hf.modeling_mtls import MTLSForTokenClassification
+    from mtls_hf.onnx.exporting import Networks
     from mtls_hf.tagger.tagging import Network
     from mtls_hf.tagger.torch_network import TorchNetwork
 
-    Change = Callable[[MTLSForTokenClassification], None]
-
 Source = SavedModel | ShippedModel
+Opened = TypeVar("Opened")
 
 logger = logging.getLogger(__name__)
 
 _GPU_TOOLS = ("nvidia-smi", "rocm-smi")  # which come with a GPU's driver
 
 
-def open_network(saved: SavedModel, int8: bool, onnx: bool | None, **options: Any) -> ExportedNetwork | TorchNetwork:
+def open_network(saved: SavedModel, int8: bool | None, onnx: bool | None, **options: Any) -> Network:
     """With `onnx=None`, a checkpoint runs in ONNX Runtime unless that is missing or a GPU would do better."""
     with reading_model(saved.path):
         if config := ExportConfig.from_values(saved.config_values, saved.name):
             if int8 and not config.int8:
                 raise MTLSError(f"{saved.name} was exported without --int8. Export its checkpoint with it.")
             check_onnx_is_installed(RUNTIME_PACKAGES)
-            return ExportedNetwork(config, config.checked_files(saved.find, saved.name))
-    return _export_of(saved, int8, onnx) or open_in_torch(saved, **options)
+            return open_export(config, config.checked_files(saved.find, saved.name))
+    onnx = False if onnx is None and options.keys() - {*HUB_OPTIONS} else onnx  # as `dtype` is PyTorch's
+    return _in_onnx(saved, int8, onnx, lambda networks: networks.own()) or open_in_torch(saved, **options)
 
 
-def open_languages(source: Source, packs: Packs, int8: bool, onnx: bool | None) -> Callable[[Pack], Network]:
-    """Gives the network of each pack. They all share one export, or one backbone."""
-
-    def share_heads(model: MTLSForTokenClassification) -> None:
-        from mtls_hf.multilingual.specialising import take_shared_heads
-
-        take_shared_heads(model, packs)
-
-    if export := _export_of(source, int8, onnx, share_heads):
-        return partial(ExportedLanguage, export)
+def open_languages(source: Source, packs: Packs, int8: bool | None, onnx: bool | None) -> Callable[[Pack], Network]:
+    """Gives the network of each pack. They all share one backbone."""
+    if network_of := _in_onnx(source, int8, onnx, lambda networks: partial(networks.of_language, packs)):
+        return network_of
     from mtls_hf.multilingual.specialising import specialised, with_splitter
     from mtls_hf.tagger.torch_network import TorchNetwork
 
@@ -64,20 +56,22 @@ def open_languages(source: Source, packs: Packs, int8: bool, onnx: bool | None) 
     )
 
 
-def _export_of(source: Source, int8: bool, onnx: bool | None, change: Change | None = None) -> ExportedNetwork | None:
+def _in_onnx(source: Source, int8: bool | None, onnx: bool | None, take: Callable[[Networks], Opened]) -> Opened | None:
     """`None` if PyTorch is to run it."""
     if int8 or onnx:
         check_onnx_is_installed(EXPORT_PACKAGES)
     elif onnx is False or not has_onnx() or _gains_from_gpu(source):
         return None
-    export = _cached_export(source, int8, change)
-    if int8 or onnx:
-        return export.open()
+    from mtls_hf.onnx.exporting import Networks
+
+    parts = source.parts()
     try:
-        return export.open() if export.can_be_kept() else None
-    except Exception as error:  # a full disk, or a backbone that this exporter cannot trace
+        return take(Networks(parts, parts.uses_int8(int8)))
+    except Exception as error:  # such as a backbone that this exporter cannot trace
         source.load_tagger()  # which refuses the checkpoint, if that was at fault
-        logger.warning("The model could not be exported (%s), so it runs in PyTorch.", quoted(str(error), 200))
+        if int8 or onnx:
+            raise
+        logger.warning("ONNX Runtime cannot run the model (%s), so PyTorch does.", quoted(str(error), 200))
         return None
 
 
@@ -96,18 +90,3 @@ def _gains_from_gpu(saved: Source) -> bool:
     import torch
 
     return torch.cuda.is_available() and saved.has_backbone
-
-
-def _cached_export(saved: Source, int8: bool, change: Change | None) -> CachedExport:
-    def write(folder: Path) -> None:
-        from mtls_hf.onnx.exporting import write_export
-
-        model, processor = saved.load_tagger()
-        if saved.identity() != identity:
-            raise MTLSError(f"{saved.name} changed while it was being read. Try again once it has been saved.")
-        if change:
-            change(model)
-        write_export(model, processor, folder, int8)
-
-    identity = saved.identity()
-    return CachedExport([identity, int8, *["shared"] * bool(change)], write)

@@ -9,16 +9,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mtls_hf.errors import MTLSError, quoted
-from mtls_hf.files import CONFIG_FILE, PathLike, checksum, reading_model
+from mtls_hf.files import CONFIG_FILE, PathLike, reading_model
 from mtls_hf.hub_options import WEIGHT_OPTIONS, for_any_file
-from mtls_hf.multilingual.packs import INDEX_FILE, WEIGHTS_FILE, Packs
+from mtls_hf.multilingual.packs import INDEX_FILE, Packs
+from mtls_hf.onnx.parts import Parts, has_backbone
+from mtls_hf.text.format_names import FORMAT_VERSION
 
 if TYPE_CHECKING:
     from mtls_hf.configuration_mtls import MTLSConfig
     from mtls_hf.modeling_mtls import MTLSForTokenClassification
     from mtls_hf.tokenization_mtls import MTLSTokenizer
 
-_MODEL_FILES = ("*config.json", "tokenizer.json", "splitter.json", "fonts.zip", "model*", "pytorch_model*", "adapter_*")
+_TAGGER = "MTLSForTokenClassification"
 
 
 class SavedModel:
@@ -33,7 +35,7 @@ class SavedModel:
                 raise MTLSError(f"{self.name} is a file. Give the folder that holds the model.")
             if (file := self.find(CONFIG_FILE)) is None:
                 raise MTLSError(f"{self.name} holds no model: it has no {CONFIG_FILE}.")
-            self._folder, self.config_values = file.parent, dict(json.loads(file.read_bytes()))
+            self.config_values = dict(json.loads(file.read_bytes()))
         if not self._is_local:  # the Hub's cache has a folder for each commit
             self._options["revision"] = file.parents[len(Path(self._subfolder).parts)].name
 
@@ -60,18 +62,14 @@ class SavedModel:
         """Only a model of several languages has them."""
         return Packs.open(self.find, str(self.path)) if self.read(INDEX_FILE) else None
 
-    def identity(self) -> str:
-        """It changes with whatever could change a prediction."""
-        if not self._is_local:
-            return str(self._folder)
-        with reading_model(self.path):
-            files = sorted(
-                file
-                for pattern in (*_MODEL_FILES, WEIGHTS_FILE)
-                for file in self._folder.glob(pattern)
-                if file.is_file()
-            )
-            return str([(file.name, checksum(file)) for file in files])
+    def parts(self) -> Parts:
+        """Straight from its files, unless they need converting or look damaged. Loading then converts or refuses."""
+        values = self.config_values
+        is_current = values.get("format_version") == FORMAT_VERSION and values.get("architectures") == [_TAGGER]
+        with suppress(Exception):  # damage surfaces as any kind
+            if is_current and (parts := Parts.of_files(values, self.find)):
+                return parts
+        return Parts.of_model(*self.load_tagger())
 
     @cached_property
     def config(self) -> MTLSConfig:
@@ -81,7 +79,7 @@ class SavedModel:
 
     @property
     def has_backbone(self) -> bool:
-        return self.config.num_hidden_layers > 0
+        return has_backbone(self.config_values)
 
     @cached_property
     def processor(self) -> MTLSTokenizer:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from itertools import accumulate, chain, pairwise
@@ -13,8 +13,10 @@ import numpy as np
 from mtls_hf.data.surface import surface_of
 from mtls_hf.files import PathLike
 from mtls_hf.heads.base import Head
-from mtls_hf.heads.several import AllAnswers, Sentences, all_answers, in_groups
+from mtls_hf.heads.several import GROUP_WORDS, AllAnswers, Sentences, all_answers, in_groups
 from mtls_hf.onnx.cores import usable_workers
+from mtls_hf.onnx.packages import has_onnx
+from mtls_hf.onnx.parts import Parts
 from mtls_hf.split.splitter import Splitter
 from mtls_hf.tagger.opening import open_in_torch, open_network
 from mtls_hf.tagger.saved_model import SavedModel
@@ -23,12 +25,10 @@ from mtls_hf.text.fields import Field
 from mtls_hf.text.limits import check_sentences
 
 if TYPE_CHECKING:  # these load `torch`, which an exported tagger does without
+    from mtls_hf.encode.word_encoder import WordEncoder
     from mtls_hf.modeling_mtls import MTLSForTokenClassification
     from mtls_hf.tagger.torch_network import TorchNetwork
-    from mtls_hf.tagger.word_encoder import WordEncoder
     from mtls_hf.tokenization_mtls import MTLSTokenizer
-
-_GROUP_WORDS = 10_000  # encoded together, which bounds the memory that their vectors take
 
 
 class Network(Protocol):
@@ -53,6 +53,7 @@ class Tagger:
     language: str | None = None  # its code, in a model of several
     origin = ""  # of its labels, for the files that it writes, if it is a ready model or one of several languages
     _open_in_torch: Callable[[], Any]  # if it was opened from a folder
+    _follows_model = False  # it runs in PyTorch once its `model` or `processor` is taken, which the caller may change
 
     def __init__(self, model: MTLSForTokenClassification, processor: MTLSTokenizer) -> None:
         from mtls_hf.tagger.torch_network import TorchNetwork
@@ -63,15 +64,13 @@ class Tagger:
     def from_pretrained(
         cls,
         path: PathLike | SavedModel,
-        int8: bool = False,
-        onnx: bool | None = False,
+        int8: bool | None = None,
+        onnx: bool | None = None,
         language: str | None = None,
         **hub_options: Any,
     ) -> Tagger:
-        """`path` is a checkpoint or an export, here or on the Hub. A checkpoint goes onto a GPU if there is one.
+        """`path` is a checkpoint or an export, here or on the Hub. `int8` and `onnx` are as in `predict`.
 
-        With `onnx` it runs faster on the CPU, from an export that is made once and cached. So it does with `int8`,
-        and in 8-bit integers. `onnx=None` chooses as `predict` does.
         `language` picks one of a model of several. Other keywords are Hub options, such as `token`.
         """
         saved = path if isinstance(path, SavedModel) else SavedModel(path, **hub_options)
@@ -81,13 +80,14 @@ class Tagger:
             return open_taggers(saved, language=language, int8=int8, onnx=onnx).for_language(language)
         tagger = cls.of(open_network(saved, int8, onnx, **hub_options), partial(open_in_torch, saved))
         tagger.origin = " ".join(str(saved.config_values.get("origin") or "").split())
+        tagger._follows_model = int8 is None and onnx is None
         return tagger
 
     @classmethod
-    def ready(cls, language: str | None = None, fast: bool = False, int8: bool = False) -> Tagger:
+    def ready(cls, language: str | None = None, fast: bool = False, int8: bool | None = None) -> Tagger:
         """The ready model for a `language`, by its ISO code or English name. Without one, it guesses in any.
 
-        `fast` takes the small model, and `int8` runs it in 8-bit integers.
+        `fast` takes the small model, and `int8` is as in `predict`.
         """
         from mtls_hf.tagger.choosing import open_taggers
 
@@ -102,14 +102,30 @@ class Tagger:
 
     @cached_property
     def _in_torch(self) -> TorchNetwork:
-        """Where an export runs, the checkpoint that it was made from is opened on demand."""
+        """Where ONNX Runtime runs a checkpoint, PyTorch opens it on demand."""
         from mtls_hf.tagger.torch_network import TorchNetwork
 
         return self.network if isinstance(self.network, TorchNetwork) else self._open_in_torch()
 
+    def _taken(self) -> TorchNetwork:
+        if self._follows_model:
+            self.network = self._in_torch
+        return self._in_torch
+
+    def as_saved(self) -> Tagger:
+        """One that answers as `predict` will, once this one's model is saved as it is now."""
+        model, in_torch = self.model, self._in_torch
+        if not (model.config.runs_in_int8 and has_onnx()) or (
+            model.config.num_hidden_layers and model.device.type == "cuda"
+        ):
+            return self
+        from mtls_hf.onnx.exporting import Networks
+
+        return Tagger.of(Networks(Parts.of_model(model, self.processor), int8=True).own(), lambda: in_torch)
+
     @property
     def model(self) -> MTLSForTokenClassification:
-        return self._in_torch.model
+        return self._taken().model
 
     @property
     def encoder(self) -> WordEncoder:
@@ -118,7 +134,7 @@ class Tagger:
 
     @property
     def processor(self) -> MTLSTokenizer:
-        return self.encoder.processor
+        return self._taken().encoder.processor
 
     @property
     def splitter(self) -> Splitter:
@@ -169,37 +185,40 @@ class Tagger:
         if not ((given := list(text)) and all(isinstance(one, str) for one in given)):
             check_sentences(given)
             return self.fill([Document.of_words(given)], with_scores)[0]
-        documents = [Document.of_tokens(one, self.splitter.sentences(one, lines)) for one in given]
+        documents = list(map(Document.of_tokens, given, self.splitter.sentences_in(given, lines)))
         for document in documents:
             for sentence in document:
                 sentence.surface = surface_of(document.text, sentence.tokens)
         return self.fill(documents, with_scores)
 
-    def fill(self, documents: list[Document], with_scores: bool = False) -> list[Document]:
-        """Annotates `documents` that are split already, in place and together. `with_scores` is as in `annotate`."""
+    def fill(self, documents: list[Document], with_scores: bool | list[Head] = False) -> list[Document]:
+        """Annotates `documents` that are split already, in place and together. `with_scores` may name a few heads."""
         sentences, done = list(chain.from_iterable(documents)), 0
-        for group, answers in self._answer([one.words for one in sentences], self.heads, with_scores):
+        heads = self.heads
+        names = [head.name for head in (with_scores if isinstance(with_scores, list) else heads * with_scores)]
+        scored = [head for head in heads if head.name in names]
+        for group, answers in self._answer([one.words for one in sentences], heads, scored):
             record_answers(sentences[done : (done := done + len(group))], *answers)
         return documents
 
     def _answer(
-        self, sentences: Sentences, heads: list[Head], with_chances: bool = False
+        self, sentences: Sentences, heads: list[Head], scored: Sequence[Head] = ()
     ) -> Iterator[tuple[Sentences, AllAnswers]]:
         """Runs of the sentences, each with the answers of the first few `heads` for its words end to end."""
         check_sentences(sentences)
 
         def answer(group: Sentences) -> AllAnswers:
-            return all_answers(heads, network.scores, network.vectors(group), group, with_chances)
+            return all_answers(heads, network.scores, network.vectors(group), group, scored)
 
-        network, groups = self.network, list(in_groups(sentences, _GROUP_WORDS))
-        if len(groups) == 1 or not network.is_small:
+        network, groups = self.network, list(in_groups(sentences, GROUP_WORDS))
+        if min(len(groups), workers := usable_workers()) == 1 or not network.is_small:
             return zip(groups, map(answer, groups), strict=True)
-        with ThreadPoolExecutor(usable_workers()) as threads:
+        with ThreadPoolExecutor(workers) as threads:
             return zip(groups, threads.map(answer, groups), strict=True)
 
     def logits(self, sentences: Sentences) -> np.ndarray:
         """[words, labels] of the first head, with the `sentences` end to end."""
-        return np.concatenate([self.head_scores(group)[0] for group in in_groups(sentences, _GROUP_WORDS)])
+        return np.concatenate([self.head_scores(group)[0] for group in in_groups(sentences, GROUP_WORDS)])
 
     def head_scores(self, sentences: Sentences) -> list[np.ndarray]:
         """[words, …] for each head, from one run of the encoder. A head can have thousands a word, so give few."""

@@ -4,11 +4,11 @@ import numpy as np
 import torch
 
 from mtls_hf.encode.for_splitter import splitter_of
+from mtls_hf.encode.word_encoder import WordEncoder
 from mtls_hf.heads.base import Head
 from mtls_hf.heads.several import Sentences
 from mtls_hf.modeling_mtls import MTLSForTokenClassification
 from mtls_hf.split.splitter import Splitter
-from mtls_hf.tagger.word_encoder import WordEncoder
 from mtls_hf.tokenization_mtls import MTLSTokenizer
 
 

@@ -24,6 +24,7 @@ SHARED_SCRIPTS = frozenset({NO_SCRIPT, "Zinh"})  # Common and Inherited: they be
 
 nfc: Callable[[str], str] = partial(unicodedata.normalize, "NFC")
 nfd: Callable[[str], str] = partial(unicodedata.normalize, "NFD")
+word_nfc = lru_cache(maxsize=1024)(nfc)  # a word is both spelt and drawn, and composing is slow in some scripts
 
 
 def common_start(first: str, second: str) -> int:

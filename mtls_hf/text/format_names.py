@@ -6,3 +6,4 @@ OUTPUT_FORMATS = ("columns", "conllu", "jsonl")
 ALIGNMENT_METHODS = ("auto", "statistical", "encoder", "combined")
 LINE_KINDS = ("sentences", "wrapped")  # whether a line of plain text always ends a sentence
 EXPORT_TYPE = "mtls-onnx"  # the `model_type` of an exported folder
+FORMAT_VERSION = 5  # of a checkpoint

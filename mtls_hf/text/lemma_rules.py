@@ -136,13 +136,27 @@ class RuleTable:
         for number, rule in enumerate(self.rules):
             if number != self._unchanged:
                 self._by_digest[rule.digest].append(number)
-        self._lengths = sorted({rule.lengths for rule in self.rules}, key=lambda lengths: (-sum(lengths), lengths[1]))
+        lengths = {rule.lengths for rule in self.rules}
+        self._ends = {end for start, end in lengths if not start}
+        self._longest_end, self._with_start = max(self._ends), [own for own in lengths if own[0]]
+        self._ranks = [(-rule.matched_letters, rule.lengths[1], number) for number, rule in enumerate(self.rules)]
+        # Many words share their ends, and each digest takes long.
+        self._fitting, self._of_ending = lru_cache(2**16)(self._find), lru_cache(2**16)(self._find_by_ending)
+
+    def _find(self, start: str, end: str) -> tuple[int, ...]:
+        return tuple(self._by_digest.get(digest(_key(start, end)), ()))
+
+    def _find_by_ending(self, ending: str) -> tuple[int, ...]:
+        """Those that change only this ending or a part of it."""
+        own = self._find("", ending) if len(ending) in self._ends else ()
+        return own + self._of_ending(ending[1:]) if ending else own
 
     def candidates(self, word: str) -> tuple[int, ...]:
-        """The rules that fit the word."""
-        small = small_letters(word)
-        found: list[int] = []
-        for start, end in self._lengths:
-            if start + end <= len(small):
-                found += self._by_digest.get(digest(_key(small[:start], small[len(small) - end :])), ())
+        """The rules that fit the word, those that match the most letters first."""
+        size = len(small := small_letters(word))
+        found = list(self._of_ending(small[max(0, size - self._longest_end) :]))
+        for start, end in self._with_start:
+            if start + end <= size:
+                found += self._fitting(small[:start], small[size - end :])
+        found.sort(key=self._ranks.__getitem__)
         return (self._unchanged, *found[: MOST_CANDIDATES - 1])

@@ -48,10 +48,11 @@ class Lemmatiser:
         self._evidence = evidence
         self.matched_letters = np.array([rule.matched_letters for rule in self.table.rules], np.float32)
         self.least_bonus = evidence.if_unknown * self.matched_letters
+        self._least_bonuses = self.least_bonus.tolist()
         self.most_bonus = evidence.if_known + evidence.if_ending * len(evidence.endings)
         self._edited: dict[str, str] = {}
         self._ways: dict[tuple[str, str], Ways] = {}
-        cached = lru_cache(2**14)
+        cached = lru_cache(_CACHED)
         self.read, self._draft = cached(letters.read) if letters else str, cached(self._find_draft)
         self.bonus, self._written = cached(self._find_bonus), cached(self._write)
         self.candidates = lru_cache(_CACHED)(self.find_candidates)
@@ -111,7 +112,7 @@ class Lemmatiser:
         return lemma_hashes(outline(lemma) if self._letters else lemma, self._evidence.endings)
 
     def _find_bonus(self, word: str, rule: int) -> float:
-        is_known, *endings = map(self._known.__contains__, self._hashes(self._find_draft(word, rule, 0)))
-        return (self._evidence.if_known if is_known else self.least_bonus[rule]) + self._evidence.if_ending * sum(
-            endings
-        )
+        evidence, known = self._evidence, self._known
+        whole, *endings = self._hashes(self._find_draft(word, rule, 0))
+        shared = sum(map(known.__contains__, endings))
+        return (evidence.if_known if whole in known else self._least_bonuses[rule]) + evidence.if_ending * shared

@@ -8,6 +8,7 @@ import re
 from base64 import b64decode, b64encode
 from collections import Counter
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 from hashlib import blake2b, shake_128
 from operator import xor
 
@@ -35,7 +36,15 @@ _FEW_LABELS, _WORDS_PER_LABEL = 20, 4  # a field with more labels, and fewer dif
 
 def is_private(word: str) -> bool:
     """Whether it is or holds a number or an address."""
+    if all(map(is_plain_letter, word)):
+        return False
     return any(map(str.isdigit, word)) or bool(NUMERAL_ROW.search(word) or ADDRESS.search(nfc(word)))
+
+
+@lru_cache(maxsize=2**14)
+def is_plain_letter(character: str) -> bool:
+    """No word of only such is private."""
+    return bool(_LETTERS.match(character)) and not (character.isdigit() or regex.match(NUMERAL, character))
 
 
 def holds_secret(value: str) -> bool:

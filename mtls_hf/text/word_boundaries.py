@@ -78,7 +78,7 @@ def _units(chunk: str, characters: Characters) -> tuple[str, ...]:
     return (chunk,) if chunk.isspace() else tuple(map(sys.intern, characters.clusters(chunk)))
 
 
-_known_units = lru_cache(2**14)(_units)
+_known_units = lru_cache(2**16)(_units)
 
 
 def with_plain_apostrophes(text: str) -> str:

@@ -7,7 +7,7 @@ from support import SMALL_CONTEXT, encode
 from mtls_hf import MTLSError, MTLSForTokenClassification, MTLSTokenizer, Tagger, finetune
 from mtls_hf.backbones.catalogue import XLM_R, full_name, look_up
 from mtls_hf.backbones.loading import Backbone
-from mtls_hf.backbones.trimming import TrimmedBackbone, trimmed_for
+from mtls_hf.backbones.trimming import TrimmedBackbone, in_8_bits, trimmed_for
 from mtls_hf.text.sentence import Sentence
 from mtls_hf.training.planning.vocabulary_growth import restore_scripts
 
@@ -98,3 +98,8 @@ def test_a_tagger_goes_on_in_another_script_with_fewer_layers(whole, tmp_path):
     new, (full, full_processor) = Tagger.from_pretrained(tmp_path / "new"), built_on(whole)
     expected = full(**encode(full_processor, NEW), output_hidden_states=True).hidden_states[1]
     torch.testing.assert_close(states(new.model, new.processor, NEW), expected, rtol=0, atol=0.01)
+
+
+def test_the_quick_rounding_to_8_bits_is_that_of_torch():
+    values = torch.cat([torch.randn(50_000) * scale for scale in (1e-3, 0.05, 30)] + [torch.arange(-64, 64) / 1024])
+    assert torch.equal(in_8_bits(values), values.to(torch.float8_e4m3fn).float())

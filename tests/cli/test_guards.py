@@ -11,6 +11,7 @@ from mtls_hf.cli import main
 
 
 def test_train_may_be_repeated(cli, monkeypatch):
+    monkeypatch.setattr("mtls_hf.cli.check_command", lambda *_: None)
     calls = []
     record = {"best_step": 1, "steps": 1, "score": None}
     monkeypatch.setitem(vars(mtls_hf), "finetune", lambda **options: calls.append(options) or record)
@@ -55,7 +56,7 @@ def test_each_answer_leaves_the_output_buffer_at_once(monkeypatch):
 
     monkeypatch.setitem(vars(mtls_hf), "predict", predict)
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(sent))
-    assert main(["predict", "--model", "m", "a.txt"]) == 0
+    assert main(["predict", "--model", "m", __file__]) == 0
     assert seen == [b"a\tX\n\n"]
 
 
@@ -66,7 +67,7 @@ def test_ctrl_c_during_an_import_gives_one_message_whatever_the_library_makes_of
     script = (
         f"import signal, sys; sys.path.insert(0, {str(tmp_path)!r}); from mtls_hf.cli import main\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"  # a background job inherits it ignored
-        "sys.exit(main(['export', '--model', 'm', '--output', 'o']))"
+        "sys.exit(main(['pretrain', '--backbone', 'b', '--output', 'o']))"
     )
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)
     assert result.returncode == 130

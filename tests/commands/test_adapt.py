@@ -1,58 +1,16 @@
-import json
-import random
-import shutil
+"""A teacher labels a plain text, and a student learns from that."""
 
-import numpy as np
+import json
+
 import pytest
-from support import english, write_columns
+from support import SMALL_CONTEXT, invented_sentences, refusal, write_columns
+from treebank_support import invented_treebank
 
 import mtls_hf
-from mtls_hf import Sentence
-from mtls_hf.training.corpus.guessed_tags import Text, guess_tags
-
-_LETTERS = "ბგდვზთკლმნპჟრსტფ"
-
-
-def verb_final(count, seed=0):
-    """Nouns and verbs are equally long. A verb that is not last has an ending of its own, which no last word has."""
-    rng = random.Random(1)
-    nouns, verbs = (["".join(rng.choices(_LETTERS, k=5)) for _ in range(40)] for _ in range(2))
-    rng, sentences = random.Random(seed), []
-    for _ in range(count):
-        tags = [*rng.choices(["NOUN", "VERB"], [5, 1], k=6), "VERB"]
-        words = [rng.choice(nouns) + rng.choice(["ას", "ის", "ეს"]) for _ in tags]
-        words = [rng.choice(verbs) + "ულ" if tag == "VERB" else word for word, tag in zip(words, tags, strict=True)]
-        sentences.append(Sentence([*words[:-1], rng.choice(verbs) + "ოდ", "."], [*tags, "PUNCT"]))
-    return sentences
-
-
-def test_last_words_and_those_that_share_their_stems_are_verbs():
-    sentences = verb_final(200)
-    found = Text([sentence.words for sentence in sentences]).find_final_verbs()
-    assert found.tolist() == [tag == "VERB" for sentence in sentences for tag in sentence.tags]
-
-
-@pytest.mark.parametrize("length", [1, 7])
-def test_a_text_without_a_class_of_last_words_has_no_final_verbs(length):
-    rng = random.Random(0)
-    assert Text([rng.sample(sentence.words[:-1], length) for sentence in verb_final(200)]).find_final_verbs() is None
-
-
-def test_neighbours_settle_what_the_tagger_cannot():
-    rng, labels = random.Random(0), ["ADP", "DET", "NOUN"]
-    nouns = ["".join(rng.choices(_LETTERS, k=6)) for _ in range(200)]
-    sentences = [["ზე", "ეს", rng.choice(nouns), "ზე", "ეს", rng.choice(nouns)] for _ in range(50)]
-    guesses = np.array([[0.4, 0.59, 0.01], [0.59, 0.4, 0.01], [0.01, 0.01, 0.98]] * 100)
-    pairs = np.array([[0, 90, 10, 0], [0, 0, 100, 0], [50, 0, 10, 50], [50, 10, 0, 0]], float)
-    assert guess_tags(sentences, guesses, labels, pairs) == (labels * 100, False)
-
-
-@pytest.fixture(scope="module")
-def english_tagger(bert, tmp_path_factory):
-    train = [Sentence(["left", *sentence.words], ["VERB", *sentence.tags]) for sentence in english(200)]
-    output = tmp_path_factory.mktemp("english")
-    mtls_hf.finetune(backbone=bert, train=train, output=output, max_steps=150, learning_rate=3e-4)
-    return output
+from mtls_hf import Sentence, Tagger
+from mtls_hf.heads.tags import TagHead
+from mtls_hf.text.fields import Field
+from mtls_hf.training.corpus.model_labels import without_doubts
 
 
 def write_text(path, sentences):
@@ -60,55 +18,72 @@ def write_text(path, sentences):
     return path
 
 
-def test_unlabelled_text_improves_the_new_language_and_leaves_english_alone(cli, english_tagger, tmp_path):
-    text, test = write_text(tmp_path / "text.txt", verb_final(200)), write_columns(tmp_path / "test", verb_final(30, 5))
-    options = "--model", english_tagger, "--text", text, "--output", tmp_path / "adapted", "--max-steps", 150
-    assert cli("adapt", *options)[0] == 0
-    before, after = (mtls_hf.evaluate(model, test)["score"] for model in (english_tagger, tmp_path / "adapted"))
-    assert (before < 80, after > 95) == (True, True)
-
-    known = [["left", *sentence.words] for sentence in english(30)]
-    before, after = (mtls_hf.Tagger.from_pretrained(m).tag(known) for m in (english_tagger, tmp_path / "adapted"))
-    assert before == after
-    card = (tmp_path / "adapted" / "README.md").read_text()
-    assert "model-labelled text: text.txt (200 sentences" in card
-    assert "Before that, trained on: 200 sentences, 1,600 words" in card
-    assert "already finished" in cli("adapt", *options)[2]
-
-
-def test_the_tags_of_a_labelled_text_are_not_seen(english_tagger, tmp_path):
-    right = verb_final(160)
-    for name, sentences in (("right", right), ("wrong", [Sentence(s.words, s.tags[::-1]) for s in right])):
-        mtls_hf.adapt(english_tagger, write_columns(tmp_path / f"{name}.txt", sentences), tmp_path / name, max_steps=2)
-    assert len({(tmp_path / name / "model.safetensors").read_bytes() for name in ("right", "wrong")}) == 1
-
-
 @pytest.fixture(scope="module")
-def as_on_the_hub(english_tagger, tmp_path_factory):
-    return shutil.copytree(english_tagger, tmp_path_factory.mktemp("hub") / "m", ignore=lambda *_: ["lookup.json"])
+def text(tmp_path_factory):
+    return write_text(tmp_path_factory.mktemp("text") / "text.txt", invented_sentences(200, 7))
 
 
-def test_a_tagger_adapts_alike_without_its_lookup_and_as_release_0_1_saved_it(english_tagger, as_on_the_hub, tmp_path):
-    released = shutil.copytree(english_tagger, tmp_path / "released", ignore=lambda *_: ["tag_pairs.json"])
-    lookup, pairs = (json.loads((english_tagger / name).read_text()) for name in ("lookup.json", "tag_pairs.json"))
-    (released / "lookup.json").write_text(json.dumps(lookup | {"pairs": pairs}))
-    weights = set()
-    for number, model in enumerate([english_tagger, as_on_the_hub, released]):
-        output = tmp_path / str(number)
-        mtls_hf.adapt(model, [sentence.words for sentence in verb_final(160)], output, max_steps=2)
-        weights.add((output / "model.safetensors").read_bytes())
-        assert json.loads((output / "tag_pairs.json").read_text()) == pairs
-    assert len(weights) == 1
+def test_a_small_student_learns_a_backbones_tags_and_says_so(cli, pos_model, data, text, tmp_path):
+    command = "adapt", "--model", pos_model, "--text", text, "--fast", "--output", tmp_path, "--max-steps", 40
+    status, output, _ = cli(*command)
+    record = json.loads((tmp_path / "training.json").read_bytes())
+    assert (status, f"teacher on held-back text: UPOS {record['agreement']['UPOS']:.2f}" in output) == (0, True)
+    assert min(record["agreement"]["UPOS"], mtls_hf.evaluate(tmp_path, data / "test.txt")["score"]) > 90
+    assert (record["layers"], record["text"]["sentences"] < 200) == (0, True)
+    card = (tmp_path / "README.md").read_text()
+    assert "It learned from model-made labels, on this text: text.txt" in card
+    assert "Before that, trained on: train.txt (160 sentences" in card
+    assert "not calibrated" in card
+    assert "already finished" in cli(*command)[2]
 
 
-def test_what_adapt_could_only_harm_is_refused(cli, english_tagger, as_on_the_hub, ner_model, tmp_path):
-    familiar = [Sentence(["left", "it", "on", "in", "harbour"], [])] * 300
-    for model, sentences, cause in (
-        (ner_model, verb_final(200), "universal parts of speech"),
-        (english_tagger, verb_final(5), "needs 1,000"),
-        (english_tagger, familiar, "this language"),
-        (as_on_the_hub, familiar, "this language"),
-    ):
-        text = write_text(tmp_path / "text.txt", sentences)
-        status, _, message = cli("adapt", "--model", model, "--text", text, "--output", tmp_path / "adapted")
-        assert (status, cause in message, (tmp_path / "adapted").exists()) == (2, True, False)
+def test_a_student_keeps_its_teachers_splitter_fields_and_labels(parser_model, treebank, tmp_path):
+    sentences = [one.words for one in mtls_hf.read_labelled(treebank / "test.conllu")]
+    (gold := tmp_path / "gold.conllu").write_text(invented_treebank(3, 9), encoding="utf-8")
+    record = mtls_hf.adapt(parser_model, sentences, tmp_path / "student", train=gold, fast=True, max_steps=2)
+    teacher, student = map(Tagger.from_pretrained, (parser_model, tmp_path / "student"))
+    assert [(head.name, head.labels) for head in student.heads] == [(head.name, head.labels) for head in teacher.heads]
+    assert student.splitter.to_json() == teacher.splitter.to_json()
+    assert (record["train"]["sentences"], {"LAS", "Lemmas"} <= record["agreement"].keys()) == (3, True)
+
+
+def test_the_tags_of_a_labelled_text_are_not_seen(fast_model, tmp_path):
+    right = invented_sentences(40, 3)
+    for name, sentences in (("right", right), ("wrong", [Sentence(s.words, s.tags[::-1]) for s in right])):
+        mtls_hf.adapt(fast_model, write_columns(tmp_path / f"{name}.txt", sentences), tmp_path / name, max_steps=2)
+    weights = [
+        (folder / "model.safetensors").read_bytes() for folder in (tmp_path / "right", tmp_path / "wrong", fast_model)
+    ]
+    assert weights[0] == weights[1] != weights[2]
+
+
+def test_doubtful_labels_are_left_blank_and_a_word_list_overrules_the_teacher():
+    sentence = Sentence(
+        list("abcde"), list("NNNNN"), fields={"tag": list("NNNNN")}, scores={"tag": [0.9, 0.5, 1, 1, 1]}
+    )
+    word_list = {"c": ["V"], "d": ["V", "A"], "e": ["V", "N"]}
+    assert without_doubts(sentence, [TagHead(Field("tag", False))], 0.8, word_list).tags == ["N", "", "V", "", "N"]
+
+
+@pytest.mark.parametrize("gain", [-0.01, 0.01])
+def test_with_dev_finetune_keeps_what_a_text_taught_only_if_that_scores_better(data, text, tmp_path, monkeypatch, gain):
+    options = {"train": data / "dev.txt", "dev": data / "test.txt", "fast": True, "max_steps": 10, **SMALL_CONTEXT}
+    mtls_hf.finetune(output=tmp_path / "without", **options)
+    scores = iter([90, 90, 90 + gain])  # of the first run, and of its tagger before and after the text
+    monkeypatch.setattr("mtls_hf.training.tagger.run.Run.score", lambda _: next(scores))
+    record = mtls_hf.finetune(output=tmp_path / "with", text=text, **options)
+    weights = {(tmp_path / name / "model.safetensors").read_bytes() for name in ("without", "with")}
+    assert (len(weights), record["train"]["name"], record["text"]["name"]) == (1 + (gain > 0), "dev.txt", "text.txt")
+    assert not (tmp_path / "with" / ".unfinished").exists()
+
+
+def test_what_cannot_teach_is_refused(cli, fast_model, data, text, tmp_path):
+    output = "--output", tmp_path / "student"
+    (empty := tmp_path / "empty.txt").write_text("\n")
+    assert "has no words" in refusal(cli("adapt", "--model", fast_model, "--text", empty, *output))
+    assert "--split-like goes" in refusal(cli("adapt", "--text", text, "--split-like", text, *output))
+    names = "--train", data / "ner-dev.txt"
+    assert "train data" in refusal(cli("adapt", "--model", fast_model, "--text", text, *names, *output))
+    mtls_hf.export(fast_model, tmp_path / "export")
+    assert "is an export" in refusal(cli("adapt", "--model", tmp_path / "export", "--text", text, *output))
+    assert not (tmp_path / "student").exists()

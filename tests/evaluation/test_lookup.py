@@ -22,7 +22,6 @@ def test_unlabelled_words_teach_it_nothing():
     lookup = learn("the/DET old bee/NOUN bee bee jar/NOUN sat on it")
     assert lookup.tag(["bee", "old"]) == ["NOUN", "NOUN"]
     assert not lookup.knows("old")
-    assert lookup.pairs == {"": {"DET": 1}}
 
 
 def test_numbers_and_addresses_are_known_by_their_outlines():

@@ -1,10 +1,10 @@
-"""An export must tag as its checkpoint does. Exporting takes seconds, so each model here has several peculiarities."""
+"""An export must tag as its checkpoint does. Tracing takes seconds, so each model here has several peculiarities."""
 
 import json
-import logging
 import pickle
 import shutil
 import stat
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,33 +16,32 @@ from support import COPTIC, MIXED, SMALL_CONTEXT, invented_sentences, refusal, r
 
 import mtls_hf
 from mtls_hf import MTLSError, MTLSForTokenClassification, MTLSTokenizer, Tagger
-from mtls_hf.onnx import tracing as conversion
 from mtls_hf.onnx.runtime import ExportedNetwork
 
 SENTENCES = [MIXED, [], ["."], COPTIC * 130, ["", " ", "q" * 70, "x1@y.z", "\u200b", "[SEP]"], MIXED[::-1]]
 
 
 def assert_same_logits(checkpoint, exported):
-    expected = Tagger.from_pretrained(checkpoint).logits(SENTENCES)
+    expected = Tagger.from_pretrained(checkpoint, onnx=False).logits(SENTENCES)
     assert expected.std(0).min() > 0.01  # or any network would pass
     np.testing.assert_allclose(exported.logits(SENTENCES), expected, atol=1e-3)
 
 
 @pytest.fixture(scope="module")
 def exported(parser_model, tmp_path_factory):
-    mtls_hf.export(parser_model, folder := tmp_path_factory.mktemp("export"))
+    mtls_hf.export(parser_model, folder := tmp_path_factory.mktemp("export"), int8=False)
     return folder
 
 
 @pytest.fixture(scope="module")
 def both_parsers(parser_model, exported):
-    return Tagger.from_pretrained(parser_model), Tagger.from_pretrained(exported)
+    return Tagger.from_pretrained(parser_model, onnx=False), Tagger.from_pretrained(exported)
 
 
 @pytest.mark.parametrize("name", ["pos_model", "frozen_model"])
 def test_a_trained_model_gives_the_same_logits(name, request):
     checkpoint = request.getfixturevalue(name)
-    tagger = Tagger.from_pretrained(checkpoint, onnx=True, dtype="bfloat16")  # which must not reach the shared cache
+    tagger = Tagger.from_pretrained(checkpoint, int8=False)
     assert isinstance(tagger.network, ExportedNetwork)
     assert_same_logits(checkpoint, tagger)
 
@@ -76,7 +75,7 @@ def test_the_default_parser_over_a_trimmed_backbone_gives_the_same_trees(cli, tr
     assert not tagger.network.is_small
     assert {*map(tagger.processor.word_tokenizer.is_covered, words)} == {True, False}  # spelt, and drawn
     for ours, theirs in zip(
-        *(one.head_scores([words]) for one in (tagger, Tagger.from_pretrained(model))), strict=True
+        *(one.head_scores([words]) for one in (tagger, Tagger.from_pretrained(model, onnx=False))), strict=True
     ):
         np.testing.assert_allclose(ours, theirs, atol=1e-3)
 
@@ -93,7 +92,9 @@ def test_predict_changes_no_field_by_running_an_export(cli, parser_model, export
     assert expected[1].count("\tVERB\t") > 100
     assert cli("predict", "--model", exported, treebank / "train.conllu")[:2] == expected
     assert_same_logits(parser_model, Tagger.from_pretrained(exported))
-    scores = [mtls_hf.evaluate(model, treebank / "test.conllu")["scores"] for model in (parser_model, exported)]
+    scores = [
+        mtls_hf.evaluate(model, treebank / "test.conllu", int8=False)["scores"] for model in (parser_model, exported)
+    ]
     assert scores[0] == scores[1]
 
 
@@ -110,7 +111,7 @@ def test_by_default_predict_gives_the_same_tags_and_from_then_on_loads_no_torch_
     tagged, _, modules = run_python("-c", script, *command, encoding="utf-8").rstrip().rpartition("\n")
     assert not list(tmp_path.iterdir())  # where ONNX Runtime's telemetry would keep a device ID
     assert tagged.split() == expected.split() != []
-    assert {"torch", "transformers", "onnx", "onnxruntime"} & {*modules.split()} == {"onnxruntime"}
+    assert {"torch", "transformers", "onnxscript", "onnxruntime"} & {*modules.split()} == {"onnxruntime"}
 
 
 def test_threads_processes_and_a_full_word_cache_change_nothing(both_parsers, treebank, tmp_path, monkeypatch):
@@ -119,10 +120,10 @@ def test_threads_processes_and_a_full_word_cache_change_nothing(both_parsers, tr
     (text := tmp_path / "text.txt").write_text("\n".join(map(" ".join, sentences)), encoding="utf-8")
     expected = both_parsers[0].tag(sentences), list(mtls_hf.predict(both_parsers[0], text))
     monkeypatch.setattr("mtls_hf.onnx.word_cache.CACHED_BYTES", 9000)
-    monkeypatch.setattr("mtls_hf.tagger.tagging._GROUP_WORDS", 20)
+    monkeypatch.setattr("mtls_hf.tagger.tagging.GROUP_WORDS", 20)
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
     assert (tagger.tag(sentences), list(mtls_hf.predict(tagger, text, workers=2, chunk_words=50))) == expected
-    assert len(tagger.network._words._known) < 50
+    assert len(tagger.network._words._rows) < 100
 
 
 @pytest.mark.parametrize("bad", [b"x" * 20_000, b"\xff\xfe"])
@@ -146,22 +147,34 @@ def test_int8_is_close_to_float(name, request, cli, data):
     assert cli(*command, "--int8")[:2] == cli(*command, "--no-onnx")[:2]
 
 
-def test_a_library_that_sets_up_logging_while_it_quantises_is_undone(monkeypatch):
-    monkeypatch.setattr(logging.root, "handlers", [])
-    with conversion._quietly():
-        logging.basicConfig()
-    assert logging.root.handlers == []
+@pytest.mark.parametrize("name", ["parser_model", "frozen_model"])
+@pytest.mark.parametrize("rounding", ["rows", "blocks"])
+def test_in_int8_a_sentence_gets_the_very_same_scores_in_any_batch(request, monkeypatch, name, rounding):
+    monkeypatch.setattr("mtls_hf.onnx.graphs.bears_int8", lambda name: rounding == "rows")
+    sentences = [MIXED, ["."], *(one.words for one in invented_sentences(40, 5))]
+    together, alone = (Tagger.from_pretrained(request.getfixturevalue(name), int8=True) for _ in range(2))
+    each = zip(*(alone.head_scores([words]) for words in sentences), strict=True)
+    for scores, parts in zip(together.head_scores(sentences), each, strict=True):
+        np.testing.assert_array_equal(scores, np.concatenate(parts))
 
 
-def test_a_backbone_in_int8_tags_a_sentence_the_same_in_any_batch(frozen_model):
-    tagger = Tagger.from_pretrained(frozen_model, int8=True)
-    np.testing.assert_allclose(tagger.logits([COPTIC, MIXED])[:5], tagger.logits([COPTIC]), atol=1e-5)
+def test_only_a_model_that_says_so_runs_in_int8_by_default(fast_model, frozen_model):
+    def is_rounded(model, **options):
+        ours, exact = (Tagger.from_pretrained(model, **own).logits([COPTIC]) for own in (options, {"onnx": False}))
+        return abs(ours - exact).max() > 1e-4
+
+    released = Path(__file__).parents[1] / "checkpoints" / "format-5"
+    assert [is_rounded(model) for model in (fast_model, frozen_model, released)] == [True, False, False]
+    assert not is_rounded(fast_model, int8=False)
+    assert not is_rounded(fast_model, dtype="float32")
 
 
-def test_all_files_of_an_export_are_as_readable_as_any_new_file(frozen_model, tmp_path):
-    folder = Tagger.from_pretrained(frozen_model, int8=True).network._files["sentences.onnx.data"].parent
+def test_an_export_is_rounded_as_its_checkpoint_is_and_is_as_readable_as_any_new_file(fast_model, tmp_path):
+    mtls_hf.export(fast_model, tmp_path)
+    ours, theirs = (Tagger.from_pretrained(model).logits(SENTENCES) for model in (tmp_path, fast_model))
+    np.testing.assert_array_equal(ours, theirs)
     (tmp_path / "new").touch()
-    assert len({stat.S_IMODE(file.stat().st_mode) for file in (tmp_path / "new", *folder.iterdir())}) == 1
+    assert len({stat.S_IMODE(file.stat().st_mode) for file in tmp_path.iterdir()}) == 1
 
 
 def test_an_export_opens_where_its_files_are_links_as_in_the_hubs_cache(exported, both_parsers, tmp_path):
@@ -174,12 +187,12 @@ def test_an_export_opens_where_its_files_are_links_as_in_the_hubs_cache(exported
 
 def test_a_failure_of_onnx_runtime_is_named_as_one(exported, monkeypatch):
     monkeypatch.setattr("onnxruntime.InferenceSession", lambda *_, **__: 1 / 0)
-    with pytest.raises(MTLSError, match=r"ONNX Runtime \S+ cannot open words.onnx: 'division by zero'"):
+    with pytest.raises(MTLSError, match=r"ONNX Runtime \S+ cannot open sentences.onnx: 'division by zero'"):
         Tagger.from_pretrained(exported)
 
 
 @pytest.mark.parametrize(
-    ("old", "new"), [('"NOUN"', '"NOUM"'), ('"checksum"', '"checksun"'), ('version": 2', 'version": 1')]
+    ("old", "new"), [('"NOUN"', '"NOUM"'), ('"checksum"', '"checksun"'), ('version": 3', 'version": 1')]
 )
 def test_a_changed_config_is_refused_but_not_other_line_ends(exported, tmp_path, old, new):
     file = shutil.copytree(exported, tmp_path / "copy") / "config.json"

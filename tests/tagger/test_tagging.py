@@ -67,7 +67,7 @@ def test_batch_order_batch_size_and_padding_side_change_no_tag(tagger, sentences
     alone = [tagger.tag([words])[0] for words in sentences]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(tagger.processor, "padding_side", side)
-        with mock.patch("mtls_hf.tagger.word_encoder.CPU_BATCH_POSITIONS", budget):
+        with mock.patch("mtls_hf.encode.word_encoder.CPU_BATCH_POSITIONS", budget):
             assert tagger.tag(sentences[::-1]) == alone[::-1]
 
 
@@ -137,7 +137,7 @@ def test_the_word_encoder_gives_each_words_first_position_at_any_layer(tagger, l
 def test_sentences_are_tagged_the_same_in_several_groups(tagger, monkeypatch):
     sentences = [sentence.words for sentence in invented_sentences(9, seed=0)]
     together = tagger.tag(sentences)
-    monkeypatch.setattr("mtls_hf.tagger.tagging._GROUP_WORDS", 8)
+    monkeypatch.setattr("mtls_hf.tagger.tagging.GROUP_WORDS", 8)
     assert tagger.tag(sentences) == together
 
 

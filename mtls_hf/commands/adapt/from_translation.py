@@ -70,7 +70,7 @@ def adapt_to_translation(
 
     def work(folder: RunFolder) -> dict[str, Any]:
         projection = Projection(model, split_like, pretokenized, "statistical" if fast else "auto")
-        is_slow = not projection.is_english and projection.source.model.config.num_hidden_layers > 0
+        is_slow = not projection.is_english and not projection.source.network.is_small
         parts = list(projection.parts(bitext, _WORDS_WITH_BACKBONE if is_slow else math.inf, seed))
         choice, tagger = _choose(projection, parts, seed) if not fast else (Verdict(False, [], FOR_SPEED), None)
         logger.info("%s", choice.reason)
@@ -89,7 +89,7 @@ def adapt_to_translation(
         tagger.processor.splitter = projection.splitter
         logger.info("%s", plan.describe())
         run = Run(tagger, plan, material, folder, accelerator)
-        data: dict[str, Any] = {"train": describe_data(files, sentences), "dev": None, "adapted": True}
+        data: dict[str, Any] = {"train": None, "text": describe_data(files, sentences), "dev": None}
         earlier = [] if model is None else earlier_training(SavedModel(model))
         if model is None or (plan.head_start and TRAINING_DATA not in (data["name"] for data in earlier)):
             earlier.insert(0, ShippedModel(fast=True).earlier)

@@ -13,9 +13,8 @@ import xxhash
 from filelock import FileLock
 
 from mtls_hf.data.entry import Entry, LineError
-from mtls_hf.data.lines import display_name
 from mtls_hf.errors import MTLSError
-from mtls_hf.files import PathLike, checksum
+from mtls_hf.files import PathLike, checksum, display_name
 
 _SENTENCE_END = re.compile(rb"\n(?:[ \t\r]*\n)+")
 _ROW = re.compile(rb"^(?!\xef\xbb\xbf)[ \t]*[^#\s]|\A\xef\xbb\xbf[^#\s]", re.MULTILINE)

@@ -23,11 +23,11 @@ from mtls_hf.commands.correct.routes import make_app
 from mtls_hf.commands.predict.corpus_files import Corpus, Sources
 from mtls_hf.commands.suggest.suggestion import opening_of
 from mtls_hf.data.field_values import Fields, in_order, parse_fields
-from mtls_hf.data.lines import as_list, display_name
+from mtls_hf.data.lines import as_list
 from mtls_hf.data.plain_text import Reading
 from mtls_hf.data.writing.new_files import check_are_new, write_new
 from mtls_hf.errors import MTLSError
-from mtls_hf.files import PathLike
+from mtls_hf.files import PathLike, display_name
 from mtls_hf.text.fields import ALL
 from mtls_hf.web.server import LOOPBACK, WebServer, is_loopback
 

@@ -5,12 +5,11 @@ from itertools import chain
 
 from mtls_hf.commands.correct.advice import Adviser, mark_as_proposed
 from mtls_hf.commands.predict.corpus_files import Corpus, CorpusFile
-from mtls_hf.commands.predict.prediction import CHUNK_WORDS, in_chunks
 from mtls_hf.data import Block
 from mtls_hf.data.checking import WORDS, Marks
 from mtls_hf.data.entry import Entry
 from mtls_hf.data.lines import open_lines
-from mtls_hf.data.plain_text import Reading
+from mtls_hf.data.plain_text import CHUNK_WORDS, Reading, in_chunks
 from mtls_hf.data.writing.as_conllu import ConlluWriter
 from mtls_hf.errors import MTLSError
 from mtls_hf.render.font_archive import bundled_fonts

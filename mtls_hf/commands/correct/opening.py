@@ -13,9 +13,8 @@ from mtls_hf.commands.correct.desk import entries_of
 from mtls_hf.data.checking import MODEL_LABELLED, WORDS, Marks
 from mtls_hf.data.entry import Entry
 from mtls_hf.data.field_values import in_order
-from mtls_hf.data.lines import display_name
 from mtls_hf.errors import MTLSError
-from mtls_hf.files import PathLike
+from mtls_hf.files import PathLike, display_name
 from mtls_hf.tagger.choosing import Taggers, UnknownLanguageError, open_taggers
 from mtls_hf.tagger.tagging import Tagger
 

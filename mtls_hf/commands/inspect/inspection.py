@@ -17,10 +17,10 @@ from mtls_hf.configuration_mtls import MTLSConfig
 from mtls_hf.data.detect.names import LabelColumn
 from mtls_hf.data.plain_text import read_sentences
 from mtls_hf.data.reading import read_labelled
+from mtls_hf.encode.word_encoder import WordEncoder
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.files import PathLike
 from mtls_hf.tagger.saved_model import SavedModel
-from mtls_hf.tagger.word_encoder import WordEncoder
 from mtls_hf.text.characters import NO_SCRIPT, nfc
 from mtls_hf.text.word_order import WordOrder
 from mtls_hf.tokenization_mtls import MTLSTokenizer

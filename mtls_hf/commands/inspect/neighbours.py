@@ -6,7 +6,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from mtls_hf.encode.vocabulary import piece_texts
-from mtls_hf.tagger.word_encoder import WordEncoder
+from mtls_hf.encode.word_encoder import WordEncoder
 from mtls_hf.tokenization_mtls import MTLSTokenizer
 
 NEIGHBOURS = 3

@@ -11,10 +11,10 @@ from typing import NamedTuple, TypeVar
 
 from tqdm import tqdm
 
-from mtls_hf.data.lines import as_list, display_name
+from mtls_hf.data.lines import as_list
 from mtls_hf.data.plain_text import NoWordsError
 from mtls_hf.errors import MTLSError, as_text
-from mtls_hf.files import PathLike, saved_files
+from mtls_hf.files import PathLike, display_name, saved_files
 from mtls_hf.text.characters import nfc
 
 logger = logging.getLogger(__name__)

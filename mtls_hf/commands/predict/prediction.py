@@ -1,12 +1,11 @@
 """`predict`: tags plain text, documents or labelled files as a stream."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 from mtls_hf.commands.predict.corpus_files import Corpus, CorpusFile, Sources
 from mtls_hf.commands.predict.workers import in_order
@@ -14,21 +13,18 @@ from mtls_hf.data import Block
 from mtls_hf.data.datasets import is_dataset_file
 from mtls_hf.data.detect.names import LabelColumn
 from mtls_hf.data.formats.registry import named_format
-from mtls_hf.data.lines import display_name
-from mtls_hf.data.plain_text import Reading, text_of
+from mtls_hf.data.plain_text import CHUNK_WORDS, Reading, in_chunks, text_of
 from mtls_hf.data.writing import output_formats
 from mtls_hf.data.writing.new_files import check_are_new, fitting_name, write_new
 from mtls_hf.data.writing.writer import Draft, Writer
 from mtls_hf.errors import MTLSError
-from mtls_hf.files import PathLike, check_is_empty
+from mtls_hf.files import PathLike, check_is_empty, display_name
 from mtls_hf.heads.base import Head
 from mtls_hf.heads.several import note_uncalibrated
 from mtls_hf.split.line_joining import Paragraph, paragraphs_of
 from mtls_hf.tagger.choosing import Taggers, open_taggers
 from mtls_hf.tagger.tagging import Tagger
 from mtls_hf.text.document import Document
-
-CHUNK_WORDS = 4000  # tagged together, so that sentences of like length can share a batch
 
 
 def predict(
@@ -46,7 +42,7 @@ def predict(
     pretokenized: bool = False,
     lines: str | None = None,
     output_format: str | None = None,
-    int8: bool = False,
+    int8: bool | None = None,
     onnx: bool | None = None,
     workers: int = 1,
     chunk_words: int = CHUNK_WORDS,
@@ -63,7 +59,8 @@ def predict(
     `output_format` may be `"conllu"`, the default for documents and for several texts or fields, or `"jsonl"`.
     With `pretokenized`, whitespace separates the words of a text. `lines` says whether each line ends a sentence
     (`"sentences"`) or not (`"wrapped"`). About `chunk_words` words are tagged at a time.
-    On a CPU a checkpoint runs from a cached export, unless `onnx` is `False`, and with `int8` in 8-bit integers.
+    On a CPU a checkpoint runs in ONNX Runtime, unless `onnx` is `False`. There `int8` says whether it computes in 8-bit
+    integers. By default the ready models do, and new ones from `finetune` that have no backbone or a frozen LaBSE.
     If it has no backbone, `workers` processes share a long plain text.
     """
     if workers < 1:
@@ -188,16 +185,3 @@ def _drafts(tagger: Tagger, reading: Reading, writer: Writer, paragraphs: list[P
 
 def _own_extension(file: Path | None) -> str:
     return ".jsonl" if file and is_dataset_file(file) else Path(Path(file or "").name.removesuffix(".gz")).suffix
-
-
-def in_chunks(items: Iterable[Block | Paragraph], chunk_words: int) -> Iterator[list[Any]]:
-    """Runs of about this many words, or up to a pause. Comments and other columns count too, which bounds memory."""
-    chunk, words = [], 0
-    for item in items:
-        chunk.append(item)
-        words += 1 + (len(item.words) + item.characters // 500 if isinstance(item, Block) else len(item.text) // 6)
-        if words >= chunk_words or item.pauses:
-            yield chunk
-            chunk, words = [], 0
-    if chunk:
-        yield chunk

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from mtls_hf.commands.predict.prediction import CHUNK_WORDS, in_chunks
 from mtls_hf.commands.serve.models import Models
 from mtls_hf.commands.serve.parameters import Call
+from mtls_hf.data.plain_text import CHUNK_WORDS, in_chunks
 from mtls_hf.data.writing.as_json import entity_records
 from mtls_hf.errors import MTLSError, located, quoted
 from mtls_hf.split.line_joining import Paragraph

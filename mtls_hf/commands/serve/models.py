@@ -10,6 +10,7 @@ from typing import Any
 from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.heads.several import in_groups
 from mtls_hf.multilingual.naming import find_language
+from mtls_hf.ready.shipped import ready_name
 from mtls_hf.tagger.choosing import LanguageTaggers, UnknownLanguageError, open_taggers
 from mtls_hf.tagger.tagging import Tagger
 from mtls_hf.text.document import Document
@@ -27,7 +28,7 @@ class Choice:
     language: str | None = None
     fast: bool = False
     guess: bool = False
-    int8: bool = False
+    int8: bool | None = None
 
 
 class Models:
@@ -37,12 +38,11 @@ class Models:
         self.choice, self.taggers = choice, open_taggers(**vars(choice))
         self._languages = self.taggers.packs.languages if isinstance(self.taggers, LanguageTaggers) else {}
         self.names = dict(sorted(((code, own.name) for code, own in self._languages.items()), key=lambda one: one[1]))
-        ready = "the small ready model" if choice.fast else "the ready model"
-        self.title = ready if choice.model is None else Path(choice.model).resolve().name
+        self.title = ready_name(choice.fast) if choice.model is None else Path(choice.model).resolve().name
         self.default = AUTO if self.names else self.title
         if choice.language is not None and (code := find_language(choice.language, self.names)) in self.names:
             self.default = self.model_name(code)
-        # Any download or export happens now, and not during the first request.
+        # Any download happens now, and not during the first request.
         self.is_small = self.taggers.for_language(None).network.is_small
 
     def listing(self) -> dict[str, Any]:

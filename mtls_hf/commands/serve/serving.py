@@ -33,7 +33,7 @@ def serve(
     language: str | None = None,
     fast: bool = False,
     guess: bool = False,
-    int8: bool = False,
+    int8: bool | None = None,
     host: str = LOOPBACK,
     port: int = PORT,
     workers: int = 1,
@@ -42,7 +42,7 @@ def serve(
     """Answers over HTTP with `model`, or else the ready model, or the small one if `fast`, until it is interrupted.
 
     `language` is that of requests that name none. Without it, each text's is told, and one in which the model would be
-    mostly wrong is refused unless it is to `guess`. `int8` runs it in 8-bit integers.
+    mostly wrong is refused unless it is to `guess`. `int8` is as in `predict`.
     It listens on `host` and `port`, where 0 is any free one, and refuses a request over `max_request_bytes`.
     If the model has no backbone, `workers` processes share the requests.
     """

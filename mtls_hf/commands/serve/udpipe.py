@@ -5,12 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain
 
-from mtls_hf.commands.predict.prediction import CHUNK_WORDS, in_chunks
 from mtls_hf.commands.serve.models import PARSER, TAGGER, TOKENIZER, Models, step_of
 from mtls_hf.commands.serve.parameters import Call, read_parameters
 from mtls_hf.commands.serve.udpipe_input import read_input
 from mtls_hf.commands.serve.udpipe_output import CONLLU, UDPipeWriter, check_format, words_only
-from mtls_hf.data.plain_text import text_of
+from mtls_hf.data.plain_text import CHUNK_WORDS, in_chunks, text_of
 from mtls_hf.data.surface import surface_of
 from mtls_hf.data.writing.output_formats import make_writer
 from mtls_hf.errors import MTLSError, quoted

@@ -21,12 +21,12 @@ def to_spacy(
     *,
     fast: bool = False,
     guess: bool = False,
-    int8: bool = False,
+    int8: bool | None = None,
 ) -> Language:
     """A spaCy `nlp` that splits and labels texts with `model`, or else the ready model, or the small one if `fast`.
 
     A model of several languages tells each text's `language` unless it is given, and refuses one in which it would be
-    mostly wrong unless it is to `guess`. `int8` runs it in 8-bit integers.
+    mostly wrong unless it is to `guess`. `int8` is as in `predict`.
     """
     if find_spec("spacy") is None:
         raise MTLSError("this needs spaCy. Install it with `pip install spacy`, or with the extra: mtls-hf[spacy].")

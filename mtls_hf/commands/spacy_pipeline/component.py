@@ -38,7 +38,7 @@ class Annotator:
     language: str | None
     fast: bool
     guess: bool
-    int8: bool
+    int8: bool | None
 
     @cached_property
     def taggers(self) -> Taggers:
@@ -111,7 +111,7 @@ class Tokenizer(DummyTokenizer):
 
 
 def make_annotator(
-    nlp: Language, name: str, model: str | None, language: str | None, fast: bool, guess: bool, int8: bool
+    nlp: Language, name: str, model: str | None, language: str | None, fast: bool, guess: bool, int8: bool | None
 ) -> Annotator:
     return Annotator(model, language, fast, guess, int8)
 
@@ -120,6 +120,6 @@ def make_tokenizer(component: str = FACTORY) -> Callable[[Language], Tokenizer]:
     return lambda nlp: Tokenizer(nlp, component)
 
 
-_DEFAULTS = {"model": None, "language": None, "fast": False, "guess": False, "int8": False}
+_DEFAULTS = {"model": None, "language": None, "fast": False, "guess": False, "int8": None}
 Language.factory(FACTORY, default_config=_DEFAULTS, func=make_annotator)
 registry.tokenizers.register(TOKENIZER, func=make_tokenizer)

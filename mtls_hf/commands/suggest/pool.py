@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mtls_hf.commands.predict.corpus_files import Corpus, CorpusFile
-from mtls_hf.commands.predict.prediction import CHUNK_WORDS, in_chunks
 from mtls_hf.data import Block, read_labelled
 from mtls_hf.data.documents.passages import Place
-from mtls_hf.data.plain_text import Reading
+from mtls_hf.data.plain_text import CHUNK_WORDS, Reading, in_chunks
 from mtls_hf.data.writing.as_conllu import block_text
 from mtls_hf.data.writing.writer import citation
 from mtls_hf.errors import MTLSError

@@ -8,7 +8,6 @@ from functools import partial
 import numpy as np
 
 from mtls_hf.commands.predict.corpus_files import Corpus, Sources
-from mtls_hf.commands.predict.prediction import CHUNK_WORDS, in_chunks
 from mtls_hf.commands.suggest.doubts import Doubt, find_doubts
 from mtls_hf.commands.suggest.pool import Candidate, Labelled, read_pool
 from mtls_hf.commands.suggest.selection import choose_sentences
@@ -17,14 +16,14 @@ from mtls_hf.data.cells import spell_tag
 from mtls_hf.data.detect.names import LabelColumn, listed
 from mtls_hf.data.entry import Entry
 from mtls_hf.data.field_values import Fields, parse_fields
-from mtls_hf.data.lines import as_list, check_can_be_read_twice, display_name
-from mtls_hf.data.plain_text import Reading, text_of
+from mtls_hf.data.lines import as_list, check_can_be_read_twice
+from mtls_hf.data.plain_text import CHUNK_WORDS, Reading, in_chunks, text_of
 from mtls_hf.data.writing import output_formats
 from mtls_hf.data.writing.as_conllu import ConlluWriter
 from mtls_hf.data.writing.new_files import check_are_new, write_new
 from mtls_hf.data.writing.writer import Writer
 from mtls_hf.errors import MTLSError
-from mtls_hf.files import PathLike
+from mtls_hf.files import PathLike, display_name
 from mtls_hf.heads.base import Head
 from mtls_hf.heads.several import note_uncalibrated
 from mtls_hf.split.line_joining import Paragraph
@@ -56,7 +55,7 @@ def suggest(
     lines: str | None = None,
     text_column: str | int | None = None,
     output_format: str | None = None,
-    int8: bool = False,
+    int8: bool | None = None,
 ) -> list[str]:
     """The `count` sentences of `file` whose correction should teach `model` most, each tagged and ready to write.
 

@@ -11,8 +11,9 @@ from mtls_hf.data.documents.gathering import BREAK, SPACE, Gatherer
 from mtls_hf.data.documents.opening import office_file
 from mtls_hf.data.documents.passages import Passage, Wishes
 from mtls_hf.data.documents.xml_parsing import Element, local_name, parse_xml
-from mtls_hf.data.lines import Source, display_name
+from mtls_hf.data.lines import Source
 from mtls_hf.errors import warn_once
+from mtls_hf.files import display_name
 
 _LEFT_OUT = frozenset("pPr rPr del moveFrom rt".split())  # formatting, deletions, and readings above the line
 _SIGNS = {"tab": SPACE, "ptab": SPACE, "br": BREAK, "cr": BREAK, "noBreakHyphen": "-"}

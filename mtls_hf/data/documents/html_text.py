@@ -8,8 +8,9 @@ import turbohtml
 from mtls_hf.data.documents.gathering import BREAK, SPACE, Gatherer
 from mtls_hf.data.documents.opening import read_bytes
 from mtls_hf.data.documents.passages import Passage, Place, Wishes
-from mtls_hf.data.lines import Source, display_name
+from mtls_hf.data.lines import Source
 from mtls_hf.errors import warn_once
+from mtls_hf.files import display_name
 
 _LEFT_OUT = frozenset("script style template iframe noembed noframes rt rp del annotation annotation-xml".split())
 _BLOCKS = frozenset(

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from mtls_hf.data.detect.signatures import refuse_unread_kind
-from mtls_hf.data.lines import Source, display_name, opened
+from mtls_hf.data.lines import Source, opened
 from mtls_hf.errors import MTLSError, quoted
+from mtls_hf.files import display_name
 
 MAX_DOCUMENT_BYTES = 200_000_000
 

@@ -11,8 +11,9 @@ from mtls_hf.data.detect.guessing import guess_format
 from mtls_hf.data.documents.passages import Passage, Wishes
 from mtls_hf.data.documents.table_text import table_passages
 from mtls_hf.data.formats.registry import extension_of, named_format
-from mtls_hf.data.lines import Source, display_name, open_lines
+from mtls_hf.data.lines import Source, open_lines
 from mtls_hf.errors import MTLSError, located
+from mtls_hf.files import display_name
 from mtls_hf.split.line_joining import Paragraph
 from mtls_hf.text.format_names import DOCUMENT_FORMATS
 from mtls_hf.text.limits import check_text

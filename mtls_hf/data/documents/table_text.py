@@ -12,8 +12,9 @@ from mtls_hf.data.documents.delimited import delimited_rows
 from mtls_hf.data.documents.passages import Passage
 from mtls_hf.data.formats.json_lines import JsonFile
 from mtls_hf.data.formats.registry import extension_of
-from mtls_hf.data.lines import JSON_ARRAY, Source, display_name, look_ahead, open_lines
+from mtls_hf.data.lines import JSON_ARRAY, Source, look_ahead, open_lines
 from mtls_hf.errors import MTLSError, quoted, warn_once
+from mtls_hf.files import display_name
 
 _JSON_OBJECT = re.compile(r'\s*\{\s*"')
 _BATCH_ROWS = 256

@@ -10,8 +10,9 @@ import openpyxl
 from mtls_hf.data.documents.columns import NoColumnError, Row, row_passages
 from mtls_hf.data.documents.opening import office_file
 from mtls_hf.data.documents.passages import Passage
-from mtls_hf.data.lines import Source, display_name
+from mtls_hf.data.lines import Source
 from mtls_hf.errors import quoted, warn_once
+from mtls_hf.files import display_name
 
 _MOST_ROWS = 2**20  # that Excel has. Empty ones are counted out one by one, up to any number that a file names
 _ESCAPE = re.compile("_x(00[01][0-9A-Fa-f])_")  # of a control character, which `openpyxl` leaves as it is

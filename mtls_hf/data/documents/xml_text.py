@@ -10,8 +10,9 @@ from mtls_hf.data.documents.gathering import BREAK, EDGE, GLUE, JOIN, SPACE, Gat
 from mtls_hf.data.documents.opening import read_bytes
 from mtls_hf.data.documents.passages import Passage, Place, Wishes
 from mtls_hf.data.documents.xml_parsing import Element, local_name, read_xml
-from mtls_hf.data.lines import Source, display_name
+from mtls_hf.data.lines import Source
 from mtls_hf.errors import warn_once
+from mtls_hf.files import display_name
 
 _TEI = "{http://www.tei-c.org/ns/1.0}"
 _XML_ID = "{http://www.w3.org/XML/1998/namespace}id"

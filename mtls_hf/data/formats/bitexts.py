@@ -13,12 +13,12 @@ from mtls_hf.data.lines import (
     Source,
     as_list,
     check_can_be_read_twice,
-    display_name,
     open_lines,
     refuse_stray_returns,
     take_sample,
 )
 from mtls_hf.errors import MTLSError
+from mtls_hf.files import display_name
 
 logger = logging.getLogger(__name__)
 

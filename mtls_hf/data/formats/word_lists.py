@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from mtls_hf.data.blocks import clean_tag
 from mtls_hf.data.cells import Spreadsheet
 from mtls_hf.data.detect.names import NO_TAG, WORD_NAMES, is_tag_name, listed, looks_like_tag
-from mtls_hf.data.lines import Line, Source, display_name, look_ahead, open_lines
+from mtls_hf.data.lines import Line, Source, look_ahead, open_lines
 from mtls_hf.errors import MTLSError, located, quoted
+from mtls_hf.files import display_name
 from mtls_hf.text.characters import nfc
 from mtls_hf.text.fields import UNIVERSAL_TAGS, are_features, plain_name
 from mtls_hf.text.limits import check_word

@@ -5,8 +5,9 @@ import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from mtls_hf.data.lines import Source, display_name
+from mtls_hf.data.lines import Source
 from mtls_hf.errors import MTLSError
+from mtls_hf.files import display_name
 
 _LONGEST_NAME = 255  # bytes, in the usual file systems
 

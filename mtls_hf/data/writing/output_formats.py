@@ -5,13 +5,12 @@ from pathlib import Path
 
 from mtls_hf.data.detect.names import LabelColumn, parse_label_column
 from mtls_hf.data.formats.registry import named_format
-from mtls_hf.data.lines import display_name
 from mtls_hf.data.writing.as_columns import ColumnsWriter
 from mtls_hf.data.writing.as_conllu import ConlluWriter
 from mtls_hf.data.writing.as_json import JsonWriter
 from mtls_hf.data.writing.writer import Writer
 from mtls_hf.errors import MTLSError, quoted
-from mtls_hf.files import PathLike
+from mtls_hf.files import PathLike, display_name
 from mtls_hf.heads.base import Head
 from mtls_hf.text.characters import Characters
 from mtls_hf.text.sentence import check_tag

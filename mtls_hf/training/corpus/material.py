@@ -43,7 +43,7 @@ class Material:
     dev: list[Sentence] = field(default_factory=list)
     text: PathLike | None = None
     word_list: WordList = field(default_factory=dict)
-    invented: list[Sentence] = field(default_factory=list)  # from that list. They never judge the model
+    invented: list[Sentence] = field(default_factory=list)  # from that list or by a model. They never judge it
     known: Lookup | None = None  # of the tagger that it goes on from
     remarks: list[str] = field(default_factory=list)  # for the plan
     is_gold: bool = True  # a model's labels can neither calibrate scores nor teach a splitter

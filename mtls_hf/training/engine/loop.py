@@ -38,7 +38,9 @@ Batch = dict[str, Any]
 
 
 def seed_torch(*numbers: int) -> None:
-    torch.manual_seed(int(np.random.SeedSequence([number % 2**64 for number in numbers]).generate_state(1)[0]))
+    seed = int(np.random.SeedSequence([number % 2**64 for number in numbers]).generate_state(1)[0])
+    # Seeding the GPUs that are not there takes a millisecond, at every step.
+    (torch if torch.accelerator.is_available() else torch.default_generator).manual_seed(seed)
 
 
 def learning_rate_share(step: int, steps: int) -> float:
@@ -62,7 +64,7 @@ class Job:
     score: Callable[[], float] | None = None  # on dev; higher is better
     fewest_steps: int | None = None  # if set, it ends early once it has converged, but not before this
     score_items: int | None = None  # if set, a later checkpoint wins unless it is worse beyond chance on so many
-    is_small: bool = False  # it runs no layer of a backbone
+    is_small: bool = False  # its steps have few words, and run no layer of a backbone
     max_gradient_norm: float = 1.0
     weight_decay: float = 0.05
     rate_shares: dict[nn.Parameter, float] = field(default_factory=dict)  # of `learning_rate`; 1 for all others
@@ -216,7 +218,8 @@ def prepare(job: Job, accelerator: Accelerator) -> tuple[nn.Module, Any]:
 def take_step(job: Job, step: int, module: nn.Module, optimizer: Any, accelerator: Accelerator) -> float:
     seed_torch(job.seed, step, accelerator.process_index)
     batches = job.batches(step)  # which may use the model
-    module.train()
+    if not all(part.training for part in (module, job.module, *job.module.children())):
+        module.train()
     total = torch.zeros((), device=accelerator.device)
     for batch in batches:
         with nullcontext() if batch is batches[-1] else accelerator.no_sync(module), without_cudnn_attention():

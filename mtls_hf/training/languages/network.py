@@ -17,7 +17,8 @@ from mtls_hf.model.scaled import RateScaled, reset_own_weights, takes_sparse_gra
 from mtls_hf.model.settings import ModelSettings
 from mtls_hf.model.word_layout import WordLayout
 from mtls_hf.modeling_mtls import MTLSForTokenClassification
-from mtls_hf.multilingual.packs import Packs, Weights, by_shared_name, keys_of, shared_name, spelling_shifts
+from mtls_hf.multilingual.packs import Packs, by_shared_name, keys_of, shared_name, spelling_shifts
+from mtls_hf.multilingual.specialising import as_tensors
 
 ANY_LANGUAGE = -2  # it has no vector
 WITHOUT_LETTERS = -1  # any language, by the backbone alone. Its vector is the last
@@ -73,11 +74,10 @@ class SharedHead(RateScaled):
         return scores
 
     @torch.no_grad()
-    def take_over(self, weights: Weights, name: str) -> None:
-        hidden = weights.under(f"{name}.network.")
-        self.network.load_state_dict({key: torch.from_numpy(values) for key, values in hidden.items()})
+    def take_over(self, packs: Packs, name: str) -> None:
+        self.network.load_state_dict(as_tensors(packs.hidden_layers(name)))
         for table, kind, labels in ((self.rows, "rows", self.parts), (self.biases, "biases", self.labels)):
-            rows, is_known = map(torch.from_numpy, weights.look_up(f"{name}.{kind}", list(labels)))
+            rows, is_known = map(torch.from_numpy, packs.weights.look_up(f"{name}.{kind}", list(labels)))
             table[is_known] = rows[is_known] / self.rate_scale
 
     def arrays(self) -> dict[str, np.ndarray]:
@@ -170,7 +170,7 @@ class SharedNetwork(nn.Module):
         """What a model of the same shape has learned of the same labels and languages."""
         for name, shared in zip(self.names, self.heads, strict=True):
             if isinstance(shared, SharedHead) and name in map(shared_name, packs.shared_heads):
-                shared.take_over(packs.weights, name)
+                shared.take_over(packs, name)
         known, vectors = list(packs.languages), torch.from_numpy(packs.weights.values("vectors"))
         places = {number: known.index(code) for number, code in enumerate(codes) if code in known}
         for number in places:

@@ -21,17 +21,11 @@ from mtls_hf.training.planning.recipes import COMPACT
 from mtls_hf.training.planning.starts import BackboneStart
 from mtls_hf.training.tagger.stages import Stage
 
-_FEWEST_LARGE_STEP_WORDS = 500
-
 
 @dataclass(frozen=True)
 class LanguagesStage(Stage):
     def describe(self, layers: int) -> str:
         return f"Training one network{f' over {layers} frozen layers' * bool(layers)} for {self._budget()}"
-
-    @property
-    def has_small_steps(self) -> bool:
-        return sum(len(one.words) for one in self.examples) < _FEWEST_LARGE_STEP_WORDS * self.steps_per_epoch
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,11 @@ from accelerate import Accelerator
 from torch import Tensor
 
 from mtls_hf.encode.windows import Window, windows_of
+from mtls_hf.encode.word_encoder import WordEncoder
 from mtls_hf.encode.words import WordTokenizer
 from mtls_hf.heads.base import Head
 from mtls_hf.heads.several import sentence_targets
 from mtls_hf.render.patches import PATCH_PIXELS
-from mtls_hf.tagger.word_encoder import WordEncoder
 from mtls_hf.training.corpus.material import Material
 from mtls_hf.training.engine.hardware import own_share
 from mtls_hf.training.engine.loop import Batch

@@ -13,7 +13,7 @@ from mtls_hf.training.engine.sampler import labelled_examples
 from mtls_hf.training.planning.budgets import correction_recipe
 from mtls_hf.training.planning.head_choice import is_same_task
 from mtls_hf.training.planning.plan import Options, Plan
-from mtls_hf.training.tagger.corrections import CorrectionStage
+from mtls_hf.training.tagger.corrections import TIPPED_RIGHT, TIPPED_WRONG, CorrectionStage
 
 MOST_WORDS = 3000
 _MOST_WRONG = 0.5  # of the tags. A tagger that gets more wrong is learning a language, and not being corrected
@@ -29,8 +29,13 @@ def plan_corrections(tagger: Tagger, material: Material, options: Options, train
         return None
     examples = labelled_examples(material.train)
     gold = joined_columns(heads, examples)
-    found = joined_columns(heads, tagger.annotate([one.words for one in examples]))
+    sentences = [one.words for one in examples]
+    found, exact = (joined_columns(heads, own.annotate(sentences)) for own in (tagger.as_saved(), tagger))
     mistakes = [head.mistakes(gold, found) for head in heads]
+    close_calls = np.stack(
+        [wrong != head.mistakes(gold, exact) for head, wrong in zip(heads, mistakes, strict=True)], 1
+    )
+    rounding = close_calls * np.where(np.stack(mistakes, 1), TIPPED_WRONG, TIPPED_RIGHT)
     if mistakes[0].sum() > _MOST_WRONG * sum(map(bool, gold[heads[0].columns[0]])):
         return None
     words, likes = [word for one in examples for word in one.words], []
@@ -39,7 +44,7 @@ def plan_corrections(tagger: Tagger, material: Material, options: Options, train
         likes.append(_likes(head, gold, found))
     usual, count = correction_recipe(examples, config.use_spelling), int(np.sum(mistakes))
     recipe = usual._replace(steps=(options.max_steps or usual.steps) if count else 0)
-    stage = CorrectionStage(examples, recipe, options.seed, mistakes=count, likes=likes)
+    stage = CorrectionStage(examples, recipe, options.seed, mistakes=count, likes=likes, rounding=rounding)
     return Plan(heads, config.num_hidden_layers, {}, [stage], material.remarks)
 
 

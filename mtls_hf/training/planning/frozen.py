@@ -52,7 +52,6 @@ class FrozenPlanner(Planner):
             rate_shares=head_start.rate_shares(heads, self.words) if head_start else {},
             ends_when_converged=may_end_early and is_judged,
             is_further=not self.is_new,
-            learns_from_text=material.text is not None and material.heads[0].is_tag,
         )
         stages: list[Stage] = [stage, *self._tuning(layers, is_judged)]
         seconds = self.seconds(stages, layers)

@@ -31,7 +31,11 @@ from mtls_hf.training.planning.plan import Options
 from mtls_hf.training.planning.recipes import Recipe
 
 _LAYERS_FOR_TAGS = 2
-_HARMLESS_SETTINGS = {"strict_entities", "max_word_pieces"}  # any other may change what the weights mean
+_HARMLESS_SETTINGS = {
+    "strict_entities",
+    "max_word_pieces",
+    "runs_in_int8",
+}  # others may change what weights mean
 _NEW_TABLE_ROWS = 131_072
 _STEP_SHARE, _WORDS_FOR_FULL_RATE, _LEAST_SHARE = 0.5, 12_000, 0.3
 _WORDS_TO_TELL_LANGUAGE = 3000
@@ -54,9 +58,11 @@ class HeadStart:
         if options.from_scratch or config.architectures or settings.keys() - _HARMLESS_SETTINGS or is_other:
             return None
         shipped, characters = ShippedModel(fast=not has_backbone), bundled_fonts().characters
-        sample = sample_words(list(train), _WORDS_TO_TELL_LANGUAGE) if train else []
+        if not train:
+            return cls(shipped, None, False, config.freeze_backbone)
+        sample = sample_words(list(train), _WORDS_TO_TELL_LANGUAGE)
         match = shipped.packs.identifier.best_match("\n".join(surface_text(one, characters) for one in sample))
-        return cls(shipped, match.code if match.is_near else None, bool(train), config.freeze_backbone)
+        return cls(shipped, match.code if match.is_near else None, True, config.freeze_backbone)
 
     @property
     def reason(self) -> str:

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, Self
 
 from mtls_hf.data.detect.names import LabelColumn, listed
 from mtls_hf.data.field_values import Fields
-from mtls_hf.errors import MTLSError
 from mtls_hf.heads.base import Head
 from mtls_hf.heads.kinds import head_records
 from mtls_hf.text.sentence import Sentence
@@ -18,12 +17,6 @@ from mtls_hf.training.tagger.stages import Stage
 
 if TYPE_CHECKING:
     from mtls_hf.training.planning.head_start import HeadStart
-
-
-def check_counts(**counts: float | None) -> None:
-    for name, count in counts.items():
-        if count is not None and not 0 < count < math.inf:
-            raise MTLSError(f"{name} must be a number above 0, not {count}.")
 
 
 @dataclass(frozen=True)
@@ -44,10 +37,6 @@ class Options:
     disguise: bool = True
     seed: int = 0
     settings: Mapping[str, Any] = field(default_factory=dict)  # of the config, and Hub options
-
-    def __post_init__(self) -> None:
-        counts = {name: getattr(self, name) for name in ("layers", "max_steps", "epochs", "batch_size")}
-        check_counts(**counts, learning_rate=self.learning_rate, max_word_pieces=self.settings.get("max_word_pieces"))
 
     def applied_to(self, usual: Recipe, examples: int) -> Recipe:
         """With the user's rate and length."""

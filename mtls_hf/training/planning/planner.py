@@ -88,11 +88,13 @@ class Planner(ABC):
     def take_head_start(self, settings: dict[str, Any]) -> tuple[HeadStart | None, list[Head]]:
         """That of a ready model, if one fits, with the heads to train from it. It changes the `settings`."""
         heads, train = self.material.heads, self.material.train
-        if (start := HeadStart.choose(self.config, train, self.options)) is None:
+        if (
+            start := HeadStart.choose(self.config, train if self.material.is_gold else self.examples, self.options)
+        ) is None:
             return None, heads
         settings |= start.settings(self.difficulty)
         self.reasons.append(start.reason)
-        return start, start.with_universal_labels(heads, train)
+        return start, start.with_universal_labels(heads, train) if self.material.is_gold else heads
 
     def steps_per_epoch(self, recipe: Recipe) -> int:
         return math.ceil(len(self.examples) / recipe.batch_size)

@@ -8,7 +8,7 @@ from typing import Any
 
 from accelerate import Accelerator
 
-from mtls_hf.backbones.catalogue import LABSE, XLM_R, look_up
+from mtls_hf.backbones.catalogue import LABSE, XLM_R, bears_int8, look_up
 from mtls_hf.backbones.choice import FOR_SPEED, OFFLINE, TRIED_WORDS, Choice, choose_backbone
 from mtls_hf.backbones.loading import BackboneLike, fetched, quiet_loading, take_hub_options
 from mtls_hf.backbones.trimming import open_backbone, trimmed_for, usual_scripts
@@ -19,7 +19,7 @@ from mtls_hf.heads.kinds import head_settings
 from mtls_hf.modeling_mtls import MTLSForTokenClassification
 from mtls_hf.presets import ABLATIONS, preset_name
 from mtls_hf.ready.shipped import TRAINING_DATA, ShippedModel
-from mtls_hf.tagger.choosing import LEAST_CONFIDENCE, confidence
+from mtls_hf.tagger.choosing import LEAST_CONFIDENCE, LanguageTaggers, confidence
 from mtls_hf.tagger.saved_model import SavedModel
 from mtls_hf.tagger.tagging import Tagger
 from mtls_hf.text.sentence import Sentence
@@ -83,6 +83,9 @@ class BackboneStart(Start):
     def build(self, plan: Plan, accelerator: Accelerator) -> Tagger:
         config, processor = self._planned_config(plan), self.processor
         config.update(head_settings(plan.heads))
+        if "runs_in_int8" not in self.options.settings:
+            is_tried = bears_int8(config.backbone_name) or not config.num_hidden_layers
+            config.runs_in_int8 = config.freeze_backbone and is_tried
         if any(getattr(config, name) != getattr(self.config, name) for name in SHARED_SETTINGS):
             processor = MTLSTokenizer.from_config(config, self.backbone)
         model = MTLSForTokenClassification.from_backbone(self.backbone, ready_reader=False, config=config)
@@ -106,7 +109,8 @@ def choose_for(train: list[Sentence], has_classes: bool = True, compares: bool =
     if not choice.backbone or choice.opened or look_up(choice.backbone.name) != LABSE:
         return choice
     whole = fetched(LABSE, OFFLINE, **hub_options)
-    guesser = Tagger(*ShippedModel(fast=False).load_without_letters(whole))
+    shipped = ShippedModel(fast=False, **hub_options)
+    guesser = LanguageTaggers(shipped, shipped.packs, None, True, None, None).for_language(None)
     sure = confidence(guesser, [one.words for one in sample_words(sample, _GUESSED_WORDS)])
     test = f"there are too few labels to test it on, but with it the ready model is {sure:.0%} sure of your words"
     if sure < LEAST_CONFIDENCE:
@@ -158,7 +162,7 @@ class ModelStart(Start):
 
     def plan(self, device: str) -> Plan:
         is_start = self.saved.packs or self.config.origin
-        if not self.config.is_tagger or is_start:  # a few sentences then teach a language, and are no corrections
+        if not self.config.is_tagger or is_start or not self.material.is_gold:  # then they are no corrections
             return super().plan(device)
         tagger = Tagger(self.model, self.processor)
         words = sum(data["words"] for data in self.earlier if data["name"] != TRAINING_DATA)

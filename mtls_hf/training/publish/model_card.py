@@ -45,6 +45,7 @@ def earlier_training(saved: SavedModel) -> list[dict[str, Any]]:
     try:
         record = json.loads(saved.read(RECORD_FILE) or "{}")
         last = [record["train"] | {"adapted": record.get("adapted")}] if record.get("train") else []
+        last += [record["text"] | {"adapted": True}] if record.get("text") else []
         return [
             {
                 "name": data["name"] and ", ".join(map(public_name, data["name"].split(", "))),

@@ -13,10 +13,11 @@ from huggingface_hub.utils import httpx
 
 from mtls_hf import tokenization_mtls
 from mtls_hf.errors import MTLSError, quoted
-from mtls_hf.evaluation.lookup import LOOKUP_FILE, TAG_PAIRS_FILE
+from mtls_hf.evaluation.lookup import LOOKUP_FILE
 from mtls_hf.files import CARD_FILE
 from mtls_hf.multilingual.packs import IDENTIFIER_FILE, INDEX_FILE, WEIGHTS_FILE, pack_file
 from mtls_hf.remote_code import CODE_FILES, outdated_code, save_code
+from mtls_hf.render.font_archive import FONT_LICENCES_FILE
 from mtls_hf.tagger.saved_model import SavedModel
 from mtls_hf.training.engine.run_folder import RECORD_FILE
 from mtls_hf.training.publish.model_card import model_card
@@ -49,8 +50,8 @@ def create_repository(repository: str, public: bool) -> str:
 def _checkpoint_files(folder: Path) -> list[str]:
     """By name, so that nothing else that a user keeps in the folder is published."""
     save_code(folder)  # in case an earlier release finished the run
-    data = {"config.json", "model.safetensors", "tokenizer_config.json", TAG_PAIRS_FILE, RECORD_FILE}
-    data |= {*tokenization_mtls.MTLSTokenizer.vocab_files_names.values(), tokenization_mtls.FONT_LICENCES_FILE}
+    data = {"config.json", "model.safetensors", "tokenizer_config.json", RECORD_FILE}
+    data |= {*tokenization_mtls.MTLSTokenizer.vocab_files_names.values(), FONT_LICENCES_FILE}
     if packs := SavedModel(folder).packs:
         data |= {INDEX_FILE, WEIGHTS_FILE, IDENTIFIER_FILE, *map(pack_file, packs.languages)}
     return [name for name in sorted(CODE_FILES | data) if (folder / name).is_file()]
@@ -63,7 +64,7 @@ def upload(folder: Path, repository: str, record: dict[str, Any]) -> None:
     with _reaching_hub(repository, saved):
         present = HfApi().list_repo_files(repository)
         # These belong to the tagger that the repository held before.
-        stale = {LOOKUP_FILE, TAG_PAIRS_FILE, INDEX_FILE, WEIGHTS_FILE, IDENTIFIER_FILE}.intersection(present)
+        stale = {LOOKUP_FILE, "tag_pairs.json", INDEX_FILE, WEIGHTS_FILE, IDENTIFIER_FILE}.intersection(present)
         stale = (stale | outdated_code(present) | {*fnmatch.filter(present, pack_file("*"))}) - files.keys()
         changes: list[CommitOperation] = [*files.values(), CommitOperationAdd(CARD_FILE, card)]
         changes += map(CommitOperationDelete, sorted(stale))

@@ -21,9 +21,16 @@ FROZEN_TRAINING_POSITIONS = 32_768
 
 
 def labelled_batches(
-    tagger: Tagger, examples: list[Sentence], accelerator: Accelerator, spelling_only: bool = False
+    tagger: Tagger,
+    examples: list[Sentence],
+    accelerator: Accelerator,
+    spelling_only: bool = False,
+    known: dict[int, np.ndarray | None] | None = None,
 ) -> list[loop.Batch]:
-    """This process's share of a step. Summed over batches and averaged over processes, the loss is the mean a word."""
+    """This process's share of a step. Summed over batches and averaged over processes, the loss is the mean a word.
+
+    `known` has a key for the `id` of each example that will come again, under which its targets are kept.
+    """
     config, heads = tagger.model.config, tagger.heads
     share = own_share(examples, accelerator)
     windows: list[Window] = []
@@ -31,7 +38,11 @@ def labelled_batches(
     # Every process must take part in every step, so one without a share runs an example without its labels.
     for example in share or [Sentence(examples[0].words, [UNLABELLED] * len(examples[0].words))]:
         windows += (own := list(cut_windows(tagger.processor.word_tokenizer, example.words, config.position_limit)))
-        targets += window_targets(sentence_targets(heads, example), own)
+        if (its_targets := known.get(id(example)) if known else None) is None:
+            its_targets = sentence_targets(heads, example)
+            if known and id(example) in known:
+                known[id(example)] = its_targets
+        targets += window_targets(its_targets, own)
 
     labelled_words = sum(sum(map(any, zip(one.tags, *one.fields.values(), strict=True))) for one in examples)
     batches = []

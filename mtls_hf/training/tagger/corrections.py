@@ -11,6 +11,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from random import Random
 from typing import TYPE_CHECKING, Any
 
@@ -24,7 +25,7 @@ from mtls_hf.encode.windows import Window, cut_windows, group_by_length
 from mtls_hf.evaluation.running_text import split_anew
 from mtls_hf.heads.base import Head
 from mtls_hf.heads.networks import by_label
-from mtls_hf.heads.several import sentence_targets, split_targets, total_loss
+from mtls_hf.heads.several import joined_columns, sentence_targets, split_targets, total_loss
 from mtls_hf.split.splitter import Splitter
 from mtls_hf.tagger.tagging import Tagger
 from mtls_hf.text.sentence import UNLABELLED, Sentence
@@ -47,6 +48,8 @@ _WORDS_TO_GENERALISE = 3  # so many corrected words must share an ending, for it
 _SURE, _NEGLIGIBLE, _RISE_WEIGHT = 0.95, 0.01, 0.1
 _SURE_ENOUGH = 0.7  # a correction with this score is pushed no further
 _TOLERATED_SHARE = 0.1  # the last few contradict what the tagger has learned, and would cost most
+TIPPED_RIGHT, TIPPED_WRONG = 1, 2
+_BEYOND_ROUNDING = 0.55
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +58,7 @@ class CorrectionStage(Stage):
 
     mistakes: int
     likes: list[dict[str, str]]  # for each head, the label that it gives in place of each right one
+    rounding: np.ndarray  # [words, heads]: where 8-bit integers tip a close call, so that the user saw another answer
 
     def prepare(self, run: Run, heads: list[Head]) -> None:
         # They may be unrelated sentences, or a running text, in which a backbone reads across their ends.
@@ -68,7 +72,7 @@ class CorrectionStage(Stage):
         job = super().job(run)
         if not self.mistakes:
             return job
-        state = _Corrections(run, self.examples, self.recipe.steps, self.seed)
+        state = _Corrections(run, self.examples, self.rounding, self.recipe.steps, self.seed)
         job = replace(job, module=state.module, batches=state.batches, finish_step=state.finish_step)
         return replace(job, parameters=list(state.freedom) or job.parameters, prefers_last=True, rate_shares={})
 
@@ -81,7 +85,7 @@ class CorrectionStage(Stage):
         )
 
     def record(self, run: Run) -> dict[str, Any]:
-        left = _count(_judge(run.tagger, self.examples)[1])
+        left = _count(_judge(run.tagger, self.examples, self.rounding)[1])
         if 2 * left > self.mistakes:
             logger.warning("Most corrections were not learned. Train on all your sentences, or give --epochs.")
         return super().record(run) | {"corrections": {"mistakes": self.mistakes, "left": left}}
@@ -92,13 +96,18 @@ def _splits_right(splitter: Splitter, sentences: list[Sentence]) -> bool:
     return split.word_f1 == split.sentence_f1 == 100
 
 
-def _judge(tagger: Tagger, examples: list[Sentence]) -> tuple[Sequence[Sentence], list[np.ndarray]]:
+def _judge(
+    tagger: Tagger, examples: list[Sentence], rounding: np.ndarray
+) -> tuple[Sequence[Sentence], list[np.ndarray]]:
     """The tagger's answers, and for each sentence which of them are wrong, as [words, heads]."""
     answers, heads = list(tagger.annotate([example.words for example in examples], with_scores=True)), tagger.heads
-    pairs = zip(examples, answers, strict=True)
-    return answers, [
-        np.stack([head.mistakes(gold.fields, own.fields) for head in heads], axis=1) for gold, own in pairs
-    ]
+    gold, found = joined_columns(heads, examples), joined_columns(heads, answers)
+    is_close = (
+        np.array([[score for one in answers for score in one.scores[head.name]] for head in heads]).T < _BEYOND_ROUNDING
+    )
+    is_wrong = np.stack([head.mistakes(gold, found) for head in heads], axis=1)
+    is_wrong = np.where(is_close & (rounding > 0), rounding == TIPPED_WRONG, is_wrong)
+    return answers, np.split(is_wrong, np.cumsum([len(one.words) for one in examples])[:-1])
 
 
 def _count(mistakes: list[np.ndarray]) -> int:
@@ -141,9 +150,10 @@ class _Held(nn.Module):
 
 
 class _Corrections:
-    def __init__(self, run: Run, examples: list[Sentence], steps: int, seed: int) -> None:
+    def __init__(self, run: Run, examples: list[Sentence], rounding: np.ndarray, steps: int, seed: int) -> None:
+        self._judge = partial(_judge, run.tagger, examples, rounding)
         self.tagger, self.examples, self.known, self.random = run.tagger, examples, run.material.known, Random(seed)
-        self.heads, (self._answers, self.mistakes) = run.tagger.heads, _judge(run.tagger, examples)
+        self.heads, (self._answers, self.mistakes) = run.tagger.heads, self._judge()
         self.count, self._latest = _count(self.mistakes), (self._answers, self.mistakes)
         self.freedom = self._freedom(run.old_heads)
         self._steps, self._fewest_wrong = steps, self.count
@@ -208,7 +218,7 @@ class _Corrections:
         for (weight, freedom), before in zip(self.freedom.items(), self._before, strict=True):
             share = self._last_resort if self._is_stuck else freedom
             weight.data.lerp_(before, 1 - share)
-        self._latest = _judge(self.tagger, self.examples)
+        self._latest = self._judge()
         wrong = _count(self._latest[1])
         if wrong < self._fewest_wrong:
             self._fewest_wrong, self._best = wrong, [weight.detach().clone() for weight in self.freedom]

@@ -1,7 +1,8 @@
 """Carries out a plan's stages, and judges their checkpoints on dev."""
 
 import logging
-from dataclasses import replace
+import sys
+from collections.abc import Callable
 from functools import partial
 from statistics import fmean
 from typing import Any
@@ -9,7 +10,6 @@ from typing import Any
 from accelerate import Accelerator
 from accelerate.utils import gather_object
 
-from mtls_hf.encode.for_splitter import read_states
 from mtls_hf.evaluation.lookup import Lookup
 from mtls_hf.evaluation.scoring import scores_of
 from mtls_hf.heads.comparison import Comparison
@@ -45,22 +45,27 @@ class Run:
         self.old_heads = tagger.heads if tagger.model.config.is_tagger else []
         self.continues = is_same_task(self.old_heads, plan.heads)
         self.dev = material.dev or plan.held_back
+        self.must_gain = self.continues and not material.is_gold  # on all of dev, or the tagger stays as it is
         is_cheap = plan.stages[-1].is_small and all(head.difficulty == 1 for head in plan.heads)
-        self.dev_sample = sample_words(
-            labelled_examples(self.dev), CHEAP_DEV_SAMPLE_WORDS if is_cheap else DEV_SAMPLE_WORDS
-        )
+        words = sys.maxsize if self.must_gain else CHEAP_DEV_SAMPLE_WORDS if is_cheap else DEV_SAMPLE_WORDS
+        self.dev_sample = sample_words(labelled_examples(self.dev), words)
         held = {tuple(one.words) for one in plan.held_back}
         learned = [one for one in labelled_examples(material.train) if tuple(one.words) not in held]
+        learned = learned or ([] if material.is_gold else labelled_examples(material.invented))
         shown = plan.heads[0].labels if plan.heads[0].writes_labels else ()
         self.lookup = Lookup.learn(learned, material.word_list, material.known if self.continues else None, shown)
-        self.saves_tag_pairs = False  # for `adapt`, which only helps a tagger that is made for transfer
         self._earlier_splitter: Splitter | None = None  # once this run has taught it
 
-    def carry_out(self, data: dict[str, Any]) -> dict[str, Any]:
-        """Leaves the best checkpoint and its card in the folder, and returns its record, with the `data` described."""
+    def carry_out(
+        self, data: dict[str, Any], measure: Callable[[Tagger], dict[str, Any]] | None = None
+    ) -> dict[str, Any]:
+        """Leaves the best checkpoint and its card in the folder, and returns its record.
+
+        That has the `data` described, and whatever `measure` finds.
+        """
         last = self.plan.stages[-1]
         self.tagger.model.to(self.accelerator.device)
-        self.store("dev", [example.words for example in self.dev_sample])  # exactly, as the saved model will
+        self.store("dev", [example.words for example in self.dev_sample], self.tagger.model.config.runs_in_int8)
         start_score = self._keep_start() if self.continues and self.dev_sample else None
         last.prepare(self, self.plan.heads)
         progress = loop.train(
@@ -78,9 +83,11 @@ class Run:
             set_temperatures(self.tagger, temperatures)
         self.save(weights=not progress.has_saved)
         record: dict[str, Any] = {"metric": self.plan.heads[0].metric, "score": None, "baseline": None}
-        record |= self._scores(self.dev, self.lookup) if self.dev else {}
+        saved = self.tagger.as_saved() if self.dev or measure else self.tagger
+        record |= self._scores(saved, self.dev, self.lookup) if self.dev else {}
         record |= last.record(self) | progress.record | {"epochs": round(progress.step / last.steps_per_epoch, 2)}
         record |= {"layers": self.plan.layers, "stages": [stage.as_dict() for stage in self.plan.stages], **data}
+        record |= measure(saved) if measure else {}
         self.folder.publish(partial(write_model_card, config=self.tagger.model.config, record=record))
         return record
 
@@ -94,7 +101,9 @@ class Run:
         stored, saved = self.tagger.encoder.stored, SavedModel(self.folder.path)
         self.tagger.model.to("meta")  # so that two backbones are never in memory
         self.tagger = Tagger(saved.load_model().to(self.accelerator.device), saved.processor)
-        self.tagger.encoder.stored = stored
+        self.tagger.encoder.stored = (
+            stored.for_encoder(self.tagger.encoder) if isinstance(stored, StoredStates) else None
+        )
 
     def teach_splitter(self) -> None:
         processor = self.tagger.processor
@@ -104,9 +113,10 @@ class Run:
 
     def _teach_deciders(self) -> None:
         """After training, since they read the backbone as it will be saved."""
-        model, processor = self.tagger.model.mtls, self.tagger.processor
-        if self._earlier_splitter and model.config.frozen_state_size:
-            read = partial(read_states, model, processor)
+        encoder, processor = self.tagger.encoder, self.tagger.processor
+        if self._earlier_splitter and encoder.model.config.frozen_state_size:
+            stored = encoder.stored if isinstance(encoder.stored, StoredStates) else None
+            read = (stored or StoredStates(encoder, self.folder.scratch, self.accelerator)).read
             processor.splitter = learn_deciders(self.material.train, processor.splitter, self._earlier_splitter, read)
 
     def store(self, name: str, sentences: list[list[str]], may_round: bool = False) -> None:
@@ -118,18 +128,17 @@ class Run:
             encoder.stored.add(name, sentences, may_round)
 
     def save(self, weights: bool = True) -> None:
-        lookup = self.lookup if self.saves_tag_pairs else replace(self.lookup, pairs={})
         model = self.tagger.model if weights else self.tagger.model.config
-        self.folder.publish(model.save_pretrained, self.tagger.processor.save_pretrained, lookup.save)
+        self.folder.publish(model.save_pretrained, self.tagger.processor.save_pretrained, self.lookup.save)
 
     def score(self) -> float:
         """What checkpoints are judged by: the mean over all fields."""
-        result = self._scores(self.dev_sample)
+        result = self._scores(self.tagger.as_saved() if self.must_gain else self.tagger, self.dev_sample)
         return round(fmean(result["scores"].values() or [result["score"]]), 2)
 
-    def _scores(self, sentences: list[Sentence], lookup: Lookup | None = None) -> dict[str, Any]:
+    def _scores(self, tagger: Tagger, sentences: list[Sentence], lookup: Lookup | None = None) -> dict[str, Any]:
         """Each process tags its own sentences, with none repeated to even out the shares."""
         share = own_share(sentences, self.accelerator)
-        tagged = zip(share, self.tagger.annotate([sentence.words for sentence in share]), strict=True)
+        tagged = zip(share, tagger.annotate([sentence.words for sentence in share]), strict=True)
         gold, predicted = zip(*gather_object(list(tagged)), strict=True)
         return scores_of(Comparison(self.tagger.heads, gold, predicted), lookup)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import product
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -15,7 +15,6 @@ from mtls_hf.heads.comparison import Comparison, totals
 from mtls_hf.modeling_mtls import MTLSForTokenClassification
 from mtls_hf.text.sentence import Sentence
 from mtls_hf.training.corpus.disguise import Disguiser
-from mtls_hf.training.corpus.self_training import SelfTraining
 from mtls_hf.training.engine.loop import Job
 from mtls_hf.training.engine.sampler import Schedule
 from mtls_hf.training.planning.head_choice import grow_heads
@@ -28,6 +27,7 @@ if TYPE_CHECKING:
     from mtls_hf.training.tagger.run import Run
 
 CONTEXT_BETAS = 0.9, 0.98  # most rows of the spelling table get a gradient only now and then
+_FEWEST_LARGE_STEP_WORDS = 500
 _NEW_LABEL_MARGIN = 1.0
 _REMEMBERED_EPOCHS, _FEWEST_REMEMBERED_STEPS = 10, 400  # after which weight decay leaves about a third of a weight
 
@@ -81,13 +81,18 @@ class Stage:
         return Schedule(self.examples, self.recipe.batch_size, self.seed, even_words=self.is_small)
 
     def batches(self, run: Run, examples: list[Sentence]) -> list[dict[str, Any]]:
-        return labelled_batches(run.tagger, examples, run.accelerator)
+        return labelled_batches(run.tagger, examples, run.accelerator, known=self._targets)
+
+    @cached_property
+    def _targets(self) -> dict[int, Any]:
+        return dict.fromkeys(map(id, self.examples))
 
     def optimiser(self, run: Run) -> dict[str, Any]:
         """Its settings in a `Job`."""
         model = run.tagger.model
         if self.is_small or model.config.freeze_backbone:  # the norm is 1 for the weights as they act
-            own = {"max_gradient_norm": model.config.context_rate_scale, "betas": CONTEXT_BETAS, "is_small": True}
+            own = {"max_gradient_norm": model.config.context_rate_scale, "betas": CONTEXT_BETAS}
+            own["is_small"] = self.has_small_steps
             fits = product(self.rate_shares.items(), model.named_parameters())
             return own | {"rate_shares": {w: share for (start, share), (name, w) in fits if name.startswith(start)}}
         return {"rate_shares": method_for(model.config, run.accelerator.device.type).rate_shares(model)}
@@ -95,6 +100,10 @@ class Stage:
     @property
     def steps_per_epoch(self) -> int:
         return math.ceil(len(self.examples) / self.recipe.batch_size)
+
+    @property
+    def has_small_steps(self) -> bool:
+        return sum(len(one.words) for one in self.examples) < _FEWEST_LARGE_STEP_WORDS * self.steps_per_epoch
 
     def describe(self, layers: int) -> str:
         return f"Training {layers} layers for {self._budget()}"
@@ -123,7 +132,6 @@ class BackboneStage(Stage):
         if self.disguises:
             tagger = run.tagger
             schedule.copies = Disguiser(tagger.processor, run.material.train, tagger.heads[0].field, self.seed).copies
-            run.saves_tag_pairs = True
         return schedule
 
     def record(self, run: Run) -> dict[str, Any]:
@@ -137,22 +145,16 @@ class ContextStage(Stage):
     is_small = True
 
     ends_when_converged: bool
-    learns_from_text: bool
     is_further: bool  # the context is trained already
 
     def schedule(self, run: Run) -> Schedule:
-        schedule, sentences = super().schedule(run), [example.words for example in self.examples]
-        if self.learns_from_text:
-            self_training = SelfTraining(run.tagger, run.material, self.recipe.steps, self.seed)
-            schedule.copies = self_training.guesses
-            sentences += self_training.sentences
-        run.store("training", sentences, may_round=True)
-        return schedule
+        run.store("training", [example.words for example in self.examples], may_round=True)
+        return super().schedule(run)
 
     def job(self, run: Run) -> Job:
         judged = totals(Comparison(run.tagger.heads, run.dev_sample, run.dev_sample).main)[1]
         fewest = max(self.steps_per_epoch, self.recipe.steps // 2) if self.ends_when_converged else None
-        job = replace(super().job(run), score_items=judged, fewest_steps=fewest)
+        job = replace(super().job(run), score_items=None if run.must_gain else judged, fewest_steps=fewest)
         if self.is_further:  # it must not forget what these examples do not repeat
             return job
         return replace(job, weight_decay=decay_for(job.learning_rate, self.steps_per_epoch))
@@ -207,7 +209,7 @@ class SpellingStage(Stage):
         return replace(super().job(run), save_model=None, score=None)
 
     def batches(self, run: Run, examples: list[Sentence]) -> list[dict[str, Any]]:
-        return labelled_batches(run.tagger, examples, run.accelerator, spelling_only=True)
+        return labelled_batches(run.tagger, examples, run.accelerator, spelling_only=True, known=self._targets)
 
     def describe(self, layers: int) -> str:
         return f"Training the context on spelling alone for {self.recipe.steps:,} steps."

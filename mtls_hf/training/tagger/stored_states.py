@@ -1,33 +1,28 @@
 """What a frozen backbone makes of each training word, computed once and kept on disk in half precision."""
 
-import copy
 import logging
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
 from accelerate import Accelerator
-from torch import Tensor, nn
+from torch import Tensor
 
-from mtls_hf.encode.inputs import encode_windows
-from mtls_hf.encode.windows import Window, cut_windows, group_by_length
-from mtls_hf.model.added_parts import backbone_weights
-from mtls_hf.model.attention import without_cudnn_attention
-from mtls_hf.modeling_mtls import MTLSModel
-from mtls_hf.onnx.frozen_pass import int8_states
+from mtls_hf.encode.for_splitter import read_states
+from mtls_hf.encode.windows import Window, cut_windows
+from mtls_hf.encode.word_encoder import WordEncoder
 from mtls_hf.onnx.packages import has_onnx
-from mtls_hf.tagger.word_encoder import WordEncoder, batch_positions_on
-from mtls_hf.training.engine.hardware import trains_in_cpu_bf16
 from mtls_hf.training.engine.loop import progress_bar
 
 logger = logging.getLogger(__name__)
 
-FEWEST_ROUNDED_POSITIONS = 100_000  # on fewer, exporting the backbone takes longer than it saves
+FEWEST_ROUNDED_WORDS = 1000  # on fewer, rounding the backbone takes longer than it saves
+_WINDOWS_AT_A_TIME = 64
 
-Run = Callable[[dict[str, Tensor]], Tensor]
+Read = Callable[[list[list[str]]], np.ndarray]
 
 
 class _Place(NamedTuple):
@@ -45,17 +40,16 @@ class StoredStates:
         self._places: dict[tuple[str, ...], _Place] = {}
 
     def add(self, name: str, sentences: Iterable[Sequence[str]], may_round: bool = False) -> None:
-        """With `may_round`, a CPU runs them in bf16 if it can, or else many in 8-bit integers, in half the time."""
-        config, tokenizer = self._encoder.model.config, self._encoder.processor.word_tokenizer
+        """With `may_round`, a CPU runs them in 8-bit integers, several times as fast."""
         accelerator, processes = self._accelerator, self._accelerator.num_processes
-        cut = (window for words in sentences for window in cut_windows(tokenizer, words, config.position_limit))
-        windows = list({key: w for w in cut if (key := tuple(w.words)) not in self._places}.values())
-        groups = group_by_length(windows, batch_positions_on(accelerator.device))
-        batches = [[windows[index] for index in group] for group in groups]
-        is_long = sum(window.positions for window in windows) > FEWEST_ROUNDED_POSITIONS
-        kind = accelerator.device.type
-        if may_round and kind == "cpu":
-            kind = "bf16" if trains_in_cpu_bf16(accelerator, False) else "int8" if is_long and has_onnx() else kind
+        tokenizer, limit = self._encoder.processor.word_tokenizer, self._encoder.model.config.position_limit
+        cut = (own for words in sentences for own in cut_windows(tokenizer, words, limit))
+        windows = sorted({key: w for w in cut if (key := tuple(w.words)) not in self._places}.values(), key=_positions)
+        batches = [windows[start : start + _WINDOWS_AT_A_TIME] for start in range(0, len(windows), _WINDOWS_AT_A_TIME)]
+        is_rounded = may_round and self._gains_from_rounding(sum(len(window.words) for window in windows))
+        read, kind = (
+            (self._rounded, "int8") if is_rounded and self._rounded else (self._exactly, accelerator.device.type)
+        )
         accelerator.wait_for_everyone()  # until the folder is claimed
         for process in range(processes):
             file = self._folder / f"{name}-{process}-of-{processes}-{kind}"
@@ -65,40 +59,42 @@ class StoredStates:
                 words += len(window.words)
             if process == accelerator.process_index and share:
                 file.parent.mkdir(exist_ok=True)
-                title = f"running the backbone on the {name} data"
-                if not (kind == "int8" and self._write_rounded(share, file, title)):
-                    model = self._in_bf16() if kind == "bf16" else self._encoder.model
-                    self._write(share, file, partial(self._states, model), title)
+                self._write(share, file, read, f"running the backbone on the {name} data")
         accelerator.wait_for_everyone()
 
-    def _write_rounded(self, batches: list[list[Window]], file: Path, title: str) -> bool:
+    def for_encoder(self, encoder: WordEncoder) -> Self:
+        """One that has the same backbone."""
+        self._encoder = encoder
+        return self
+
+    def read(self, passages: list[list[str]]) -> np.ndarray:
+        """About the states of their words, which are not stored."""
+        is_rounded = self._gains_from_rounding(sum(map(len, passages)))
+        return self._rounded(passages) if is_rounded and self._rounded else self._exactly(passages)
+
+    def _gains_from_rounding(self, words: int) -> bool:
+        return (
+            words > FEWEST_ROUNDED_WORDS
+            and self._accelerator.device.type == "cpu"
+            and has_onnx()
+            and bool(self._rounded)
+        )
+
+    @cached_property
+    def _rounded(self) -> Read | None:
+        from mtls_hf.onnx.exporting import state_reader
+        from mtls_hf.onnx.parts import Parts
+
         try:
-            with int8_states(self._encoder.model, self._folder) as run:
-                self._write(batches, file, run, title)
+            return state_reader(Parts.of_backbone(self._encoder.model, self._encoder.processor))
         except Exception as error:  # the exporter and ONNX Runtime raise any kind, and the exact pass needs neither
-            logger.info(
-                "The 8-bit pass failed (%s), so the backbone runs exactly, in twice the time.", type(error).__name__
-            )
-            return False
-        return True
+            logger.info("The 8-bit pass failed (%s), so the backbone runs exactly, and slowly.", type(error).__name__)
+            return None
 
-    def _in_bf16(self) -> MTLSModel:
-        """A copy, but for the large table."""
-        model = self._encoder.model
-        layers = {*backbone_weights(model)} - {model.get_input_embeddings().weight}
-        weights = {w: nn.Parameter(w.bfloat16(), False) if w in layers else w for w in model.parameters()}
-        twin = copy.deepcopy(model, {id(old): new for old, new in weights.items()})
-        twin.get_input_embeddings().register_forward_hook(lambda _, ids, rows: rows.bfloat16())
-        return twin
+    def _exactly(self, passages: list[list[str]]) -> np.ndarray:
+        return read_states(self._encoder.model.to(self._accelerator.device), self._encoder.processor, passages)
 
-    def _states(self, model: MTLSModel, inputs: dict[str, Tensor]) -> Tensor:
-        model = model.to(self._accelerator.device).eval()
-        with without_cudnn_attention():
-            names = "input_ids", "attention_mask", "piece_counts"
-            return model.frozen_states(*(inputs[name].to(model.device) for name in names))
-
-    @torch.no_grad()
-    def _write(self, batches: list[list[Window]], path: Path, run: Run, title: str) -> None:
+    def _write(self, batches: list[list[Window]], path: Path, read: Read, title: str) -> None:
         sizes = [sum(len(window.words) for window in batch) for batch in batches]
         with path.open("ab") as file:
             done = int(np.searchsorted(np.cumsum(sizes), file.tell() // self._word_bytes, side="right"))
@@ -106,8 +102,8 @@ class StoredStates:
             is_shown = self._accelerator.is_main_process
             with progress_bar(title, sum(sizes), sum(sizes[:done]), "word", is_shown) as bar:
                 for batch, words in zip(batches[done:], sizes[done:], strict=True):
-                    states = run(encode_windows(self._encoder.processor, batch)[0])
-                    file.write(states.half().cpu().numpy().tobytes())
+                    states = torch.from_numpy(read([list(window.words) for window in batch]))
+                    file.write(states.half().numpy().tobytes())
                     bar.update(words)
 
     def __call__(self, windows: Sequence[Window]) -> Tensor | None:
@@ -120,3 +116,7 @@ class StoredStates:
             count, offset = len(window.words) * self._width, place.first_word * self._word_bytes
             rows.append(np.fromfile(place.file, np.float16, count, offset=offset))
         return torch.from_numpy(np.concatenate(rows)).view(-1, self._width).float()
+
+
+def _positions(window: Window) -> int:
+    return window.positions

@@ -67,9 +67,11 @@ def test_a_language_gives_only_its_own_labels(model):
 
 
 @pytest.mark.parametrize("language", ["rus", "cop"])
-def test_the_shared_export_agrees_with_pytorch(model, language):
+def test_onnx_runtime_agrees_with_pytorch(model, language):
     sentences = [CYRILLIC[:-1].split(), invented_sentences(1, 5)[0].words]
-    exact, exported = (Tagger.from_pretrained(model, onnx=onnx, language=language) for onnx in (False, True))
+    exact, exported = (
+        Tagger.from_pretrained(model, int8=False, onnx=onnx, language=language) for onnx in (False, True)
+    )
     for ours, theirs in zip(exported.head_scores(sentences), exact.head_scores(sentences), strict=True):
         np.testing.assert_allclose(ours, theirs, atol=2e-3)
 
@@ -166,7 +168,7 @@ def test_one_command_rebuilds_a_ready_model_without_a_language(folders, tmp_path
     assert "lemma" not in language["fields"]
     assert language["scores"]["test"]["UPOS"] > 90
     assert "example.org/cop" not in (tmp_path / "data/CREDITS.txt").read_text()
-    assert json.loads((tmp_path / "data/fast/about.json").read_bytes())["layers"] == 0
+    assert json.loads((tmp_path / "data/fast/about.json").read_bytes())["config"]["preset"] == "fast"
 
 
 def test_what_tells_the_languages_apart_holds_nothing_private_or_rare():

@@ -96,7 +96,7 @@ def test_a_new_label_of_any_head_is_learned_and_changes_no_other_sentence(parser
     seed=st.integers(0, 99), field=st.sampled_from(list(NEW_LABELS)), place=st.integers(0, 3), size=st.integers(0, 4)
 )
 def test_a_head_that_gains_a_label_answers_as_before(parser_model, seed, field, place, size):
-    tagger, (*_, sentence) = Tagger.from_pretrained(parser_model), own_output(parser_model, seed, 0)
+    tagger, (*_, sentence) = Tagger.from_pretrained(parser_model, onnx=False), own_output(parser_model, seed, 0)
     words = [one.words for one in invented_sentences(5, seed)] + [sentence.words]
     before = [one.fields for one in tagger.annotate(words)]
     sentence.fields[field][place] = (sentence.words[place][:size] if field == "lemma" else "") + NEW_LABELS[field]

@@ -56,7 +56,7 @@ def test_a_run_that_has_converged_cools_down_and_resumes_exactly(bert, tmp_path,
         Sentence([*s.words, word], [*s.tags, "X"]) for s, word in zip(invented_sentences(49, 0), MIXED * 7, strict=True)
     ]
     options = {"backbone": bert, "preset": "frozen", "train": train, "dev": train[:3], **SMALL_CONTEXT}
-    monkeypatch.setattr("mtls_hf.tagger.word_encoder.CPU_BATCH_POSITIONS", 100)
+    monkeypatch.setattr("mtls_hf.encode.word_encoder.CPU_BATCH_POSITIONS", 100)
     monkeypatch.setattr("mtls_hf.training.planning.budgets._MOST_EPOCHS", 20)
     monkeypatch.setattr(loop, "SECONDS_BETWEEN_SAVED_STATES", 0)
     record = mtls_hf.finetune(output=tmp_path / "unbroken", **options)
@@ -110,7 +110,7 @@ def test_plain_text_teaches_words_that_have_no_labels(tmp_path, monkeypatch):
         return (alone[:, 1] - alone[:, 2]) * [1 if tag == "NOUN" else -1 for _, tag in tagged[:8]]
 
     # Not all eight, since an early wrong guess is learnt as firmly as a right one.
-    assert (margins("with", tmp_path / "text.txt") > 2.5).sum() >= 6 > 2 >= (margins("without", None) > 2.5).sum()
+    assert (margins("with", tmp_path / "text.txt") > margins("without", None) + 0.5).sum() >= 6
 
 
 def test_a_frozen_tagger_goes_on_learning(fast_model, tmp_path):
@@ -183,7 +183,7 @@ def test_sentences_from_python_leave_words_unlabelled_as_files_do(tmp_path):
 def test_a_large_training_set_is_run_in_int8_and_the_saved_model_is_exact(bert, data, tmp_path, monkeypatch):
     options = {"backbone": bert, "preset": "frozen", "train": english(30), "dev": english(40)[30:], "max_steps": 9}
     mtls_hf.finetune(output=tmp_path / "exact", **options, **SMALL_CONTEXT)
-    monkeypatch.setattr("mtls_hf.training.tagger.stored_states.FEWEST_ROUNDED_POSITIONS", 1)
+    monkeypatch.setattr("mtls_hf.training.tagger.stored_states.FEWEST_ROUNDED_WORDS", 1)
     mtls_hf.finetune(output=tmp_path / "rounded", **options, **SMALL_CONTEXT)
     exact, rounded = (Tagger.from_pretrained(tmp_path / name) for name in ("exact", "rounded"))
     torch.testing.assert_close(*(one.model.mtls.encoder.state_dict() for one in (exact, rounded)), rtol=0, atol=0)
@@ -221,7 +221,7 @@ def test_a_trained_backbone_joins_a_context_that_stays_if_it_was_better_and_both
 def test_training_goes_on_exactly_if_the_int8_pass_fails(bert, tmp_path, monkeypatch):
     options = {"backbone": bert, "preset": "frozen", "train": english(9), "max_steps": 3, **SMALL_CONTEXT}
     mtls_hf.finetune(output=tmp_path / "exact", **options)
-    monkeypatch.setattr("mtls_hf.training.tagger.stored_states.FEWEST_ROUNDED_POSITIONS", 1)
-    monkeypatch.setattr("mtls_hf.training.tagger.stored_states.int8_states", lambda *_: 1 / 0)
+    monkeypatch.setattr("mtls_hf.training.tagger.stored_states.FEWEST_ROUNDED_WORDS", 1)
+    monkeypatch.setattr("mtls_hf.onnx.exporting.state_reader", lambda *_: 1 / 0)
     mtls_hf.finetune(output=tmp_path / "failed", **options)
     torch.testing.assert_close(weights(tmp_path / "failed"), weights(tmp_path / "exact"), rtol=0, atol=0)

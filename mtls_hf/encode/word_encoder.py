@@ -1,6 +1,9 @@
 """Sentences in, one vector for each word out. Heads never see windows, batches or pieces."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
@@ -8,12 +11,13 @@ from torch import Tensor
 from mtls_hf.encode.inputs import encode_windows
 from mtls_hf.encode.windows import Window, cut_windows, group_by_length
 from mtls_hf.errors import MTLSError
-from mtls_hf.heads.several import Sentences
 from mtls_hf.model.attention import without_cudnn_attention
 from mtls_hf.model.word_vectors import pack_words
-from mtls_hf.modeling_mtls import MTLSModel
 from mtls_hf.text.limits import check_sentences
-from mtls_hf.tokenization_mtls import MTLSTokenizer
+
+if TYPE_CHECKING:
+    from mtls_hf.modeling_mtls import MTLSModel
+    from mtls_hf.tokenization_mtls import MTLSTokenizer
 
 CPU_BATCH_POSITIONS = 768  # enough to fill the matrix multiplications, with little padding
 GPU_BATCH_POSITIONS = 16_384
@@ -38,7 +42,7 @@ class WordEncoder:
             inputs["backbone_states"] = states
         return inputs, answers
 
-    def encode(self, sentences: Sentences, layer: int | None = None) -> Tensor:
+    def encode(self, sentences: Sequence[Sequence[str]], layer: int | None = None) -> Tensor:
         """[words, width] on the model's device, with the `sentences` end to end. They may have any length.
 
         `layer` counts the backbone's as `hidden_states` does, from 0 for the embeddings. The default is what heads see.
