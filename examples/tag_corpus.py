@@ -1,6 +1,6 @@
 """Tags a sharded `datasets` corpus on several processes or machines, into one JSON Lines file for each shard.
 
-accelerate launch --multi_gpu --num_processes 2 examples/tag_corpus.py my-export CORPUS OUTPUT   # on CPUs too
+accelerate launch --multi_gpu --num_processes 2 examples/tag_corpus.py my-tagger CORPUS OUTPUT   # on CPUs too
 
 CORPUS is a Hub dataset, or a folder of Parquet or JSON Lines files, with a document in each row. OUTPUT must be a
 folder that all machines share. After an interruption, the same command goes on with the shards that are unfinished.
@@ -17,7 +17,7 @@ from datasets import load_dataset
 import mtls_hf
 
 parser = argparse.ArgumentParser()
-parser.add_argument("model", help="on CPUs, a folder from `mtls-hf export` is fastest")
+parser.add_argument("model", help="a checkpoint or an export")
 parser.add_argument("corpus")
 parser.add_argument("output", type=Path)
 parser.add_argument("--split", default="train")

@@ -43,7 +43,7 @@ from mtls_hf.tagger.saved_model import SavedModel
 from mtls_hf.text.fields import ENTITY_ATTRIBUTE
 from mtls_hf.training.engine.sampler import sample_words
 
-EPOCHS = {"backbone": 10, "fast": 15}
+EPOCHS = {"backbone": 20, "fast": 31}
 FOLDERS = {"treebank": "free", "names": "names/free"}
 # How many steps a weight is rounded to, for each standard deviation. The tables are most of the size, and bear most.
 FINE, COARSE, LARGE_TABLE = 24, 4, 2_000_000

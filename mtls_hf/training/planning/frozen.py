@@ -40,6 +40,8 @@ class FrozenPlanner(Planner):
         usual = frozen_recipe(self.method, self.examples, options.batch_size, config.is_tagger, self.difficulty)
         head_start, heads = self.take_head_start(settings)
         usual = head_start.shortened(usual) if head_start else usual
+        if head_start and self.difficulty > 1 and not (options.batch_size or options.max_steps):
+            usual = head_start.hastened(usual, self.examples)
         recipe, is_judged = self.as_asked(usual), bool(material.dev or held_back)
         self.note_short_run(recipe)
         early, late = self.early_and_late(recipe, is_judged)

@@ -38,6 +38,7 @@ _HARMLESS_SETTINGS = {
 }  # others may change what weights mean
 _NEW_TABLE_ROWS = 131_072
 _STEP_SHARE, _WORDS_FOR_FULL_RATE, _LEAST_SHARE = 0.5, 12_000, 0.3
+_FEWEST_STEP_WORDS, _WORDS_FOR_LARGER_STEPS = 300, 4000
 _WORDS_TO_TELL_LANGUAGE = 3000
 _WORDS_TO_SHOW_ALL_LABELS = 3000  # in fewer, a universal label may be missing by chance
 
@@ -85,6 +86,14 @@ class HeadStart:
 
     def shortened(self, usual: Recipe) -> Recipe:
         return usual._replace(steps=max(math.ceil(usual.steps * _STEP_SHARE), min(FEWEST_STEPS, usual.steps)))
+
+    def hastened(self, usual: Recipe, examples: Sequence[Sentence]) -> Recipe:
+        """A small treebank takes fewer, larger steps, since most of a small step's time is the same at any size."""
+        words = sum(len(one.words) for one in examples)
+        size = round(_FEWEST_STEP_WORDS * len(examples) / words)
+        if words < _WORDS_FOR_LARGER_STEPS or (factor := size / usual.batch_size) <= 1:
+            return usual
+        return Recipe(math.ceil(usual.steps / factor), size, round(usual.learning_rate * factor**0.5, 6))
 
     def rate_shares(self, heads: Sequence[Head], words: int) -> dict[str, float]:
         """A few words must not make it forget. Where it cannot read the language yet, the letters learn first."""
