@@ -1,7 +1,7 @@
 """`pipeline("token-classification")` for MTLS models: one answer a word, for a text of any length."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, count, repeat
 from typing import Any
 
@@ -121,7 +121,7 @@ class MTLSTokenClassificationPipeline(TokenClassificationPipeline):
 def _characters(text: Any) -> int:
     if isinstance(text, str):
         return len(text)
-    if not (isinstance(text, Iterable) and all(isinstance(word, str) for word in text)) or isinstance(text, dict):
+    if not (isinstance(text, Collection) and all(isinstance(word, str) for word in text)) or isinstance(text, dict):
         raise MTLSError(_WRONG_INPUT)
     return sum(map(len, text))
 

@@ -102,8 +102,8 @@ def test_the_rule_tags_by_characters():
 
 def test_the_results_page_and_the_readme_are_what_the_records_give():
     records = grid.read_records()
-    assert tables.PAGE.read_text(encoding="utf-8") == tables.page(records)
-    assert tables.README.read_text(encoding="utf-8") == tables.readme(records)
+    for file, text in tables.written(records).items():
+        assert file.read_text(encoding="utf-8") == text
 
 
 def test_a_table_averages_seeds_marks_fewer_steps_and_leaves_no_average_over_an_empty_cell():

@@ -12,7 +12,7 @@ import torch
 import transformers
 from hub_server import BROKEN_STORAGE, READ_TOKEN, TOKEN, Hub, Repository
 from support import MIXED, SMALL_CONTEXT, encode, english, invented_sentences, run_python, write_columns
-from transformers import AutoConfig, AutoModelForTokenClassification, AutoProcessor, pipeline
+from transformers import AutoModelForTokenClassification, AutoProcessor, pipeline
 
 import mtls_hf
 from mtls_hf import Sentence
@@ -278,8 +278,8 @@ def test_remote_code_runs_and_trains_every_kind_of_model_from_a_folder_and_from_
     (auto_class, task), folder, (_, results) = KINDS[kind], str(kinds[kind]), load("remote code")
     model = getattr(transformers, auto_class).from_pretrained(folder)
     outputs = model(**encode(AutoProcessor.from_pretrained(folder), MIXED))[0]
-    exact = AutoConfig.from_pretrained(folder, runs_in_int8=False)  # as PyTorch is
-    answers = json.loads(json.dumps(pipeline(task, folder, config=exact)(" ".join(MIXED)), default=float))
+    exact = pipeline(task, folder, model_kwargs={"runs_in_int8": False})  # as PyTorch is
+    answers = json.loads(json.dumps(exact(" ".join(MIXED)), default=float))
     for remote in results[folder], results[f"kinds/{kind}"]:
         torch.testing.assert_close(torch.tensor(remote["outputs"]), outputs)
         assert remote["answers"] == answers

@@ -175,3 +175,9 @@ def test_it_follows_a_change_of_the_models_weights(fast_model):
 def test_what_is_no_text_is_refused(pos, given):
     with pytest.raises(mtls_hf.MTLSError, match="takes strings"):
         pos(given)
+
+
+def test_a_hook_on_the_model_is_called(fast_model):
+    tagger, calls = pipeline("ner", model=str(fast_model)), []
+    tagger.model.mtls.register_forward_hook(lambda *_: calls.append(1))
+    assert (tagger(NOUN)[0]["entity"], calls) == ("NOUN", [1])

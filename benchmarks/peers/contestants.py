@@ -17,9 +17,9 @@ class Contestant(NamedTuple):
     load: Callable[[Path], Any]  # gives a `peers.Tag`, or in `PARSERS` a `peers.Parse`
 
 
-def _briefly(treebank: Path, model: Path, **options: Any) -> None:
-    """A tagger's weights do not change the work that it does."""
-    mtls_hf.finetune(train=mtls_hf.read_labelled(treebank)[:100], output=model, max_steps=1, **options)
+def _briefly(treebank: Path, model: Path, sentences: int = 100, **options: Any) -> None:
+    """A tagger's weights do not change the work that it does. But with few `sentences`, `fast` keeps a second layer."""
+    mtls_hf.finetune(train=mtls_hf.read_labelled(treebank)[:sentences], output=model, max_steps=1, **options)
 
 
 def _untrained(backbone: str, preset: str, layers: int, treebank: Path, model: Path) -> None:
@@ -56,7 +56,7 @@ CHECKPOINTS = {
     "default": Contestant("default-{}", _briefly, _tagger),
 }
 TAGGERS = {
-    **_both_precisions("fast", Contestant("fast-{}", partial(_briefly, fast=True), _tagger)),
+    **_both_precisions("fast", Contestant("fast-{}", partial(_briefly, sentences=1000, fast=True), _tagger)),
     **_both_precisions("default", CHECKPOINTS["default"]),
     "CRF": Contestant("crf-{}", partial(peers.train_crf, is_tagger=True), peers.crf_tagger),
     "UDPipe 1": Contestant("udpipe-{}", partial(peers.train_udpipe, is_tagger=True), peers.udpipe_tagger),

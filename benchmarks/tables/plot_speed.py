@@ -15,16 +15,14 @@ def speed(race: str, name: str) -> float:
     return typical(speeds[race]["tam"][name])
 
 
-def score(system: str, setting: str = "fine-tune", key: str = "score") -> float:
-    return records[Cell("pos", setting, system, "tam")][key]
+def score(system: str) -> float:
+    return records[Cell("pos", "fine-tune", system, "tam")]["score"]
 
 
 # Each point's speed, accuracy, and the offset of its name.
 ours = {
-    "default": (speed("default", "default"), score(DEFAULT, "int8", "exact"), (0, 8)),
-    "default --int8": (speed("default", "default, int8"), score(DEFAULT, "int8"), (42, -3)),
-    "--fast": (speed("tags", "fast"), score(FAST, "int8", "exact"), (-22, -3)),
-    "--fast --int8": (speed("tags", "fast, int8"), score(FAST, "int8"), (0, 8)),
+    "default": (speed("default", "default"), score(DEFAULT), (0, 8)),
+    "--fast": (speed("tags", "fast"), score(FAST), (0, 8)),
     "in BERT's slot, 4 layers": (speed("backbone", "backbone, 4 layers"), score(OURS), (0, -15)),
 }
 peers = {

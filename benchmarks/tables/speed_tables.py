@@ -1,11 +1,11 @@
-"""The rows of the speed tables in docs/results.md, from the records of speed.py and training_speed.py."""
+"""The rows of the speed tables, from the records of speed.py, calls.py and training_speed.py."""
 
 import json
 from collections.abc import Iterator
 from statistics import median
 from typing import Any
 
-from benchmarks.grid import SPEED_RECORD, Table
+from benchmarks.grid import CALLS_RECORD, SPEED_RECORD, Table
 
 TITLES = {
     "tags": "tags from given words, one core",
@@ -60,3 +60,11 @@ def speed_tables() -> Iterator[Table]:
         for name, system in (("MTLS", "backbone"), ("XLM-R", "XLM-R"))
     ]
     yield "Speed: training a backbone on Tamil", [run["hardware"], "words a second", "peak MB"], rows
+
+
+def calls_table() -> Table:
+    rows = [
+        [f"`{name.partition(',')[0]}`{''.join(name.partition(',')[1:])}", *(f"{one:.2f}" for one in seconds.values())]
+        for name, seconds in json.loads(CALLS_RECORD.read_bytes()).items()
+    ]
+    return None, ["Seconds on two cores", "10 sentences", "1,000 sentences"], rows

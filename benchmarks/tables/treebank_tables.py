@@ -1,9 +1,11 @@
-"""The tables of docs/results.md on whole treebanks and on splitting, from treebanks.py and splitting.py."""
+"""The tables of docs/results.md on whole treebanks, on splitting, and on students of their parsers."""
 
 from collections.abc import Iterator
 from statistics import mean
+from typing import Any
 
-from benchmarks.grid import SPLITTING_RECORDS, TREEBANK_RECORDS, Table, minutes, read_folder
+import mtls_hf
+from benchmarks.grid import SPLITTING_RECORDS, TEXT_RECORDS, TREEBANK_RECORDS, Table, minutes, read_folder
 from benchmarks.tables.speed_tables import rounded
 
 
@@ -17,6 +19,11 @@ def mean_attachment(system: str, given: str = "running text") -> float:
     return mean(scores.values())
 
 
+def _marked(run: dict[str, Any]) -> str:
+    is_seen = run["training"]["earlier"] and run["language"] in {one["code"] for one in mtls_hf.languages()}
+    return f"**{run['system']}**" + " §" * bool(is_seen)
+
+
 def treebank_tables() -> Iterator[Table]:
     runs = read_folder(TREEBANK_RECORDS, "*")
     for given in ("given words", "running text"):
@@ -26,7 +33,7 @@ def treebank_tables() -> Iterator[Table]:
             own = [run for run in runs if run["language"] == language]
             for run in own:
                 cost = f"{minutes(run['training']):.1f}, {run['training']['epochs']:.0f}"
-                rows.append([language, f"**{run['system']}**", *map(run["scores"][given].get, names), cost])
+                rows.append([language, _marked(run), *map(run["scores"][given].get, names), cost])
             rows += [[language, peer, *map(its.get, names), None] for peer, its in own[0]["published"][given].items()]
         yield f"Treebanks, from {given}", ["", "system", *names, "minutes of one core, epochs"], rows
 
@@ -36,3 +43,23 @@ def treebank_tables() -> Iterator[Table]:
         for run in read_folder(SPLITTING_RECORDS, "*")
     ]
     yield "Splitting words", ["word F1", "untrained", "trained", "seconds of training", "words a second", "kB"], rows
+
+
+def plain_text_table() -> Table:
+    names, rows = ("UPOS", "UFeats", "Lemmas", "LAS"), []
+    for run in read_folder(TEXT_RECORDS, "*"):
+        language, scores = run["language"], run["scores"]
+        for system, own in ("default, the teacher", "teacher"), ("fast alone", "alone"), ("**student**", "student"):
+            cost = minutes(run["training"]) if own == "student" else None
+            rows.append([language, system, *map(scores[own].get, names), cost])
+    return "From plain text", ["", "system", *names, "minutes of one core"], rows
+
+
+def precision_table() -> Table:
+    names = "UPOS", "Lemmas", "LAS"
+    rows = [
+        [run["language"], run["system"], *(f"{run['scores']['given words'][n]:.2f} / {exact[n]:.2f}" for n in names)]
+        for run in read_folder(TREEBANK_RECORDS, "*")
+        if (exact := run["scores"].get("given words, exact"))
+    ]
+    return "In 8-bit integers", ["8 bits / exact", "system", *names], rows

@@ -1,4 +1,4 @@
-"""Writes docs/results.md and the README's table from the records in benchmarks/results."""
+"""Writes docs/results.md and the tables of the README and docs/speed.md from the records in benchmarks/results."""
 
 import re
 from collections.abc import Iterator
@@ -10,14 +10,15 @@ from benchmarks.tables.correcting_tables import correcting_tables
 from benchmarks.tables.grid_tables import backbone_tables, budget_tables, main_tables
 from benchmarks.tables.headline import headline_table
 from benchmarks.tables.ready_tables import ready_tables
-from benchmarks.tables.speed_tables import speed_tables
+from benchmarks.tables.speed_tables import calls_table, speed_tables
 from benchmarks.tables.translation_tables import translation_tables
-from benchmarks.tables.treebank_tables import treebank_tables
+from benchmarks.tables.treebank_tables import plain_text_table, precision_table, treebank_tables
 from benchmarks.tables.variant_tables import few_label_tables, paper_tables, part_tables
 
 README = Path(__file__).parents[2] / "README.md"
 PAGE = README.parent / "docs" / "results.md"
-_README_TABLE = re.compile(r"(?<=<!-- from benchmarks/tables/write.py -->\n).*?\n\n", re.DOTALL)
+SPEED_PAGE = PAGE.with_name("speed.md")
+_MARKED_TABLE = re.compile(r"(?<=<!-- from benchmarks/tables/write.py -->\n).*?\n\n", re.DOTALL)
 _LANGUAGES = """
 amh Amharic ara Arabic bul Bulgarian ces Czech cop Coptic ell Greek eng English est Estonian eus Basque fas Persian
 fra French hin Hindi jpn Japanese kat Georgian khm Khmer kor Korean mlt Maltese ron Romanian rus Russian tam Tamil
@@ -31,11 +32,12 @@ _INTRODUCTION = """# Results
 `python -m benchmarks.tables.write` writes this page from the records in `benchmarks/results`. Scores are on test splits
 unless a table says otherwise. [How accuracy is measured](accuracy.md) explains the systems' names, and
 [Budgets](#budgets) has the length and hardware of each training run. An empty cell has not been run.
-The ready models' tables are of this release. All other runs are of release 0.2,
-whose `default` was built on XLM-R and started from nothing.
+The tables of the ready models, of plain text and of speed are of this release, as are the Greek, Korean and Tamil
+treebanks. All other runs are of release 0.2, whose `default` was built on XLM-R and started from nothing.
 
 - † The language's data is not split exactly as in the MTLS paper.
 - ‡ This baseline had fewer steps than our system: `bert` than `mtls-b`, and `xlm-r` than `default` or `mtls-x`.
+- § It started from a ready model that has seen this language.
 """
 
 
@@ -55,6 +57,8 @@ def _all_tables(records: Records) -> Iterator[Table]:
     yield from ready_tables()
     yield from main_tables(records)
     yield from treebank_tables()
+    yield plain_text_table()
+    yield precision_table()
     yield from speed_tables()
     yield from correcting_tables()
     yield from few_label_tables(records)
@@ -67,13 +71,19 @@ def page(records: Records) -> str:
     return "\n".join([_INTRODUCTION, *map(markdown, _all_tables(records))])
 
 
-def readme(records: Records) -> str:
-    text, count = _README_TABLE.subn(lambda _: markdown(headline_table(records)) + "\n", README.read_text("utf-8"))
+def _with_table(file: Path, table: Table) -> str:
+    text, count = _MARKED_TABLE.subn(lambda _: markdown(table) + "\n", file.read_text("utf-8"))
     if count != 1:
-        raise ValueError("the README must have one marked table.")
+        raise ValueError(f"{file.name} must have one marked table.")
     return text
 
 
+def written(records: Records) -> dict[Path, str]:
+    """What each file should hold."""
+    marked = {README: headline_table(records), SPEED_PAGE: calls_table()}
+    return {PAGE: page(records)} | {file: _with_table(file, table) for file, table in marked.items()}
+
+
 if __name__ == "__main__":
-    PAGE.write_text(page(read_records()), encoding="utf-8")
-    README.write_text(readme(read_records()), encoding="utf-8")
+    for file, text in written(read_records()).items():
+        file.write_text(text, encoding="utf-8")

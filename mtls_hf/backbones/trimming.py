@@ -82,10 +82,8 @@ class TrimmedBackbone(Backbone):
 
 def rounded_rows(table: torch.Tensor, rows: list[int], pieces: int) -> torch.Tensor:
     """For a vocabulary of so many `pieces`. A large one has 8 bits a number, which changes a vector by about 3 %."""
-    rounded, round_part = (
-        table.new_empty(len(rows), table.shape[1]),
-        in_8_bits if pieces > _MOST_PIECES_IN_HALF else torch.Tensor.half,
-    )
+    round_part = in_8_bits if pieces > _MOST_PIECES_IN_HALF else torch.Tensor.half
+    rounded = table.new_empty(len(rows), table.shape[1])
     for part, own in zip(rounded.split(_ROWS_AT_A_TIME), torch.tensor(rows).long().split(_ROWS_AT_A_TIME), strict=True):
         part.copy_(round_part(table.index_select(0, own)))
     return rounded

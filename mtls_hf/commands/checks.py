@@ -11,14 +11,14 @@ from mtls_hf.files import display_name, may_be_on_hub
 Options = Mapping[str, Any]
 
 _COUNTS = "layers", "max_steps", "epochs", "batch_size", "learning_rate", "max_word_pieces"
-_FILES = "text", "lexicon", "bitext", "corpus"
+_FILES = "text", "bitext", "corpus"
 _FILES_OR_DATASETS = "train", "dev", "data", "file", "files", "exclude", "split_like"
 
 
 def check_command(name: str, options: Options) -> None:
     if name in RULES:
         RULES[name](options)
-    for option in (*_FILES, *_FILES_OR_DATASETS):
+    for option in (*_FILES, *_FILES_OR_DATASETS, *["lexicon"] * (name == "finetune")):  # which `align` writes
         for path in _listed(options.get(option)):
             is_elsewhere = path == "-" or (option in _FILES_OR_DATASETS and may_be_on_hub(path))
             if not (is_elsewhere or _may_exist(path)):

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ from mtls_hf.commands.checks import check_finetune
 from mtls_hf.data.detect.names import LabelColumn
 from mtls_hf.data.plain_text import Reading
 from mtls_hf.errors import MTLSError
+from mtls_hf.evaluation.lookup import load_lookup
 from mtls_hf.files import PathLike
 from mtls_hf.tagger.saved_model import SavedModel
 from mtls_hf.tagger.tagging import Tagger
@@ -130,16 +132,17 @@ def _then_from_text(
 ) -> dict[str, Any]:
     """First the run that there would be without the text. Its tagger then teaches itself."""
     material, first = task.start.material, folder.scratch / "teacher"
+    reading = Reading()
+    items = read_text(text, reading, task.start.processor.characters, True, options.seed)  # which may refuse it
     run_in(first, [folder.run], accelerator, lambda own: task.run(own).carry_out(data))
     accelerator.wait_for_everyone()
-    teacher, reading = Tagger.from_pretrained(saved := SavedModel(first)), Reading()
-    items = read_text(text, reading, teacher.splitter.characters, True, options.seed)
+    teacher = Tagger.from_pretrained(saved := SavedModel(first))
     held = {tuple(one.words) for one in task.plan.held_back}
     gold = [one for one in labelled_examples(material.train) if tuple(one.words) not in held] + material.invented
     start_with, dev = partial(ModelStart, saved, None), material.dev or task.plan.held_back
     teaching = TextTeaching(teacher, text, items, reading, SELF_TRAINING, start_with, gold, dev, material.word_list)
     asked = Options(**{name: getattr(options, name) for name in ("max_steps", "batch_size", "learning_rate", "seed")})
-    return teaching.carry_out(asked, data, folder, accelerator)
+    return replace(teaching, known=load_lookup(saved)).carry_out(asked, data, folder, accelerator)
 
 
 def _one_language(

@@ -88,11 +88,9 @@ class Graphs:
     def words(self) -> BuiltGraph | None:
         """All that depends on a word alone. The paper's reader takes the words of one sentence."""
         graph, context, fed, shares = self._builder(), self._context, [], []
-        patches, patch_ids = (
-            graph.input("patches", np.uint8, "patches", PATCH_PIXELS),
-            _ids(graph, "patch_ids", "letters"),
-        )
-        counts, hashes = _ids(graph, "patch_counts", "words"), _ids(graph, "spelling", "words", HASHES_PER_WORD)
+        patches = graph.input("patches", np.uint8, "patches", PATCH_PIXELS)
+        patch_ids, counts = _ids(graph, "patch_ids", "letters"), _ids(graph, "patch_counts", "words")
+        hashes = _ids(graph, "spelling", "words", HASHES_PER_WORD)
         if self._reader:
             glyphs = self._read(self._embed_patches(patches)[patch_ids], counts)
             fed = [glyphs] * self._feeds_glyphs
@@ -111,14 +109,10 @@ class Graphs:
         symbols += symbolic.values("bias")
         if not selective:
             return symbols
-        chances, experts = (
-            graph.Softmax(graph.MatMul(symbols, gate.values("weight").T) + gate.values("bias")),
-            selective.values("experts"),
-        )
+        chances = graph.Softmax(graph.MatMul(symbols, gate.values("weight").T) + gate.values("bias"))
         weights, chosen = graph.node("TopK", [chances, [self._settings["active_experts"]]], outputs=2)
-        shares = graph.ScatterElements(
-            chances * 0.0, chosen, weights, axis=1
-        )  # all experts run, most with a share of 0
+        # All experts run, most with a share of 0.
+        shares, experts = graph.ScatterElements(chances * 0.0, chosen, weights, axis=1), selective.values("experts")
         inputs = graph.Flatten(graph.Unsqueeze(shares, [2]) * graph.Unsqueeze(symbols, [1]))
         return symbols + graph.MatMul(inputs, experts.reshape(-1, experts.shape[2]))
 
@@ -129,10 +123,8 @@ class Graphs:
         last = graph.CumSum(counts, 0) - 1
         first = last - counts + 1
         places = graph.Unsqueeze(first, [1]) + graph.Range(0, graph.ReduceMax(counts, keepdims=0), 1)
-        is_own, patch_at = (
-            graph.LessOrEqual(places, graph.Unsqueeze(last, [1])),
-            graph.Min(places, graph.Unsqueeze(last, [1])),
-        )
+        ends = graph.Unsqueeze(last, [1])
+        is_own, patch_at = graph.LessOrEqual(places, ends), graph.Min(places, ends)  # [words, the most patches]
         if not reader.spatial:
             shares = graph.Cast(graph.Unsqueeze(is_own, [2]), to=TensorProto.FLOAT)
             sums, sizes = (graph.ReduceSum(one, [1], keepdims=0) for one in (symbols[patch_at] * shares, shares))
@@ -169,12 +161,10 @@ class Graphs:
     def sentences(self, gives_states: bool) -> BuiltGraph:
         """From the words' vectors to those that the heads read. With `gives_states`, the backbone's states follow."""
         graph, context, widths = self._builder(), self._context, self.word_widths
-        input_ids, _ = (_ids(graph, name, "rows", "positions") for name in ("input_ids", "attention_mask"))
-        _, _, lengths = (
-            _ids(graph, "word_starts", "words"),
-            _ids(graph, "word_sizes", "words"),
-            _ids(graph, "lengths", "rows"),
-        )
+        input_ids = _ids(graph, "input_ids", "rows", "positions")
+        for name, *axes in ("attention_mask", "rows", "positions"), ("word_starts", "words"), ("word_sizes", "words"):
+            _ids(graph, name, *axes)  # for the traced backbone
+        lengths = _ids(graph, "lengths", "rows")
         own, hashes = graph.input("word_vectors", np.float32, "words", sum(widths)), _ids(graph, "word_hashes", "words")
         glyphs, own = own.split(widths, 1) if all(widths) else (own, own)
         shares, outputs = [own] * bool(widths[1]), {}

@@ -47,7 +47,8 @@ class Parts:
     def of_files(cls, settings: Mapping[str, Any], find: Callable[[str], Path | None]) -> Self | None:
         """Of a checkpoint in today's format. `None` if anything is unusual, which only `transformers` can judge."""
         names = "model.safetensors", "tokenizer_config.json", "tokenizer.json", "splitter.json", "fonts.zip"
-        weights, *files = filter(None, map(find, names))
+        weight_file, *files = filter(None, map(find, names))
+        weights = unpacked_weights(np.fromfile(weight_file, np.uint8))  # not mapped, since it may be overwritten
         processor, vocabulary, splitter, fonts = (file.read_bytes() for file in files)
         labels, records = sorted((int(key), label) for key, label in settings["id2label"].items()), settings["heads"]
         first = first_head(
@@ -56,7 +57,7 @@ class Parts:
         heads = [first, *map(recorded_head, records[1:])]
         parts = cls(
             settings,
-            mapped_weights(weights),
+            weights,
             heads,
             json.loads(processor),
             vocabulary.decode(),
@@ -116,11 +117,10 @@ class Parts:
         return replace(self, weights=weights, heads=pack.heads, splitter=pack.splitter or "")
 
 
-def mapped_weights(file: Path) -> dict[str, np.ndarray]:
-    """Of a safetensors file, whose own library would copy them, and has no 8-bit floats for NumPy."""
+def unpacked_weights(data: np.ndarray) -> dict[str, np.ndarray]:
+    """Views of the bytes of a safetensors file, whose own library has no 8-bit floats for NumPy."""
     import ml_dtypes  # noqa: F401  # which tells NumPy of those
 
-    data = np.asarray(np.memmap(file, mode="r"))
     start = 8 + int(data[:8].view("<u8")[0])
     entries = {name: own for name, own in json.loads(data[8:start].tobytes()).items() if name != "__metadata__"}
     return {

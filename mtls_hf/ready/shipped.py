@@ -7,10 +7,12 @@ from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from mtls_hf.backbones.catalogue import LABSE
 from mtls_hf.files import checksum
 from mtls_hf.multilingual.packs import WEIGHTS_FILE, Pack, Packs
-from mtls_hf.onnx.parts import Parts, mapped_weights
+from mtls_hf.onnx.parts import Parts, unpacked_weights
 from mtls_hf.render.font_archive import bundled_fonts
 
 if TYPE_CHECKING:
@@ -77,7 +79,8 @@ class ShippedModel:
         """Those that its languages share. The backbone's are read where they were downloaded to."""
         weights, vocabulary = self.packs.weights.under(NETWORK), self._about.get("vocabulary", "")
         if self.has_backbone:
-            weights |= mapped_weights(_backbone_file("model.safetensors", self._hub_options))
+            mapped = np.memmap(_backbone_file("model.safetensors", self._hub_options), mode="r")
+            weights |= unpacked_weights(np.asarray(mapped))
             vocabulary = _backbone_file("tokenizer.json", self._hub_options).read_text(encoding="utf-8")
         weights = {f"mtls.{name}": values for name, values in weights.items()}
         settings, processor = self._about["config"], self._about["processor"]

@@ -172,11 +172,8 @@ def _is_unspaced_letter(form: str, characters: Characters) -> bool:
 def _expander(splitter: Splitter) -> Expander:
     """Not an attribute, since a splitter is pickled and fingerprinted."""
     if splitter not in _EXPANDERS:
-        rewrite, find = (
-            expand_either_apostrophe if splitter.one_apostrophe else expand,
-            rule_finder(splitter.rules, _CACHED),
-        )
-        _EXPANDERS[splitter] = lru_cache(_CACHED)(partial(rewrite, splitter.rules, find=find))
+        rewrite = partial(expand_either_apostrophe if splitter.one_apostrophe else expand, splitter.rules)
+        _EXPANDERS[splitter] = lru_cache(_CACHED)(partial(rewrite, find=rule_finder(splitter.rules, _CACHED)))
     return _EXPANDERS[splitter]
 
 

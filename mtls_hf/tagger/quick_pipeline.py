@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 
+from mtls_hf.garbage import collector_paused
 from mtls_hf.modeling_mtls import MTLSForTokenClassification
 from mtls_hf.onnx.packages import has_onnx
 from mtls_hf.pipeline_mtls import MTLSTokenClassificationPipeline as InPyTorch
@@ -22,10 +23,15 @@ _SAMPLED_NUMBERS = 64
 class MTLSTokenClassificationPipeline(InPyTorch):
     _opened: tuple[Any, Network | None] = None, None
 
+    __call__ = collector_paused()(InPyTorch.__call__)
+    preprocess = collector_paused()(InPyTorch.preprocess)  # for a dataset, these two run after the call has returned
+    _forward = collector_paused()(InPyTorch._forward)
+
     def prepare(self, characters: int) -> None:
         """The network is built anew whenever the model has changed, as by training."""
         model = self.model
         is_plain = type(model) is MTLSForTokenClassification and not hasattr(model, "peft_config")
+        is_plain = is_plain and not any(part._forward_hooks or part._forward_pre_hooks for part in model.modules())
         is_wanted = model.config.runs_in_int8 or characters >= _FEWEST_CHARACTERS or self._opened[1]
         if not (is_plain and is_wanted and model.device.type == "cpu" and model.dtype == torch.float32):
             self._opened = None, None

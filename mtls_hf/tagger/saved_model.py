@@ -36,6 +36,7 @@ class SavedModel:
             if (file := self.find(CONFIG_FILE)) is None:
                 raise MTLSError(f"{self.name} holds no model: it has no {CONFIG_FILE}.")
             self.config_values = dict(json.loads(file.read_bytes()))
+            self._config_file, self._saved_at = file, file.stat().st_mtime_ns
         if not self._is_local:  # the Hub's cache has a folder for each commit
             self._options["revision"] = file.parents[len(Path(self._subfolder).parts)].name
 
@@ -99,6 +100,9 @@ class SavedModel:
         return self._load(MTLSForTokenClassification, config=self.config, **options | self._options)
 
     def load_tagger(self, **options: Any) -> tuple[MTLSForTokenClassification, MTLSTokenizer]:
+        with reading_model(self.path):
+            if self._config_file.stat().st_mtime_ns != self._saved_at:  # as PyTorch may open it long after ONNX Runtime
+                raise MTLSError(f"{self.name} has been saved anew since it was opened. Open it again.")
         if not self.config.is_tagger:
             raise MTLSError(f"{self.name} is not a tagger. Train one from it with `finetune --model`.")
         self.processor.check_fits(self.config)

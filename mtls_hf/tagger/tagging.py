@@ -12,6 +12,7 @@ import numpy as np
 
 from mtls_hf.data.surface import surface_of
 from mtls_hf.files import PathLike
+from mtls_hf.garbage import collector_paused
 from mtls_hf.heads.base import Head
 from mtls_hf.heads.several import GROUP_WORDS, AllAnswers, Sentences, all_answers, in_groups
 from mtls_hf.onnx.cores import usable_workers
@@ -161,6 +162,7 @@ class Tagger:
     def field(self) -> Field:
         return self.head.field
 
+    @collector_paused()
     def tag(self, sentences: Sentences) -> list[list[str]]:
         """One tag for each word of the `sentences`, whatever their length. Words are never split or merged."""
         answered = self._answer(sentences, self.heads[:1])
@@ -173,6 +175,7 @@ class Tagger:
     @overload
     def annotate(self, text: Sentences, lines: str | None = None, with_scores: bool = False) -> Document: ...
 
+    @collector_paused()
     def annotate(self, text: Any, lines: str | None = None, with_scores: bool = False) -> Any:
         """A document, whose sentences' `fields` hold all that the model has learned, for a `text` or lists of words.
 

@@ -72,3 +72,8 @@ def test_ctrl_c_during_an_import_gives_one_message_whatever_the_library_makes_of
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)
     assert result.returncode == 130
     assert result.stderr.strip() == "mtls-hf: interrupted. A training run resumes when you repeat its command."
+
+
+def test_a_file_that_a_command_writes_need_not_exist(cli, tmp_path):
+    (bitext := tmp_path / "bitext.tsv").write_text("the dog\tder Hund\nthe cat\tdie Katze\n")
+    assert cli("align", bitext, "--method", "statistical", "--lexicon", tmp_path / "words.tsv")[0] == 0

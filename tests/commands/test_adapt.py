@@ -87,3 +87,14 @@ def test_what_cannot_teach_is_refused(cli, fast_model, data, text, tmp_path):
     mtls_hf.export(fast_model, tmp_path / "export")
     assert "is an export" in refusal(cli("adapt", "--model", tmp_path / "export", "--text", text, *output))
     assert not (tmp_path / "student").exists()
+
+
+def test_sentences_must_be_lists_of_words(fast_model, tmp_path):
+    with pytest.raises(mtls_hf.MTLSError, match="each a list of words"):
+        mtls_hf.adapt(fast_model, ["The dog runs.", "A cat sits."], tmp_path / "student")
+
+
+def test_a_model_that_teaches_itself_keeps_its_baseline(fast_model, data, text, tmp_path):
+    mtls_hf.adapt(fast_model, text, tmp_path, max_steps=1)
+    before, after = (mtls_hf.evaluate(model, data / "train.txt")["unseen"] for model in (fast_model, tmp_path))
+    assert before["count"] == after["count"] == 0

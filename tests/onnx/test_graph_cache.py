@@ -92,3 +92,11 @@ def test_layers_that_the_config_does_not_count_are_refused(cli, fast_model, data
     values = json.loads(file.read_bytes())
     file.write_text(json.dumps(values | {"spatial_layers": values["spatial_layers"] - 1}))
     assert "does not count" in refusal(cli("predict", "--model", file.parent, data / "test.txt"))
+
+
+def test_a_tagger_outlives_its_files_and_never_mixes_them_with_later_ones(fast_model, ner_model, tmp_path):
+    tagger = Tagger.from_pretrained(folder := shutil.copytree(fast_model, tmp_path / "model"))
+    shutil.copytree(ner_model, folder, dirs_exist_ok=True)
+    assert (tagger.logits([MIXED, COPTIC]) == logits(fast_model)).all()
+    with pytest.raises(MTLSError, match="saved anew"):
+        _ = tagger.model

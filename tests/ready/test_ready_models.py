@@ -148,6 +148,12 @@ def test_a_start_knows_its_languages_under_any_name_for_the_tags(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(("sentences", "layers"), [(10, 2), (1500, 1)])
+def test_fast_tags_do_without_a_second_layer_only_if_there_is_data_to_make_up_for_it(tmp_path, sentences, layers):
+    mtls_hf.finetune(train=invented_sentences(sentences, 0), fast=True, output=tmp_path, max_steps=1)
+    assert mtls_hf.MTLSConfig.from_pretrained(tmp_path).context_layers == layers
+
+
 def test_a_tag_set_of_ones_own_gains_no_label(tmp_path):
     train = [Sentence(one.words, [tag[0] for tag in one.tags]) for one in invented_sentences(10, 0)]
     assert mtls_hf.finetune(train=train, fast=True, output=tmp_path, dry_run=True)["labels"] == ["A", "N", "P", "V"]

@@ -62,7 +62,7 @@ def test_a_translation_is_enough_for_a_tagger(cli, bitext, tmp_path):
     test = write_columns(tmp_path / "test.txt", [sentence for _, sentence, _ in invented_pairs(30, 1)])
     assert mtls_hf.evaluate(tmp_path / "model", test)["score"] > 95
     card = (tmp_path / "model" / "README.md").read_text(encoding="utf-8")
-    assert "model-labelled" in card and "UD_English-EWT" in card
+    assert "model-made labels" in card and "UD_English-EWT" in card
     assert "already finished" in cli(*command)[2]
 
 

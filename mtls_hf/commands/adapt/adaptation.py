@@ -17,6 +17,7 @@ from mtls_hf.data.formats.bitexts import Bitext
 from mtls_hf.data.plain_text import Reading, text_of
 from mtls_hf.errors import MTLSError
 from mtls_hf.evaluation.label_checks import check_labels_fit
+from mtls_hf.evaluation.lookup import load_lookup
 from mtls_hf.files import PathLike
 from mtls_hf.heads.base import Head
 from mtls_hf.heads.several import for_heads
@@ -86,7 +87,8 @@ def adapt(
     gold, remarks = read_gold(train, "train", teacher.heads)
     judging = read_gold(dev, "validation", teacher.heads)[0]
     method, start_with = DISTILLATION if fast else SELF_TRAINING, partial(_start, saved, fast)
-    teaching = TextTeaching(teacher, text, items, reading, method, start_with, gold, judging, remarks=remarks)
+    known = load_lookup(saved) if saved and not fast else None
+    teaching = TextTeaching(teacher, text, items, reading, method, start_with, gold, judging, {}, remarks, known)
     data: dict[str, Any] = {"train": describe_data(train, gold), "dev": describe_data(dev, judging)}
     data["earlier"] = earlier_training(saved) if saved else [ShippedModel(fast=False).earlier]
 

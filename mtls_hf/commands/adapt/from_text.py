@@ -9,6 +9,7 @@ from accelerate import Accelerator
 
 from mtls_hf.commands.adapt.student import Lesson, earlier_data, prepare_student
 from mtls_hf.data.plain_text import Reading
+from mtls_hf.evaluation.lookup import Lookup
 from mtls_hf.evaluation.scoring import field_scores
 from mtls_hf.tagger.tagging import Tagger
 from mtls_hf.text.sentence import Sentence
@@ -46,6 +47,7 @@ class TextTeaching:
     dev: list[Sentence] = field(default_factory=list)
     word_list: Mapping[str, list[str]] = field(default_factory=dict)
     remarks: Sequence[str] = ()
+    known: Lookup | None = None
 
     def carry_out(
         self, options: Options, data: dict[str, Any], folder: RunFolder, accelerator: Accelerator
@@ -57,7 +59,7 @@ class TextTeaching:
         taught, held = hold_back(labelled, min(round(_HELD_BACK_SHARE * words), _MOST_HELD_BACK_WORDS))
         taught = [without_doubts(one, teacher.heads, method.least_chance, self.word_list) for one in taught]
         lesson = Lesson(
-            taught, teacher.heads, teacher.splitter, method.trained_words, self.gold, self.dev, self.remarks
+            taught, teacher.heads, teacher.splitter, method.trained_words, self.gold, self.dev, self.remarks, self.known
         )
         run = prepare_student(lesson, self.start_with, options, folder, accelerator)
         data = data | {"text": describe_data(self.text, taught), "earlier": earlier_data(run, data["earlier"])}

@@ -9,6 +9,7 @@ from typing import Any
 from accelerate import Accelerator
 
 from mtls_hf.errors import MTLSError
+from mtls_hf.evaluation.lookup import Lookup
 from mtls_hf.heads.base import Head
 from mtls_hf.heads.several import for_heads
 from mtls_hf.split.splitter import Splitter
@@ -36,6 +37,7 @@ class Lesson:
     gold: list[Sentence] = field(default_factory=list)
     dev: list[Sentence] = field(default_factory=list)
     remarks: Sequence[str] = ()
+    known: Lookup | None = None  # the baseline of a teacher that is itself the student
 
     def material(self) -> Material:
         """The gold sentences are repeated, so that the others do not drown them."""
@@ -47,7 +49,9 @@ class Lesson:
         repeats = min(MOST_GOLD_REPEATS, math.ceil(wanted))
         heads = [replace(head, temperature=1.0) for head in heads]
         invented = labelled + gold * (repeats - 1)
-        return Material(gold, heads, self.dev, invented=invented, remarks=list(self.remarks), is_gold=False)
+        return Material(
+            gold, heads, self.dev, invented=invented, known=self.known, remarks=list(self.remarks), is_gold=False
+        )
 
 
 def _words(sentences: Sequence[Sentence]) -> int:

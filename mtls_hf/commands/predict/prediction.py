@@ -19,6 +19,7 @@ from mtls_hf.data.writing.new_files import check_are_new, fitting_name, write_ne
 from mtls_hf.data.writing.writer import Draft, Writer
 from mtls_hf.errors import MTLSError
 from mtls_hf.files import PathLike, check_is_empty, display_name
+from mtls_hf.garbage import collector_paused
 from mtls_hf.heads.base import Head
 from mtls_hf.heads.several import note_uncalibrated
 from mtls_hf.split.line_joining import Paragraph, paragraphs_of
@@ -173,11 +174,13 @@ class _Job:
         return "columns" if output_formats.is_one_tag(heads) else "conllu"
 
 
+@collector_paused()
 def _blocks(tagger: Tagger, writer: Writer, blocks: list[Block]) -> Iterator[str]:
     (document,) = tagger.fill([Document.of_words(block.words for block in blocks)], writer.shows_scores)
     return writer.blocks(blocks, document)
 
 
+@collector_paused()
 def _drafts(tagger: Tagger, reading: Reading, writer: Writer, paragraphs: list[Paragraph]) -> list[Draft]:
     documents = tagger.fill(reading.split(paragraphs, tagger.splitter), writer.shows_scores)
     return list(chain.from_iterable(map(writer.drafts, paragraphs, documents)))

@@ -26,8 +26,10 @@ _MOST_ITEMS = 200_000  # paragraphs or sentences, which are held in memory
 
 def read_text(text: Any, reading: Reading, characters: Characters, is_file: bool, seed: int) -> list[Item]:
     """The paragraphs or sentences of a file, or else a program's lists of words, in random order."""
-    given = iter(reading.items(text, characters) if is_file else map(list, text))
+    given = iter(reading.items(text, characters) if is_file else text)
     items = list(islice(given, _MOST_ITEMS))
+    if not is_file and any(isinstance(words, str) for words in items):
+        raise MTLSError("the text must be a file, or a list of sentences that are each a list of words.")
     if next(given, None) is not None:
         logger.warning("Only the first %s paragraphs or sentences of the text are read.", f"{_MOST_ITEMS:,}")
     return [items[index] for index in random_for(seed, 0).permutation(len(items))]

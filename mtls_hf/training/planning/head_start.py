@@ -30,7 +30,8 @@ from mtls_hf.training.planning.budgets import FEWEST_STEPS
 from mtls_hf.training.planning.plan import Options
 from mtls_hf.training.planning.recipes import Recipe
 
-_LAYERS_FOR_TAGS = 2
+# A second layer costs a third more time. It adds a tenth of a point to a treebank, but up to three to ten sentences.
+_LAYERS_FOR_TAGS, _LAYERS_FOR_FAST_TAGS, _FEWEST_WORDS_FOR_ONE_LAYER = 2, 1, 5000
 _HARMLESS_SETTINGS = {
     "strict_entities",
     "max_word_pieces",
@@ -74,14 +75,17 @@ class HeadStart:
             "So the model is under CC BY-SA 4.0. --from-scratch starts from nothing."
         )
 
-    def settings(self, difficulty: int) -> dict[str, Any]:
+    def settings(self, heads: Sequence[Head], preset: str, words: int) -> dict[str, Any]:
         """The network's shape. Tags need fewer layers than trees, and other languages' spelling only misleads."""
         settings = {name: value for name, value in self.shipped.settings.items() if name != "context_dropout"}
         if self.takes_reader:
             settings |= {
                 name: PRESETS[self.shipped.preset][name] for name in ("reader_width", "reader_intermediate_size")
             }
-        settings |= {"context_layers": _LAYERS_FOR_TAGS} if difficulty == 1 else {}
+        if all(head.difficulty == 1 for head in heads):
+            is_quickest = preset == "fast" and not any(head.field.is_entities for head in heads)
+            is_quickest = is_quickest and words >= _FEWEST_WORDS_FOR_ONE_LAYER
+            settings["context_layers"] = _LAYERS_FOR_FAST_TAGS if is_quickest else _LAYERS_FOR_TAGS
         return settings | ({} if self.language else {"spelling_rows": _NEW_TABLE_ROWS})
 
     def shortened(self, usual: Recipe) -> Recipe:

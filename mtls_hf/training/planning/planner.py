@@ -92,7 +92,7 @@ class Planner(ABC):
             start := HeadStart.choose(self.config, train if self.material.is_gold else self.examples, self.options)
         ) is None:
             return None, heads
-        settings |= start.settings(self.difficulty)
+        settings |= start.settings(heads, self.config.preset, sum(len(one.words) for one in self.examples))
         self.reasons.append(start.reason)
         return start, start.with_universal_labels(heads, train) if self.material.is_gold else heads
 

@@ -102,11 +102,9 @@ def _judge(
     """The tagger's answers, and for each sentence which of them are wrong, as [words, heads]."""
     answers, heads = list(tagger.annotate([example.words for example in examples], with_scores=True)), tagger.heads
     gold, found = joined_columns(heads, examples), joined_columns(heads, answers)
-    is_close = (
-        np.array([[score for one in answers for score in one.scores[head.name]] for head in heads]).T < _BEYOND_ROUNDING
-    )
+    chances = np.array([[score for one in answers for score in one.scores[head.name]] for head in heads]).T
     is_wrong = np.stack([head.mistakes(gold, found) for head in heads], axis=1)
-    is_wrong = np.where(is_close & (rounding > 0), rounding == TIPPED_WRONG, is_wrong)
+    is_wrong = np.where((chances < _BEYOND_ROUNDING) & (rounding > 0), rounding == TIPPED_WRONG, is_wrong)
     return answers, np.split(is_wrong, np.cumsum([len(one.words) for one in examples])[:-1])
 
 

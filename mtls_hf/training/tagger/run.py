@@ -51,7 +51,8 @@ class Run:
         self.dev_sample = sample_words(labelled_examples(self.dev), words)
         held = {tuple(one.words) for one in plan.held_back}
         learned = [one for one in labelled_examples(material.train) if tuple(one.words) not in held]
-        learned = learned or ([] if material.is_gold else labelled_examples(material.invented))
+        if not (learned or material.is_gold):  # a student without gold sentences
+            learned = labelled_examples(material.invented)
         shown = plan.heads[0].labels if plan.heads[0].writes_labels else ()
         self.lookup = Lookup.learn(learned, material.word_list, material.known if self.continues else None, shown)
         self._earlier_splitter: Splitter | None = None  # once this run has taught it
@@ -101,9 +102,8 @@ class Run:
         stored, saved = self.tagger.encoder.stored, SavedModel(self.folder.path)
         self.tagger.model.to("meta")  # so that two backbones are never in memory
         self.tagger = Tagger(saved.load_model().to(self.accelerator.device), saved.processor)
-        self.tagger.encoder.stored = (
-            stored.for_encoder(self.tagger.encoder) if isinstance(stored, StoredStates) else None
-        )
+        if isinstance(stored, StoredStates):
+            self.tagger.encoder.stored = stored.for_encoder(self.tagger.encoder)
 
     def teach_splitter(self) -> None:
         processor = self.tagger.processor

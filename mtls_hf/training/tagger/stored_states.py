@@ -46,10 +46,8 @@ class StoredStates:
         cut = (own for words in sentences for own in cut_windows(tokenizer, words, limit))
         windows = sorted({key: w for w in cut if (key := tuple(w.words)) not in self._places}.values(), key=_positions)
         batches = [windows[start : start + _WINDOWS_AT_A_TIME] for start in range(0, len(windows), _WINDOWS_AT_A_TIME)]
-        is_rounded = may_round and self._gains_from_rounding(sum(len(window.words) for window in windows))
-        read, kind = (
-            (self._rounded, "int8") if is_rounded and self._rounded else (self._exactly, accelerator.device.type)
-        )
+        rounded = may_round and self._rounded_for(sum(len(window.words) for window in windows))
+        read, kind = (rounded, "int8") if rounded else (self._exactly, accelerator.device.type)
         accelerator.wait_for_everyone()  # until the folder is claimed
         for process in range(processes):
             file = self._folder / f"{name}-{process}-of-{processes}-{kind}"
@@ -65,20 +63,16 @@ class StoredStates:
     def for_encoder(self, encoder: WordEncoder) -> Self:
         """One that has the same backbone."""
         self._encoder = encoder
+        vars(self).pop("_rounded", None)  # which holds the old model's table
         return self
 
     def read(self, passages: list[list[str]]) -> np.ndarray:
         """About the states of their words, which are not stored."""
-        is_rounded = self._gains_from_rounding(sum(map(len, passages)))
-        return self._rounded(passages) if is_rounded and self._rounded else self._exactly(passages)
+        return (self._rounded_for(sum(map(len, passages))) or self._exactly)(passages)
 
-    def _gains_from_rounding(self, words: int) -> bool:
-        return (
-            words > FEWEST_ROUNDED_WORDS
-            and self._accelerator.device.type == "cpu"
-            and has_onnx()
-            and bool(self._rounded)
-        )
+    def _rounded_for(self, words: int) -> Read | None:
+        is_worth_it = words > FEWEST_ROUNDED_WORDS and self._accelerator.device.type == "cpu"
+        return self._rounded if is_worth_it and has_onnx() else None
 
     @cached_property
     def _rounded(self) -> Read | None:

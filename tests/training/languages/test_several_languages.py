@@ -5,6 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
+import torch
 from safetensors.torch import load_file
 from support import SMALL_CONTEXT, invented_sentences, refusal, write_columns
 from transformers import pipeline
@@ -13,6 +14,7 @@ from treebank_support import invented_treebank
 import mtls_hf
 from mtls_hf import MTLSError, Sentence, Tagger
 from mtls_hf.multilingual.identification import Identifier
+from mtls_hf.tagger.saved_model import SavedModel
 from mtls_hf.training.engine import loop
 from mtls_hf.training.languages.corpora import read_language
 from mtls_hf.training.planning.plan import Options
@@ -179,3 +181,22 @@ def test_what_tells_the_languages_apart_holds_nothing_private_or_rare():
     )
     assert set(told.arrays["gaps"].cumsum()) == set(plain.arrays["gaps"].cumsum())
     assert set(told.arrays["words"].ravel()) == set(plain.arrays["words"].ravel())
+
+
+def test_each_language_has_rows_of_spelling_that_only_its_words_use(model):
+    packs, tokenizer = SavedModel(model).packs, Tagger.from_pretrained(model).processor.word_tokenizer
+    own, other = (packs.own_spelling(code) for code in ("cop", "rus"))
+    rows = set(tokenizer.spelling(["ⲁⲃⲟⲥ"])[0] % len(packs.weights.stored("spelling"))) & set(own.places)
+    unshared = list(rows - set(other.places))  # hashes of other spellings may fall on some
+    assert len(unshared) > len(rows) / 2
+    assert abs(own.rows[np.isin(own.places, unshared)]).max() > 0
+
+
+def test_packs_from_before_languages_had_their_own_spelling_take_the_shared_rows(model, tmp_path):
+    folder = shutil.copytree(model, tmp_path / "model") / "languages"
+    arrays = {name: own for name, own in np.load(folder / "weights.npz").items() if not name.startswith("spelling")}
+    np.savez(folder / "weights.npz", **arrays)
+    (folder / "index.json").write_text(json.dumps(json.loads((folder / "index.json").read_bytes()) | {"version": 1}))
+    taggers = [Tagger.from_pretrained(folder.parent, language=code) for code in (None, "cop")]
+    assert len(taggers[1].tag([["ⲁⲃⲟⲥ", "."]])[0]) == 2
+    torch.testing.assert_close(*(one.model.mtls.context.spelling.table for one in taggers), rtol=0, atol=0)
