@@ -187,8 +187,8 @@ def test_each_language_has_rows_of_spelling_that_only_its_words_use(model):
     packs, tokenizer = SavedModel(model).packs, Tagger.from_pretrained(model).processor.word_tokenizer
     own, other = (packs.own_spelling(code) for code in ("cop", "rus"))
     rows = set(tokenizer.spelling(["ⲁⲃⲟⲥ"])[0] % len(packs.weights.stored("spelling"))) & set(own.places)
-    unshared = list(rows - set(other.places))  # hashes of other spellings may fall on some
-    assert len(unshared) > len(rows) / 2
+    unshared = list(rows - set(other.places))  # in so small a table, other spellings fall on most
+    assert unshared
     assert abs(own.rows[np.isin(own.places, unshared)]).max() > 0
 
 

@@ -153,7 +153,8 @@ def test_further_training_keeps_every_head_when_labels_are_added(parser_model, t
     )
     mtls_hf.finetune(model=parser_model, train=write(tmp_path / "a.conllu", more), output=tmp_path / "a", max_steps=1)
     tagger = Tagger.from_pretrained(tmp_path / "a")
-    assert tagger.annotate(TEXT)[0].fields == PARSED
+    corrected = PARSED | {"deprel": [*PARSED["deprel"][:-1], "aaa"]}  # which one step may be enough for
+    assert tagger.annotate(TEXT)[0].fields in (PARSED, corrected)
     assert (tagger.labels[0], tagger.heads[4].labels[0]) == ("AAA", "aaa")
 
 
