@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -139,10 +138,12 @@ def _then_from_text(
     teacher = Tagger.from_pretrained(saved := SavedModel(first))
     held = {tuple(one.words) for one in task.plan.held_back}
     gold = [one for one in labelled_examples(material.train) if tuple(one.words) not in held] + material.invented
-    start_with, dev = partial(ModelStart, saved, None), material.dev or task.plan.held_back
-    teaching = TextTeaching(teacher, text, items, reading, SELF_TRAINING, start_with, gold, dev, material.word_list)
+    start_with, dev, known = partial(ModelStart, saved, None), material.dev or task.plan.held_back, load_lookup(saved)
+    teaching = TextTeaching(
+        teacher, text, items, reading, SELF_TRAINING, start_with, gold, dev, material.word_list, known=known
+    )
     asked = Options(**{name: getattr(options, name) for name in ("max_steps", "batch_size", "learning_rate", "seed")})
-    return replace(teaching, known=load_lookup(saved)).carry_out(asked, data, folder, accelerator)
+    return teaching.carry_out(asked, data, folder, accelerator)
 
 
 def _one_language(

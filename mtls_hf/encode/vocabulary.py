@@ -8,6 +8,7 @@ from typing import Any
 
 from tokenizers import Tokenizer, models, processors
 
+from mtls_hf.encode.words import SPECIAL_ROLES
 from mtls_hf.text.characters import Characters
 
 MIN_LONG_PIECES = 50
@@ -15,8 +16,7 @@ MIN_SINGLE_LETTERS = 1000
 
 
 def special_token_ids(tokenizer: Any) -> dict[str, int]:
-    roles = ("pad_token", "unk_token", "cls_token", "sep_token", "mask_token")
-    return {role: tokenizer.convert_tokens_to_ids(getattr(tokenizer, role)) for role in roles}
+    return {role: tokenizer.convert_tokens_to_ids(getattr(tokenizer, role)) for role in SPECIAL_ROLES}
 
 
 def vocabulary_digest(tokenizer: Any) -> int:

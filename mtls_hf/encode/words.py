@@ -149,6 +149,7 @@ class WordTokenizer:
         return encoding, offsets
 
 
+SPECIAL_ROLES = "pad_token", "unk_token", "cls_token", "sep_token", "mask_token"
 WORD_SETTINGS = [own.name for own in fields(WordTokenizer)[2:] if own.init]  # which checkpoints and exports save
 
 

@@ -58,7 +58,8 @@ class Value:
         return self.graph.Shape(self)[axis]
 
     def normalised(self) -> Value:
-        ones = self.graph.ConstantOfShape(self.graph.Shape(self, start=-1), value=_tensor(np.ones(1, np.float32)))
+        one = numpy_helper.from_array(np.ones(1, np.float32))
+        ones = self.graph.ConstantOfShape(self.graph.Shape(self, start=-1), value=one)
         return replace(self.graph.LayerNormalization(self, ones, axis=-1), bound=_NORMALISED_BOUND)
 
 
@@ -194,7 +195,7 @@ class GraphBuilder:
         large, tensors, offset = {}, [], 0
         for name, values in weights.items():
             if values.size < _LARGE:
-                tensors.append(_tensor(values, name))
+                tensors.append(numpy_helper.from_array(values, name))
             else:
                 large[name] = offset, values
                 tensors.append(_reference(values, name, f"{file_name}.data", offset))
@@ -215,10 +216,6 @@ def _in_integers(weight: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray
 
 def _both_biases(bias: np.ndarray) -> np.ndarray:
     return np.pad(bias.reshape(2, -1), ((0, 0), (0, bias[0].size)))
-
-
-def _tensor(values: np.ndarray, name: str | None = None) -> TensorProto:
-    return numpy_helper.from_array(values, name)
 
 
 def _reference(values: np.ndarray, name: str, file_name: str, offset: int) -> TensorProto:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from mtls_hf.encode.words import WORD_SETTINGS
+from mtls_hf.encode.words import SPECIAL_ROLES, WORD_SETTINGS
 from mtls_hf.errors import MTLSError
 from mtls_hf.files import checksum
 from mtls_hf.heads.kinds import head_records
@@ -23,7 +23,6 @@ from mtls_hf.onnx.runtime import ExportedNetwork, SentenceEncoder, open_vocabula
 from mtls_hf.onnx.word_cache import WordReader
 from mtls_hf.render.font_archive import FONT_LICENCES_FILE, open_fonts
 
-_SPECIAL_TOKENS = "pad_token", "unk_token", "cls_token", "sep_token", "mask_token"
 _OF_A_LAYER = re.compile(r"\.\d+\.")
 
 
@@ -90,7 +89,7 @@ def _config(graphs: Graphs, vocabulary: Any) -> ExportConfig:
         word_width=sum(graphs.word_widths),
         output_width=graphs.output_width,
         reads_sentences=settings["read_sentences"] and settings["use_glyphs"],
-        special_ids={role: vocabulary.token_to_id(processor[role]) for role in _SPECIAL_TOKENS},
+        special_ids={role: vocabulary.token_to_id(processor[role]) for role in SPECIAL_ROLES},
         draw_strips=settings["draw_strips"],
         max_word_patches=settings["max_word_patches"],
         specimen=processor.get("specimen"),

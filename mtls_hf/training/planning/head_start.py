@@ -20,6 +20,7 @@ from mtls_hf.heads.trees import TreeHead
 from mtls_hf.modeling_mtls import MTLSForTokenClassification, MTLSModel
 from mtls_hf.multilingual.packs import shared_name
 from mtls_hf.multilingual.specialising import fill_head, take_inputs
+from mtls_hf.onnx.parts import head_prefix
 from mtls_hf.presets import PRESETS
 from mtls_hf.ready.shipped import ShippedModel
 from mtls_hf.render.font_archive import bundled_fonts
@@ -102,8 +103,7 @@ class HeadStart:
     def rate_shares(self, heads: Sequence[Head], words: int) -> dict[str, float]:
         """A few words must not make it forget. Where it cannot read the language yet, the letters learn first."""
         share = min(1.0, (words / _WORDS_FOR_FULL_RATE) ** 0.5)
-        names = ["classifier.", *(f"other_heads.{number}." for number in range(len(heads) - 1))]
-        by_name = dict(zip(names, heads, strict=True))
+        by_name = {head_prefix(number): head for number, head in enumerate(heads)}
         if self.language or self.shipped.has_backbone:
             new = (name for name, head in by_name.items() if head.kind == LemmaHead.kind or not self._source(head))
             return {"": share} | dict.fromkeys(new, 1.0)

@@ -88,11 +88,10 @@ class Planner(ABC):
     def take_head_start(self, settings: dict[str, Any]) -> tuple[HeadStart | None, list[Head]]:
         """That of a ready model, if one fits, with the heads to train from it. It changes the `settings`."""
         heads, train = self.material.heads, self.material.train
-        if (
-            start := HeadStart.choose(self.config, train if self.material.is_gold else self.examples, self.options)
-        ) is None:
+        start = HeadStart.choose(self.config, train if self.material.is_gold else self.examples, self.options)
+        if start is None:
             return None, heads
-        settings |= start.settings(heads, self.config.preset, sum(len(one.words) for one in self.examples))
+        settings |= start.settings(heads, self.config.preset, self.words)
         self.reasons.append(start.reason)
         return start, start.with_universal_labels(heads, train) if self.material.is_gold else heads
 
