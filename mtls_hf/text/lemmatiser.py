@@ -81,8 +81,9 @@ class Lemmatiser:
         for word, lemma in new:
             rules, wanted = self.candidates(word), self.plain(lemma)
             right = {n: own for n, own in zip(rules, results, strict=False) if own.lower() == wanted.lower()}
-            casings = (c for c, cased in enumerate(CASINGS) if wanted in map(nfc, map(cased, right.values())))
-            ways[word, lemma] = list(right), next(casings, None)
+            # One casing is learned, so a rule that needs another, as by spelling `I` anew as `i`, is wrong.
+            by_casing = ([n for n, own in right.items() if nfc(cased(own)) == wanted] for cased in CASINGS)
+            ways[word, lemma] = next(((own, c) for c, own in enumerate(by_casing) if own), (list(right), None))
         return [ways[pair] for pair in pairs]
 
     def _find_draft(self, word: str, rule: int, casing: int) -> str:

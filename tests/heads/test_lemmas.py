@@ -1,5 +1,6 @@
 import random
 import unicodedata
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -118,3 +119,11 @@ def test_a_rule_that_leaves_no_letter_still_follows_the_casing():
     head = fitted(("cats", "cat"))
     scores = np.array([[9, 0, 0, 0, *(99 * (label != Rule().label) for label in head.labels)]], np.float32)
     assert head.answer(scores, [["S"]]).columns["lemma"] == ["s"]
+
+
+def test_every_rule_that_counts_as_right_gives_the_lemma_with_the_casing_that_is_learned():
+    pairs = [("I", "I"), ("me", "I")]
+    head = replace(fitted(*pairs), labels=[Rule().label, Rule(old_end="i", new_end="i").label])
+    casing, count, *rules = head.targets(["I"], {"lemma": ["I"]})[0]
+    assert len(candidates(head, "I")) == 2
+    assert list(head._rules.lemmas(["I"] * count, rules[:count], [casing] * count)) == ["I"]
