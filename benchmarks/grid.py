@@ -25,7 +25,7 @@ PUBLISHED = json.loads(RECORDS.with_name("published.json").read_bytes())
 FEW_SENTENCES = {"10-sentences": 10, "50-sentences": 50, "200-sentences": 200}  # see `starts_from_english`
 SETTINGS = ("fine-tune", "zero-shot", "varied", *FEW_SENTENCES)
 
-DEFAULT, FAST, BACKBONE = "default", "fast", "backbone"
+DEFAULT, FAST, TUNE, BACKBONE = "default", "fast", "tune", "backbone"
 OURS = "mtls-b"
 CRF, LOOKUP = BASELINES = ("crf", "lookup")  # baselines.py runs them
 _ALONE = {"context_layers": 0}
@@ -37,6 +37,7 @@ INPUT_ABLATIONS = ("no-glyphs", "no-spelling")
 SYSTEMS: dict[str, dict[str, Any]] = {
     DEFAULT: {},
     FAST: {"fast": True},
+    TUNE: {"tune": True},
     **{f"{FAST}-{ablation}": {"fast": True, "ablation": ablation} for ablation in INPUT_ABLATIONS},
     BACKBONE: {"backbone": "bert-base-cased"},
     OURS: _BERT,

@@ -29,10 +29,10 @@ if TYPE_CHECKING:
     from mtls_hf.commands.inspect.preview import draw_words as draw_words
     from mtls_hf.commands.predict.prediction import predict as predict
     from mtls_hf.commands.pretrain import pretrain as pretrain
-    from mtls_hf.commands.project import project as project
+    from mtls_hf.commands.project.labelling import project as project
     from mtls_hf.commands.ready import languages as languages
     from mtls_hf.commands.ready import ready_model as ready_model
-    from mtls_hf.commands.search import search as search
+    from mtls_hf.commands.search.searching import search as search
     from mtls_hf.commands.serve.serving import serve as serve
     from mtls_hf.commands.spacy_pipeline import to_spacy as to_spacy
     from mtls_hf.commands.suggest.suggestion import suggest as suggest
@@ -80,10 +80,10 @@ _HOMES = {
     "learn_splitter": "commands.finetune",
     "predict": "commands.predict.prediction",
     "pretrain": "commands.pretrain",
-    "project": "commands.project",
+    "project": "commands.project.labelling",
     "read_labelled": "data.reading",
     "ready_model": "commands.ready",
-    "search": "commands.search",
+    "search": "commands.search.searching",
     "serve": "commands.serve.serving",
     "suggest": "commands.suggest.suggestion",
     "tagging_metric": "evaluation.metrics",

@@ -219,7 +219,7 @@ class MTLSTokenizer(TokenizersBackend):
             check_sentence_length(len(text))
             return [self.word_tokenizer.encode_word(word) for word in text]
         if not is_split_into_words and isinstance(text, str):
-            words = (word for token in self.splitter.split(text) for word in token.words)
+            words = [word for token in self.splitter.split(text) for word in token.words]
             return self.word_tokenizer.encode_text(text, words)
         raise MTLSError(
             "the processor takes strings, or lists of strings with is_split_into_words=True, alone or in a list."

@@ -24,7 +24,7 @@ from benchmarks.grid import DEFAULT, TRANSLATION_RECORDS, Cell
 from benchmarks.peers import fast_align
 from mtls_hf.commands.align import count_links, link_scores
 from mtls_hf.data.formats.bitexts import Pair, parse_links, read_bitext
-from mtls_hf.translation.sentence_encoders import encode_texts, open_encoder
+from mtls_hf.translation.sentence_encoders import SentenceEncoder, open_encoder
 
 ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -79,14 +79,14 @@ def _top_one(queries: np.ndarray, answers: np.ndarray) -> float:
     return round(100 * float(((queries @ answers.T).argmax(1) == np.arange(len(queries))).mean()), 2)
 
 
-def _retrieval(encoder: Any, pairs: list[Pair]) -> dict[str, float]:
-    english, other = (encode_texts(encoder, [pair[side] for pair in pairs]) for side in (0, 1))
+def _retrieval(encoder: SentenceEncoder, pairs: list[Pair]) -> dict[str, float]:
+    english, other = (encoder.vectors([pair[side] for pair in pairs]) for side in (0, 1))
     return {"score": _top_one(other, english), "from_english": _top_one(english, other)}
 
 
 def _english_vectors(texts: list[str]) -> np.ndarray:
     if new := [text for text in dict.fromkeys(texts) if text not in _KNOWN_VECTORS]:
-        _KNOWN_VECTORS.update(zip(new, encode_texts(open_encoder(ENGLISH_ENCODER), new), strict=True))
+        _KNOWN_VECTORS.update(zip(new, open_encoder(ENGLISH_ENCODER).vectors(new), strict=True))
     return np.stack([_KNOWN_VECTORS[text] for text in texts])
 
 

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from mtls_hf.backbones.catalogue import LABSE, KnownBackbone
 from mtls_hf.backbones.loading import Backbone, fetched
-from mtls_hf.backbones.trimming import usual_scripts
+from mtls_hf.backbones.scripts import has_script
 from mtls_hf.render.font_archive import bundled_fonts
 from mtls_hf.text.characters import nfc
 from mtls_hf.text.spelling import spelling_hashes
@@ -30,12 +30,6 @@ class Choice(NamedTuple):
     backbone: KnownBackbone | None
     reason: str
     opened: Backbone | None = None  # if it was tried
-
-
-def has_script(backbone: KnownBackbone, sentences: Words) -> bool:
-    """That of most of the words."""
-    scripts = usual_scripts(sentences)
-    return 2 * sum(scripts[script] for script in backbone.scripts) > scripts.total()
 
 
 def choose_backbone(

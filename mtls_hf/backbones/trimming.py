@@ -4,7 +4,6 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Sequence, Set
 from functools import cached_property
-from itertools import chain
 from typing import Any
 
 import torch
@@ -12,10 +11,10 @@ from tokenizers import Tokenizer, models
 from transformers import AutoModel, BertConfig, BertTokenizer, PreTrainedConfig, PreTrainedModel, TokenizersBackend
 
 from mtls_hf.backbones.loading import Backbone, BackboneLike
+from mtls_hf.backbones.scripts import usual_scripts
 from mtls_hf.render.font_archive import bundled_fonts
 
 _LARGE_VOCABULARY = 100_000  # pieces. One language takes a third of that
-_RARE_SCRIPT_SHARE = 0.005  # of the words: quoted names, which can as well be drawn
 _MOST_PIECES_IN_HALF = 200_000  # 300 MB
 _ROWS_AT_A_TIME = 128
 _STRAY_PIECES = 50  # fewer cannot spell a script
@@ -107,14 +106,6 @@ def trimmed_to(backbone: Backbone, scripts: Iterable[str]) -> Backbone:
     if isinstance(backbone, TrimmedBackbone) or not can_trim or tokenizer.vocab_size < _LARGE_VOCABULARY:
         return backbone
     return TrimmedBackbone(backbone, {"Latn", *scripts})
-
-
-def usual_scripts(sentences: Iterable[Sequence[str]]) -> Counter[str]:
-    """The number of words in each script that is not rare."""
-    characters, words, scripts = bundled_fonts().characters, Counter(chain.from_iterable(sentences)), Counter[str]()
-    for word, count in words.items():
-        scripts.update(dict.fromkeys(characters.letter_scripts(word), count))
-    return Counter({script: count for script, count in scripts.items() if count >= _RARE_SCRIPT_SHARE * words.total()})
 
 
 def scored_pieces(tokenizer: Any) -> dict[str, float]:

@@ -61,7 +61,7 @@ def build_parser() -> ArgumentParser:
         ("export", output.run_export, _export, "write a model as ONNX graphs, which run without PyTorch"),
         ("adapt", output.run_adapt, _adapt, "teach a student from plain text, or through a translation"),
         ("align", output.run_align, _align, "link the words of a text and its translation"),
-        ("project", output.run_project, _project, "label a translation from its English side"),
+        ("project", output.run_project, _project, "label a translation from the side that a model knows"),
         ("search", output.run_search, _search, "find the lines of a text that match a query in another language"),
         ("inspect", output.run_inspect, _inspect, "show how a text is drawn, and which backbone suits it"),
         ("pretrain", output.run_pretrain, _pretrain, "teach the reader of drawn words to imitate a backbone"),
@@ -227,7 +227,6 @@ def _adapt(parser: ArgumentParser) -> None:
     data.add_argument("--bitext", metavar="FILE", nargs="+", help=_BITEXT_HELP)
     data.add_argument("--text", metavar="FILE", help="plain text for the teacher to label; any tags are ignored")
     _projection_options(parser)
-    parser.add_argument("--language", metavar="NAME", help="of the text; default: told from it")
     parser.add_argument("--guess", action="store_true", help=_GUESS_HELP)
     parser.add_argument("--train", metavar="FILE", action="append", help="gold sentences to learn from too")
     parser.add_argument("--dev", metavar="FILE", help="keep the checkpoint that scores best on this")
@@ -241,7 +240,7 @@ def _adapt(parser: ArgumentParser) -> None:
 
 def _align(parser: ArgumentParser) -> None:
     _bitext_options(parser)
-    parser.add_argument("--backbone", metavar="NAME", help="a multilingual encoder; default: XLM-R")
+    parser.add_argument("--backbone", metavar="NAME", help="a multilingual encoder; default: LaBSE")
     parser.add_argument("--gold", action="store_true", help="print scores against the links in the last column")
     parser.add_argument("--lexicon", metavar="FILE", help="write the bilingual word list")
     parser.add_argument("--words", metavar="FILE", help="write the pairs as they were split, for the links' numbers")
@@ -250,11 +249,12 @@ def _align(parser: ArgumentParser) -> None:
 def _project(parser: ArgumentParser) -> None:
     _bitext_options(parser)
     _projection_options(parser)
+    parser.add_argument("--fast", action="store_true", help=_READY_FAST_HELP)
 
 
 def _search(parser: ArgumentParser) -> None:
     parser.add_argument("query", metavar="QUERY", nargs="?", help="default: one on each line of standard input")
-    parser.add_argument("--model", metavar="DIR", required=True, help="from pretrain --bitext, or a sentence encoder")
+    parser.add_argument("--model", metavar="DIR", help="from pretrain --bitext, or a sentence encoder; default: LaBSE")
     parser.add_argument("--corpus", metavar="FILE", required=True, help="the text to search, line by line")
     parser.add_argument("--top", metavar="N", type=int, default=SUPPRESS, help="lines for each query; default: 5")
     _output_option(parser)
@@ -269,6 +269,8 @@ def _bitext_options(parser: ArgumentParser) -> None:
 
 def _projection_options(parser: ArgumentParser) -> None:
     parser.add_argument("--model", metavar="DIR", help="the teacher, which gives the labels; default: the ready model")
+    parser.add_argument("--language", metavar="NAME", help="of the text that it labels; default: told from that")
+    parser.add_argument("--fields", metavar="LIST", help="to carry across: all, or a list from upos,feats,deps,NER")
     parser.add_argument("--split-like", metavar="FILE", help="split the translation into words like this labelled file")
 
 

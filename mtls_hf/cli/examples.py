@@ -36,12 +36,15 @@ _EXAMPLES = {
     "serve": ("--fast", "--model my-parser"),
     "export": ("--model my-parser --output my-export",),
     "adapt": (
-        "--bitext bible.tsv --output my-tagger",
+        "--bitext bible.tsv --fields all --output my-parser",
         "--model my-parser --text corpus.txt --fast --output student",
     ),
     "align": ("bible.tsv --output links.txt --lexicon words.tsv",),
     "project": ("bible.tsv --output labelled.conllu",),
-    "search": ('--model my-search --corpus coptic.txt "a storm at sea"',),
+    "search": (
+        '--corpus tamil.txt "a storm at sea"',
+        '--model my-search --corpus coptic.txt "a storm at sea"',
+    ),
     "inspect": ("story.txt",),
     "pretrain": ("--backbone bert-base-cased --output base",),
     "demo": ("--fast",),

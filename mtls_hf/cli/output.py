@@ -80,7 +80,8 @@ def _print_scores(record: dict[str, Any]) -> None:
 
 def run_adapt(**options: Any) -> None:
     record = mtls_hf.adapt(**options)
-    _print_once(f"Saved to {options['output']} after {record['steps']:,} steps on {record['text']['words']:,} words.")
+    steps = record["steps"] + sum(stage["steps"] for stage in record["stages"][:-1])
+    _print_once(f"Saved to {options['output']} after {steps:,} steps on {record['text']['words']:,} words.")
     _print_scores(record)
 
 

@@ -33,7 +33,7 @@ def align(
 ) -> dict[str, Any]:
     """Links the words of `bitext`, a file or two. Returns the `method`, and as `links` a line for each pair.
 
-    `method` is `"statistical"`, `"encoder"`, `"combined"` or `"auto"`, and `backbone` an encoder in place of XLM-R.
+    `method` is `"statistical"`, `"encoder"`, `"combined"` or `"auto"`, and `backbone` an encoder in place of LaBSE.
     With `pretokenized`, spaces part the words. So they do with `gold`, which reads links from a last column and adds
     `aer`, `precision` and `recall`, from 0 to 100.
     `output`, `lexicon` and `words` are new files for the links, the bilingual word list and the text as it was split.

@@ -80,8 +80,10 @@ def check_adapt(options: Options) -> None:
         raise MTLSError("adapt needs --output, and either a translation with --bitext or plain text with --text.")
     if options["text"] is not None and options["split_like"] is not None:
         raise MTLSError("--split-like goes with --bitext only. A text is split as its teacher splits it.")
-    if options["bitext"] is not None and any(options[name] for name in ("train", "dev", "language", "guess")):
-        raise MTLSError("--train, --dev, --language and --guess go with --text only.")
+    if options["text"] is not None and options["fields"] is not None:
+        raise MTLSError("--fields goes with --bitext only. From a text, a student learns all of its teacher's fields.")
+    if options["bitext"] is not None and options["guess"]:
+        raise MTLSError("--guess goes with --text only. A bitext's first side must be in a known language.")
 
 
 RULES: dict[str, Callable[[Options], None]] = {

@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from mtls_hf.backbones.loading import take_hub_options
 from mtls_hf.commands.adapt.from_text import SELF_TRAINING, TextTeaching
+from mtls_hf.commands.adapt.student import Student
 from mtls_hf.commands.checks import check_finetune
 from mtls_hf.data.detect.names import LabelColumn
 from mtls_hf.data.plain_text import Reading
@@ -26,7 +27,6 @@ from mtls_hf.training.corpus.model_labels import read_text
 from mtls_hf.training.engine.hardware import make_accelerator
 from mtls_hf.training.engine.loop import seed_torch
 from mtls_hf.training.engine.run_folder import RunFolder, check_may_hold_run, run_in, text_digest
-from mtls_hf.training.engine.sampler import labelled_examples
 from mtls_hf.training.engine.trackers import parse_trackers, tracking
 from mtls_hf.training.languages.corpora import Sources, read_language, sources_by_language
 from mtls_hf.training.languages.planning import LanguagesStart
@@ -136,12 +136,9 @@ def _then_from_text(
     run_in(first, [folder.run], accelerator, lambda own: task.run(own).carry_out(data))
     accelerator.wait_for_everyone()
     teacher = Tagger.from_pretrained(saved := SavedModel(first))
-    held = {tuple(one.words) for one in task.plan.held_back}
-    gold = [one for one in labelled_examples(material.train) if tuple(one.words) not in held] + material.invented
-    start_with, dev, known = partial(ModelStart, saved, None), material.dev or task.plan.held_back, load_lookup(saved)
-    teaching = TextTeaching(
-        teacher, text, items, reading, SELF_TRAINING, start_with, gold, dev, material.word_list, known=known
-    )
+    gold, dev = task.plan.without_held_back(material.train) + material.invented, material.dev or task.plan.held_back
+    student = Student(partial(ModelStart, saved, None), gold, dev, known=load_lookup(saved))
+    teaching = TextTeaching(teacher, text, items, reading, SELF_TRAINING, student, material.word_list)
     asked = Options(**{name: getattr(options, name) for name in ("max_steps", "batch_size", "learning_rate", "seed")})
     return teaching.carry_out(asked, data, folder, accelerator)
 

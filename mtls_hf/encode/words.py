@@ -11,12 +11,15 @@ from tokenizers import Encoding, Tokenizer
 from mtls_hf.render.patches import Renderer
 from mtls_hf.text.characters import nfc
 from mtls_hf.text.limits import check_word
+from mtls_hf.text.privacy import is_private
 from mtls_hf.text.spelling import spelling_hashes, word_digest
 from mtls_hf.text.word_boundaries import Word
 
 _CACHED_WORDS = 50_000  # about 100 MB when full
 _LONGEST_CACHED_WORD = 100
 _LONE_SPACE = "\N{LOWER ONE EIGHTH BLOCK}"
+
+Pieces = tuple[tuple[int, ...], tuple[str, ...], tuple[tuple[int, int], ...]]
 
 
 class EncodedWord(NamedTuple):
@@ -41,7 +44,8 @@ class WordTokenizer:
     use_vocabulary: bool
     use_glyphs: bool
     freeze_backbone: bool = False
-    drawn_words: Sequence[int] = ()  # the digests of words that are drawn although the vocabulary could spell them
+    drawn_words: Sequence[int] = ()  # in search models of format 4: digests of words that are drawn, though coverable
+    foreign_words: Sequence[int] | None = None  # digests. A text that has mostly these is drawn whole
     skips_lone_spaces: bool = False
     hides_private_words: bool = False
     _cache: dict[str, EncodedWord] = field(default_factory=dict, init=False, repr=False)
@@ -51,6 +55,7 @@ class WordTokenizer:
         self._unknown_id = cast(int, self.backend.token_to_id(self.unknown_token))
         self._skips_spaces = self.skips_lone_spaces or self.freeze_backbone
         self._drawn, self.known_scripts = dict.fromkeys(self.drawn_words), frozenset(self.known_scripts)
+        self._foreign = dict.fromkeys(self.foreign_words or ())
         self.forget()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -70,14 +75,17 @@ class WordTokenizer:
         if (encoded := self._cache.get(word)) is None:
             check_word(word)
             patches = self.renderer.render(word) if self.use_glyphs else b""
-            # The unknown piece is the only one that stock code prints from the original text.
-            pieces = self._pieces(word) or ((self._unknown_id,), (self.unknown_token,), ((0, len(word)),))
+            pieces = self._pieces(word) or self._one_position(word)
             encoded = EncodedWord(*pieces, patches, self.spelling([word]).tobytes())
             if len(self._cache) >= _CACHED_WORDS:
                 self.forget()
             if len(word) <= _LONGEST_CACHED_WORD:
                 self._cache[word] = encoded
         return encoded
+
+    def _one_position(self, word: str) -> Pieces:
+        # The unknown piece is the only one that stock code prints from the original text.
+        return (self._unknown_id,), (self.unknown_token,), ((0, len(word)),)
 
     def spelling(self, words: Iterable[str]) -> np.ndarray:  # [words, hashes]
         return spelling_hashes(words, self._characters, self.hides_private_words)
@@ -94,11 +102,13 @@ class WordTokenizer:
     def is_covered(self, word: str) -> bool:
         return self.encode_word(word).ids[0] != self._unknown_id
 
-    def encode_text(self, text: str, words: Iterable[Word]) -> list[EncodedWord]:
+    def encode_text(self, text: str, words: Sequence[Word]) -> list[EncodedWord]:
         """Covered stretches go to the backbone's tokenizer whole, so they get exactly its pieces.
 
         Where lone spaces are skipped, each word is encoded as in training instead.
         """
+        if self.is_foreign([word.text for word in words]):
+            return [_placed(self._drawn_unless_private(word.text), word) for word in words]
         encoded: list[EncodedWord] = []
         done = 0
         for word in words:
@@ -107,6 +117,20 @@ class WordTokenizer:
                 encoded.append(_placed(self.encode_word(word.text), word))
                 done = word.end
         return [*encoded, *self._encode_stretch(text[done:], done)]
+
+    def is_foreign(self, words: Iterable[str]) -> bool:
+        """Whether most are uncovered or `foreign_words`, and not only such as are English words too."""
+        if self.foreign_words is None:
+            return False
+        spelt = [word for word in words if any(map(str.isalpha, word))]
+        foreign = [word for word in spelt if word_digest(word) in self._foreign or not self.is_covered(word)]
+        is_sure = any(len(self.encode_word(word).ids) > 1 or not self.is_covered(word) for word in foreign)
+        return is_sure and 2 * len(foreign) > len(spelt)
+
+    def _drawn_unless_private(self, word: str) -> EncodedWord:
+        """A number is the same in any language."""
+        encoded = self.encode_word(word)
+        return encoded if is_private(word) else EncodedWord(*self._one_position(word), *encoded[3:])
 
     def _encode_stretch(self, stretch: str, offset: int) -> Iterator[EncodedWord]:
         if not (stretch and self.use_vocabulary):
@@ -120,7 +144,7 @@ class WordTokenizer:
             spans = tuple((start + offset, end + offset) for start, end in spans)
             yield EncodedWord(ids, tokens, spans, word.patches if written.strip() else b"", word.spelling)
 
-    def _pieces(self, word: str) -> tuple[tuple[int, ...], tuple[str, ...], tuple[tuple[int, int], ...]] | None:
+    def _pieces(self, word: str) -> Pieces | None:
         """Nothing, if the vocabulary does not cover the word."""
         if not self.use_vocabulary or not word.strip() or (self._drawn and word_digest(word) in self._drawn):
             return None

@@ -152,16 +152,27 @@ class EditHead(Head):
             rows, places = (rules >= 0).nonzero()
             fitting, merits = rules[rows, places], np.full(rules.shape, NEVER, np.float32)
             merits[rows, places] = own[rows, len(CASINGS) + fitting] + lemmatiser.head_starts[fitting]
-            if not with_chances:  # a bonus is slow to find, and matters only where it could change the order
-                least = merits + lemmatiser.least_bonus[rules.clip(min=0)]
-                is_near = merits + lemmatiser.most_bonus >= least.max(1, keepdims=True)
-                rows, places = (is_near & (is_near.sum(1, keepdims=True) > 1)).nonzero()
-            cases = map(words.__getitem__, rows.tolist()), rules[rows, places].tolist()
-            merits[rows, places] += list(map(lemmatiser.bonus, *cases))
+            if with_chances:
+                self._add_bonuses(merits, words, rules, rows, places)
+            else:
+                self._add_deciding_bonuses(merits, words, rules)
             best, casings = merits.argmax(1), own[:, : len(CASINGS)].argmax(1)
             lemmas += lemmatiser.lemmas(words, rules[np.arange(len(words)), best].tolist(), casings.tolist())
             chances += chances_of(merits, best, self.temperature).tolist() if with_chances else ()
         return Answers({self.name: lemmas}, chances)
+
+    def _add_bonuses(self, merits: np.ndarray, words: list[str], rules: np.ndarray, *cells: np.ndarray) -> None:
+        cases = map(words.__getitem__, cells[0].tolist()), rules[cells].tolist()
+        merits[cells] += list(map(self._rules.bonus, *cases))
+
+    def _add_deciding_bonuses(self, merits: np.ndarray, words: list[str], rules: np.ndarray) -> None:
+        """A bonus is slow to find. So first the leader gets its own, and then only the rules that could overtake it."""
+        most, least = merits + self._rules.most_bonus, merits + self._rules.least_bonus[rules.clip(min=0)]
+        rows = np.flatnonzero((most >= least.max(1, keepdims=True)).sum(1) > 1)
+        self._add_bonuses(merits, words, rules, rows, leaders := least[rows].argmax(1))
+        most[rows, leaders] = -np.inf
+        among, places = (most[rows] >= merits[rows, leaders, None]).nonzero()
+        self._add_bonuses(merits, words, rules, rows[among], places)
 
     def outcomes(self, comparison: Comparison) -> dict[str, list[Outcome]]:
         return {self.name: comparison.judged(self)}

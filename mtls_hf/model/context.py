@@ -17,6 +17,7 @@ from mtls_hf.text.spelling import HASHES_PER_WORD, pair_hashes
 _HASH_DROPOUT = 0.4
 _STATE_DROPOUT = 0.3  # of a frozen backbone's features, which have none of their own
 _INPUT_DROPOUT = 0.2  # of a whole input for a word, so that each must learn to do without the others
+_WHILE_TUNING = 0.7, 0.05, 0.1  # of a whole sentence's letters, of an input for a word, and of the features
 
 
 def _drop_whole(vectors: Tensor, rate: float, is_training: bool) -> Tensor:
@@ -101,7 +102,11 @@ class Context(nn.Module):
         self.skip = ScaledLinear(width, settings.output_size, scale) if inputs else nn.Identity()
         self.dropout = QuickDropout(settings.context_dropout)
         self.state_dropout = QuickDropout(_STATE_DROPOUT * settings.dropout_share * settings.freeze_backbone)
-        self.input_dropout = _INPUT_DROPOUT * settings.dropout_share
+        self.input_dropout, self.letters_dropout = _INPUT_DROPOUT * settings.dropout_share, 0.0
+
+    def lean_on_backbone(self) -> None:
+        """In training. The spelling has learned the data by heart, which would leave a backbone nothing to learn."""
+        self.letters_dropout, self.input_dropout, self.state_dropout.p = _WHILE_TUNING
 
     def leave_to_spelling(self) -> list[nn.Parameter]:
         """Zeroes what the glyphs and the backbone add, so that they can join later, and returns the other weights."""
@@ -118,7 +123,13 @@ class Context(nn.Module):
         """What the glyphs and the spelling add to each word's input, or 0. `added` is for the spelling's rows."""
         parts = [] if glyphs is None else [self.glyphs(glyphs)]
         parts += [] if self.spelling is None else [self.spelling(hashes, layout, added)]
-        return sum(_drop_whole(part, self.input_dropout, self.training) for part in parts)
+        share = sum(_drop_whole(part, self.input_dropout, self.training) for part in parts)
+        if self.training and self.letters_dropout:
+            return (
+                share
+                * (torch.rand(len(layout.lengths), device=hashes.device) > self.letters_dropout)[layout.rows, None]
+            )
+        return share
 
     def backbone_share(self, states: Tensor | None) -> Any:
         if self.backbone is None or states is None:

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from transformers import initialization
 
 from mtls_hf.model.dropout import QuickDropout
+from mtls_hf.model.patch_runs import PatchRuns
 from mtls_hf.model.reader_parts import Reader, patch_places
 from mtls_hf.model.scaled import RateScaled, ScaledLinear
 from mtls_hf.model.settings import ModelSettings
@@ -81,6 +82,7 @@ class GlyphReader(Reader):
         inner_size = self.pooled_size if config.symbolic_only else config.reader_intermediate_size
         self.expand = None if config.symbolic_only else ScaledLinear(self.pooled_size, inner_size, self.rate_scale)
         self.project = ScaledLinear(inner_size, config.reader_output_size, self.rate_scale)
+        self.runs = PatchRuns(config) if config.patch_run_rows else None
         self.blend = Blend(config) if config.use_vocabulary and not config.freeze_backbone else None
         # The standard deviation of the backbone's embedding table, which differs fivefold between backbones.
         self.register_buffer("spread", torch.empty(()))
@@ -118,7 +120,7 @@ class GlyphReader(Reader):
 
     def encode(self, patches: Tensor, counts: Tensor, sentences: Tensor | None) -> tuple[Tensor, Tensor]:
         pooled = self.pool(self.embed_patches(patches), counts)
-        return pooled, self.generate(pooled)
+        return pooled, self.generate(pooled) + (0 if self.runs is None else self.runs(patches, counts))
 
     def forward(self, patches: Tensor, counts: Tensor, sentences: Tensor) -> Tensor:
         words, which = distinct_words(patches, counts)

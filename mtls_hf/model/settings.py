@@ -38,6 +38,7 @@ class ModelSettings(PreTrainedConfig):
     spatial_layers: int = 3
     reader_intermediate_size: int = 1536
     reader_dropout: float = 0.1
+    patch_run_rows: int = 0  # of a table that remembers short runs of patches, for search
 
     freeze_backbone: bool = False  # the backbone lies beside the reader, and gets only a word's pieces
     use_end_pieces: bool = False  # the context gets a word's first and last piece, and not the mean of its pieces

@@ -10,6 +10,7 @@ import numpy as np
 from onnx import ModelProto, TensorProto
 
 from mtls_hf.backbones.catalogue import bears_int8
+from mtls_hf.errors import MTLSError
 from mtls_hf.onnx.building import GraphBuilder, Rounding, Value
 from mtls_hf.onnx.folder import HEAD_GRAPH, SENTENCE_GRAPH, WORD_GRAPH
 from mtls_hf.onnx.graph_cache import traced_backbone, traced_reader
@@ -91,6 +92,8 @@ class Graphs:
         patches = graph.input("patches", np.uint8, "patches", PATCH_PIXELS)
         patch_ids, counts = _ids(graph, "patch_ids", "letters"), _ids(graph, "patch_counts", "words")
         hashes = _ids(graph, "spelling", "words", HASHES_PER_WORD)
+        if self._reader.runs:
+            raise MTLSError("a tagger that goes back to a search model runs only in PyTorch")
         if self._reader:
             glyphs = self._read(self._embed_patches(patches)[patch_ids], counts)
             fed = [glyphs] * self._feeds_glyphs

@@ -75,10 +75,7 @@ class Parts:
     @classmethod
     def of_backbone(cls, model: MTLSModel, processor: MTLSTokenizer) -> Self:
         """Of the frozen backbone alone, whose states are then its only output."""
-        weights = model.state_dict(prefix="mtls.")
-        return cls._of(
-            model.config, {k: v for k, v in weights.items() if not k.startswith(_OWN_WEIGHTS)}, [], processor
-        )
+        return cls._of(model.config, model.state_dict(prefix="mtls."), [], processor).without_own_weights()
 
     @classmethod
     def _of(cls, config: Any, weights: Mapping[str, Any], heads: list[Head], processor: MTLSTokenizer) -> Self:
@@ -91,6 +88,9 @@ class Parts:
             processor.splitter.to_json(),
             processor.word_tokenizer.renderer.fonts.data,
         )
+
+    def without_own_weights(self) -> Self:
+        return replace(self, weights={k: v for k, v in self.weights.items() if not k.startswith(_OWN_WEIGHTS)})
 
     @property
     def has_context(self) -> bool:

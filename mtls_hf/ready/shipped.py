@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
@@ -11,6 +12,7 @@ import numpy as np
 
 from mtls_hf.backbones.catalogue import LABSE
 from mtls_hf.files import checksum
+from mtls_hf.heads.base import Head
 from mtls_hf.multilingual.packs import WEIGHTS_FILE, Pack, Packs
 from mtls_hf.onnx.parts import Parts, unpacked_weights
 from mtls_hf.render.font_archive import bundled_fonts
@@ -98,12 +100,15 @@ class ShippedModel:
         )
         return self._built(backbone, self.packs.guess())
 
-    def load_without_letters(self, backbone: Backbone) -> tuple[MTLSForTokenClassification, MTLSTokenizer]:
-        """One that guesses parts of speech by `backbone` alone, which is LaBSE with any part of its vocabulary."""
+    def load_without_letters(
+        self, backbone: Backbone, heads: Sequence[Head]
+    ) -> tuple[MTLSForTokenClassification, MTLSTokenizer]:
+        """One that guesses the fields of `heads` by `backbone` alone, which is LaBSE with any of its scripts."""
         guess = self.packs.guess(reads_letters=False)
-        model, processor = self._built(
-            backbone, guess._replace(heads=guess.heads[:1]), use_glyphs=False, use_spelling=False
-        )
+        own = {head.name: (head, layer) for head, layer in zip(guess.heads, guess.layers, strict=True)}
+        chosen = [own.get(head.name) or (head, self.packs.last_layer(head)) for head in heads]
+        pack = guess._replace(heads=[head for head, _ in chosen], layers=[layer for _, layer in chosen])
+        model, processor = self._built(backbone, pack, use_glyphs=False, use_spelling=False)
         layer: Any = model.get_submodule("mtls.context.backbone")
         layer.bias.data += layer.bias.new_tensor(guess.vector) / layer.rate_scale
         return model, processor

@@ -60,7 +60,7 @@ def _in_onnx(source: Source, int8: bool | None, onnx: bool | None, take: Callabl
     """`None` if PyTorch is to run it."""
     if int8 or onnx:
         check_onnx_is_installed(EXPORT_PACKAGES)
-    elif onnx is False or not has_onnx() or _gains_from_gpu(source):
+    elif onnx is False or not has_onnx() or (source.has_backbone and has_gpu()):
         return None
     from mtls_hf.onnx.exporting import Networks
 
@@ -84,9 +84,9 @@ def open_in_torch(saved: Source, **options: Any) -> TorchNetwork:
     return TorchNetwork(model.to(torch.accelerator.current_accelerator(check_available=True) or "cpu"), processor)
 
 
-def _gains_from_gpu(saved: Source) -> bool:
+def has_gpu() -> bool:
     if not any(map(shutil.which, _GPU_TOOLS)):  # which spares other machines the import of `torch`
         return False
     import torch
 
-    return torch.cuda.is_available() and saved.has_backbone
+    return torch.cuda.is_available()

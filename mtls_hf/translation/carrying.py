@@ -3,6 +3,7 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,7 @@ _WIDEST_GAP, _USUALLY_NAME = 1, 0.3
 class Votes(NamedTuple):
     """For the target words, end to end."""
 
+    labels: Sequence[str]
     shares: np.ndarray  # [words, labels]
     linked: np.ndarray  # [words]: how often its type has a link at all
 
@@ -34,12 +36,17 @@ class Votes(NamedTuple):
         """Each word's label, or -1."""
         return np.where((self.shares.max(1) > _SURE) & (self.linked > _LEAST_LINKED), self.shares.argmax(1), -1)
 
-    def together_with(self, guesses: np.ndarray) -> np.ndarray:
-        """Likewise, from these and a tagger's own probabilities, which count alone for a word without links."""
-        both = _normalised(
-            guesses * (self.shares + _VOTE_SMOOTHING) ** np.minimum(1, self.linked / _WELL_LINKED)[:, None]
-        )
+    def together_with(self, guesses: np.ndarray, labels: Sequence[str]) -> np.ndarray:
+        """Likewise, from these and a tagger's probabilities of its `labels`, which count alone where no link does."""
+        shares = self.shares @ np.equal.outer(self.labels, labels)
+        both = _normalised(guesses * (shares + _VOTE_SMOOTHING) ** np.minimum(1, self.linked / _WELL_LINKED)[:, None])
         return np.where(both.max(1) > _SURE_TOGETHER, both.argmax(1), -1)
+
+
+def named(numbers: np.ndarray, labels: Sequence[str], sentences: Words) -> list[list[str]]:
+    """Labels by their numbers, or -1 for none, for the words end to end."""
+    tags = map([*labels, UNLABELLED].__getitem__, numbers.tolist())
+    return [list(islice(tags, len(words))) for words in sentences]
 
 
 def vote_on_tags(targets: Words, tags: Words, chances: Sequence[np.ndarray], labels: Sequence[str]) -> Votes:
@@ -67,7 +74,7 @@ def vote_on_tags(targets: Words, tags: Words, chances: Sequence[np.ndarray], lab
     for index in (~has_letters).nonzero()[0]:
         if (label := _tag_of_signs(names[index])) in ids:
             shares[index], linked[index] = one_hot[ids[label]], 1
-    return Votes(_normalised(shares[types] * (votes + _TOKEN_SMOOTHING) ** _TOKEN_POWER), linked[types])
+    return Votes(labels, _normalised(shares[types] * (votes + _TOKEN_SMOOTHING) ** _TOKEN_POWER), linked[types])
 
 
 def _tag_of_signs(word: str) -> str:

@@ -2,66 +2,75 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, chain, pairwise
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-import torch
 from scipy.special import softmax
 
-from mtls_hf.backbones.loading import Backbone
-from mtls_hf.model.attention import without_cudnn_attention
+from mtls_hf.files import PathLike
+from mtls_hf.translation.piece_encoders import open_piece_encoder
 from mtls_hf.translation.statistical import WordPair
 
-_DEPTH = 2 / 3  # of the layers. The upper ones go back to each language's own words
-_BATCH_POSITIONS, _GROUP_PAIRS, _MOST_PIECES = 1024, 500, 32
+_DEPTH = 1 / 2  # of the layers. The upper ones go back to each language's own words
+_GROUP_PAIRS, _MOST_PIECES = 500, 32
 _SHARPNESS, _USUAL_SIMILARITY, _SPREAD, _HINT_SCALE = 0.05, 0.2, 0.15, 30
 
 
+class _Sentence(NamedTuple):
+    pieces: np.ndarray  # their vectors
+    starts: list[int]  # each word's first
+
+    def cosines(self, other: "_Sentence") -> np.ndarray:
+        """[words, its words]: the mean of those of the whole words, and of their nearest pieces."""
+        if not (self.starts and other.starts):
+            return np.zeros((len(self.starts), len(other.starts)), np.float32)
+        ours, theirs = (unit(np.add.reduceat(*one)) for one in (self, other))
+        by_piece = np.maximum.reduceat(unit(self.pieces) @ unit(other.pieces).T, self.starts)
+        return (ours @ theirs.T + np.maximum.reduceat(by_piece, other.starts, axis=1)) / 2
+
+
 class Similarity:
-    def __init__(self, backbone: Backbone, loaded: Any = None) -> None:
-        """`loaded` is its model, if that is at hand. It loses its upper layers."""
-        config, self._tokenizer = backbone.load_config(), backbone.tokenizer
-        self._layer, self._limit = max(1, round(_DEPTH * config.num_hidden_layers)), config.max_position_embeddings - 4
-        device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
-        self._model = (loaded or backbone.load_model()).to(device)
-        if hasattr(getattr(self._model, "encoder", None), "layer"):
-            del self._model.encoder.layer[self._layer :]
+    def __init__(self, backbone: PathLike | None = None) -> None:
+        self._encoder = open_piece_encoder(backbone, _DEPTH)
 
     def matrices(self, pairs: Sequence[WordPair]) -> Iterator[np.ndarray]:
-        """[source, target] cosines. Each side's mean vector, which only tells its language, is taken off first."""
+        """[source, target] cosines."""
         for group in np.array_split(np.arange(len(pairs)), -(-len(pairs) // _GROUP_PAIRS)):
-            sources, targets = (self._vectors([pairs[index][side] for index in group]) for side in (0, 1))
-            yield from (source @ target.T for source, target in zip(sources, targets, strict=True))
+            yield from map(_Sentence.cosines, *self._sides([pairs[index] for index in group]))
 
-    def _vectors(self, sentences: list[Sequence[str]]) -> list[np.ndarray]:
-        words, tokenizer = [f" {word}" for word in chain.from_iterable(sentences)], self._tokenizer
-        if not words:
-            return [np.zeros((0, self._model.config.hidden_size), np.float32) for _ in sentences]
-        spelt = tokenizer(words, add_special_tokens=False, split_special_tokens=True, verbose=False)["input_ids"]
-        pieces = [ids[: min(_MOST_PIECES, self._limit)] or [tokenizer.unk_token_id] for ids in spelt]
-        edges, rows = list(accumulate(map(len, sentences), initial=0)), list[list[int]]()
-        for start, stop in pairwise(edges):
-            own = list(chain.from_iterable(pieces[start:stop]))
-            rows += [own[first : first + self._limit] for first in range(0, len(own), self._limit)]
-        states = self._states(rows)
-        starts = list(accumulate(map(len, pieces), initial=0))[:-1]
-        vectors = np.add.reduceat(states - states.mean(0), starts)
-        return np.split(vectors / np.maximum(1e-9, np.linalg.norm(vectors, axis=1, keepdims=True)), edges[1:-1])
+    def lead(self, pairs: Sequence[WordPair]) -> float:
+        """How much nearer a target word comes to a word of its own source than to one of another pair's."""
+        sources, targets = self._sides(pairs)
+        is_word = np.array([word.isalpha() or not word.isascii() for _, target in pairs for word in target], bool)
+        right, wrong = (
+            np.concatenate([source.cosines(target).max(0) for source, target in zip(own, targets, strict=True)])
+            for own in (sources, [*sources[len(pairs) // 2 :], *sources[: len(pairs) // 2]])
+        )
+        return float((right - wrong)[is_word].sum() / max(1, is_word.sum()))
 
-    @torch.no_grad()
-    def _states(self, rows: list[list[int]]) -> np.ndarray:
-        """Of all pieces, end to end."""
-        tokenizer, found = self._tokenizer, dict[int, np.ndarray]()
-        order = sorted(range(len(rows)), key=lambda index: len(rows[index]))
-        while order:
-            size = max(1, _BATCH_POSITIONS // (len(rows[order[-1]]) + 2))
-            order, group = order[:-size], order[-size:]
-            ids = [[tokenizer.cls_token_id, *rows[index], tokenizer.sep_token_id] for index in group]
-            batch = tokenizer.pad({"input_ids": ids}, padding_side="right", return_tensors="pt").to(self._model.device)
-            with without_cudnn_attention():
-                hidden = self._model(**batch, output_hidden_states=True).hidden_states[self._layer].cpu().numpy()
-            found |= {index: row[1 : 1 + len(rows[index])] for index, row in zip(group, hidden, strict=True)}
-        return np.concatenate([found[index] for index in range(len(rows))])
+    def _sides(self, pairs: Sequence[WordPair]) -> list[list[_Sentence]]:
+        return [self._read([pair[side] for pair in pairs]) for side in (0, 1)]
+
+    def _read(self, sentences: list[Sequence[str]]) -> list[_Sentence]:
+        """Their mean vector, which only tells their language, is taken off."""
+        encoder, limit = self._encoder, self._encoder.limit
+        spelt = iter(encoder.pieces([f" {word}" for word in chain.from_iterable(sentences)]))
+        longest = min(_MOST_PIECES, limit)
+        pieces = [[next(spelt)[:longest] or [encoder.unknown_id] for _ in words] for words in sentences]
+        joined = [list(chain.from_iterable(own)) for own in pieces]
+        rows = [own[first : first + limit] for own in joined for first in range(0, len(own), limit)]
+        found = {number: row[1:-1] for batch in encoder.batches(rows) for number, row in zip(*batch, strict=True)}
+        states = np.concatenate([found[number] for number in range(len(rows))] or [np.zeros((1, 1), np.float32)])
+        states -= states.mean(0)
+        edges = pairwise(accumulate(map(len, joined), initial=0))
+        return [
+            _Sentence(states[start:stop], list(accumulate(map(len, own), initial=0))[:-1])
+            for own, (start, stop) in zip(pieces, edges, strict=True)
+        ]
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(1e-9, np.linalg.norm(vectors, axis=1, keepdims=True))
 
 
 def mutual_maxima(cosines: np.ndarray) -> np.ndarray:

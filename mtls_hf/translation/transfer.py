@@ -1,20 +1,23 @@
 """Taggers that a backbone carries into other languages."""
 
-from collections.abc import Set
+from collections.abc import Sequence, Set
 
 from mtls_hf.backbones.catalogue import LABSE, XLM_R, look_up
 from mtls_hf.backbones.loading import fetched
 from mtls_hf.backbones.trimming import TrimmedBackbone
 from mtls_hf.configuration_mtls import MTLSConfig
+from mtls_hf.heads.base import Head
 from mtls_hf.heads.kinds import head_settings
 from mtls_hf.modeling_mtls import MTLSForTokenClassification
 from mtls_hf.ready.shipped import ShippedModel
+from mtls_hf.tagger.saved_model import SavedModel
 from mtls_hf.tagger.tagging import Tagger
 from mtls_hf.tokenization_mtls import MTLSTokenizer
 
-_KEPT_PARTS = "mtls.encoder.", "mtls.context.", "classifier."
+_KEPT_PARTS = "mtls.encoder.", "mtls.context."
 _KEPT_SETTINGS = (
     "from_ready_model",
+    "runs_in_int8",
     "use_end_pieces",
     "word_width",
     "context_layers",
@@ -24,24 +27,28 @@ _KEPT_SETTINGS = (
 )
 
 
-def can_transfer(config: MTLSConfig) -> bool:
-    return config.freeze_backbone and look_up(config.backbone_name) in (XLM_R, LABSE)
+def transfer_tagger(
+    saved: SavedModel | None, source: Tagger, heads: Sequence[Head], scripts: Set[str]
+) -> Tagger | None:
+    """The `source` with the fields of `heads`, the pieces of these `scripts`, and none of its own language's letters.
 
-
-def ready_transfer_tagger(scripts: Set[str]) -> Tagger:
-    return Tagger(*ShippedModel(fast=False).load_without_letters(TrimmedBackbone(fetched(LABSE, "--fast"), scripts)))
-
-
-def transfer_tagger(source: Tagger, scripts: Set[str]) -> Tagger:
-    """Its first head, with the pieces of these scripts and without its own language's letters."""
-    old, weights = source.model.config, source.model.state_dict()
-    settings = {name: getattr(old, name) for name in _KEPT_SETTINGS} | head_settings([old.head])
-    backbone = TrimmedBackbone(fetched(look_up(old.backbone_name) or XLM_R, "--fast"), scripts)
+    It was opened from `saved`, or else it is the ready model. `None` if no multilingual backbone is frozen in it.
+    """
+    if saved is None:
+        backbone = TrimmedBackbone(fetched(LABSE, "--fast"), scripts)
+        return Tagger(*ShippedModel(fast=False).load_without_letters(backbone, heads))
+    known = look_up(saved.config_values.get("backbone_name"))
+    if known is None or known not in (XLM_R, LABSE) or not saved.config_values.get("freeze_backbone"):
+        return None
+    old, backbone = source.model, TrimmedBackbone(fetched(known, "--fast"), scripts)
+    kept = [own for own in zip(source.heads, old.head_networks, strict=True) if own[0].name in (h.name for h in heads)]
+    settings = {name: getattr(old.config, name) for name in _KEPT_SETTINGS} | head_settings([own[0] for own in kept])
     config = MTLSConfig.from_backbone(
-        backbone, "frozen", old.num_hidden_layers, use_glyphs=False, use_spelling=False, **settings
+        backbone, "frozen", old.config.num_hidden_layers, use_glyphs=False, use_spelling=False, **settings
     )
     config.architectures = [MTLSForTokenClassification.__name__]
     model = MTLSForTokenClassification.from_backbone(backbone, config=config)
-    names = [name for name in model.state_dict() if name.startswith(_KEPT_PARTS) and name in weights]
-    model.load_state_dict({name: weights[name] for name in names}, strict=False)
+    model.load_state_dict({k: v for k, v in old.state_dict().items() if k.startswith(_KEPT_PARTS)}, strict=False)
+    for network, (_, trained) in zip(model.head_networks, kept, strict=True):
+        network.load_state_dict(trained.state_dict())
     return Tagger(model, MTLSTokenizer.from_config(config, backbone))

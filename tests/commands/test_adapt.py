@@ -1,6 +1,7 @@
 """A teacher labels a plain text, and a student learns from that."""
 
 import json
+from itertools import chain, repeat
 
 import pytest
 from support import SMALL_CONTEXT, invented_sentences, refusal, write_columns
@@ -69,7 +70,7 @@ def test_doubtful_labels_are_left_blank_and_a_word_list_overrules_the_teacher():
 def test_with_dev_finetune_keeps_what_a_text_taught_only_if_that_scores_better(data, text, tmp_path, monkeypatch, gain):
     options = {"train": data / "dev.txt", "dev": data / "test.txt", "fast": True, "max_steps": 10, **SMALL_CONTEXT}
     mtls_hf.finetune(output=tmp_path / "without", **options)
-    scores = iter([90, 90, 90 + gain])  # of the first run, and of its tagger before and after the text
+    scores = chain([90, 90], repeat(90 + gain))  # of the first run, and of its tagger before and after the text
     monkeypatch.setattr("mtls_hf.training.tagger.run.Run.score", lambda _: next(scores))
     record = mtls_hf.finetune(output=tmp_path / "with", text=text, **options)
     weights = {(tmp_path / name / "model.safetensors").read_bytes() for name in ("without", "with")}

@@ -5,8 +5,9 @@ from support import refusal, write_columns
 
 import mtls_hf
 from mtls_hf import Sentence
+from mtls_hf.commands.adapt.from_translation import _with_word
+from mtls_hf.translation.carried_trees import carry_arcs, counterparts
 from mtls_hf.translation.carrying import carry_entities, vote_on_tags
-from mtls_hf.translation.known_language import Verdict
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +43,7 @@ def test_an_entity_goes_whole_or_leaves_its_possible_words_unlabelled(places, la
 
 def test_project_writes_a_model_labelled_file_to_train_on(cli, bitext, tmp_path):
     file = tmp_path / "a.conllu"
-    assert cli("project", bitext, "--output", file)[0] == 0
+    assert cli("project", bitext, "--output", file, "--fast")[0] == 0
     found, right = mtls_hf.read_labelled(file), [sentence for _, sentence, _ in invented_pairs(150)]
     assert [one.words for one in found] == [one.words for one in right]
     assert sum(one.tags == other.tags for one, other in zip(found, right, strict=True)) > 135
@@ -50,20 +51,91 @@ def test_project_writes_a_model_labelled_file_to_train_on(cli, bitext, tmp_path)
     assert "150 sentences are model-labelled" in (tmp_path / "model" / "README.md").read_text(encoding="utf-8")
 
 
-def test_swapped_sides_are_refused(cli, bitext, tmp_path):
+@pytest.mark.parametrize(
+    ("places", "heads", "relations"),
+    [
+        ([(0, 0), (1, 2), (2, 1), (3, 1)], "3 3 0", "nsubj obl root"),  # one word for "in town"
+        ([(0, 0), (1, 1), (2, 2)], "2 0 _", "nsubj root _"),  # "in" has lost its noun
+        ([(0, 0), (2, 1), (3, 2)], "_ 3 _", "_ case _"),  # and here the verb is lost
+        ([(0, 0), (1, 1), (1, 2)], "3 _ 0", "nsubj _ root"),  # a tree has one root
+    ],
+)
+def test_an_arc_goes_across_only_with_both_its_ends(places, heads, relations):
+    """From "She lives in town"."""
+    chances, source = links(*places, shape=(4, 3)), (["2", "0", "4", "2"], ["nsubj", "root", "case", "obl:lmod"])
+    found = carry_arcs(counterparts(chances, source[0], chances > 0), chances, *source)
+    assert [" ".join(cell or "_" for cell in found[name]) for name in ("head", "deprel")] == [heads, relations]
+
+
+def test_a_sign_that_is_put_in_keeps_the_tree():
+    fields = {"upos": list("ABC"), "deprel": ["a", "", "c"], "head": ["3", "", "1"]}
+    found = _with_word(Sentence(list("abc"), fields["upos"], fields=fields), 1, "7", "NUM")
+    assert (found.words, found.tags, found.fields["head"]) == (list("a7bc"), ["A", "NUM", "B", "C"], ["4", "", "", "1"])
+
+
+def right_heads(sentence):
+    """The subject and the object hang from the verb, which is last, and an adjective follows its noun."""
+    verb = len(sentence.words) - 1
+    return [str({"VERB": 0, "ADJ": place}.get(tag, verb)) for place, tag in enumerate(sentence.tags)]
+
+
+def test_trees_and_features_are_carried_and_can_be_trained_on(cli, bitext, tmp_path):
+    file = tmp_path / "a.conllu"
+    assert cli("project", bitext, "--fields", "all", "--fast", "--output", file)[0] == 0
+    found = mtls_hf.read_labelled(file, fields="all")
+    right = [head for _, one, _ in invented_pairs(150) for head in right_heads(one)]
+    pairs = [
+        pair for pair in zip((head for one in found for head in one.fields["head"]), right, strict=True) if pair[0]
+    ]
+    assert sum(ours == theirs for ours, theirs in pairs) > 0.9 * len(pairs) > 0.7 * len(right)
+    assert "Number=Sing" in found[0].fields["feats"]
+    record = mtls_hf.finetune(train=file, fields="all", output=tmp_path / "model", fast=True, max_steps=1)
+    assert record["train"]["sentences"] == 150
+    assert "cannot be carried across" in refusal(cli("project", bitext, "--fields", "upos,lemma", "--fast"))
+
+
+def test_the_first_side_may_be_any_language_of_the_ready_model_but_no_other(cli, bitext, tmp_path):
     rows = (line.split("\t")[::-1] for line in bitext.read_text(encoding="utf-8").splitlines())
-    (tmp_path / "a.txt").write_text("".join(" ||| ".join(row) + "\n" for row in rows), encoding="utf-8")
-    assert "not English" in refusal(cli("project", tmp_path / "a.txt", "--method", "statistical"))
+    unknown = str.maketrans({point: point - 0x2C80 + 0x13A0 for point in range(0x2C80, 0x2CD0)})
+    (tmp_path / "a.txt").write_text("".join(" ||| ".join(row) + "\n" for row in rows).translate(unknown), "utf-8")
+    assert "first side of the bitext is in none" in refusal(cli("project", tmp_path / "a.txt", "--fast"))
+    pairs = "Los niños juegan en el jardín de la casa. ||| ⲁⲃ ⲅⲇ.\nEl barco sale del puerto por la mañana. ||| ⲉⲍ ⲏⲑ.\n"
+    (tmp_path / "b.txt").write_text(pairs * 5, "utf-8")
+    status, output, messages = cli("project", tmp_path / "b.txt", "--fast")
+    assert (status, "in Spanish" in messages, "# source_text = Los niños" in output) == (0, True, True)
 
 
-def test_a_translation_is_enough_for_a_tagger(cli, bitext, tmp_path):
-    command = "adapt", "--bitext", bitext, "--output", tmp_path / "model", "--max-steps", 60
+def test_a_translation_is_enough_for_a_parser(cli, bitext, tmp_path):
+    command = (
+        "adapt",
+        "--bitext",
+        bitext,
+        "--fields",
+        "all",
+        "--fast",
+        "--output",
+        tmp_path / "model",
+        "--max-steps",
+        60,
+    )
     assert cli(*command)[0] == 0
-    test = write_columns(tmp_path / "test.txt", [sentence for _, sentence, _ in invented_pairs(30, 1)])
-    assert mtls_hf.evaluate(tmp_path / "model", test)["score"] > 95
+    test = [sentence for _, sentence, _ in invented_pairs(30, 1)]
+    assert mtls_hf.evaluate(tmp_path / "model", write_columns(tmp_path / "test.txt", test))["score"] > 95
+    parsed = mtls_hf.Tagger.from_pretrained(tmp_path / "model").annotate([one.words for one in test])
+    assert sum(ours.fields["head"] == right_heads(one) for ours, one in zip(parsed, test, strict=True)) > 25
     card = (tmp_path / "model" / "README.md").read_text(encoding="utf-8")
     assert "model-made labels" in card and "UD_English-EWT" in card
     assert "already finished" in cli(*command)[2]
+
+
+def test_gold_sentences_overrule_the_translation(bitext, tmp_path):
+    def with_own_tag(count, seed):
+        sentences = (one for _, one, _ in invented_pairs(count, seed))
+        return [Sentence(one.words, [tag.replace("ADJ", "STATIVE") for tag in one.tags]) for one in sentences]
+
+    record = mtls_hf.adapt(bitext=bitext, train=with_own_tag(10, 2), output=tmp_path / "model", fast=True, max_steps=60)
+    assert (record["train"]["sentences"], record["text"]["sentences"]) == (10, 150)
+    assert mtls_hf.evaluate(tmp_path / "model", write_columns(tmp_path / "test.txt", with_own_tag(30, 1)))["score"] > 95
 
 
 def test_words_are_split_like_a_labelled_file(tmp_path):
@@ -75,7 +147,7 @@ def test_words_are_split_like_a_labelled_file(tmp_path):
         for _, other, _ in invented_pairs(60, 1)
     )
     (tmp_path / "like.conllu").write_text("".join(examples), encoding="utf-8")
-    mtls_hf.project(tmp_path / "a.tsv", split_like=tmp_path / "like.conllu", output=tmp_path / "a.conllu")
+    mtls_hf.project(tmp_path / "a.tsv", fast=True, split_like=tmp_path / "like.conllu", output=tmp_path / "a.conllu")
     assert [one.words for one in mtls_hf.read_labelled(tmp_path / "a.conllu")] == [other.words for _, other, _ in pairs]
 
 
@@ -90,11 +162,10 @@ def test_entities_of_another_tagger_are_carried_across(tmp_path, bitext):
     assert mtls_hf.evaluate(tmp_path / "model", write_columns(tmp_path / "test.txt", test))["score"] == 100
 
 
-def test_the_backbone_carries_the_ready_model_into_a_language_that_it_knows(tmp_path, monkeypatch):
-    choice = Verdict(False, ["Cyrl", "Latn"], "By its word order, it seems unknown.")
-    monkeypatch.setattr("mtls_hf.translation.known_language.Probe.judge", lambda *_: choice)
-    monkeypatch.setattr("mtls_hf.translation.linking._MOST_ENCODED_WORDS", 0)
+def test_the_backbone_carries_the_ready_model_into_a_language_that_it_knows(tmp_path):
     (tmp_path / "a.tsv").write_text("I see a house.\tЯ вижу дом.\nShe loves cats.\tОна любит кошек.\n" * 3, "utf-8")
-    assert mtls_hf.adapt(bitext=tmp_path / "a.tsv", output=tmp_path / "model")["transfer"]
-    tags = mtls_hf.Tagger.from_pretrained(tmp_path / "model").tag(["Он купил две старые лодки в Москве .".split()])
-    assert tags == ["PRON VERB NUM ADJ NOUN ADP PROPN PUNCT".split()]
+    record = mtls_hf.adapt(bitext=tmp_path / "a.tsv", fields="all", output=tmp_path / "model")
+    assert (record["transfer"], record["alignment"]) == (True, "combined")
+    (found,) = mtls_hf.Tagger.from_pretrained(tmp_path / "model").annotate("Он купил две старые лодки в Москве.")
+    assert found.tags == "PRON VERB NUM ADJ NOUN ADP PROPN PUNCT".split()
+    assert found.fields["head"][:5] == ["2", "0", "5", "5", "2"]

@@ -4,7 +4,7 @@ import logging
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from accelerate import Accelerator
 
@@ -28,26 +28,41 @@ GOLD_SHARE, MOST_GOLD_REPEATS = 0.25, 8
 _MOST_EPOCHS = 20
 
 
-@dataclass(frozen=True)
-class Lesson:
+class Lesson(NamedTuple):
     labelled: list[Sentence]  # by a model
     heads: list[Head]
     splitter: Splitter
     trained_words: int  # how many the run goes over, for a field of tags
+
+
+@dataclass(frozen=True)
+class Student:
+    start_with: Callable[[Material, Options], Start]
     gold: list[Sentence] = field(default_factory=list)
     dev: list[Sentence] = field(default_factory=list)
     remarks: Sequence[str] = ()
     known: Lookup | None = None  # the baseline of a teacher that is itself the student
 
-    def material(self) -> Material:
+    def prepare(self, lesson: Lesson, options: Options, folder: RunFolder, accelerator: Accelerator) -> Run:
+        material = self._material(lesson)
+        words = lesson.trained_words * max(head.difficulty for head in material.heads)
+        epochs = min(_MOST_EPOCHS, words / _words([*material.train, *material.invented]))
+        start = self.start_with(material, replace(options, epochs=options.epochs or epochs))
+        plan = start.plan(accelerator.device.type)
+        logger.info("%s", plan.describe())
+        seed_torch(options.seed)
+        tagger = start.build(plan, accelerator)
+        if not tagger.model.config.is_tagger:  # a new network, whose backbone the deciders have not read
+            tagger.processor.splitter = replace(lesson.splitter, deciders={}, judges={})
+        return Run(tagger, plan, material, folder, accelerator)
+
+    def _material(self, lesson: Lesson) -> Material:
         """The gold sentences are repeated, so that the others do not drown them."""
-        gold, labelled = (labelled_examples(for_heads(self.heads, own)) for own in (self.gold, self.labelled))
+        gold, labelled = (labelled_examples(for_heads(lesson.heads, own)) for own in (self.gold, lesson.labelled))
         if not (gold or labelled):
             raise MTLSError("the teacher is unsure of every label in this text, so there is nothing to learn from.")
-        heads = [head.with_labels_of([*gold, *labelled]) for head in self.heads]
-        wanted = GOLD_SHARE * _words(labelled) / max(1, _words(gold))
-        repeats = min(MOST_GOLD_REPEATS, math.ceil(wanted))
-        heads = [replace(head, temperature=1.0) for head in heads]
+        heads = [replace(head.with_labels_of([*gold, *labelled]), temperature=1.0) for head in lesson.heads]
+        repeats = min(MOST_GOLD_REPEATS, math.ceil(GOLD_SHARE * _words(labelled) / max(1, _words(gold))))
         invented = labelled + gold * (repeats - 1)
         return Material(
             gold, heads, self.dev, invented=invented, known=self.known, remarks=list(self.remarks), is_gold=False
@@ -56,26 +71,6 @@ class Lesson:
 
 def _words(sentences: Sequence[Sentence]) -> int:
     return sum(len(sentence.words) for sentence in sentences)
-
-
-def prepare_student(
-    lesson: Lesson,
-    start_with: Callable[[Material, Options], Start],
-    options: Options,
-    folder: RunFolder,
-    accelerator: Accelerator,
-) -> Run:
-    material = lesson.material()
-    words = lesson.trained_words * max(head.difficulty for head in material.heads)
-    epochs = min(_MOST_EPOCHS, words / _words([*material.train, *material.invented]))
-    start = start_with(material, replace(options, epochs=options.epochs or epochs))
-    plan = start.plan(accelerator.device.type)
-    logger.info("%s", plan.describe())
-    seed_torch(options.seed)
-    tagger = start.build(plan, accelerator)
-    if not tagger.model.config.is_tagger:  # a new network, whose backbone the deciders have not read
-        tagger.processor.splitter = replace(lesson.splitter, deciders={}, judges={})
-    return Run(tagger, plan, material, folder, accelerator)
 
 
 def earlier_data(run: Run, of_teacher: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:

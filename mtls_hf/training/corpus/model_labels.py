@@ -35,15 +35,17 @@ def read_text(text: Any, reading: Reading, characters: Characters, is_file: bool
     return [items[index] for index in random_for(seed, 0).permutation(len(items))]
 
 
-def labelled_by(teacher: Tagger, items: list[Item], reading: Reading, most_words: int) -> list[Sentence]:
-    """Different sentences of about so many words, with the teacher's `fields` and `scores`."""
+def labelled_by(
+    teacher: Tagger, items: list[Item], reading: Reading, most_words: int, with_scores: bool
+) -> list[Sentence]:
+    """Different sentences of about so many words, with the teacher's `fields`."""
     found: dict[tuple[str, ...], Sentence] = {}
     words = 0
     with progress_bar("labelling the text", most_words, 0, "word", logger.isEnabledFor(logging.INFO)) as bar:
         for chunk in _split(teacher, items, reading):
             examples = as_examples(Sentence(own, [UNLABELLED] * len(own)) for own in chunk if own)
             new = [own for own in dict.fromkeys(tuple(one.words) for one in examples) if own not in found]
-            found.update(zip(new, teacher.fill([Document.of_words(new)], with_scores=True)[0], strict=True))
+            found.update(zip(new, teacher.fill([Document.of_words(new)], with_scores)[0], strict=True))
             bar.update(added := sum(map(len, new)))
             if (words := words + added) >= most_words:
                 logger.info("The text is long, so a random %s of its words are used.", f"{words:,}")
@@ -69,10 +71,11 @@ def without_doubts(
     sentence: Sentence, heads: Sequence[Head], least_chance: float, word_list: Mapping[str, list[str]]
 ) -> Sentence:
     """A doubtful label is left blank. A listed word keeps only a tag that its list allows."""
+    sure = [1.0] * len(sentence.words)
     fields = {
         column: [
             label if chance >= least_chance else UNLABELLED
-            for label, chance in zip(sentence.fields[column], sentence.scores[head.name], strict=True)
+            for label, chance in zip(sentence.fields[column], sentence.scores.get(head.name, sure), strict=True)
         ]
         for head in heads
         for column in head.columns

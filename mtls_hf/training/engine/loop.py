@@ -29,7 +29,6 @@ CURVE_POINTS = 50
 SECONDS_BETWEEN_SAVED_STATES = 120
 PATIENCE = 3  # checkpoints without a better dev score, after which a run has converged
 COOL_DOWN_SHARE = 0.1  # of the planned steps, in which the rate of a converged run falls to zero
-TRAINED_RATE_SHARE = 0.2  # for the weights that a first stage has trained
 MOST_LOST_POINTS = 0.3  # of the dev score that a tagger started with
 
 _CARRIED_ON = "start_score", "best_score", "has_saved", "seconds"  # from one job's progress to the next
@@ -68,6 +67,7 @@ class Job:
     max_gradient_norm: float = 1.0
     weight_decay: float = 0.05
     rate_shares: dict[nn.Parameter, float] = field(default_factory=dict)  # of `learning_rate`; 1 for all others
+    trained_share: float = 0.2  # likewise, for the weights that the job before has trained
     betas: tuple[float, float] = (0.9, 0.999)
     prefers_last: bool = False  # over a better one, unless it is clearly worse than the start
     begin: Callable[[], None] | None = None  # called first, also on resuming
@@ -139,7 +139,7 @@ def train(
         if job.begin:
             job.begin()
         if number:
-            trained = dict.fromkeys(jobs[number - 1].parameters, TRAINED_RATE_SHARE)
+            trained = dict.fromkeys(jobs[number - 1].parameters, job.trained_share)
             job = replace(job, rate_shares=job.rate_shares | trained)
         if number > first:  # what the last job made is kept, if it stays the best
             progress = Progress(**{name: getattr(progress, name) for name in _CARRIED_ON})

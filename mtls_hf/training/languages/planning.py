@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from mtls_hf.backbones.catalogue import LABSE
-from mtls_hf.backbones.choice import FOR_SPEED, FROZEN_LAYERS, OFFLINE, has_script
+from mtls_hf.backbones.choice import FOR_SPEED, FROZEN_LAYERS, OFFLINE
 from mtls_hf.backbones.loading import Backbone, BackboneLike, fetched, take_hub_options
-from mtls_hf.backbones.trimming import open_backbone, trimmed_to, usual_scripts
+from mtls_hf.backbones.scripts import has_script, usual_scripts
+from mtls_hf.backbones.trimming import open_backbone, trimmed_to
 from mtls_hf.data.detect.names import listed
 from mtls_hf.errors import MTLSError
 from mtls_hf.presets import FOR_SEVERAL_LANGUAGES

@@ -18,11 +18,12 @@ _MOST_EPOCHS, _MOST_WORDS = 40, 4_000_000
 _FEWEST_STEP_WORDS, _MOST_STEP_WORDS = 60, 600
 _MOST_SHARED_STEP_WORDS, _MOST_SHARED_WORDS = 1500, 25_000_000  # of several languages
 _FURTHER_RATE_SHARE = 1 / 3  # for a tagger that is trained already
+_STUDENT_STEP_FACTOR, _GOLD_STEP_SHARE = 2, 0.1
 
 _FEWEST_SENTENCES_TO_SPARE, _HELD_BACK_SHARE, _MOST_HELD_BACK_WORDS = 1000, 0.04, 4000
 _LATE_SHARE, _MOST_LATE_WORDS, _FEWEST_SENTENCES_TO_CALIBRATE = 0.15, 2000, 10
 
-_TUNING_EPOCHS, _TUNING_STEP_POSITIONS, _CPU_TUNING_POSITIONS = 4, 500, 1_200_000
+_TUNING_EPOCHS, _TUNING_STEP_POSITIONS, _CPU_TUNING_POSITIONS, _TUNING_RATE = 4, 500, 600_000, 1.3e-4
 
 _CORRECTION_STEPS = 120
 _TABLE_RATE, _NETWORK_RATE = 4e-4, 1e-5
@@ -44,14 +45,12 @@ def tuned_recipe(method: Method, examples: list[Sentence], batch_size: int | Non
     return usual._replace(steps=usual.steps or by_size)
 
 
-def tuning_recipe(
-    method: Method, examples: list[Sentence], positions: int, batch_size: int | None, device: str
-) -> Recipe:
+def tuning_recipe(examples: list[Sentence], positions: int, batch_size: int | None, device: str) -> Recipe:
     """For a frozen backbone's layers, once the context is trained. The examples have so many `positions`."""
     batch_size = batch_size or max(1, round(_TUNING_STEP_POSITIONS * len(examples) / positions))
     epochs = min(_TUNING_EPOCHS, (GPU_POSITIONS if is_large_device(device) else _CPU_TUNING_POSITIONS) / positions)
     steps = max(math.ceil(epochs * len(examples) / batch_size), FEWEST_STEPS)
-    return Recipe(steps, batch_size, method.finetuning.learning_rate)
+    return Recipe(steps, batch_size, _TUNING_RATE)
 
 
 def frozen_recipe(
@@ -59,6 +58,18 @@ def frozen_recipe(
 ) -> Recipe:
     recipe = _sized_recipe(method, examples, batch_size, difficulty, _MOST_STEP_WORDS, _MOST_WORDS)
     return recipe._replace(learning_rate=recipe.learning_rate * (_FURTHER_RATE_SHARE if is_trained else 1))
+
+
+def student_recipe(usual: Recipe, examples: list[Sentence]) -> Recipe:
+    """A model's labels are many and noisy, so they take larger steps."""
+    factor = _STUDENT_STEP_FACTOR if len(examples) > _STUDENT_STEP_FACTOR * FEWEST_STEPS * usual.batch_size else 1
+    return usual._replace(steps=math.ceil(usual.steps / factor), batch_size=factor * usual.batch_size)
+
+
+def gold_recipe(method: Method, gold: list[Sentence], difficulty: int) -> Recipe:
+    """After a model's labels."""
+    usual = frozen_recipe(method, gold, None, False, difficulty)
+    return usual._replace(steps=math.ceil(_GOLD_STEP_SHARE * usual.steps))
 
 
 def languages_recipe(method: Method, examples: list[Sentence], batch_size: int | None, difficulty: int) -> Recipe:

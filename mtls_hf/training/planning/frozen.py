@@ -8,13 +8,15 @@ from mtls_hf.training.engine.sampler import hold_back
 from mtls_hf.training.planning.budgets import (
     FEW_LAYERS,
     frozen_recipe,
+    gold_recipe,
+    student_recipe,
     tuning_recipe,
     words_to_hold_back,
 )
 from mtls_hf.training.planning.plan import Plan
 from mtls_hf.training.planning.planner import Planner
 from mtls_hf.training.planning.recipes import is_large_device
-from mtls_hf.training.tagger.stages import ContextStage, Stage, TuningStage
+from mtls_hf.training.tagger.stages import ContextStage, GoldStage, Stage, TuningStage
 
 _SHARE_TO_JUDGE_TUNING, _MOST_WORDS_TO_JUDGE_TUNING = 0.1, 4000
 _TUNED_SHARE = 0.75  # of the layers, on a laptop
@@ -38,6 +40,7 @@ class FrozenPlanner(Planner):
         if self.is_new and self.difficulty > 1 and config.preset == "frozen" and not layers:
             settings |= CONTEXT_FOR_TREES
         usual = frozen_recipe(self.method, self.examples, options.batch_size, config.is_tagger, self.difficulty)
+        usual = usual if material.is_gold or options.batch_size else student_recipe(usual, self.examples)
         head_start, heads = self.take_head_start(settings)
         usual = head_start.shortened(usual) if head_start else usual
         if head_start and self.difficulty > 1 and not (options.batch_size or options.max_steps):
@@ -55,9 +58,16 @@ class FrozenPlanner(Planner):
             ends_when_converged=may_end_early and is_judged,
             is_further=not self.is_new,
         )
-        stages: list[Stage] = [stage, *self._tuning(layers, is_judged)]
+        stages: list[Stage] = [stage, *self._on_gold(stage), *self._tuning(layers, is_judged)]
         seconds = self.seconds(stages, layers)
         return Plan(heads, layers, settings, stages, self.reasons, held_back, seconds, head_start=head_start)
+
+    def _on_gold(self, first: ContextStage) -> list[GoldStage]:
+        if self.material.is_gold or not self.real:
+            return []
+        recipe = gold_recipe(self.method, self.real, self.difficulty)
+        recipe = recipe._replace(steps=min(recipe.steps, self.options.max_steps or recipe.steps))
+        return [GoldStage(self.real, recipe, first.seed, ends_when_converged=False, is_further=True)]
 
     def _tuning(self, layers: int, is_judged: bool) -> list[TuningStage]:
         options = self.options
@@ -66,7 +76,7 @@ class FrozenPlanner(Planner):
             self.reasons.append(f"Nothing is tuned, since there is no {lacking}.")
         if not (layers and is_judged and (is_large_device(self.device) if options.tune is None else options.tune)):
             return []
-        usual = tuning_recipe(self.method, self.examples, self.positions, options.batch_size, self.device)
+        usual = tuning_recipe(self.examples, self.positions, options.batch_size, self.device)
         steps = min(usual.steps, options.max_steps or usual.steps)
         recipe = usual._replace(steps=steps, learning_rate=options.learning_rate or usual.learning_rate)
         tuned = layers if is_large_device(self.device) else math.ceil(_TUNED_SHARE * layers)

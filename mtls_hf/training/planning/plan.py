@@ -12,6 +12,7 @@ from mtls_hf.data.field_values import Fields
 from mtls_hf.heads.base import Head
 from mtls_hf.heads.kinds import head_records
 from mtls_hf.text.sentence import Sentence
+from mtls_hf.training.engine.sampler import labelled_examples
 from mtls_hf.training.planning.recipes import Recipe
 from mtls_hf.training.tagger.stages import Stage
 
@@ -62,6 +63,10 @@ class Plan:
     seconds: int | None = None  # a rough guess
     pretrains_reader: bool = False  # if none is ready
     head_start: HeadStart | None = None
+
+    def without_held_back(self, train: list[Sentence]) -> list[Sentence]:
+        held = {tuple(one.words) for one in self.held_back}
+        return [one for one in labelled_examples(train) if tuple(one.words) not in held]
 
     def tasks(self) -> list[str]:
         return [

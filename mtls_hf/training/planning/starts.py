@@ -11,7 +11,8 @@ from accelerate import Accelerator
 from mtls_hf.backbones.catalogue import LABSE, XLM_R, bears_int8, look_up
 from mtls_hf.backbones.choice import FOR_SPEED, OFFLINE, TRIED_WORDS, Choice, choose_backbone
 from mtls_hf.backbones.loading import BackboneLike, fetched, quiet_loading, take_hub_options
-from mtls_hf.backbones.trimming import open_backbone, trimmed_for, usual_scripts
+from mtls_hf.backbones.scripts import usual_scripts
+from mtls_hf.backbones.trimming import open_backbone, trimmed_for
 from mtls_hf.configuration_mtls import MTLSConfig
 from mtls_hf.encode.shared_settings import SHARED_SETTINGS
 from mtls_hf.errors import MTLSError
@@ -136,6 +137,24 @@ def picked_start(preset: str, material: Material, options: Options) -> BackboneS
         reason = choice.reason
     material.remarks.insert(0, reason)
     return BackboneStart(backbone, preset, material, options)
+
+
+def student_start(has_backbone: bool, material: Material, options: Options) -> BackboneStart:
+    """Over LaBSE, or small."""
+    if has_backbone:
+        return BackboneStart(fetched(LABSE, "--fast"), "frozen", material, options)
+    return BackboneStart(None, "fast", material, options)
+
+
+class TaggerStart(Start):
+    """One that is open already."""
+
+    def __init__(self, tagger: Tagger, material: Material, options: Options) -> None:
+        super().__init__(material, options)
+        self._tagger, self.config, self.processor = tagger, tagger.model.config, tagger.processor
+
+    def build(self, plan: Plan, accelerator: Accelerator) -> Tagger:
+        return self._tagger
 
 
 class ModelStart(Start):

@@ -8,7 +8,8 @@ import torch
 
 from mtls_hf.backbones.catalogue import look_up
 from mtls_hf.backbones.loading import Backbone
-from mtls_hf.backbones.trimming import rounded_rows, scored_pieces, usual_scripts, with_pieces
+from mtls_hf.backbones.scripts import usual_scripts
+from mtls_hf.backbones.trimming import rounded_rows, scored_pieces, with_pieces
 from mtls_hf.encode.vocabulary import known_scripts, vocabulary_digest
 from mtls_hf.errors import MTLSError
 from mtls_hf.hub_options import for_any_file

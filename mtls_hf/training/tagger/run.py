@@ -49,8 +49,7 @@ class Run:
         is_cheap = plan.stages[-1].is_small and all(head.difficulty == 1 for head in plan.heads)
         words = sys.maxsize if self.must_gain else CHEAP_DEV_SAMPLE_WORDS if is_cheap else DEV_SAMPLE_WORDS
         self.dev_sample = sample_words(labelled_examples(self.dev), words)
-        held = {tuple(one.words) for one in plan.held_back}
-        learned = [one for one in labelled_examples(material.train) if tuple(one.words) not in held]
+        learned = plan.without_held_back(material.train)
         if not (learned or material.is_gold):  # a student without gold sentences
             learned = labelled_examples(material.invented)
         shown = plan.heads[0].labels if plan.heads[0].writes_labels else ()

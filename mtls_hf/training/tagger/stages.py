@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 CONTEXT_BETAS = 0.9, 0.98  # most rows of the spelling table get a gradient only now and then
 _FEWEST_LARGE_STEP_WORDS = 500
 _NEW_LABEL_MARGIN = 1.0
+_SHARE_WHILE_TUNING = 0.1  # of the rate, for the trained context
 _REMEMBERED_EPOCHS, _FEWEST_REMEMBERED_STEPS = 10, 400  # after which weight decay leaves about a third of a weight
 
 
@@ -164,6 +165,15 @@ class ContextStage(Stage):
         return f"Training the reader and the context{over} for {'up to ' * self.ends_when_converged}{self._budget()}"
 
 
+class GoldStage(ContextStage):
+    """A student ends on its gold sentences alone."""
+
+    name = "learning the gold sentences"
+
+    def describe(self, layers: int) -> str:
+        return f"Then training on the gold sentences alone for {self._budget()}"
+
+
 @dataclass(frozen=True, kw_only=True)
 class TuningStage(Stage):
     """A frozen backbone's upper layers join a trained context. They stay as they were unless the dev score rises."""
@@ -185,8 +195,12 @@ class TuningStage(Stage):
                 weight.data.copy_(weight.half())
             return run.score()
 
-        forget_states = partial(setattr, run.tagger.encoder, "stored", None)
-        return replace(super().job(run), is_small=False, begin=forget_states, score=score)
+        def begin() -> None:
+            run.tagger.encoder.stored = None
+            assert run.tagger.model.mtls.context is not None
+            run.tagger.model.mtls.context.lean_on_backbone()
+
+        return replace(super().job(run), is_small=False, begin=begin, score=score, trained_share=_SHARE_WHILE_TUNING)
 
     def describe(self, layers: int) -> str:
         return f"Then tuning the top {self.tuned_layers} layers too, for {self._budget()}"

@@ -1,18 +1,17 @@
 """`search`: the lines of a text that mean most nearly what a query does, in whatever language."""
 
-import logging
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from mtls_hf.commands.search.language_check import check_language
+from mtls_hf.commands.search.vector_cache import corpus_vectors
 from mtls_hf.data.lines import open_lines
 from mtls_hf.errors import MTLSError
 from mtls_hf.files import PathLike, display_name
 from mtls_hf.text.limits import check_text
-from mtls_hf.translation.sentence_encoders import encode_parts, encode_texts, open_encoder
-
-logger = logging.getLogger(__name__)
+from mtls_hf.translation.sentence_encoders import open_encoder
 
 TOP = 5
 MOST_LINES = 1_000_000
@@ -24,12 +23,16 @@ class Hit(NamedTuple):
     text: str
 
 
-def search(model: PathLike, corpus: PathLike, queries: str | Iterable[str], *, top: int = TOP) -> Iterator[list[Hit]]:
+def search(
+    model: PathLike | None = None, corpus: PathLike | None = None, queries: str | Iterable[str] = (), *, top: int = TOP
+) -> Iterator[list[Hit]]:
     """Yields the `top` best lines of the file `corpus` for each of the `queries`, or for the one query.
 
-    `model` is the result of `pretrain` with a bitext, or any model of `sentence-transformers`.
+    `model` is the result of `pretrain` with a bitext, or any model of `sentence-transformers`. The default is LaBSE.
     A line that is too long for it is scored by its best part. A blank query has no hits.
     """
+    if corpus is None:
+        raise MTLSError("give the text to search as `corpus`.")
     if top < 1:
         raise MTLSError(f"--top must be 1 or more, not {top}.")
     lines: list[tuple[int, str]] = []
@@ -39,14 +42,16 @@ def search(model: PathLike, corpus: PathLike, queries: str | Iterable[str], *, t
             raise line.error(f"search takes {MOST_LINES:,} lines at most. Give it a part of the text.")
     if not lines:
         raise MTLSError(f"{display_name(corpus)} has no text.")
-    encoder = open_encoder(model)
-    vectors, starts = encode_parts(encoder, [text for _, text in lines], logger.isEnabledFor(logging.INFO), "document")
+    texts = [text for _, text in lines]
+    if model is None:
+        check_language(texts, display_name(corpus))
+    vectors, starts = corpus_vectors(encoder := open_encoder(model), texts)
 
     def hits(query: str) -> list[Hit]:
         check_text(query)
         if not query.strip():
             return []
-        scores = np.maximum.reduceat(vectors @ encode_texts(encoder, [query], "query")[0], starts)
+        scores = np.maximum.reduceat(vectors @ encoder.vectors([query], "query")[0], starts)
         return [Hit(lines[i][0], float(scores[i]), lines[i][1]) for i in np.argsort(-scores, kind="stable")[:top]]
 
     return map(hits, [queries] if isinstance(queries, str) else queries)
