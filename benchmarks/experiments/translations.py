@@ -1,41 +1,58 @@
 """Measures what can be done with a translation and no labels. docs/translations.md has the method.
 
-python -m benchmarks.experiments.translations DATA WORK --task pos --language tam wol
+python -m tools.build_ready_models DATA/world WORK/rebuilding --only fast --leave-out cop wol --output WORK/without
+python -m benchmarks.experiments.translations DATA WORK --task parsing --language tam wol
 
-DATA holds alignment/, bitext/ and retrieval/, beside the folders of accuracy.py. A run that has a record is skipped.
+DATA holds alignment/, bitext/, retrieval/ and treebanks/, beside the folders of accuracy.py. A language that the ready
+models have seen starts from the small one in WORK/without. A run that has a record is skipped.
 """
 
 import argparse
 import csv
+import shutil
 import time
 from collections import Counter
-from functools import partial
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
 
 import mtls_hf
-from benchmarks.corpora import current_commit, record_once, show_training_messages
+from benchmarks.corpora import (
+    current_commit,
+    few_sentences,
+    percent,
+    read_split,
+    record_once,
+    score_words,
+    show_training_messages,
+)
 from benchmarks.experiments.accuracy import Runner, tag_by_rule
 from benchmarks.grid import DEFAULT, TRANSLATION_RECORDS, Cell
 from benchmarks.peers import fast_align
 from mtls_hf.commands.align import count_links, link_scores
 from mtls_hf.data.formats.bitexts import Pair, parse_links, read_bitext
+from mtls_hf.evaluation.scoring import field_scores
+from mtls_hf.ready import shipped
+from mtls_hf.text.fields import ENTITY_ATTRIBUTE
 from mtls_hf.translation.sentence_encoders import SentenceEncoder, open_encoder
 
 ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-NEED_SPLITTING = ("cop", "zho")  # their Bibles have no spaces between the treebank's words
+NEED_SPLITTING = ("cop",)  # its Bible has no spaces between the treebank's words
 HELD_OUT_BOOK = "ACT."
 LANGUAGES = {
     "alignment": "eng-fra ron-eng jpn-eng zho-eng eng-bul eng-est eng-rus".split(),
-    "pos": "ara ell eus fas hin kor tam uig vie wol cop zho".split(),
-    "ner": "ara ell fas kor tam vie".split(),
-    "search": "cop tam uig wol".split(),
-    "ridge": "cop tam uig wol".split(),
+    "parsing": "cop wol tam eus".split(),
+    "gold": "cop wol".split(),
+    "ner": ["tam"],
+    "search": "cop wol".split(),
+    "ridge": "cop wol".split(),
     "tatoeba": "amh ara ell hin kat khm kor rus tam uig vie yid yue".split(),
 }
 _KNOWN_VECTORS: dict[str, np.ndarray] = {}  # every language has the same English verses
@@ -62,17 +79,60 @@ def alignment(runner: Runner, pair: str, split: str) -> dict[str, Any]:
     return {"score": default["aer"], "method": default["method"], "scores": scores, "published": peers}
 
 
-def tagging(runner: Runner, language: str, split: str, task: str) -> dict[str, Any]:
-    folder = next(path for name in (task, "treebanks") if (path := runner.data / name / language).is_dir())
-    options: dict[str, Any] = {"bitext": runner.data / "bitext" / f"{language}.tsv.gz"}
-    options |= {"split_like": folder / "train.conllu.gz"} if language in NEED_SPLITTING else {}
-    if task == "ner":
-        options["model"] = runner.tagger(Cell("ner", "fine-tune", DEFAULT, "eng"))[0]
-    model, training = runner.once(f"translation_{task}_{language}", mtls_hf.adapt, **options)
-    result = mtls_hf.evaluate(model, scored := next(folder.glob(f"{split}.*")))
-    tags = [(word, tag) for one in mtls_hf.read_labelled(scored) for word, tag in zip(one.words, one.tags, strict=True)]
-    rule = round(100 * sum(tag_by_rule(word) == tag for word, tag in tags) / len(tags), 2) if task == "pos" else None
-    return {"score": result["score"], "rule": rule, "training": training}
+@contextmanager
+def _unseen(runner: Runner, language: str) -> Iterator[bool]:
+    """Whether the small ready model is replaced by one without the language. The large one still labels English."""
+    if not (is_seen := language in shipped.ShippedModel(fast=True).packs.languages):
+        yield False
+        return
+    without = runner.work / "without"
+    if language in shipped.ShippedModel(True, without).packs.languages:
+        raise SystemExit(f"The model in {without} has seen {language}.")
+    for name in "backbone", shipped.SHARED:
+        shutil.copytree(shipped.DATA / name, without / "backbone", dirs_exist_ok=True)
+    with patch.object(shipped, "DATA", without):
+        yield is_seen
+
+
+def _treebank(runner: Runner, language: str, split: str) -> Path:
+    folder = next(path for name in ("treebanks", "pos") if (path := runner.data / name / language).is_dir())
+    return folder / f"{split}.conllu.gz"
+
+
+def _adapted(runner: Runner, name: str, language: str, **options: Any) -> tuple[Path, dict[str, Any]]:
+    options |= {"split_like": _treebank(runner, language, "train")} if language in NEED_SPLITTING else {}
+    bitext = runner.data / "bitext" / f"{language}.tsv.gz"
+    return runner.once(f"translation_{name}_{language}", mtls_hf.adapt, bitext=bitext, **options)
+
+
+def parsing(runner: Runner, language: str, split: str) -> dict[str, Any]:
+    scored = mtls_hf.read_labelled(_treebank(runner, language, split), fields="all")
+    with _unseen(runner, language) as is_rebuilt:
+        model, training = _adapted(runner, "parsing", language, fields="all")
+        alone = field_scores(mtls_hf.Tagger.ready(fast=is_rebuilt), scored)
+        start = shipped.ShippedModel(is_rebuilt).record
+    scores = field_scores(mtls_hf.Tagger.from_pretrained(model), scored)
+    tags = [pair for one in scored for pair in zip(one.words, one.fields["upos"], strict=True)]
+    rule = round(100 * sum(tag_by_rule(word) == tag for word, tag in tags) / len(tags), 2)
+    return {"score": scores, "alone": alone, "rule": rule, "training": training, "start": start}
+
+
+def gold(runner: Runner, language: str, split: str) -> dict[str, Any]:
+    train, scored = (mtls_hf.read_labelled(_treebank(runner, language, own), fields="all") for own in ("train", split))
+    options = {"train": few_sentences(train, Cell("pos", "10-sentences", DEFAULT, language)), "fields": "upos,deps"}
+    with _unseen(runner, language) as is_rebuilt:
+        model, training = _adapted(runner, "gold", language, **options)
+        alone = runner.once(f"ten_{language}", mtls_hf.finetune, fast=is_rebuilt, **options)[0]
+    scores = [field_scores(mtls_hf.Tagger.from_pretrained(own), scored) for own in (model, alone)]
+    return {"score": scores[0], "alone": scores[1], "training": training}
+
+
+def names(runner: Runner, language: str, split: str) -> dict[str, Any]:
+    model, training = _adapted(runner, "ner", language, fields=ENTITY_ATTRIBUTE)
+    scored, guesser = read_split(runner.data, "ner", language, split), mtls_hf.Tagger.ready()
+    tagger, guesses = mtls_hf.Tagger.from_pretrained(model), guesser.annotate([one.words for one in scored])
+    alone = percent(tagger.head, [one.tags for one in scored], [one.fields[ENTITY_ATTRIBUTE] for one in guesses])
+    return {"score": score_words(tagger.tag, scored, tagger.head, None)["score"], "alone": alone, "training": training}
 
 
 def _top_one(queries: np.ndarray, answers: np.ndarray) -> float:
@@ -113,23 +173,22 @@ def ridge(runner: Runner, language: str, split: str) -> dict[str, Any]:
     )
     mapped = ngrams.transform(pair.target for pair in test) @ (seen.T @ weights)
     wanted = normalize(wanted - known.mean(0))
-    return {"score": _top_one(mapped, wanted)}
+    return {"score": _top_one(mapped, wanted), "from_english": _top_one(wanted, normalize(mapped))}
 
 
 def tatoeba(runner: Runner, language: str, split: str) -> dict[str, Any]:
-    """With our model too, if the task `search` has left one for the language."""
-    pairs, own = list(read_bitext(runner.data / "retrieval" / f"{language}.tsv.gz")), runner.work / f"search_{language}"
-    return {
-        "score": _retrieval(open_encoder(MULTILINGUAL_ENCODER), pairs)["score"],
-        "own": _retrieval(open_encoder(own), pairs)["score"] if own.is_dir() else None,
-        "published": published(runner.data / "retrieval" / "published.csv", "language", language, "accuracy"),
-    }
+    """As `search` does without a model."""
+    pairs = list(read_bitext(runner.data / "retrieval" / f"{language}.tsv.gz"))
+    peers = published(runner.data / "retrieval" / "published.csv", "language", language, "accuracy")
+    return _retrieval(_default_encoder(), pairs) | {"published": peers}
 
 
+_default_encoder = cache(partial(open_encoder, None))
 TASKS = {
     "alignment": alignment,
-    "pos": partial(tagging, task="pos"),
-    "ner": partial(tagging, task="ner"),
+    "parsing": parsing,
+    "gold": gold,
+    "ner": names,
     "search": search,
     "ridge": ridge,
     "tatoeba": tatoeba,

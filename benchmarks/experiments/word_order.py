@@ -19,12 +19,13 @@ from sklearn.linear_model import RidgeClassifier
 
 import mtls_hf
 from benchmarks.corpora import current_commit, record_once
-from benchmarks.experiments.translations import MULTILINGUAL_ENCODER
 from benchmarks.grid import TRANSLATION_RECORDS
 from mtls_hf.encode.word_encoder import WordEncoder
 from mtls_hf.render.font_archive import bundled_fonts
 from mtls_hf.text.word_order import FEATURES, WordOrder
-from mtls_hf.translation.sentence_encoders import encode_texts, open_encoder
+from mtls_hf.translation.sentence_encoders import open_encoder
+
+MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 PROBED_SENTENCES = 40
 
@@ -46,7 +47,7 @@ def in_berts_slot(sentences: Sentences) -> np.ndarray:
 
 
 def multilingual(sentences: Sentences) -> np.ndarray:
-    return encode_texts(open_encoder(MULTILINGUAL_ENCODER), list(map(" ".join, sentences)))
+    return open_encoder(MULTILINGUAL_ENCODER).vectors(list(map(" ".join, sentences)))
 
 
 PROBES: dict[str, Callable[[Sentences], np.ndarray]] = {

@@ -14,6 +14,7 @@ from benchmarks.grid import (
     LOOKUP,
     OURS,
     PUBLISHED,
+    TUNE,
     Cell,
     Records,
     Table,
@@ -73,7 +74,7 @@ def main_tables(records: Records) -> Iterator[Table]:
         for cell in small
     ]
     yield None, ["mean (each seed)", DEFAULT, FAST], rows
-    names = [*ours, DEFAULT + _NEW, CRF + _NEW, *papers, f"{_PAPERS}mBERT"]
+    names = [DEFAULT, TUNE, *ours[1:], DEFAULT + _NEW, CRF + _NEW, *papers, f"{_PAPERS}mBERT"]
     yield grid_table(records, TASKS["ner"], "ner", "fine-tune", names)
 
 
@@ -101,13 +102,13 @@ def budget_tables(records: Records) -> Iterator[Table]:
 
     yield "Budgets", ["letter", "hardware"], [[letter, machine] for machine, letter in letters.items()]
     for task, languages in LANGUAGES.items():
-        systems = [DEFAULT, FAST, CRF, BACKBONE, OURS, "mtls-r", "mtls-x", "bert", "xlm-r"]
+        systems = [DEFAULT, TUNE, FAST, CRF, BACKBONE, OURS, "mtls-r", "mtls-x", "bert", "xlm-r"]
         systems = [own for own in systems if any((cell.task, cell.system) == (task, own) for cell in runs)]
         rows = [[name, *(budget(Cell(task, "fine-tune", own, name)) for own in systems)] for name in languages]
         yield None, [f"{TASKS[task]}: steps × sentences, minutes", *systems], rows
 
     rows = []
-    for system in DEFAULT, FAST, BACKBONE:
+    for system in DEFAULT, TUNE, FAST, BACKBONE:
         own = [record for cell, record in records.items() if cell[1:3] == ("fine-tune", system)]
         peaks, sizes = [one["training"]["peak_megabytes"] / 1000 for one in own], [one["megabytes"] for one in own]
         rows.append([system, f"{min(peaks):.1f} to {max(peaks):.1f}", f"{min(sizes)} to {max(sizes)}"])

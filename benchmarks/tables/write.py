@@ -62,7 +62,7 @@ def _all_tables(records: Records) -> Iterator[Table]:
     yield from speed_tables()
     yield from correcting_tables()
     yield from few_label_tables(records)
-    yield from translation_tables(records)
+    yield from translation_tables()
     for section in backbone_tables, paper_tables, part_tables, budget_tables:
         yield from section(records)
 
