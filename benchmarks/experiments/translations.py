@@ -3,7 +3,7 @@
 python -m tools.build_ready_models DATA/world WORK/rebuilding --only fast --leave-out cop wol --output WORK/without
 python -m benchmarks.experiments.translations DATA WORK --task parsing --language tam wol
 
-DATA holds alignment/, bitext/, retrieval/ and treebanks/, beside the folders of accuracy.py. A language that the ready
+DATA holds alignment/, bitext/, retrieval/, treebanks/, world/ and ner/. A language that the ready
 models have seen starts from the small one in WORK/without. A run that has a record is skipped.
 """
 
@@ -95,7 +95,7 @@ def _unseen(runner: Runner, language: str) -> Iterator[bool]:
 
 
 def _treebank(runner: Runner, language: str, split: str) -> Path:
-    folder = next(path for name in ("treebanks", "pos") if (path := runner.data / name / language).is_dir())
+    folder = next(path for name in ("treebanks", "world/unseen") if (path := runner.data / name / language).is_dir())
     return folder / f"{split}.conllu.gz"
 
 
