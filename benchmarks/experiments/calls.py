@@ -18,6 +18,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from huggingface_hub.constants import HF_ASSETS_CACHE
+
 import mtls_hf
 from benchmarks.experiments.speed import on_cores
 from benchmarks.grid import CALLS_RECORD
@@ -37,7 +39,11 @@ COMMANDS = {
     "export --model": "{model} --output {new}",
     "adapt --fast --model": "{model} --text {text} --output {new}",
     "align --method statistical": "{bitext}",
-    "project --method statistical": "{bitext}",
+    "align": "{bitext}",
+    "project --fast --fields all": "{bitext}",
+    "project --fields all": "{bitext}",
+    "search, the first time": "--corpus {text} storm",
+    "search, again": "--corpus {text} storm",
     "inspect": "{text} --picture {new}.png",
     "languages": "",
     "finetune, a missing file": "--train {new}.conllu --output {new}",
@@ -104,6 +110,7 @@ def main() -> None:
     parser.add_argument("--record", type=Path, default=CALLS_RECORD)
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
+    shutil.rmtree(Path(HF_ASSETS_CACHE, "mtls_hf", "search"), ignore_errors=True)
     record = json.loads(options.record.read_bytes()) if options.record.exists() else {}
     inputs = {size: write_inputs(options.data, options.work, size) for size in SENTENCES}
     for name in (name for name in (*COMMANDS, *CALLS) if name not in record):

@@ -77,13 +77,16 @@ class ShippedModel:
 
         return as_tensors(self.packs.weights.under(NETWORK))
 
-    def parts(self) -> Parts:
-        """Those that its languages share. The backbone's are read where they were downloaded to."""
+    def parts(self, offline: str = "--fast") -> Parts:
+        """Those that its languages share. The backbone's are read where they were downloaded to.
+
+        `offline` is the option that does without that download.
+        """
         weights, vocabulary = self.packs.weights.under(NETWORK), self._about.get("vocabulary", "")
         if self.has_backbone:
-            mapped = np.memmap(_backbone_file("model.safetensors", self._hub_options), mode="r")
+            mapped = np.memmap(_backbone_file("model.safetensors", offline, self._hub_options), mode="r")
             weights |= unpacked_weights(np.asarray(mapped))
-            vocabulary = _backbone_file("tokenizer.json", self._hub_options).read_text(encoding="utf-8")
+            vocabulary = _backbone_file("tokenizer.json", offline, self._hub_options).read_text(encoding="utf-8")
         weights = {f"mtls.{name}": values for name, values in weights.items()}
         settings, processor = self._about["config"], self._about["processor"]
         return Parts(settings, weights, [], processor, vocabulary, "", bundled_fonts().data, self.has_backbone)
@@ -130,12 +133,12 @@ class ShippedModel:
         return model.eval(), MTLSTokenizer.from_config(config, backbone)
 
 
-def _backbone_file(name: str, hub_options: dict[str, Any]) -> Path:
+def _backbone_file(name: str, offline: str, hub_options: dict[str, Any]) -> Path:
     from huggingface_hub import try_to_load_from_cache
 
     cached = partial(try_to_load_from_cache, LABSE.name, name, hub_options.get("cache_dir"), LABSE.revision)
     if not isinstance(cached(), str):
         from mtls_hf.backbones.loading import fetched
 
-        _ = fetched(LABSE, "--fast", **hub_options).tokenizer
+        _ = fetched(LABSE, offline, **hub_options).tokenizer
     return Path(str(cached()))

@@ -19,6 +19,7 @@ from mtls_hf.ready.shipped import ShippedModel
 from mtls_hf.tagger.opening import has_gpu
 
 _BATCH_POSITIONS = 512
+_OFFLINE = "--method statistical"
 _ALONE = {"freeze_backbone": False, "use_end_pieces": False, "use_glyphs": False, "use_spelling": False}
 
 Rows = Sequence[Sequence[int]]
@@ -51,10 +52,10 @@ class PieceEncoder(ABC):
 class QuickLaBSE(PieceEncoder):
     """Its bottom `layers` in ONNX Runtime, straight from the files that the ready model reads."""
 
-    def __init__(self, layers: int) -> None:
+    def __init__(self, layers: int, offline: str = _OFFLINE) -> None:
         from mtls_hf.onnx.graphs import Graphs
 
-        parts = ShippedModel(fast=False).parts().without_own_weights()
+        parts = ShippedModel(fast=False).parts(offline).without_own_weights()
         shape = parts.settings["text_config"] | {"num_hidden_layers": layers}
         self.parts = replace(parts, settings={**parts.settings, **_ALONE, "context_layers": 0, "text_config": shape})
         self._graph = Graph(Graphs(self.parts, int8=True).sentences(gives_states=False), usable_cores())
@@ -84,7 +85,7 @@ class TorchEncoder(PieceEncoder):
 
         from mtls_hf.backbones.loading import Backbone, fetched
 
-        backbone = fetched(LABSE, "--method statistical") if name is None else Backbone(name)
+        backbone = fetched(LABSE, _OFFLINE) if name is None else Backbone(name)
         config, tokenizer = backbone.load_config(), backbone.tokenizer
         self._layer = max(1, round(depth * config.num_hidden_layers))
         self.vocabulary = open_vocabulary(tokenizer.backend_tokenizer.to_str())

@@ -55,7 +55,7 @@ class QuickEncoder(SentenceEncoder):
     """LaBSE. Its last layer in `sentence-transformers` has the weights of BERT's pooler."""
 
     def __init__(self) -> None:
-        self._labse = QuickLaBSE(LABSE.layers)
+        self._labse = QuickLaBSE(LABSE.layers, offline="--model and a folder")
         self._weight, self._bias = (self._labse.parts.weight(f"mtls.pooler.dense.{own}") for own in ("weight", "bias"))
 
     def identity(self) -> str:
