@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: install demo test lint check-install readers fonts picture
+.PHONY: install demo test test-quick lint check-install readers fonts picture
 
 install: $(READY)
 
@@ -17,6 +17,14 @@ demo: $(READY)
 
 test: $(READY)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# About a minute, and no model is downloaded.
+QUICK_TESTS := tests/text tests/render tests/data/formats tests/heads tests/model/test_context.py \
+	tests/split/test_sentences.py tests/split/test_line_joining.py tests/evaluation/test_scoring.py \
+	tests/evaluation/test_conll2018.py tests/test_modeling.py tests/test_tokenization.py tests/commands/test_predict.py
+
+test-quick: $(READY)
+	HF_HUB_OFFLINE=1 $(BIN)/pytest --quiet $(QUICK_TESTS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
