@@ -18,8 +18,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub.constants import HF_ASSETS_CACHE
-
 import mtls_hf
 from benchmarks.experiments.speed import on_cores
 from benchmarks.grid import CALLS_RECORD
@@ -42,8 +40,8 @@ COMMANDS = {
     "align": "{bitext}",
     "project --fast --fields all": "{bitext}",
     "project --fields all": "{bitext}",
-    "search, the first time": "--corpus {text} storm",
-    "search, again": "--corpus {text} storm",
+    "search, the first time": "--corpus {corpus} storm",
+    "search, again": "--corpus {corpus} storm",
     "inspect": "{text} --picture {new}.png",
     "languages": "",
     "finetune, a missing file": "--train {new}.conllu --output {new}",
@@ -61,6 +59,8 @@ def write_inputs(data: Path, work: Path, size: str) -> dict[str, Path]:
     files["labelled"].write_text("".join(f"{block}\n\n" for block in blocks[:count]), encoding="utf-8")
     files["bitext"].write_text("".join(f"{verse}\n" for verse in verses[:count]), encoding="utf-8")
     files["text"].write_text("".join(verse.split("\t")[2] + "\n" for verse in verses[:count]), encoding="utf-8")
+    files["corpus"] = work / f"{size}-corpus.txt"  # which no earlier run has left in the cache
+    files["corpus"].write_text(f"{files['text'].read_text('utf-8')}{time.time()}\n", encoding="utf-8")
     return files
 
 
@@ -110,7 +110,6 @@ def main() -> None:
     parser.add_argument("--record", type=Path, default=CALLS_RECORD)
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
-    shutil.rmtree(Path(HF_ASSETS_CACHE, "mtls_hf", "search"), ignore_errors=True)
     record = json.loads(options.record.read_bytes()) if options.record.exists() else {}
     inputs = {size: write_inputs(options.data, options.work, size) for size in SENTENCES}
     for name in (name for name in (*COMMANDS, *CALLS) if name not in record):

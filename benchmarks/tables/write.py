@@ -9,6 +9,7 @@ from benchmarks.grid import Records, Table, read_records
 from benchmarks.tables.correcting_tables import correcting_tables
 from benchmarks.tables.grid_tables import backbone_tables, budget_tables, main_tables
 from benchmarks.tables.headline import headline_table
+from benchmarks.tables.losses import loss_table
 from benchmarks.tables.ready_tables import ready_tables
 from benchmarks.tables.speed_tables import calls_table, speed_tables
 from benchmarks.tables.translation_tables import translation_tables
@@ -54,6 +55,7 @@ def markdown(table: Table) -> str:
 
 
 def _all_tables(records: Records) -> Iterator[Table]:
+    yield loss_table(records)
     yield from ready_tables()
     yield from main_tables(records)
     yield from treebank_tables()

@@ -1,13 +1,14 @@
 """Carries arcs and features across word links. Each target word stands for at most one source word."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
-from mtls_hf.text.sentence import UNLABELLED
+from mtls_hf.text.sentence import NO_VALUE, UNLABELLED, Sentence
 
 WELL_LINKED = 0.5
-_NONE = -1
+_NONE, _ENDING = -1, 3
 
 
 def counterparts(chances: np.ndarray, heads: Sequence[str] | None, may_link: np.ndarray) -> list[int]:
@@ -33,6 +34,19 @@ def _depths(heads: Sequence[str]) -> list[int]:
 
 def carry_features(sources: Sequence[int], features: Sequence[str]) -> list[str]:
     return [UNLABELLED if source == _NONE else features[source] for source in sources]
+
+
+def complete_features(sentences: Sequence[Sentence]) -> None:
+    """In place, a tagged word without `feats` gets the commonest of its like, or else of its ending or its tag."""
+    counts = defaultdict[tuple[str, str], Counter[str]](Counter)
+    words = [(one, place, word.lower()) for one in sentences for place, word in enumerate(one.words)]
+    for one, place, word in words:
+        for key in (word, word[-_ENDING:], "") if (cell := one.fields["feats"][place]) else ():
+            counts[one.tags[place], key][cell] += 1
+    for one, place, word in words:
+        if (tag := one.tags[place]) and not one.fields["feats"][place]:
+            seen = next(filter(None, (counts.get((tag, key)) for key in (word, word[-_ENDING:], ""))), None)
+            one.fields["feats"][place] = seen.most_common(1)[0][0] if seen else NO_VALUE
 
 
 def carry_arcs(

@@ -21,9 +21,9 @@ from mtls_hf.text.sentence import check_tag
 logger = logging.getLogger(__name__)
 
 _ENGLISH = "eng"
-_ENGLISH_WORDS = frozenset("the of and to a in is that it you i he was for not with are have be this".split())
-_LEAST_ENGLISH_SHARE = 0.08  # those are a quarter of English text
-_FEWEST_JUDGED_WORDS = 50
+_ENGLISH_WORDS = frozenset("the of and that you she with have this not they his".split())
+_LEAST_ENGLISH_SHARE = 0.05  # those are a sixth of English text
+_HANDFUL, _FEW = 10, 50  # different words
 
 
 def source_tagger(model: PathLike | SavedModel | None, language: str | None, fast: bool, sample: str) -> Tagger:
@@ -35,14 +35,14 @@ def source_tagger(model: PathLike | SavedModel | None, language: str | None, fas
 
 
 def _language_of(text: str, packs: Packs) -> str:
-    """A few words in English letters, or English words of an unusual kind, count as English."""
+    """Too few words to tell, or English words of an unusual kind, count as English."""
     words, match = text.lower().split(), packs.identifier.best_match(text)
-    is_short = len(words) < _FEWEST_JUDGED_WORDS and 2 * sum(map(str.isascii, words)) >= len(words)
-    has_english = sum(map(_ENGLISH_WORDS.__contains__, words)) >= _LEAST_ENGLISH_SHARE * len(words)
-    if match.is_near and not (is_short and has_english):
-        code = match.code
-    elif (is_short or has_english) and _ENGLISH in packs.languages:
+    is_handful = len({*words}) < _HANDFUL and 2 * sum(map(str.isascii, words)) >= len(words)
+    has_english = sum(map(_ENGLISH_WORDS.__contains__, words)) > _LEAST_ENGLISH_SHARE * len(words)
+    if _ENGLISH in packs.languages and (is_handful or (has_english and not (match.is_near and len({*words}) > _FEW))):
         code = _ENGLISH
+    elif match.is_near:
+        code = match.code
     else:
         raise MTLSError(
             f"the first side of the bitext is in none of the model's {len(packs.languages)} languages. Put a known "
@@ -62,6 +62,7 @@ def carried_heads(heads: Sequence[Head], fields: Fields | None, is_ready: bool) 
     if not able:
         raise MTLSError("only tags, names, features and trees can be carried across, and this model has none of those.")
     wanted = {*asked, *(USUAL_FIELDS if is_ready else names.values())} if ALL in asked else {*asked}
+    wanted |= {"upos"} if wanted & {"feats", "xpos"} else set()  # which tells a doubtful word from one that has none
     chosen = [head for head in able if plain_name(names[head]) in map(plain_name, wanted)] or able[:1]
     for label in (label for head in chosen for label in head.labels):
         check_tag(label)

@@ -6,8 +6,9 @@ from support import refusal, write_columns
 import mtls_hf
 from mtls_hf import Sentence
 from mtls_hf.commands.adapt.from_translation import _with_word
-from mtls_hf.translation.carried_trees import carry_arcs, counterparts
+from mtls_hf.translation.carried_trees import carry_arcs, complete_features, counterparts
 from mtls_hf.translation.carrying import carry_entities, vote_on_tags
+from mtls_hf.translation.source_side import source_tagger
 
 
 @pytest.fixture(scope="module")
@@ -92,6 +93,30 @@ def test_trees_and_features_are_carried_and_can_be_trained_on(cli, bitext, tmp_p
     record = mtls_hf.finetune(train=file, fields="all", output=tmp_path / "model", fast=True, max_steps=1)
     assert record["train"]["sentences"] == 150
     assert "cannot be carried across" in refusal(cli("project", bitext, "--fields", "upos,lemma", "--fast"))
+
+
+def test_a_tagged_word_without_carried_features_gets_those_of_its_like():
+    fields = {"upos": ["N", "N", "N", "N", "N", "V", ""], "feats": ["A=1", "A=1", "A=2", "", "", "", ""]}
+    complete_features([Sentence("a b cats Cats x y z".split(), fields["upos"], fields=fields)])
+    assert fields["feats"] == ["A=1", "A=1", "A=2", "A=2", "A=1", "_", ""]
+
+
+def test_a_field_that_does_not_come_across_is_refused(cli, tmp_path):
+    (tmp_path / "a.txt").write_text("The old farmer sells honey today ||| ⲁⲃ ⲅⲇ ⲉⲍ ⲏⲑ ⲓⲕ ⲗⲙ 7\n", "utf-8")
+    result = cli("adapt", "--bitext", tmp_path / "a.txt", "--fields", "all", "--fast", "--output", tmp_path / "model")
+    assert "no label of 'feats' could be carried" in refusal(result)
+
+
+@pytest.mark.parametrize(
+    ("text", "language"),
+    [
+        ("Jesus wept.", "eng"),
+        ("She went to the market with his old brother, and they bought honey.", "eng"),
+        ("Er weiß nicht, was in dem Haus war. Die Kinder spielen in dem Garten, und sie fragen, was er will.", "deu"),
+    ],
+)
+def test_the_language_of_a_short_first_side(text, language):
+    assert source_tagger(None, None, True, text).language == language
 
 
 def test_the_first_side_may_be_any_language_of_the_ready_model_but_no_other(cli, bitext, tmp_path):

@@ -80,6 +80,9 @@ def test_a_text_in_latin_letters_is_drawn_whole_and_english_never_is(wordy_bert,
         processor(text)["input_ids"].count(processor.unk_token_id) for text in ("Ehtuu ehtuu new", "the new ehtuu")
     ]
     assert drawn == [3, 0]
+    swapped = [(other.words, Sentence(english, []), links) for english, other, links in pairs]
+    with pytest.raises(mtls_hf.MTLSError, match="Is English the first side"):
+        mtls_hf.pretrain(wordy_bert, tmp_path / "other", bitext=write_bitext(tmp_path / "b.tsv", swapped), max_steps=1)
 
 
 def test_the_rows_of_a_words_patch_runs_depend_on_that_word_alone(encoder):

@@ -16,7 +16,7 @@ from mtls_hf.data.field_values import Fields, find_fields
 from mtls_hf.data.formats.bitexts import Bitext, bitext_files
 from mtls_hf.data.plain_text import Reading, text_of
 from mtls_hf.errors import MTLSError
-from mtls_hf.evaluation.label_checks import check_labels_fit
+from mtls_hf.evaluation.label_checks import check_labels_fit, count_tags
 from mtls_hf.evaluation.lookup import load_lookup
 from mtls_hf.files import PathLike
 from mtls_hf.heads.base import Head
@@ -121,5 +121,8 @@ def read_gold(data: Labelled | None, split: str, heads: Sequence[Head]) -> tuple
         return [], []
     sentences = read_data(data, split, heads)[0]
     others = [name for name in find_fields(sentences) if name not in by_field(heads)] if sentences[0].surface else []
-    check_labels_fit(heads[0], sentences := for_heads(heads, sentences), f"the {split} data")
+    head, sentences = heads[0], for_heads(heads, sentences)
+    if split == "train" and not head.field.is_entities and count_tags(sentences).keys() & {*head.labels}:
+        head = head.with_labels_of(sentences)  # which the student learns
+    check_labels_fit(head, sentences, f"the {split} data")
     return sentences, [f"The teacher does not give {listed(others)}, so the student does not either."] * bool(others)

@@ -15,7 +15,7 @@ from mtls_hf.backbones.scripts import usual_scripts
 from mtls_hf.commands.adapt.student import Lesson, Student, earlier_data
 from mtls_hf.commands.project.projection import Projected, Projection
 from mtls_hf.data.formats.bitexts import Bitext, bitext_files
-from mtls_hf.errors import MTLSError
+from mtls_hf.errors import MTLSError, quoted
 from mtls_hf.heads.base import Head
 from mtls_hf.tagger.saved_model import SavedModel
 from mtls_hf.tagger.tagging import Tagger
@@ -88,10 +88,12 @@ class TranslationTeaching:
 
     def _heads_for(self, carried: Projected) -> list[Head]:
         """Of the source's features and relations, only those that have come across."""
-        if not any(any(cells) for one in carried.sentences for cells in one.fields.values()):
-            raise MTLSError(
-                "no label could be carried across. Is each line beside its translation, and are there enough?"
-            )
+        for head in self.projection.heads:
+            if not (head.labelled_words(carried.sentences) or head.labelled_words(self.gold)):
+                raise MTLSError(
+                    f"no label of {quoted(head.name)} could be carried across. Is each line beside its translation, "
+                    "and are there enough?"
+                )
         heads = (head if head.is_tag else type(head)(head.field) for head in self.projection.heads)
         return [replace(head.with_labels_of([*carried.sentences, *self.gold]), temperature=1.0) for head in heads]
 

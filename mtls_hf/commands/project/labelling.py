@@ -11,6 +11,8 @@ from mtls_hf.data.writing.as_conllu import ConlluWriter
 from mtls_hf.data.writing.new_files import check_are_new, write_new
 from mtls_hf.files import PathLike
 from mtls_hf.text.characters import nfc
+from mtls_hf.text.sentence import Sentence
+from mtls_hf.translation.carried_trees import complete_features
 from mtls_hf.translation.linking import tokens_of
 from mtls_hf.translation.source_side import field_name
 
@@ -45,10 +47,19 @@ def project(
     return iter(())
 
 
+def _without_false_blanks(sentences: list[Sentence]) -> None:
+    """In CoNLL-U, `_` in FEATS or XPOS is a label of any word that has a UPOS."""
+    if "feats" in sentences[0].fields:
+        complete_features(sentences)
+    for fields in (one.fields for one in sentences if {"upos", "xpos"} <= one.fields.keys()):
+        fields["upos"] = [xpos and upos for upos, xpos in zip(fields["upos"], fields["xpos"], strict=True)]
+
+
 def _written(projection: Projection) -> Iterator[str]:
     names = [name for head in projection.heads for name in (head.columns if head.fills else [field_name(head)])]
     writer = ConlluWriter(names, projection.splitter.characters)
     for part in projection.parts():
+        _without_false_blanks(part.sentences)
         for one, sentence in zip(part.pairs, part.sentences, strict=True):
             pair = one.pair
             notes = {

@@ -74,7 +74,8 @@ class FrozenPlanner(Planner):
         if options.tune and not (layers and is_judged):
             lacking = "dev data to judge by" if layers else "backbone"
             self.reasons.append(f"Nothing is tuned, since there is no {lacking}.")
-        if not (layers and is_judged and (is_large_device(self.device) if options.tune is None else options.tune)):
+        by_default = is_large_device(self.device) and self.material.is_gold
+        if not (layers and is_judged and (by_default if options.tune is None else options.tune)):
             return []
         usual = tuning_recipe(self.examples, self.positions, options.batch_size, self.device)
         steps = min(usual.steps, options.max_steps or usual.steps)

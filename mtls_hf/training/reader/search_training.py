@@ -6,6 +6,7 @@ sentence must be nearer to its own translation than to any other.
 
 import logging
 from collections import Counter
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -92,7 +93,8 @@ class SearchTraining:
         self.processor = MTLSTokenizer.from_config(config, backbone, foreign_words=foreign)
         targets = [one.target for one in self.pairs if self.processor.word_tokenizer.is_foreign(one.target)]
         self.counts = Counter(word for words in targets for word in words if not is_private(word))
-        if 2 * len(targets) < len(self.pairs):
+        source, target = (_whole_share(side, plain) for side in zip(*(one[1:] for one in self.pairs), strict=True))
+        if 2 * len(targets) < len(self.pairs) or target > source:
             raise MTLSError("the encoder already has the words of the bitext's second side. Is English the first side?")
         self.encoder = PackagedEncoder(backbone.path, **backbone.hub_options)
         loop.seed_torch(seed)
@@ -137,6 +139,13 @@ class SearchTraining:
         self.processor.model_max_length = self.encoder.model.max_seq_length
         self.model.save_pretrained(folder)
         self.processor.save_pretrained(folder)
+
+
+def _whole_share(sentences: Sequence[list[str]], processor: MTLSTokenizer) -> float:
+    """Of the words that are one piece of the vocabulary."""
+    counts, tokenizer = Counter(word for own in sentences for word in own if word.isalpha()), processor.word_tokenizer
+    whole = (word for word in counts if tokenizer.is_covered(word) and len(tokenizer.piece_ids(word)) == 1)
+    return sum(map(counts.__getitem__, whole)) / max(1, counts.total())
 
 
 def _foreign_words(pairs: list[SplitPair], processor: MTLSTokenizer) -> list[int]:
