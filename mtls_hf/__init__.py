@@ -1,4 +1,4 @@
-"""Lets an English BERT or RoBERTa read any writing system. Importing it registers MTLS with the Auto classes.
+"""Tags and parses any writing system. Importing it registers MTLS with the Auto classes of `transformers`.
 
 Names are imported on first use, and the registration waits for `transformers`, so that the command starts at once.
 """
