@@ -8,6 +8,7 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,7 @@ from mtls_hf.training.engine.run_folder import RunFolder
 from mtls_hf.training.engine.sampler import Schedule, random_for
 from mtls_hf.training.publish.model_card import describe_data
 from mtls_hf.training.reader.word_fitting import fit_words
-from mtls_hf.translation.linking import Linker, Part, SplitPair, split_pairs
+from mtls_hf.translation.linking import SplitPair, split_pairs
 from mtls_hf.translation.sentence_encoders import PackagedEncoder
 
 logger = logging.getLogger(__name__)
@@ -83,12 +84,10 @@ class SearchTraining:
             raise MTLSError("--bitext needs the preset tuned, in which English keeps its own embeddings.")
         self.bitext, self.seed, self.backbone = bitext, seed, backbone
         plain = MTLSTokenizer.from_config(config, backbone)
-        self.parts: list[Part] = []
-        for part in Linker("statistical").parts(split_pairs(read_bitext(bitext), [plain.splitter] * 2)):
-            self.parts.append(part)
-            if sum(len(own.pairs) for own in self.parts) > MOST_PAIRS:
-                raise MTLSError(f"pretrain takes {MOST_PAIRS:,} pairs at most. Give it a part of the bitext.")
-        self.pairs = [one for part in self.parts for one in part.pairs if one.source and one.target]
+        pairs = list(islice(split_pairs(read_bitext(bitext), [plain.splitter] * 2), MOST_PAIRS + 1))
+        if len(pairs) > MOST_PAIRS:
+            raise MTLSError(f"pretrain takes {MOST_PAIRS:,} pairs at most. Give it a part of the bitext.")
+        self.pairs = [one for one in pairs if one.source and one.target]
         foreign = _foreign_words(self.pairs, plain)
         self.processor = MTLSTokenizer.from_config(config, backbone, foreign_words=foreign)
         targets = [one.target for one in self.pairs if self.processor.word_tokenizer.is_foreign(one.target)]
@@ -103,7 +102,7 @@ class SearchTraining:
     def run(
         self, max_steps: int | None, batch_size: int | None, folder: RunFolder, accelerator: Accelerator
     ) -> dict[str, Any]:
-        fit_words(self.model, self.processor.word_tokenizer, self.counts, self.parts)
+        fit_words(self.model, self.processor.word_tokenizer, self.counts, self.pairs)
         sentences = [Sentence(one.target, [str(index)]) for index, one in enumerate(self.pairs)]
         schedule = Schedule(sentences, batch_size or _SENTENCES_PER_STEP, self.seed)
         logger.info("Encoding the English side.")
