@@ -71,14 +71,15 @@ def adapt(
     assert output is not None
     check_may_hold_run(output)
     saved, options = None if model is None else SavedModel(model), Options(max_steps=max_steps, seed=seed)
-    sources: list[Any]
+    files = [text] if bitext is None else [*bitext_files(bitext), split_like]
+    digests = [text_digest(one) if isinstance(one, (str, os.PathLike)) else one for one in files]
     if bitext is None:
         reading = Reading(format, pretokenized=pretokenized)
         teacher, items = _teacher_and_text(saved, text, reading, language, guess, fast, seed)
-        heads, sources = teacher.heads, [text, vars(reading)]
+        heads = teacher.heads
     else:
         projection = Projection(bitext, saved, fields, language, fast, pretokenized)
-        teacher, heads, sources = projection.source, projection.heads, [*bitext_files(bitext), split_like, pretokenized]
+        teacher, heads = projection.source, projection.heads
     (gold, remarks), judging = read_gold(train, "train", heads), read_gold(dev, "validation", heads)[0]
     data: dict[str, Any] = {"train": describe_data(train, gold), "dev": describe_data(dev, judging)}
     data["earlier"] = earlier_training(saved) if saved else [ShippedModel(fast=False).earlier]
@@ -95,9 +96,9 @@ def adapt(
             projection.learn_splitter(gold)
         data["split_like"] = bool(split_like or (gold and not pretokenized))
         teaching = TranslationTeaching(bitext, projection, saved, fast, gold, judging, remarks)
-    sources = [text_digest(one) if isinstance(one, (str, os.PathLike)) else one for one in sources]
     labels, accelerator = [(one, one.fields) for one in (*gold, *judging)], make_accelerator()
-    identity = ["adapt", identify(model), teacher.language, [*by_field(heads)], sources, labels, fast, max_steps, seed]
+    asked = teacher.language, [*by_field(heads)], format, pretokenized, fast, max_steps, seed
+    identity = ["adapt", identify(model), digests, labels, asked]
     return run_in(output, identity, accelerator, lambda folder: teaching.carry_out(options, data, folder, accelerator))
 
 

@@ -66,21 +66,14 @@ class _Sentences(nn.Module):
             cosines, excess = ours @ theirs.T, vectors @ common - mean.norm()
         ranking = F.cross_entropy(cosines / _TEMPERATURE, torch.arange(len(cosines), device=cosines.device))
         anchor = 0 * sum(weight.flatten()[0] for weight in reader.project.parameters())  # a batch may draw no word
-        return (
-            ranking
-            + _COSINE_WEIGHT * (1 - cosines.diagonal().mean())
-            + _COMMON_WEIGHT * excess.square().mean()
-            + anchor
-        )
+        distance = _COSINE_WEIGHT * (1 - cosines.diagonal().mean()) + _COMMON_WEIGHT * excess.square().mean()
+        return ranking + distance + anchor
 
 
 class SearchTraining:
     def __init__(self, backbone: Backbone, config: MTLSConfig, bitext: Bitext, seed: int) -> None:
-        if (
-            not (config.use_vocabulary and config.use_glyphs and config.patch_run_rows)
-            or config.has_context
-            or config.read_sentences
-        ):
+        has_both = config.use_vocabulary and config.use_glyphs and config.patch_run_rows
+        if not has_both or config.has_context or config.read_sentences:
             raise MTLSError("--bitext needs the preset tuned, in which English keeps its own embeddings.")
         self.bitext, self.seed, self.backbone = bitext, seed, backbone
         plain = MTLSTokenizer.from_config(config, backbone)
