@@ -12,6 +12,8 @@ from mtls_hf import Sentence, Tagger
 from mtls_hf.heads.tags import TagHead
 from mtls_hf.text.fields import Field
 from mtls_hf.training.corpus.model_labels import without_doubts
+from mtls_hf.training.planning.budgets import frozen_recipe, gold_recipe
+from mtls_hf.training.planning.recipes import COMPACT
 
 
 def write_text(path, sentences):
@@ -46,6 +48,14 @@ def test_a_student_keeps_its_teachers_splitter_fields_and_labels(parser_model, t
     assert [(head.name, head.labels) for head in student.heads] == [(head.name, head.labels) for head in teacher.heads]
     assert student.splitter.to_json() == teacher.splitter.to_json()
     assert (record["train"]["sentences"], {"LAS", "Lemmas"} <= record["agreement"].keys()) == (3, True)
+
+
+def test_a_student_ends_on_a_large_treebank_for_longer_and_faster_than_on_a_few_sentences():
+    for sentences, steps, rate in (10, 0.1, 0.2), (6000, 0.25, 1.0):
+        gold = [Sentence(["a"] * 10, ["X"] * 10)] * sentences
+        last, usual = gold_recipe(COMPACT, gold, 3), frozen_recipe(COMPACT, gold, None, False, 3)
+        shares = last.steps / usual.steps, last.learning_rate / usual.learning_rate
+        assert shares == pytest.approx((steps, rate), abs=0.01)
 
 
 def test_the_tags_of_a_labelled_text_are_not_seen(fast_model, tmp_path):

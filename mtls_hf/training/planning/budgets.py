@@ -18,7 +18,8 @@ _MOST_EPOCHS, _MOST_WORDS = 40, 4_000_000
 _FEWEST_STEP_WORDS, _MOST_STEP_WORDS = 60, 600
 _MOST_SHARED_STEP_WORDS, _MOST_SHARED_WORDS = 1500, 25_000_000  # of several languages
 _FURTHER_RATE_SHARE = 1 / 3  # for a tagger that is trained already
-_STUDENT_STEP_FACTOR, _GOLD_STEP_SHARE = 2, 0.1
+_STUDENT_STEP_FACTOR = 2
+_MUCH_GOLD, _GOLD_STEP_SHARES, _GOLD_RATE_SHARES = 50_000, (0.1, 0.25), (0.2, 1.0)  # words, and the least and the most
 
 _FEWEST_SENTENCES_TO_SPARE, _HELD_BACK_SHARE, _MOST_HELD_BACK_WORDS = 1000, 0.04, 4000
 _LATE_SHARE, _MOST_LATE_WORDS, _FEWEST_SENTENCES_TO_CALIBRATE = 0.15, 2000, 10
@@ -67,9 +68,13 @@ def student_recipe(usual: Recipe, examples: list[Sentence]) -> Recipe:
 
 
 def gold_recipe(method: Method, gold: list[Sentence], difficulty: int) -> Recipe:
-    """After a model's labels."""
-    usual = frozen_recipe(method, gold, None, False, difficulty)
-    return usual._replace(steps=math.ceil(_GOLD_STEP_SHARE * usual.steps))
+    """After a model's labels. A few sentences must not undo those, and a large treebank is worth more than they are."""
+    usual, weight = (
+        frozen_recipe(method, gold, None, False, difficulty),
+        sum(len(one.words) for one in gold) / _MUCH_GOLD,
+    )
+    length, rate = (min(max(least, most * weight), most) for least, most in (_GOLD_STEP_SHARES, _GOLD_RATE_SHARES))
+    return Recipe(math.ceil(length * usual.steps), usual.batch_size, round(rate * usual.learning_rate, 8))
 
 
 def languages_recipe(method: Method, examples: list[Sentence], batch_size: int | None, difficulty: int) -> Recipe:

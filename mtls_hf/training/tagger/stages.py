@@ -170,6 +170,9 @@ class GoldStage(ContextStage):
 
     name = "learning the gold sentences"
 
+    def job(self, run: Run) -> Job:
+        return replace(super().job(run), trained_share=1.0)  # its recipe has the low rate
+
     def describe(self, layers: int) -> str:
         return f"Then training on the gold sentences alone for {self._budget()}"
 
