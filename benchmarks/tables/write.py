@@ -33,9 +33,9 @@ _INTRODUCTION = """# Results
 `python -m benchmarks.tables.write` writes this page from the records in `benchmarks/results`. Scores are on test splits
 unless a table says otherwise. [How accuracy is measured](accuracy.md) explains the systems' names, and
 [Budgets](#budgets) has the length and hardware of each training run. An empty cell has not been run.
-The tables of the ready models, plain text, translations, word links, search and speed are of this release. So are `tune`,
-and the treebanks marked § or in Tamil. All other runs are of release 0.2, whose `default` was built on XLM-R and started
-from nothing.
+The tables of the ready models, plain text, translations, word links, search and speed are of this release. So are
+`tune`, the treebanks marked §, Maltese's `default` and Tamil's. All other runs are of release 0.2, whose `default`
+was built on XLM-R and started from nothing.
 
 - † The language's data is not split exactly as in the MTLS paper.
 - ‡ This baseline had fewer steps than our system: `bert` than `mtls-b`, and `xlm-r` than `default` or `mtls-x`.

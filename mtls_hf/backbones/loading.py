@@ -130,10 +130,10 @@ class Backbone:
             "model. Choose a backbone with a tokenizer.json, a vocab.txt or a SentencePiece file, such as XLM-R."
         )
 
-    def load_model(self, auto_class: Any = None) -> PreTrainedModel:
+    def load_model(self) -> PreTrainedModel:
         try:
             with quiet_loading():
-                model, report = (auto_class or AutoModel).from_pretrained(
+                model, report = AutoModel.from_pretrained(
                     self.path, dtype="float32", output_loading_info=True, use_kernels=False, **self.hub_options
                 )
         except (OSError, SafetensorError) as error:

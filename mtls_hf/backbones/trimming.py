@@ -38,7 +38,7 @@ class NoBackbone(Backbone):
     def tokenizer(self) -> Any:
         return BertTokenizer()
 
-    def load_model(self, auto_class: Any = None) -> PreTrainedModel:
+    def load_model(self) -> PreTrainedModel:
         return AutoModel.from_config(self.load_config())
 
 
@@ -69,9 +69,9 @@ class TrimmedBackbone(Backbone):
         config.update({"vocab_size": len(self._rows), "dropped_scripts": self._dropped_scripts})
         return config
 
-    def load_model(self, auto_class: Any = None) -> PreTrainedModel:
+    def load_model(self) -> PreTrainedModel:
         """Rounded, so that it is then saved in fewer bits without loss."""
-        model = super().load_model(auto_class)
+        model = super().load_model()
         table = model.get_input_embeddings().weight
         for weight in {*model.parameters()} - {table}:
             weight.data = weight.data.half().float()

@@ -16,7 +16,7 @@ from mtls_hf.backbones.loading import Backbone
 from mtls_hf.backbones.trimming import TrimmedBackbone
 from mtls_hf.encode.vocabulary import known_scripts
 from mtls_hf.render.font_archive import bundled_fonts
-from mtls_hf.translation import known_language
+from mtls_hf.translation.linking import Linker
 
 TEXT = " ".join(ENGLISH[:20]) + " Naïve résumés cost $1,234.50; they're overpriced."
 
@@ -79,12 +79,13 @@ def test_a_tiny_real_backbone_learns_to_tag_a_script_that_it_cannot_read(tmp_pat
     assert max(ours["baseline"], plain["score"]) < 60
 
 
-def test_xlm_r_knows_a_language_and_not_its_letters_alone(monkeypatch):
-    monkeypatch.setattr(known_language, "_HIDDEN_WORDS", 15)
-    english = [sentence.split() for sentence in " ".join(ENGLISH).split(" . ")]
-    cipher = [[codecs.encode(word, "rot13") for word in words] for words in english]
-    verdicts = map(known_language.Probe("--fast").judge, (english, cipher))
-    assert [verdict[:2] for verdict in verdicts] == [(True, ["Latn"]), (False, ["Latn"])]
+def test_labse_knows_a_language_and_not_its_letters_alone():
+    english = ["the old farmer sells warm bread", "my sister writes long letters", "a storm closed our harbour"]
+    german = ["der alte Bauer verkauft warmes Brot", "meine Schwester schreibt lange Briefe", "ein Sturm schloss ihn"]
+    cipher, linker = [codecs.encode(text, "rot13") for text in german], Linker()
+    assert linker.labse_knows([(one.split(), other.split()) for one, other in zip(english, german, strict=True)])
+    linker._knows = None  # which spares opening LaBSE again
+    assert not linker.labse_knows([(one.split(), other.split()) for one, other in zip(english, cipher, strict=True)])
 
 
 def test_labse_is_picked_where_its_knowledge_tells_the_labels(monkeypatch):
