@@ -58,7 +58,11 @@ def plain_text_table() -> Table:
 def precision_table() -> Table:
     names = "UPOS", "Lemmas", "LAS"
     rows = [
-        [run["language"], run["system"], *(f"{run['scores']['given words'][n]:.2f} / {exact[n]:.2f}" for n in names)]
+        [
+            run["language"],
+            run["system"],
+            *(f"{run['scores']['given words'][n]:.2f} / {exact[n]:.2f}" if n in exact else None for n in names),
+        ]
         for run in read_folder(TREEBANK_RECORDS, "*")
         if (exact := run["scores"].get("given words, exact"))
     ]
