@@ -10,7 +10,7 @@ from mtls_hf.data.field_values import Fields, only_fields, parse_fields
 from mtls_hf.encode.windows import cut_windows
 from mtls_hf.heads.base import IGNORED_LABEL
 from mtls_hf.heads.kinds import head_settings
-from mtls_hf.heads.several import sentence_targets
+from mtls_hf.heads.several import for_heads, sentence_targets
 from mtls_hf.text.fields import ALL
 from mtls_hf.text.sentence import Sentence
 from mtls_hf.tokenization_mtls import MTLSTokenizer
@@ -22,6 +22,8 @@ from mtls_hf.training.tagger.batches import window_targets
 
 def field_settings(sentences: Sequence[Sentence], fields: Fields = ALL) -> dict[str, Any]:
     """The keywords with which `from_backbone` builds a head for each of these `fields` of the `sentences`."""
+    if fields == ALL and not any(one.fields for one in sentences):  # a file of two columns gives tags without a name
+        return head_settings(choose_heads(sentences))
     names = field_names(sentences, parse_fields(fields))
     return head_settings(choose_heads(only_fields(sentences, names), names))
 
@@ -31,8 +33,8 @@ def training_examples(sentences: Iterable[Sentence], processor: MTLSTokenizer, c
 
     `processor` encodes the `sentences`. A long one becomes several examples, so that no word is left out.
     """
-    names = [head.name for head in config.all_heads]
-    examples = labelled_examples(only_fields(list(sentences), names))
+    named = [one if one.fields else for_heads(config.all_heads, [one])[0] for one in sentences]
+    examples = labelled_examples(only_fields(named, [head.name for head in config.all_heads]))
     return [row for example in examples for row in _rows(example, processor, config)]
 
 
