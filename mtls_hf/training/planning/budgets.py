@@ -12,6 +12,7 @@ CPU_POSITIONS = 200_000
 CPU_POSITIONS_FOR_ENTITIES = 500_000  # with few layers, which take about as long for these as all do for the above
 CPU_POSITIONS_AFTER_CONTEXT = 80_000  # which has learnt most of what there is to learn
 GPU_POSITIONS = 5_000_000
+_ENTITY_STEP_POSITIONS, _FEWEST_ENTITY_STEPS = 350, 320
 
 _SMALL_TREEBANK_WORDS, _ITS_EPOCHS, _ITS_STEP_WORDS = 6000, 20, 120  # from which other sizes are scaled
 _MOST_EPOCHS, _MOST_WORDS = 40, 4_000_000
@@ -36,6 +37,12 @@ def position_budget(device: str, is_cheap_ner: bool, has_trained_context: bool) 
     if has_trained_context:
         return CPU_POSITIONS_AFTER_CONTEXT
     return CPU_POSITIONS_FOR_ENTITIES if is_cheap_ner else CPU_POSITIONS
+
+
+def entity_batch_size(method: Method, examples: list[Sentence], positions: int, affordable_epochs: float) -> int:
+    """Sentences with names are often short, and most of a small step's time is the same at any size."""
+    most = min(EPOCHS, affordable_epochs) * len(examples) / _FEWEST_ENTITY_STEPS
+    return max(method.finetuning.batch_size, round(min(_ENTITY_STEP_POSITIONS * len(examples) / positions, most)))
 
 
 def tuned_recipe(method: Method, examples: list[Sentence], batch_size: int | None, affordable_epochs: float) -> Recipe:

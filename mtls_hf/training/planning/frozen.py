@@ -19,7 +19,6 @@ from mtls_hf.training.planning.recipes import is_large_device
 from mtls_hf.training.tagger.stages import ContextStage, GoldStage, Stage, TuningStage
 
 _SHARE_TO_JUDGE_TUNING, _MOST_WORDS_TO_JUDGE_TUNING = 0.1, 4000
-_WORDS_FOR_FULL_LENGTH = 4000  # from which a parser with no backbone to help it gains by the longer run
 _TUNED_SHARE = 0.75  # of the layers, on a laptop
 _FROZEN_WORK = 12_000_000  # positions times layers, which two cores run in about 12 minutes
 
@@ -44,8 +43,8 @@ class FrozenPlanner(Planner):
         usual = frozen_recipe(self.method, self.examples, options.batch_size, config.is_tagger, self.difficulty)
         usual = usual if material.is_gold or options.batch_size else student_recipe(usual, self.examples)
         head_start, heads = self.take_head_start(settings)
-        if head_start and not (parses_alone and self.words >= _WORDS_FOR_FULL_LENGTH):
-            usual = head_start.shortened(usual)
+        if head_start:
+            usual = self.after_head_start(usual, parses_alone)
         if head_start and self.difficulty > 1 and not (options.batch_size or options.max_steps):
             usual = head_start.hastened(usual, self.examples)
         recipe, is_judged = self.as_asked(usual), bool(material.dev or held_back)

@@ -45,6 +45,10 @@ _WORDS_TO_TELL_LANGUAGE = 3000
 _WORDS_TO_SHOW_ALL_LABELS = 3000  # in fewer, a universal label may be missing by chance
 
 
+def shortened(usual: Recipe) -> Recipe:
+    return usual._replace(steps=max(math.ceil(usual.steps * _STEP_SHARE), min(FEWEST_STEPS, usual.steps)))
+
+
 @dataclass(frozen=True)
 class HeadStart:
     shipped: ShippedModel
@@ -88,9 +92,6 @@ class HeadStart:
             is_quickest = is_quickest and words >= _FEWEST_WORDS_FOR_ONE_LAYER
             settings["context_layers"] = _LAYERS_FOR_FAST_TAGS if is_quickest else _LAYERS_FOR_TAGS
         return settings | ({} if self.language else {"spelling_rows": _NEW_TABLE_ROWS})
-
-    def shortened(self, usual: Recipe) -> Recipe:
-        return usual._replace(steps=max(math.ceil(usual.steps * _STEP_SHARE), min(FEWEST_STEPS, usual.steps)))
 
     def hastened(self, usual: Recipe, examples: Sequence[Sentence]) -> Recipe:
         """A small treebank takes fewer, larger steps, since most of a small step's time is the same at any size."""

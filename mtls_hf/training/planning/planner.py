@@ -15,7 +15,7 @@ from mtls_hf.text.sentence import Sentence
 from mtls_hf.training.corpus.material import Material
 from mtls_hf.training.engine.sampler import hold_back, labelled_examples
 from mtls_hf.training.planning.budgets import words_to_join_late
-from mtls_hf.training.planning.head_start import HeadStart
+from mtls_hf.training.planning.head_start import HeadStart, shortened
 from mtls_hf.training.planning.plan import Options, Plan
 from mtls_hf.training.planning.recipes import Recipe, method_for
 from mtls_hf.training.tagger.stages import Stage
@@ -23,6 +23,7 @@ from mtls_hf.training.tagger.stages import Stage
 # On two cores of a recent CPU.
 _LAYER_POSITIONS_A_SECOND, _CONTEXT_WORDS_A_SECOND = 10_000, 8000
 _TRAINING_COST = 2  # of a layer, beside only running it
+_WORDS_FOR_FULL_LENGTH = 4000
 
 
 class Planner(ABC):
@@ -94,6 +95,11 @@ class Planner(ABC):
         settings |= start.settings(heads, self.config.preset, self.words)
         self.reasons.append(start.reason)
         return start, start.with_universal_labels(heads, train) if self.material.is_gold else heads
+
+    def after_head_start(self, usual: Recipe, parses_alone: bool = False) -> Recipe:
+        """A ready model knows few names, and the small one parses poorly, so with enough data those take as long."""
+        is_long = (self.has_entities or parses_alone) and self.words >= _WORDS_FOR_FULL_LENGTH
+        return usual if is_long else shortened(usual)
 
     def steps_per_epoch(self, recipe: Recipe) -> int:
         return math.ceil(len(self.examples) / recipe.batch_size)

@@ -7,7 +7,13 @@ from statistics import fmean
 from mtls_hf.errors import MTLSError
 from mtls_hf.presets import ADDED_CONTEXT
 from mtls_hf.training.corpus.disguise import needs_disguises
-from mtls_hf.training.planning.budgets import FEW_LAYERS, frozen_recipe, position_budget, tuned_recipe
+from mtls_hf.training.planning.budgets import (
+    FEW_LAYERS,
+    entity_batch_size,
+    frozen_recipe,
+    position_budget,
+    tuned_recipe,
+)
 from mtls_hf.training.planning.head_start import HeadStart
 from mtls_hf.training.planning.plan import Plan
 from mtls_hf.training.planning.planner import Planner
@@ -37,10 +43,7 @@ class TunedPlanner(Planner):
 
         head_start, heads = self.take_head_start(settings) if adds_spelling else (None, heads)
         first = [self._spelling_recipe(head_start)] if adds_spelling else []
-        budget = position_budget(self.device, self.has_entities and layers <= FEW_LAYERS, adds_spelling)
-        recipe = self.as_asked(
-            tuned_recipe(self.method, self.examples, self.options.batch_size, budget / self.positions)
-        )
+        recipe = self._backbone_recipe(layers, adds_spelling)
         self.note_short_run(*first, recipe)
         if disguises := self.options.disguise and is_english and len(heads) == 1 and heads[0].is_tag:
             self.reasons.append(
@@ -97,8 +100,15 @@ class TunedPlanner(Planner):
         )
         return True
 
+    def _backbone_recipe(self, layers: int, has_trained_context: bool) -> Recipe:
+        budget = position_budget(self.device, self.has_entities and layers <= FEW_LAYERS, has_trained_context)
+        epochs, batch_size = budget / self.positions, self.options.batch_size
+        if self.has_entities and not (batch_size or self.config.read_sentences):
+            batch_size = entity_batch_size(self.method, self.examples, self.positions, epochs)
+        return self.as_asked(tuned_recipe(self.method, self.examples, batch_size, epochs))
+
     def _spelling_recipe(self, head_start: HeadStart | None) -> Recipe:
         """The user's limits shorten it, but never lengthen it."""
         usual = frozen_recipe(self.method, self.examples, None, False, self.difficulty)
-        asked = self.as_asked(usual := head_start.shortened(usual) if head_start else usual)
+        asked = self.as_asked(usual := self.after_head_start(usual) if head_start else usual)
         return asked._replace(steps=min(usual.steps, asked.steps))
