@@ -23,11 +23,15 @@ _FROZEN = _CONTEXT | {
     "spatial_layers": 2,
     "reader_rate_scale": 50.0,
 }
+IN_BACKBONE = {
+    "reader_rate_scale": 5.0,  # much faster, and a pre-trained reader learns Chinese names far worse
+    "use_scheme_loss": True,
+}
 PRESETS: dict[str, dict[str, Any]] = {
-    "tuned": {},
+    "tuned": IN_BACKBONE,
     "frozen": _FROZEN,
     "fast": _FROZEN | _SMALL | {"reader_width": 64, "reader_intermediate_size": 128},
-    "glyph": {"use_vocabulary": False},
+    "glyph": IN_BACKBONE | {"use_vocabulary": False},
     "paper": {
         "use_vocabulary": False,
         "draw_strips": True,

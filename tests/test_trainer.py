@@ -9,7 +9,7 @@ import torch
 from accelerate.state import AcceleratorState
 from datasets import Dataset
 from peft import LoraConfig, PeftModel, get_peft_model
-from support import MIXED, SMALL_CONTEXT, encode, invented_sentences
+from support import MIXED, SMALL_CONTEXT, encode, invented_sentences, write_columns
 from torch.testing import assert_close
 from transformers import (
     AutoModelForTokenClassification,
@@ -167,6 +167,16 @@ def test_lora_trains_and_saves_every_added_part_of_a_parser(bert, treebank, tmp_
         assert any(not torch.equal(loaded[name], before[name]) for name in before if name.startswith(part)), part
 
 
+@pytest.mark.parametrize("entities", [False, True])
+def test_a_file_of_two_columns_gives_the_same_examples_however_it_is_read(bert, processor, tmp_path, entities):
+    file, made = write_columns(tmp_path / "train.txt", invented_sentences(5, 0, entities=entities)), []
+    for sentences in mtls_hf.read_labelled(file), mtls_hf.read_labelled(file, fields="all"):
+        config = mtls_hf.MTLSConfig.from_backbone(bert, **mtls_hf.field_settings(sentences))
+        rows = mtls_hf.training_examples(sentences, processor, config)
+        made.append([[config.id2label[label] for label in row["labels"] if label >= 0] for row in rows])
+    assert made[0] == made[1] == [one.tags for one in sentences]
+
+
 def test_a_reader_that_an_adapter_leaves_frozen_is_reported(bert, processor, caplog):
     with_lora(MTLSForSequenceClassification.from_backbone(bert), "SEQ_CLS").train()(**encode(processor, MIXED))
     assert 'add "reader" to modules_to_save' in caplog.text
@@ -180,6 +190,20 @@ def test_an_adapter_that_was_saved_without_the_context_still_loads(bert, tmp_pat
     assert "context" not in json.loads((tmp_path / "adapter_config.json").read_text())["modules_to_save"]
     loaded = PeftModel.from_pretrained(build(), tmp_path, is_trainable=is_trainable)
     assert torch.equal(loaded.classifier.weight, model.classifier.weight)
+
+
+@pytest.mark.parametrize(("is_noted", "is_trainable"), [(False, False), (True, False), (True, True)])
+def test_an_adapter_is_refused_by_a_reader_of_another_scale(bert, processor, tmp_path, is_noted, is_trainable):
+    build = partial(MTLSForTokenClassification.from_backbone, bert)
+    model = with_lora(build(reader_rate_scale=25.0)).eval()
+    model.save_pretrained(tmp_path)
+    if not is_noted:
+        file = tmp_path / "adapter_config.json"
+        file.write_text(json.dumps(json.loads(file.read_text()) | {"auto_mapping": None}))
+    with pytest.raises(mtls_hf.MTLSError, match="reader_rate_scale=25"):
+        PeftModel.from_pretrained(build(), tmp_path, is_trainable=is_trainable)
+    loaded = PeftModel.from_pretrained(build(reader_rate_scale=25.0), tmp_path, is_trainable=is_trainable).eval()
+    assert_close(loaded(**encode(processor, MIXED)).logits, model(**encode(processor, MIXED)).logits)
 
 
 @pytest.mark.parametrize("opening", ["B-LOC", "I-LOC"])

@@ -18,7 +18,7 @@ from mtls_hf.model.settings import ModelSettings
 logger = logging.getLogger(__name__)
 
 SHIPPED_READERS = Path(__file__).parent.parent / "readers"
-_RECIPE = 1  # raise it when the fonts, the renderer or pre-training change, so that cached readers are not reused
+_RECIPE = 2  # raise it when the fonts, the renderer or pre-training change, so that cached readers are not reused
 _READER_SETTINGS = (
     "max_word_patches",
     "reader_width",

@@ -38,6 +38,11 @@ def test_the_shipped_reader_imitates_its_backbone_and_leaves_english_alone(backb
     generated = reader.generate(reader.pool(reader.embed_patches(batch["patches"]), batch["counts"]))
     assert torch.cosine_similarity(generated, batch["teacher"]).mean() > 0.45  # an untrained reader has 0
 
+    for letters in "的是在人有中大为上个国我以要他时来用们生", "이다는의에을가하고지한기로서사은도를대자":
+        batch = encode(processor, list(letters))
+        vectors = model.embeddings.embed_words(batch["input_ids"], batch["patches"], batch["patch_counts"])[0, 1:-1]
+        assert torch.pdist(torch.nn.functional.normalize(vectors)).mean() > 1.25  # unrelated ones are 1.41 apart
+
     drawn = encode(processor, "ⲁϥⲥⲱⲧⲙ ⲉⲡⲛⲟⲩⲧⲉ தமிழ் எழுத்துக்கள் 廣東話 香港人 العربية مكتوبة አማርኛ 한국어 ελληνικά".split())
     model(**drawn).last_hidden_state[..., 0].sum().backward()
     assert reader.selective.experts.grad.flatten(1).any(1).all()

@@ -5,18 +5,17 @@ carries over between languages: a word's rough length and capitals, digits, punc
 """
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from random import Random
-from unicodedata import is_normalized
 
 from mtls_hf.data import Sentence
 from mtls_hf.encode.words import WordTokenizer
-from mtls_hf.text.characters import Characters
 from mtls_hf.text.fields import Field
 from mtls_hf.tokenization_mtls import MTLSTokenizer
+from mtls_hf.training.corpus.alphabets import alphabets
 
 SENTENCES_PER_COPY = 4
 _VERB_FINAL_SHARE, _DROPPED_FUNCTION_WORDS = 0.5, 0.75
@@ -41,9 +40,6 @@ SCRIPT_KINDS = (
 )
 # Latin copies go through the vocabulary, so they must be pronounceable to get a real language's pieces.
 _VOWELS, _CONSONANTS = "aaaeeeiiioouuäüıé", "bcddfghjkkllmmnnnprrrssstttvyzşč"
-_COMMON_LETTERS, _COMMON_SIGNS = 48, 16  # Unicode lists a script's everyday characters first
-_LARGE_SCRIPT = 1000
-_RARE_BLOCKS = (range(0x1100, 0x1200), range(0x3000, 0x3040), range(0x3400, 0x4E00))  # lone jamo, CJK signs, rare Han
 _LETTER_RUN = re.compile(r"[A-Za-z]+(?:'[A-Za-z]+)*")
 
 
@@ -57,7 +53,7 @@ def needs_disguises(tokenizer: WordTokenizer, words: list[str]) -> bool:
 class Disguiser:
     def __init__(self, processor: MTLSTokenizer, train: list[Sentence], field: Field, seed: int) -> None:
         self.seed = seed
-        self.letters, self.signs = _alphabets(processor.characters)
+        self.alphabets = alphabets(processor.characters)
         self.is_ordered = field.is_entities
         self.counts = Counter(word for sentence in train for word in sentence.words)
         # A multilingual backbone reads its own scripts better than any disguise could teach.
@@ -107,9 +103,7 @@ class Disguiser:
         length = max(1, int(len(original) * kind.clusters_per_letter + random.random()))
         if script == "Latn":
             return _pronounceable(length, random)
-        signs = self.signs[script] if kind.has_vowel_signs else [""]
-        letters = random.choices(self.letters[script], k=length)
-        return "".join(letter + random.choice(signs) * (random.random() < 0.6) for letter in letters)
+        return self.alphabets[script].common(kind.has_vowel_signs).word(length, random)
 
 
 def _as_verb_final(order: list[int], tags: Sequence[str], random: Random) -> list[int]:
@@ -125,20 +119,3 @@ def _pronounceable(length: int, random: Random) -> str:
         word += random.choice(_VOWELS if is_vowel else _CONSONANTS)
         is_vowel ^= random.random() < 0.85
     return word
-
-
-def _alphabets(characters: Characters) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
-    """Each script's common small letters, and its vowel signs."""
-    letters, signs = defaultdict(list), defaultdict(list)
-    for character in map(chr, range(0x10000)):
-        if not is_normalized("NFKC", character) or any(ord(character) in block for block in _RARE_BLOCKS):
-            continue
-        category, capital = characters.category(character), character.upper()
-        if category == "Lo" or (category == "Ll" and len(capital) == 1 and capital != character):
-            letters[characters.script(character)].append(character)
-        elif category in ("Mn", "Mc"):
-            signs[characters.script(character)].append(character)
-    return (
-        {script: found if len(found) > _LARGE_SCRIPT else found[:_COMMON_LETTERS] for script, found in letters.items()},
-        {script: found[:_COMMON_SIGNS] for script, found in signs.items()},
-    )

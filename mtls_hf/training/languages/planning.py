@@ -16,7 +16,7 @@ from mtls_hf.training.corpus.material import Material
 from mtls_hf.training.engine.sampler import labelled_examples
 from mtls_hf.training.languages.corpora import LanguageData, guessing_heads
 from mtls_hf.training.planning.budgets import languages_recipe
-from mtls_hf.training.planning.head_start import HeadStart
+from mtls_hf.training.planning.head_start import HeadStart, shortened
 from mtls_hf.training.planning.plan import Options, Plan
 from mtls_hf.training.planning.recipes import COMPACT
 from mtls_hf.training.planning.starts import BackboneStart
@@ -70,7 +70,7 @@ class LanguagesStart(BackboneStart):
         examples = [one for language in languages for one in labelled_examples(language.sentences)]
         difficulty = max(head.difficulty for language in languages for head in language.heads)
         usual = languages_recipe(COMPACT, examples, options.batch_size, difficulty)
-        usual = self.head_start.shortened(usual) if self.head_start else usual
+        usual = shortened(usual) if self.head_start else usual
         stage = LanguagesStage(examples, options.applied_to(usual, len(examples)), options.seed)
         fields = Counter(head.name for language in languages for head in language.heads)
         tasks = [

@@ -5,7 +5,9 @@ from torch import Tensor, nn
 
 from mtls_hf.errors import MTLSError
 from mtls_hf.modeling_mtls import MTLSPreTrainedModel
-from mtls_hf.training.reader.objectives import distribution_loss, spatial_loss
+from mtls_hf.training.reader.objectives import crowding_loss, distribution_loss, spatial_loss
+
+_FOREIGN_SIZE = 0.7  # of a feature, in units of the table's spread: about that of a well imitated word
 
 
 class Imitation(nn.Module):
@@ -34,10 +36,13 @@ class Imitation(nn.Module):
         teacher: Tensor,
         identities: Tensor,
         sentence_of_word: Tensor | None = None,
+        foreign_patches: Tensor | None = None,
+        foreign_counts: Tensor | None = None,
     ) -> Tensor:
         """The loss for a batch from a teacher's `collate`. `patches`, `counts` and `sentence_of_word` are as in `read`.
 
         `teacher` has each word's target. Words with equal `identities` are not contrasted with each other.
+        `foreign_patches` and `foreign_counts` are of distinct words that have no target, and are only kept apart.
         """
         config = self.config
         hidden, generated = (vectors.float() for vectors in self.read(patches, counts, sentence_of_word))
@@ -48,4 +53,13 @@ class Imitation(nn.Module):
             + config.spatial_loss_weight * spatial_loss(generated, teacher, identities, *contrast)
             + config.squared_error_weight * F.mse_loss(generated, teacher)
         )
-        return loss
+        if foreign_patches is None or foreign_counts is None:
+            return loss
+        return loss + self._foreign_loss(self.reader.read_alone(foreign_patches, foreign_counts).float())
+
+    def _foreign_loss(self, generated: Tensor) -> Tensor:
+        """Without it, a reader that has seen only Latin gives all Chinese characters nearly the same vector."""
+        config = self.config
+        crowding = crowding_loss(generated, config.spatial_loss_temperature)
+        wrong_length = (generated.square().mean(-1).sqrt() - _FOREIGN_SIZE).square().mean()
+        return config.spatial_loss_weight * crowding + config.squared_error_weight * wrong_length

@@ -1,4 +1,4 @@
-"""The two pre-training losses. Rows are words; `teacher` is what the backbone's embedding table gives each."""
+"""The pre-training losses. Rows are words; `teacher` is what the backbone's embedding table gives each."""
 
 import torch
 import torch.nn.functional as F
@@ -27,3 +27,9 @@ def spatial_loss(
     logits = (generated @ torch.cat([teacher, generated]).T).float() / temperature
     negatives = logits.masked_fill(is_same_word, -torch.inf).logsumexp(-1)
     return ((negatives if omit_positive else negatives.logaddexp(positives)) - positives).mean()
+
+
+def crowding_loss(generated: Tensor, temperature: float) -> Tensor:
+    """The spatial loss for distinct words that have no teacher: only its push away from the others' E_g is left."""
+    units = F.normalize(generated, dim=-1)
+    return ((units @ units.T).float() / temperature).logsumexp(-1).mean()

@@ -2,7 +2,9 @@
 
 import logging
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import accumulate
+from random import Random
 from typing import Any
 
 import torch
@@ -11,13 +13,14 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from mtls_hf.backbones.loading import Backbone, BackboneLike
-from mtls_hf.encode.vocabulary import piece_texts
+from mtls_hf.encode.vocabulary import known_scripts, piece_texts
 from mtls_hf.encode.windows import cut_windows
 from mtls_hf.errors import MTLSError
 from mtls_hf.model.settings import ModelSettings
 from mtls_hf.model.word_vectors import pack_words
 from mtls_hf.text.characters import nfc
 from mtls_hf.tokenization_mtls import MTLSTokenizer
+from mtls_hf.training.corpus.alphabets import made_up_words
 
 logger = logging.getLogger(__name__)
 
@@ -25,6 +28,7 @@ logger = logging.getLogger(__name__)
 class TeacherWords(Dataset[int]):
     """The vocabulary of `backbone`, and any further `words`, with its frozen embeddings as their targets.
 
+    Each batch also has made-up words in the scripts that the vocabulary lacks.
     `processor` draws them. Give `collate` to a `DataLoader` as its `collate_fn`.
     """
 
@@ -38,6 +42,7 @@ class TeacherWords(Dataset[int]):
         tokenizer = backbone.tokenizer
         self.table: Tensor = backbone.load_model().get_input_embeddings().weight.detach().clone()
         self.renderer = processor.word_tokenizer.renderer
+        self._made_up = partial(made_up_words, processor.characters, known_scripts(tokenizer, processor.characters))
         given = dict.fromkeys(map(nfc, words))
         candidates = list(dict.fromkeys([*piece_texts(tokenizer).values(), *given]))
         spelt = tokenizer(
@@ -74,12 +79,16 @@ class TeacherWords(Dataset[int]):
         spellings = [self.pieces[word] for word in words]
         identities = {spelling: number for number, spelling in enumerate(spellings)}
         piece_ids = torch.tensor([piece for spelling in spellings for piece in spelling])
+        foreign = self._made_up(len(words), Random(" ".join(words)))
+        foreign_patches, foreign_counts = pack_words([self.renderer.render(word) for word in foreign])
         offsets = torch.tensor([0, *accumulate(map(len, spellings[:-1]))])
         return {
             "patches": patches,
             "counts": counts,
             "teacher": F.embedding_bag(piece_ids, self.table, offsets, mode="mean"),
             "identities": torch.tensor([identities[spelling] for spelling in spellings]),
+            "foreign_patches": foreign_patches,
+            "foreign_counts": foreign_counts,
         }
 
 

@@ -3,7 +3,7 @@ from math import exp, log
 import pytest
 import torch
 
-from mtls_hf.training.reader.objectives import distribution_loss, spatial_loss
+from mtls_hf.training.reader.objectives import crowding_loss, distribution_loss, spatial_loss
 
 
 def test_distribution_loss_is_the_kl_from_student_to_teacher():
@@ -28,3 +28,9 @@ def test_copies_of_a_word_are_not_its_negatives():
     copy, other = -log(exp(5) / (exp(5) + 2)), -log(exp(5) / (exp(5) + 4))
     loss = spatial_loss(vectors, vectors, torch.tensor([7, 7, 8]), temperature=0.2)
     assert loss.item() == pytest.approx((2 * copy + other) / 3, rel=1e-4)
+
+
+def test_words_without_a_teacher_are_only_pushed_apart():
+    apart, together = torch.tensor([[2.0, 0.0], [0.0, 5.0]]), torch.tensor([[2.0, 0.0], [5.0, 0.0]])
+    assert crowding_loss(apart, temperature=0.2).item() == pytest.approx(log(exp(5) + 1))
+    assert crowding_loss(together, temperature=0.2).item() == pytest.approx(log(2 * exp(5)))
