@@ -22,38 +22,55 @@ LANGUAGES = {
     "ner": "ara bul zho ces eng fra ell jpn kor fas rus tam tur urd vie".split(),
 }
 PUBLISHED = json.loads(RECORDS.with_name("published.json").read_bytes())
-FEW_SENTENCES = {"10-sentences": 10, "50-sentences": 50, "200-sentences": 200}  # see `starts_from_english`
+FEW_SENTENCES = {"10-sentences": 10, "50-sentences": 50, "200-sentences": 200}  # see `is_plain_backbone`
 SETTINGS = ("fine-tune", "zero-shot", "varied", *FEW_SENTENCES)
 
-DEFAULT, FAST, TUNE, BACKBONE = "default", "fast", "tune", "backbone"
-OURS = "mtls-b"
+DEFAULT, FAST, TUNE = "default", "fast", "tune"
+ON_BERT, ON_ROBERTA, ON_XLM_R, NO_CONTEXT = "on-bert", "on-roberta", "on-xlm-r", "no-context"
+PLAIN_BERT, PLAIN_XLM_R = "plain-bert", "plain-xlm-r"
 CRF, LOOKUP = BASELINES = ("crf", "lookup")  # baselines.py runs them
-_ALONE = {"context_layers": 0}
-_BERT = {"backbone": "bert-base-cased"} | _ALONE
-_SHORT = _BERT | {"layers": 4, "max_steps": 300}
 READER_ABLATIONS = ("no-pretraining", "no-selective", "no-distribution-loss", "no-spatial-loss", "symbolic-only")
 INPUT_ABLATIONS = ("no-glyphs", "no-spelling")
-# Options of `finetune`. With a backbone and no `max_steps`, all but BACKBONE and `paper` get OURS's steps on a CPU.
+_BERT, _ALONE = {"backbone": "bert-base-cased"}, {"context_layers": 0}
+_SHORT = _BERT | _ALONE | {"layers": 4, "max_steps": 300}
+# Options of `finetune`. The paper's models saw no other treebank, so those that stand beside them start from scratch.
 SYSTEMS: dict[str, dict[str, Any]] = {
     DEFAULT: {},
     FAST: {"fast": True},
     TUNE: {"tune": True},
-    **{f"{FAST}-{ablation}": {"fast": True, "ablation": ablation} for ablation in INPUT_ABLATIONS},
-    BACKBONE: {"backbone": "bert-base-cased"},
-    OURS: _BERT,
-    "mtls-r": {"backbone": "roberta-base"} | _ALONE,
-    "mtls-x": {"backbone": "xlm-roberta-base"} | _ALONE,
-    "mtls-b-6-layers": _BERT | {"layers": 6},
-    "mtls-b-12-layers": _BERT | {"layers": 12},
-    "glyph": _BERT | {"preset": "glyph"},
-    "paper": {"backbone": "bert-base-cased", "preset": "paper", "pretraining": {}},
-    "bert": _BERT | {"preset": "plain"},
-    "roberta": {"backbone": "roberta-base", "preset": "plain"},
-    "mbert": {"backbone": "bert-base-multilingual-cased", "preset": "plain"},
-    "xlm-r": {"backbone": "xlm-roberta-base", "preset": "plain"},
+    **{ablation: {"fast": True, "from_scratch": True, "ablation": ablation} for ablation in INPUT_ABLATIONS},
+    "from-scratch": {"fast": True, "from_scratch": True},
+    ON_BERT: _BERT | {"from_scratch": True},
+    ON_ROBERTA: {"backbone": "roberta-base", "from_scratch": True},
+    ON_XLM_R: {"backbone": "xlm-roberta-base"} | _ALONE,
+    NO_CONTEXT: _BERT | _ALONE,
+    "12-layers": _BERT | _ALONE | {"layers": 12},
+    "glyph": _BERT | _ALONE | {"preset": "glyph"},
+    "paper": _BERT | {"preset": "paper", "pretraining": {}},
+    PLAIN_BERT: _BERT | {"preset": "plain"},
+    PLAIN_XLM_R: {"backbone": "xlm-roberta-base", "preset": "plain"},
     "no-ablation": _SHORT,
     **{ablation: _SHORT | {"ablation": ablation} for ablation in READER_ABLATIONS},
 }
+_TITLES = {
+    ON_BERT: "MTLS on BERT",
+    ON_ROBERTA: "MTLS on RoBERTa",
+    ON_XLM_R: "MTLS on XLM-R",
+    PLAIN_BERT: "plain BERT",
+    PLAIN_XLM_R: "plain XLM-R",
+    CRF: "CRF",
+    "no-ablation": "nothing",
+    "12-layers": "`--no-context --layers 12`",
+    "from-scratch": "`--fast --from-scratch`",
+    **{option: f"`--{option}`" for option in (FAST, TUNE, NO_CONTEXT)},
+    **{preset: f"`--preset {preset}`" for preset in ("glyph", "paper")},
+    **{ablation: f"`{ablation}`" for ablation in (*READER_ABLATIONS, *INPUT_ABLATIONS)},
+}
+
+
+def title(system: str) -> str:
+    """Its name in the docs."""
+    return _TITLES.get(system, system)
 
 
 class Cell(NamedTuple):
@@ -73,8 +90,8 @@ def scored_languages(task: str, setting: str) -> list[str]:
     return [language for language in LANGUAGES[task] if not (is_transfer and language == "eng")]
 
 
-def starts_from_english(system: str) -> bool:
-    """Whether a few sentences go on from its English tagger, which is the best use of a plain backbone."""
+def is_plain_backbone(system: str) -> bool:
+    """With a few sentences, such a one goes on from its English tagger, which is its best use."""
     return SYSTEMS[system].get("preset") == "plain"
 
 
@@ -123,4 +140,4 @@ def mean_score(records: Records, cell: Cell, key: str = "score") -> float | None
     return mean(scores) if (scores := seed_scores(records, cell, key)) else None
 
 
-Table = tuple[str | None, list[Any], list[list[Any]]]  # a title, a header and rows
+Table = tuple[str, list[Any], list[list[Any]]]  # the name of its mark in the docs, a header and rows

@@ -28,17 +28,17 @@ from benchmarks.corpora import (
     split_path,
 )
 from benchmarks.grid import (
-    BACKBONE,
     DEFAULT,
     FEW_SENTENCES,
     LANGUAGES,
-    OURS,
+    NO_CONTEXT,
+    ON_XLM_R,
     RECORDS,
     SETTINGS,
     SYSTEMS,
     Cell,
     cells,
-    starts_from_english,
+    is_plain_backbone,
 )
 
 
@@ -49,15 +49,14 @@ def tag_by_rule(word: str) -> str:
 
 
 def budget(train: list[mtls_hf.Sentence], system: str) -> dict[str, int]:
-    """The steps that OURS takes by default. Every trained backbone gets them, to compare.
+    """To compare, these systems get the steps that `--no-context` takes by default.
 
-    Where OURS chooses to draw split words, a plain backbone gets as many positions instead.
+    Where that chooses to draw split words, a plain backbone gets as many positions instead.
     """
-    if system in (BACKBONE, "paper") or "backbone" not in SYSTEMS[system] or "max_steps" in SYSTEMS[system]:
+    if not ((is_plain := is_plain_backbone(system)) or system in (ON_XLM_R, "glyph", "12-layers")):
         return {}
-    backbone, is_plain = SYSTEMS[OURS]["backbone"], SYSTEMS[system].get("preset") == "plain"
     pieces = {"max_word_pieces": mtls_hf.MTLSConfig.max_word_pieces} if is_plain else {}
-    plan = mtls_hf.finetune(train=train, output="", dry_run=True, backbone=backbone, context_layers=0, **pieces)
+    plan = mtls_hf.finetune(train=train, output="", dry_run=True, **SYSTEMS[NO_CONTEXT], **pieces)
     return {"max_steps": plan["steps"], "batch_size": plan["batch_size"]}
 
 
@@ -81,7 +80,7 @@ class Runner:
         task, setting, system, language, seed = cell
         if setting in FEW_SENTENCES:
             few, start = few_sentences(read_split(self.data, task, language, "train"), cell), SYSTEMS[system]
-            if starts_from_english(system):
+            if is_plain_backbone(system):
                 start = {"model": self.tagger(cell._replace(setting="zero-shot"))[0]}
             return self.once(cell.name, mtls_hf.finetune, train=few, seed=seed, **start, **budget(few, system))
 

@@ -1,6 +1,6 @@
-"""Measures each step of building a corpus. docs/accuracy.md has the method.
+"""Measures each step of building a corpus. docs/results/correcting.md has the method.
 
-python -m benchmarks.experiments.correcting DATA WORK --step suggest --language cop ell kor --seed 0 1 2
+python -m benchmarks.experiments.correcting DATA WORK --step suggest --language eus mlt --seed 0 1 2
 
 DATA is that of accuracy.py, whose taggers in WORK are reused. A run that has a record is skipped.
 """
@@ -17,7 +17,14 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import mtls_hf
-from benchmarks.corpora import current_commit, read_split, record_once, show_training_messages, split_path
+from benchmarks.corpora import (
+    current_commit,
+    few_sentences,
+    read_split,
+    record_once,
+    show_training_messages,
+    split_path,
+)
 from benchmarks.experiments.accuracy import Runner
 from benchmarks.grid import CORRECTING_RECORDS, DEFAULT, FAST, SYSTEMS, Cell
 from mtls_hf import Sentence
@@ -27,7 +34,7 @@ from mtls_hf.commands.suggest.suggestion import doubts_about
 
 FIRST_WORDS, CHOSEN_WORDS, RANDOM_WORDS = 500, (1500, 3000), (3000, 4000)
 SWAPPED_SHARE, LISTED_DOUBTS = 0.02, 50
-CORRECTED_SENTENCES, FEW_SENTENCES = 20, 50
+CORRECTED_SENTENCES = 20
 
 
 class Steps:
@@ -94,8 +101,8 @@ class Steps:
                 counts[word][tag] += 1
         rows = (f"{word}\t{' '.join(tag for tag, _ in tags.most_common())}\n" for word, tags in counts.items())
         (file := self.scratch / "list.tsv").write_text("".join(rows), encoding="utf-8")
-        few, alone = self.random.sample(self.train, FEW_SENTENCES), self._trained(lexicon=file)[0]
-        result = mtls_hf.evaluate(alone, self.scored)
+        few = few_sentences(self.train, self.cell._replace(setting="50-sentences"))
+        result = mtls_hf.evaluate(self._trained(lexicon=file)[0], self.scored)
         return {
             "score": result["score"],
             "lookup": result["baseline"],
@@ -122,7 +129,7 @@ def main(arguments: list[str] | None = None) -> None:
     steps = ["calibration", "suggest", "doubts", "corrections", "lexicon"]
     parser.add_argument("--step", nargs="+", choices=steps, default=steps)
     parser.add_argument("--system", nargs="+", choices=[DEFAULT, FAST], default=[FAST])
-    parser.add_argument("--language", nargs="+", default=["cop", "tam", "vie"])
+    parser.add_argument("--language", nargs="+", default=["eus", "mlt", "tam"])
     parser.add_argument("--seed", nargs="+", type=int, default=[0])
     parser.add_argument("--split", choices=["dev", "test"], default="test", help="dev, to choose settings")
     parser.add_argument("--records", type=Path, default=CORRECTING_RECORDS)

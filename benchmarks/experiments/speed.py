@@ -1,4 +1,4 @@
-"""Races mtls-hf against UDPipe 1, spaCy, a CRF and plain backbones. docs/speed.md has the method and the results.
+"""Races mtls-hf against UDPipe 1, spaCy, a CRF and plain backbones. docs/results/speed.md has the method.
 
 python -m benchmarks.experiments.speed DATA WORK
 

@@ -1,4 +1,4 @@
-"""Times training against plain XLM-R. docs/speed.md has the method and the results.
+"""Times training against plain XLM-R. docs/results/speed.md has the method.
 
 python -m benchmarks.experiments.training_speed TREEBANK --output benchmarks/results/training_speed.json
 """

@@ -1,4 +1,4 @@
-"""Measures what can be done with a translation and no labels. docs/translations.md has the method.
+"""Measures what can be done with a translation and no labels. docs/results/translations.md has the method.
 
 python -m tools.build_ready_models DATA/world WORK/rebuilding --only fast --leave-out cop wol --output WORK/without
 python -m benchmarks.experiments.translations DATA WORK --task parsing --language tam wol

@@ -1,35 +1,34 @@
-"""The tables of docs/results.md on building a corpus, from the records of correcting.py."""
+"""The tables on building a corpus, from the records of correcting.py."""
 
 from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
-from benchmarks.grid import CORRECTING_RECORDS, Table, by_seed, read_folder
+from benchmarks.grid import CORRECTING_RECORDS, Table, by_seed, read_folder, title
 
 
 def _rows(step: str, *keys: str) -> list[list[Any]]:
-    return [
-        [run["language"], run["system"], *map(run.get, keys)] for run in read_folder(CORRECTING_RECORDS, f"{step}_*")
-    ]
+    runs = read_folder(CORRECTING_RECORDS, f"{step}_*")
+    return [[run["language"], title(run["system"]), *map(run.get, keys)] for run in runs]
 
 
 def correcting_tables() -> Iterator[Table]:
-    header = ["calibration", "system", "accuracy", "calibration error, %"]
-    yield "Building a corpus", header, _rows("calibration", "score", "calibration_error")
+    header = ["", "", "accuracy", "calibration error, %"]
+    yield "calibration", header, _rows("calibration", "score", "calibration_error")
 
-    header = ["20 corrected sentences", "system", "before", "after random ones", "after suggested ones"]
+    header = ["", "", "before", "after random ones", "after suggested ones"]
     rows = [
         [*row, *(f"{run['score']:.1f}, learned {run['mistakes'] - run['left']} of {run['mistakes']}" for run in runs)]
         for *row, runs in _rows("corrections", "score", "runs")
     ]
-    yield None, header, rows
+    yield "corrections", header, rows
 
     rows = []
     for case, group in groupby(_rows("suggest", "score", "random"), lambda row: row[:2]):
         runs = [[score, *by_chance.values()] for *_, score, by_chance in group]
         rows.append([*case, *(by_seed(list(scores)) for scores in zip(*runs, strict=True))])
-    yield None, ["mean (each seed)", "system", "3,000 suggested words", "3,000 random", "4,000 random"], rows
+    yield "suggestions", ["mean (each seed)", "", "3,000 suggested words", "3,000 random", "4,000 random"], rows
 
-    yield None, ["doubts", "system", "% of the top 50 that are swaps", "swaps"], _rows("doubts", "score", "swapped")
-    header = ["word list", "system", "lookup in it", "list alone", "50 sentences alone", "both"]
-    yield None, header, _rows("lexicon", "lookup", "score", "few", "both")
+    yield "doubts", ["", "", "% of the top 50 that are swaps", "swaps"], _rows("doubts", "score", "swapped")
+    header = ["", "", "lookup in it", "list alone", "50 sentences alone", "both"]
+    yield "word list", header, _rows("lexicon", "lookup", "score", "few", "both")

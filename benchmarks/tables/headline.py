@@ -1,9 +1,21 @@
-"""The README's table."""
+"""The table that opens the results, and that the README repeats."""
 
 from statistics import mean
 from typing import Any
 
-from benchmarks.grid import CRF, DEFAULT, FAST, LANGUAGES, PUBLISHED, Cell, Records, Table, mean_score, minutes
+from benchmarks.grid import (
+    CRF,
+    DEFAULT,
+    FAST,
+    LANGUAGES,
+    PLAIN_XLM_R,
+    PUBLISHED,
+    Cell,
+    Records,
+    Table,
+    mean_score,
+    minutes,
+)
 from benchmarks.tables.speed_tables import read_speeds, rounded, typical
 from benchmarks.tables.treebank_tables import mean_attachment
 from mtls_hf.training.planning.recipes import PAPER
@@ -38,7 +50,7 @@ def headline_table(records: Records) -> Table:
     def row(name: str, system: str, trees: float | None, training: str, per_second: str | None) -> list[Any]:
         return [name, *_accuracies(records, system), trees, training, per_second]
 
-    english = minutes(records[Cell("pos", "fine-tune", "xlm-r", "eng")]["training"])
+    english = minutes(records[Cell("pos", "fine-tune", PLAIN_XLM_R, "eng")]["training"])
     rows = [
         row("**mtls-hf**", DEFAULT, mean_attachment(DEFAULT), _training(records, DEFAULT), speed("default", DEFAULT)),
         row("**`--fast`**", FAST, mean_attachment(FAST), _training(records, FAST), speed("tags", FAST)),
@@ -54,4 +66,4 @@ def headline_table(records: Records) -> Table:
         ),
     ]
     header = ["", "Parts of speech, 15 languages", "cop", "tam", "Names, 15 languages", "Trees, 9 languages"]
-    return None, [*header, "Training", "Words a second"], rows
+    return "headlines", [*header, "Training", "Words a second"], rows

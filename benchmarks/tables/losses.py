@@ -1,4 +1,4 @@
-"""The table of docs/results.md that lists where another system is ahead, from the same records as the others."""
+"""The table that lists where another system is ahead, from the same records as the others."""
 
 from collections.abc import Iterator, Mapping
 
@@ -8,6 +8,7 @@ from benchmarks.grid import (
     FAST,
     FEW_SENTENCES,
     LANGUAGES,
+    PLAIN_XLM_R,
     PUBLISHED,
     TREEBANK_RECORDS,
     Cell,
@@ -16,7 +17,7 @@ from benchmarks.grid import (
     mean_score,
     read_folder,
 )
-from benchmarks.tables.grid_tables import TASKS
+from benchmarks.tables.language_table import TASKS
 
 _LEAST_LOSS = 0.5
 
@@ -26,15 +27,14 @@ Contest = tuple[str, str, float | None, Mapping[str, float | None]]  # what, a l
 def _tagging(records: Records) -> Iterator[Contest]:
     for task, languages in LANGUAGES.items():
         for setting, language in ((one, own) for one in ("fine-tune", *FEW_SENTENCES) for own in languages):
-            ours, fast, crf, xlm_r = (
-                mean_score(records, Cell(task, setting, system, language)) for system in (DEFAULT, FAST, CRF, "xlm-r")
-            )
+            systems = DEFAULT, FAST, CRF, PLAIN_XLM_R
+            ours, fast, crf, xlm_r = (mean_score(records, Cell(task, setting, one, language)) for one in systems)
             prefix, name = (
                 f"{task} {setting} ",
                 TASKS[task] + f", {setting.replace('-', ' ')}" * (setting != "fine-tune"),
             )
             peers = {key.removeprefix(prefix): own.get(language) for key, own in PUBLISHED.items() if prefix in key}
-            yield name, language, ours, peers | {"the CRF": crf, "our XLM-R": xlm_r}
+            yield name, language, ours, peers | {"the CRF": crf, "plain XLM-R": xlm_r}
             yield f"{name}, `--fast`", language, fast, {"the CRF": crf}
 
 
@@ -54,4 +54,4 @@ def loss_table(records: Records) -> Table:
             losses.setdefault(name, []).append((best - ours, f"{language} {best - ours:.1f} ({peer})"))
     by_size = sorted(losses.items(), key=lambda item: max(item[1]), reverse=True)
     rows = [[name, ", ".join(text for _, text in sorted(own, reverse=True))] for name, own in by_size]
-    return "Where we lose", ["", f"points behind the best other system, if {_LEAST_LOSS} or more"], rows
+    return "losses", ["", f"points behind the best other system, if {_LEAST_LOSS} or more"], rows

@@ -5,15 +5,10 @@ from collections.abc import Iterator
 from statistics import median
 from typing import Any
 
-from benchmarks.grid import CALLS_RECORD, SPEED_RECORD, Table
+from benchmarks.grid import CALLS_RECORD, ON_BERT, PLAIN_BERT, PLAIN_XLM_R, SPEED_RECORD, Table, title
 
-TITLES = {
-    "tags": "tags from given words, one core",
-    "treebank": "raw text to CoNLL-U with all fields, one core",
-    "default": "the default against XLM-R, one core",
-    "backbone": "`--backbone bert-base-cased` against plain BERT, one core",
-    "paper": "the `paper` preset, one core",
-}
+_RACES = "tags", "treebank", "default", "backbone", "paper"
+_RIVALS = {"XLM-R": PLAIN_XLM_R, "BERT": PLAIN_BERT, "backbone": ON_BERT}  # as the races name them
 
 
 def read_speeds() -> dict[str, dict[str, dict[str, list[dict[str, Any]]]]]:
@@ -35,31 +30,37 @@ def _speed(runs: list[dict[str, Any]]) -> str:
     return rounded(typical(runs)) + spread
 
 
+def _named(contestant: str) -> str:
+    system, *variant = contestant.partition(",")
+    return title(_RIVALS.get(system, system)) + "".join(variant)
+
+
 def speed_tables() -> Iterator[Table]:
     record = read_speeds()
-    for race, title in TITLES.items():
+    for race in _RACES:
         languages, rows = record[race], []
         for name in dict.fromkeys(name for own in languages.values() for name in own):
             megabytes = max(run["megabytes"] for own in languages.values() for run in own.get(name, ()))
-            rows.append([name, *(_speed(own[name]) if name in own else "" for own in languages.values()), megabytes])
-        yield f"Speed: {title}", ["words a second", *languages, "peak MB"], rows
+            speeds = (_speed(own[name]) if name in own else "" for own in languages.values())
+            rows.append([_named(name), *speeds, megabytes])
+        yield f"speed of {race}", ["words a second", *languages, "peak MB"], rows
 
     rows = []
-    for race in "tags", "treebank", "default":
+    for race, what in {"tags": "`--fast`, tags", "treebank": "`--fast`, all fields", "default": "default"}.items():
         pairs = [
             (runs, record[race][language][name])
             for language, own in record[f"{race}, two cores"].items()
             for name, runs in own.items()
         ]
-        rows.append([race, *(f"{_speed(two)}, {typical(two) / typical(one):.2f} ×" for two, one in pairs)])
-    yield "Speed: two cores", ["words a second, and against one core", *record["tags"]], rows
+        rows.append([what, *(f"{_speed(two)}, {typical(two) / typical(one):.2f} ×" for two, one in pairs)])
+    yield "two cores", ["words a second, and against one core", *record["tags"]], rows
 
     run = json.loads(SPEED_RECORD.with_name("training_speed.json").read_bytes())
     rows = [
-        [system, rounded(run["training"][name]["words_per_second"]["median"]), run["peak_megabytes"][name]]
-        for name, system in (("MTLS", "backbone"), ("XLM-R", "XLM-R"))
+        [title(system), rounded(run["training"][name]["words_per_second"]["median"]), run["peak_megabytes"][name]]
+        for name, system in (("MTLS", ON_BERT), ("XLM-R", PLAIN_XLM_R))
     ]
-    yield "Speed: training a backbone on Tamil", [run["hardware"], "words a second", "peak MB"], rows
+    yield "speed of training", [run["hardware"], "words a second", "peak MB"], rows
 
 
 def calls_table() -> Table:
@@ -67,4 +68,4 @@ def calls_table() -> Table:
         [f"`{name.partition(',')[0]}`{''.join(name.partition(',')[1:])}", *(f"{one:.2f}" for one in seconds.values())]
         for name, seconds in json.loads(CALLS_RECORD.read_bytes()).items()
     ]
-    return None, ["Seconds on two cores", "10 sentences", "1,000 sentences"], rows
+    return "calls", ["Seconds on two cores", "10 sentences", "1,000 sentences"], rows

@@ -1,4 +1,4 @@
-"""The tables of docs/results.md on translations, from the records of translations.py and word_order.py."""
+"""The tables on translations, from the records of translations.py and word_order.py."""
 
 from collections.abc import Iterator
 from statistics import mean
@@ -25,13 +25,9 @@ def _student_tables() -> Iterator[Table]:
             rows.append([run["language"], f"**{bible}**", *map(run["score"].get, _FIELDS), minutes(run["training"])])
             rows.append([run["language"], alone, *map(run["alone"].get, _FIELDS), None])
             rows += [[run["language"], "rule", run["rule"], None, None, None]] if "rule" in run else []
-    yield (
-        "From a translation",
-        ["unseen", "from", *_FIELDS, "minutes of one core"],
-        sorted(rows, key=lambda row: row[0]),
-    )
+    yield "from a Bible", ["unseen", "from", *_FIELDS, "minutes of one core"], sorted(rows, key=lambda row: row[0])
     rows = [[run["language"], run["score"], run["alone"], minutes(run["training"])] for run in _runs("ner")]
-    yield None, ["names: F1", "a Bible", "the ready model alone", "minutes of one core"], rows
+    yield "names from a Bible", ["names: F1", "a Bible", "the ready model alone", "minutes of one core"], rows
 
 
 def translation_tables() -> Iterator[Table]:
@@ -41,7 +37,7 @@ def translation_tables() -> Iterator[Table]:
         [run["language"], run["method"], *map(run["scores"].get, _METHODS), *map(run["published"].get, _PEERS)]
         for run in _runs("alignment")
     ]
-    yield "Word links", ["AER; lower is better", "default", *_METHODS, *(f"published: {name}" for name in _PEERS)], rows
+    yield "word links", ["AER; lower is better", "default", *_METHODS, *(f"published: {name}" for name in _PEERS)], rows
 
     rows = [
         [
@@ -52,7 +48,7 @@ def translation_tables() -> Iterator[Table]:
         for run, ridge in zip(_runs("search"), _runs("ridge"), strict=True)
     ]
     header = ["% first", "from English", "ridge", "into English", "ridge", "minutes of one core"]
-    yield "Search", header, rows
+    yield "search", header, rows
 
     peers = sorted({name for run in _runs("tatoeba") for name in run["published"]})
     rows = [[run["language"], run["score"], *map(run["published"].get, peers)] for run in _runs("tatoeba")]
@@ -61,4 +57,4 @@ def translation_tables() -> Iterator[Table]:
     for run in read_folder(TRANSLATION_RECORDS, "word_order"):
         rows = [["counted in trees", *run["counted"].values(), run["score"]]]
         rows += ([f"probe: {name}", *own.values(), mean(own.values())] for name, own in run["probes"].items())
-        yield "Word order", ["% of languages as in WALS", *run["counted"], "all"], rows
+        yield "word order", ["% of languages as in WALS", *run["counted"], "all"], rows

@@ -1,11 +1,11 @@
-"""The tables of docs/results.md on whole treebanks, on splitting, and on students of their parsers."""
+"""The tables on whole treebanks, on splitting, and on students of their parsers."""
 
 from collections.abc import Iterator
 from statistics import mean
 from typing import Any
 
 import mtls_hf
-from benchmarks.grid import SPLITTING_RECORDS, TEXT_RECORDS, TREEBANK_RECORDS, Table, minutes, read_folder
+from benchmarks.grid import SPLITTING_RECORDS, TEXT_RECORDS, TREEBANK_RECORDS, Table, minutes, read_folder, title
 from benchmarks.tables.speed_tables import rounded
 
 
@@ -21,7 +21,7 @@ def mean_attachment(system: str, given: str = "running text") -> float:
 
 def _marked(run: dict[str, Any]) -> str:
     is_seen = run["training"]["earlier"] and run["language"] in {one["code"] for one in mtls_hf.languages()}
-    return f"**{run['system']}**" + " §" * bool(is_seen)
+    return f"**{title(run['system'])}**" + " §" * bool(is_seen)
 
 
 def treebank_tables() -> Iterator[Table]:
@@ -35,24 +35,24 @@ def treebank_tables() -> Iterator[Table]:
                 cost = f"{minutes(run['training']):.1f}, {run['training']['epochs']:.0f}"
                 rows.append([language, _marked(run), *map(run["scores"][given].get, names), cost])
             rows += [[language, peer, *map(its.get, names), None] for peer, its in own[0]["published"][given].items()]
-        yield f"Treebanks, from {given}", ["", "system", *names, "minutes of one core, epochs"], rows
+        yield f"treebanks from {given}", ["", "", *names, "minutes of one core, epochs"], rows
 
     keys = "language", "untrained", "score", "seconds"
     rows = [
         [*map(run.get, keys), rounded(run["per_second"]), run["kilobytes"]]
         for run in read_folder(SPLITTING_RECORDS, "*")
     ]
-    yield "Splitting words", ["word F1", "untrained", "trained", "seconds of training", "words a second", "kB"], rows
+    yield "splitting", ["word F1", "untrained", "trained", "seconds of training", "words a second", "kB"], rows
 
 
 def plain_text_table() -> Table:
     names, rows = ("UPOS", "UFeats", "Lemmas", "LAS"), []
     for run in read_folder(TEXT_RECORDS, "*"):
         language, scores = run["language"], run["scores"]
-        for system, own in ("default, the teacher", "teacher"), ("fast alone", "alone"), ("**student**", "student"):
+        for system, own in ("default, the teacher", "teacher"), ("`--fast` alone", "alone"), ("**student**", "student"):
             cost = minutes(run["training"]) if own == "student" else None
             rows.append([language, system, *map(scores[own].get, names), cost])
-    return "From plain text", ["", "system", *names, "minutes of one core"], rows
+    return "students", ["", "", *names, "minutes of one core"], rows
 
 
 def precision_table() -> Table:
@@ -60,10 +60,10 @@ def precision_table() -> Table:
     rows = [
         [
             run["language"],
-            run["system"],
+            title(run["system"]),
             *(f"{run['scores']['given words'][n]:.2f} / {exact[n]:.2f}" if n in exact else None for n in names),
         ]
         for run in read_folder(TREEBANK_RECORDS, "*")
         if (exact := run["scores"].get("given words, exact"))
     ]
-    return "In 8-bit integers", ["8 bits / exact", "system", *names], rows
+    return "8 bits", ["8 bits / exact", "", *names], rows
