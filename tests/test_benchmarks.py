@@ -10,7 +10,7 @@ import mtls_hf
 from benchmarks import grid
 from benchmarks.experiments import accuracy, baselines, speed, treebanks, variations
 from benchmarks.tables import write as tables
-from benchmarks.tables.grid_tables import grid_table
+from benchmarks.tables.language_table import language_table
 
 
 @pytest.fixture
@@ -20,8 +20,8 @@ def run(bert, tmp_path, monkeypatch):
         for split, count in (("train", 12), ("dev", 3), ("test", 20)):  # the first 12 test sentences are in train
             plain = write_columns(folder / "plain", invented_sentences(count, seed, entities=True))
             (folder / f"{split}.txt.gz").write_bytes(gzip.compress(plain.read_bytes()))
-    monkeypatch.setitem(grid.SYSTEMS, grid.OURS, {"backbone": str(bert), "context_layers": 0})
-    monkeypatch.setitem(grid.SYSTEMS, "bert", {"backbone": str(bert), "preset": "plain"})
+    monkeypatch.setitem(grid.SYSTEMS, grid.NO_CONTEXT, {"backbone": str(bert), "context_layers": 0})
+    monkeypatch.setitem(grid.SYSTEMS, "plain-bert", {"backbone": str(bert), "preset": "plain"})
     monkeypatch.setattr("mtls_hf.training.planning.budgets.FEWEST_STEPS", 1)
     monkeypatch.setattr(accuracy, "current_commit", lambda: "abc")  # the tests may run outside a clone
 
@@ -34,20 +34,20 @@ def run(bert, tmp_path, monkeypatch):
 
 
 def test_a_baseline_gets_the_same_budget_and_a_recorded_cell_is_not_run_again(run, tmp_path, monkeypatch):
-    records = run("--system", "mtls-b", "bert", "--setting", "fine-tune", "zero-shot", "10-sentences")
+    records = run("--system", "no-context", "plain-bert", "--setting", "fine-tune", "zero-shot", "10-sentences")
     assert len(records) == 6
     for setting in ("fine-tune", "zero-shot", "10-sentences"):
-        ours, plain = (records[f"ner_{setting}_{system}_tam_0"]["training"] for system in ("mtls-b", "bert"))
+        ours, plain = (records[f"ner_{setting}_{system}_tam_0"]["training"] for system in ("no-context", "plain-bert"))
         assert (ours["steps"], ours["train"]) == (plain["steps"], plain["train"])
-    assert records["ner_10-sentences_mtls-b_tam_0"]["training"]["train"]["sentences"] == 10
+    assert records["ner_10-sentences_no-context_tam_0"]["training"]["train"]["sentences"] == 10
 
-    model, test = tmp_path / "work" / "ner_fine-tune_mtls-b_tam_0", invented_sentences(20, 1, entities=True)
+    model, test = tmp_path / "work" / "ner_fine-tune_no-context_tam_0", invented_sentences(20, 1, entities=True)
     for key, sentences in (("score", test), ("score_on_new", test[12:])):
         expected = mtls_hf.evaluate(model, write_columns(tmp_path / "test.txt", sentences))["score"]
         assert records[model.name][key] == expected
 
     monkeypatch.delattr(accuracy.Runner, "run")
-    assert run("--system", "mtls-b") == records
+    assert run("--system", "no-context") == records
 
 
 def test_the_crf_learns_endings_that_the_lookup_cannot_and_both_are_scored_on_new_sentences(run, tmp_path, monkeypatch):
@@ -100,17 +100,30 @@ def test_the_rule_tags_by_characters():
     assert list(map(accuracy.tag_by_rule, words)) == ["PUNCT", "NUM", "NUM", "NOUN", "NOUN"]
 
 
-def test_the_results_page_and_the_readme_are_what_the_records_give():
+def test_the_tables_of_the_docs_are_what_the_records_give():
     records = grid.read_records()
     for file, text in tables.written(records).items():
         assert file.read_text(encoding="utf-8") == text
 
 
 def test_a_table_averages_seeds_marks_fewer_steps_and_leaves_no_average_over_an_empty_cell():
-    runs = [("default", 0, 80.0, 900), ("default", 1, 83.0, 900), ("xlm-r", 0, 70.0, 600), ("bert", 0, 60.0, 600)]
+    runs = [
+        ("default", 0, 80.0, 900),
+        ("default", 1, 83.0, 900),
+        ("plain-xlm-r", 0, 70.0, 600),
+        ("plain-bert", 0, 60.0, 600),
+    ]
     records = {
         grid.Cell("pos", "fine-tune", system, "tam", seed): {"score": score, "training": {"steps": steps}}
-        for system, seed, score, steps in [*runs, ("mtls-b", 0, 1.0, 600)]
+        for system, seed, score, steps in [*runs, ("no-context", 0, 1.0, 600)]
     }
-    text = tables.markdown(grid_table(records, None, "pos", "fine-tune", ["default", "xlm-r", "bert"]))
-    assert {"| Tamil | 81.5 | 70.0‡ | 60.0 |", "| Coptic |  |  |  |", "| average |  |  |  |"} < {*text.splitlines()}
+    text = tables.markdown(
+        language_table(records, "name", "pos", "fine-tune", ["default", "plain-xlm-r", "plain-bert"])
+    )
+    assert {"| Tamil | 81.5 | 70.0‡ | 60.0 |", "| Coptic |  |  |  |", "| **average** |  |  |  |"} < {*text.splitlines()}
+
+
+def test_a_table_without_a_mark_is_not_dropped_silently(tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "DOCS", tmp_path)
+    with pytest.raises(ValueError, match="losses"):
+        tables.written(grid.read_records())

@@ -64,9 +64,8 @@ def _inputs(records: Records) -> Iterator[Table]:
 
 
 def _budgets(records: Records) -> Iterator[Table]:
-    runs = {
-        cell: one["training"] for cell, one in records.items() if cell.setting == "fine-tune" and cell.system in _TIMED
-    }
+    cells = (cell for cell in records if cell.setting == "fine-tune" and cell.system in _TIMED)
+    runs = {cell: records[cell]["training"] for cell in cells}
     machines = sorted({run["hardware"] for cell, run in runs.items() if cell.system != CRF})
     letters = dict(zip(machines, ascii_uppercase, strict=False))
 

@@ -32,9 +32,8 @@ LANGUAGE_NAMES = dict(zip(_LANGUAGES[::2], _LANGUAGES[1::2], strict=True))
 def _text(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.1f}"
-    return re.sub(
-        r"\b[a-z]{3}\b", lambda code: LANGUAGE_NAMES.get(code[0], code[0]), "" if value is None else str(value)
-    )
+    text = "" if value is None else str(value)
+    return re.sub(r"\b[a-z]{3}\b", lambda code: LANGUAGE_NAMES.get(code[0], code[0]), text)
 
 
 def markdown(table: Table) -> str:

@@ -47,6 +47,28 @@ def test_the_length_follows_from_the_data_and_the_hardware(deep, sentences, tag,
     assert plan(deep, labelled(["ⲡ"] * 48, tag) * sentences, context_layers=0, **options).as_dict()["steps"] == steps
 
 
+@pytest.mark.parametrize(
+    ("sentences", "tag", "options", "size"),
+    [
+        (4000, "B-LOC", {}, 35),
+        (400, "B-LOC", {}, 15),
+        (40, "B-LOC", {}, 8),
+        (4000, "NOUN", {}, 8),
+        (4000, "B-LOC", {"batch_size": 4}, 4),
+    ],
+)
+def test_short_sentences_with_names_take_larger_steps_if_enough_remain(deep, sentences, tag, options, size):
+    train = labelled(["ⲡ"] * 8, tag) * sentences
+    assert plan(deep, train, context_layers=0, **options).as_dict()["batch_size"] == size
+
+
+@pytest.mark.parametrize(("sentences", "tag", "share"), [(1000, "B-LOC", 1), (400, "B-LOC", 0.5), (1000, "NOUN", 0.5)])
+def test_a_ready_start_halves_a_run_unless_it_has_many_names(sentences, tag, share):
+    train = labelled(["ⲡ"] * 8, tag) * sentences
+    ready, scratch = (plan(None, train, preset="fast", from_scratch=flag).as_dict()["steps"] for flag in (False, True))
+    assert ready == pytest.approx(share * scratch, abs=1)
+
+
 def test_a_backbone_gets_a_context_only_for_a_text_that_it_does_not_know(deep):
     spelling, tuning = plan(deep, labelled(["ⲡ"] * 48) * 800).stages
     assert tuning.recipe.steps == 200  # 80,000 positions
