@@ -17,7 +17,7 @@ from mtls_hf.heads.base import IGNORED_LABEL, Head
 from mtls_hf.heads.networks import Networks, label_layer
 from mtls_hf.heads.scheme_learning import SchemeLearner
 from mtls_hf.heads.several import total_loss
-from mtls_hf.model.added_parts import added_parts, backbone_weights
+from mtls_hf.model.added_parts import added_parts, backbone_weights, check_adapters
 from mtls_hf.model.context import Context
 from mtls_hf.model.dropout import QuickDropout
 from mtls_hf.model.sss_embedding import SSSEmbedding
@@ -227,6 +227,7 @@ class MTLSForTokenClassification(MTLSPreTrainedModel):
         `training_examples` replace them, and teach all heads. `Trainer` passes `num_items_in_batch`, the number of
         labels in all the batches that it accumulates.
         """
+        check_adapters(self)
         inputs = input_ids, attention_mask, token_type_ids, position_ids, inputs_embeds, patches, patch_counts
         outputs = self.mtls(*inputs, piece_counts, spelling, processor_settings, return_dict=True, **kwargs)
         hidden = self.dropout(outputs.last_hidden_state)
@@ -289,6 +290,7 @@ class MTLSForSequenceClassification(MTLSPreTrainedModel):
         **kwargs: Any,
     ) -> SequenceClassifierOutput:
         """It takes the arguments of `MTLSModel.forward`, and `labels` with each row's class or number."""
+        check_adapters(self)
         inputs = input_ids, attention_mask, token_type_ids, position_ids, inputs_embeds, patches, patch_counts
         outputs = self.mtls(*inputs, piece_counts, spelling, processor_settings, return_dict=True, **kwargs)
         pooled = outputs.pooler_output

@@ -175,6 +175,8 @@ def test_a_file_of_two_columns_gives_the_same_examples_however_it_is_read(bert, 
         rows = mtls_hf.training_examples(sentences, processor, config)
         made.append([[config.id2label[label] for label in row["labels"] if label >= 0] for row in rows])
     assert made[0] == made[1] == [one.tags for one in sentences]
+    with pytest.raises(mtls_hf.MTLSError, match="no word has a label"):
+        mtls_hf.field_settings([])
 
 
 def test_a_reader_that_an_adapter_leaves_frozen_is_reported(bert, processor, caplog):
@@ -184,7 +186,9 @@ def test_a_reader_that_an_adapter_leaves_frozen_is_reported(bert, processor, cap
 
 @pytest.mark.parametrize("is_trainable", [False, True])
 def test_an_adapter_that_was_saved_without_the_context_still_loads(bert, tmp_path, is_trainable):
-    build = partial(MTLSForTokenClassification.from_backbone, bert, context_layers=1, **SMALL_CONTEXT)
+    build = partial(
+        MTLSForTokenClassification.from_backbone, bert, context_layers=1, reader_rate_scale=25.0, **SMALL_CONTEXT
+    )
     model = with_lora(build(), modules_to_save=["reader", "classifier", "score", "pre_classifier"])
     model.save_pretrained(tmp_path)
     assert "context" not in json.loads((tmp_path / "adapter_config.json").read_text())["modules_to_save"]
@@ -192,7 +196,8 @@ def test_an_adapter_that_was_saved_without_the_context_still_loads(bert, tmp_pat
     assert torch.equal(loaded.classifier.weight, model.classifier.weight)
 
 
-@pytest.mark.parametrize(("is_noted", "is_trainable"), [(False, False), (True, False), (True, True)])
+@pytest.mark.parametrize("is_noted", [False, True])
+@pytest.mark.parametrize("is_trainable", [False, True])
 def test_an_adapter_is_refused_by_a_reader_of_another_scale(bert, processor, tmp_path, is_noted, is_trainable):
     build = partial(MTLSForTokenClassification.from_backbone, bert)
     model = with_lora(build(reader_rate_scale=25.0)).eval()
@@ -204,6 +209,21 @@ def test_an_adapter_is_refused_by_a_reader_of_another_scale(bert, processor, tmp
         PeftModel.from_pretrained(build(), tmp_path, is_trainable=is_trainable)
     loaded = PeftModel.from_pretrained(build(reader_rate_scale=25.0), tmp_path, is_trainable=is_trainable).eval()
     assert_close(loaded(**encode(processor, MIXED)).logits, model(**encode(processor, MIXED)).logits)
+
+
+def test_a_second_adapter_notes_its_readers_scale_too(bert, processor, tmp_path):
+    build, batch = partial(MTLSForTokenClassification.from_backbone, bert), encode(processor, MIXED)
+    model = with_lora(build())
+    model.add_adapter("b", LoraConfig(task_type="TOKEN_CLS", target_modules=["query"], modules_to_save=["reader"]))
+    model.set_adapter("b")
+    expected = model.eval()(**batch).logits
+    model.save_pretrained(tmp_path)
+    assert_close(PeftModel.from_pretrained(build(), tmp_path / "b")(**batch).logits, expected)
+
+    other = with_lora(build(reader_rate_scale=25.0))
+    other.load_adapter(tmp_path / "b", "b")
+    with pytest.raises(mtls_hf.MTLSError, match="reader_rate_scale=5"):
+        other(**batch)
 
 
 @pytest.mark.parametrize("opening", ["B-LOC", "I-LOC"])

@@ -81,7 +81,7 @@ def leave_out_unchecked(sentences: Sequence[Sentence], all_marks: Sequence[Marks
 def nothing_accepted(file: str) -> MTLSError:
     return MTLSError(
         f"no sentence of {file} has been accepted yet. Check some with `mtls-hf correct`. If you have checked them in "
-        "another editor, delete their `# unchecked` lines."
+        "another editor, delete their comments `# unchecked`, `# model_checksum` and `# labels`."
     )
 
 

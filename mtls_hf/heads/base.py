@@ -81,6 +81,11 @@ class Head(ABC):
         return self.fills or self.columns[0]
 
     @property
+    def conllu_name(self) -> str:
+        """Its `name`, or for a column with a general one such as `tag`, the field that it fills in CoNLL-U."""
+        return self.fills or self.field.conllu_name
+
+    @property
     def columns(self) -> tuple[str, ...]:
         """The keys of `Sentence.fields` that it learns and fills. The first gives a word's tag."""
         return (self.field.name if isinstance(self.field.name, str) else self.field.conllu_name,)

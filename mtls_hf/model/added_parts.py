@@ -26,18 +26,31 @@ def add_to_adapter(model: Any, name: str, adapter: Any) -> None:
 
     # A saved adapter's list must go on fitting its weights. Only this task tells the two apart where they are
     # trainable: PEFT adds "score" to a new list after this has run, and for other tasks before.
-    listed = getattr(adapter, "modules_to_save", None) or []
-    if adapter.task_type == "TOKEN_CLS" and not adapter.inference_mode and "score" not in listed:
-        adapter.modules_to_save = listed = list(dict.fromkeys([*listed, *_NAMES]))
+    is_for_tags = adapter.task_type == "TOKEN_CLS"
+    is_saved = adapter.inference_mode or (is_for_tags and "score" in _listed(adapter))
+    if is_for_tags and not is_saved:
+        adapter.modules_to_save = list(dict.fromkeys([*_listed(adapter), *_NAMES]))
         set_additional_trainable_modules(model, adapter, model.config.to_dict(), name)
-    if "reader" in listed and adapter.task_type:  # without a task, PEFT overwrites the note
-        _check_rate_scale(model.config.reader_rate_scale, adapter)
+    _check_rate_scale(model, adapter, is_saved)
 
 
-def _check_rate_scale(scale: float, adapter: Any) -> None:
+def check_adapters(model: Any) -> None:
+    """Before each use, since PEFT tells a model only of its first adapter."""
+    for adapter in getattr(model, "peft_config", {}).values():
+        _check_rate_scale(model, adapter, adapter.inference_mode)
+
+
+def _listed(adapter: Any) -> list[str]:
+    return getattr(adapter, "modules_to_save", None) or []
+
+
+def _check_rate_scale(model: Any, adapter: Any, is_saved: bool) -> None:
     """At another scale, the stored weights are another reader. `auto_mapping` is the one open field for a note."""
-    is_unnoted_default = adapter.inference_mode and scale == IN_BACKBONE[_SCALE]
-    notes = {_SCALE: ModelSettings.reader_rate_scale if is_unnoted_default else scale} | (adapter.auto_mapping or {})
+    if "reader" not in _listed(adapter) or not adapter.task_type:  # without a task, PEFT overwrites the note
+        return
+    scale = model.config.reader_rate_scale
+    unnoted = ModelSettings.reader_rate_scale if is_saved and scale == IN_BACKBONE[_SCALE] else scale
+    notes = {_SCALE: unnoted} | (adapter.auto_mapping or {})
     if notes[_SCALE] != scale:
         raise MTLSError(f"this adapter's reader has another scale. Give `from_backbone` {_SCALE}={notes[_SCALE]}.")
     adapter.auto_mapping = notes

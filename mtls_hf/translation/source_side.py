@@ -55,7 +55,7 @@ def _language_of(text: str, packs: Packs) -> str:
 def carried_heads(heads: Sequence[Head], fields: Fields | None, is_ready: bool) -> list[Head]:
     """Those of the `fields`, or else the first. As in `finetune`, all of a ready model's leave its names out."""
     able = [head for head in heads if head.is_tag or isinstance(head, (FeatureHead, TreeHead))]
-    asked, names = () if fields is None else parse_fields(fields), {head: field_name(head) for head in able}
+    asked, names = () if fields is None else parse_fields(fields), {head: head.conllu_name for head in able}
     if unknown := [name for name in asked if name != ALL and plain_name(name) not in map(plain_name, names.values())]:
         choices = f"Choose from {listed(list(names.values()))}" if able else "None of this model's fields can"
         raise MTLSError(f"the field {quoted(unknown[0])} cannot be carried across. {choices}.")
@@ -67,7 +67,3 @@ def carried_heads(heads: Sequence[Head], fields: Fields | None, is_ready: bool) 
     for label in (label for head in chosen for label in head.labels):
         check_tag(label)
     return chosen
-
-
-def field_name(head: Head) -> str:
-    return head.fills or head.field.conllu_name

@@ -30,7 +30,7 @@ class Adviser:
     def __init__(self, tagger: Tagger, origin: str, replaces_labels: bool) -> None:
         """With `replaces_labels`, its labels are shown in place of an earlier model's."""
         self.tagger, self.origin, self.replaces_labels = tagger, origin, replaces_labels
-        self.heads = {head.fills or head.field.conllu_name: head for head in tagger.heads}
+        self.heads = {head.conllu_name: head for head in tagger.heads}
 
     def split(self, entries: Sequence[Entry]) -> None:
         """Anew, where the words are still a model's."""
@@ -57,7 +57,7 @@ class Adviser:
         if len(words) > LONGEST_PART:
             return found
         for head, scores in zip(self.tagger.heads, self.tagger.head_scores([words]), strict=True):
-            if (name := head.fills or head.field.conllu_name) not in fields:
+            if (name := head.conllu_name) not in fields:
                 continue
             if isinstance(head, TreeHead):
                 found |= _on_tree(head, scores, entry)

@@ -14,7 +14,6 @@ from mtls_hf.text.characters import nfc
 from mtls_hf.text.sentence import Sentence
 from mtls_hf.translation.carried_trees import complete_features
 from mtls_hf.translation.linking import tokens_of
-from mtls_hf.translation.source_side import field_name
 
 
 def project(
@@ -56,7 +55,7 @@ def _without_false_blanks(sentences: list[Sentence]) -> None:
 
 
 def _written(projection: Projection) -> Iterator[str]:
-    names = [name for head in projection.heads for name in (head.columns if head.fills else [field_name(head)])]
+    names = [name for head in projection.heads for name in (head.columns if head.fills else [head.conllu_name])]
     writer = ConlluWriter(names, projection.splitter.characters)
     for part in projection.parts():
         _without_false_blanks(part.sentences)

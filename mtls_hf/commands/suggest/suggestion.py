@@ -98,7 +98,7 @@ def suggest(
 
 
 def _heads_of(tagger: Tagger, names: Sequence[str]) -> list[Head]:
-    own = {head.fills or head.field.conllu_name: head for head in tagger.heads}
+    own = {head.conllu_name: head for head in tagger.heads}
     wanted = {plain_name(name) for name in (own if ALL in names else names)}
     if missing := [name for name in names if name != ALL and plain_name(name) not in map(plain_name, own)]:
         raise MTLSError(f"the model has not learned {listed(missing)}. Give --fields some of {listed(list(own))}.")

@@ -39,8 +39,7 @@ def choose_heads(
 
 
 def by_field(heads: Sequence[Head]) -> dict[str, Head]:
-    """By the names that `--fields` takes. A tagger of one field may have learned it from a column such as `tag`."""
-    return {head.fills or head.field.conllu_name: head for head in heads}
+    return {head.conllu_name: head for head in heads}
 
 
 def _named_head(train: Sequence[Sentence], name: str, old: Head | None) -> Head:

@@ -40,6 +40,7 @@ logger = logging.getLogger(__name__)
 
 MOST_PAIRS = 200_000
 READER = {"reader_width": 96, "spatial_layers": 2, "reader_dropout": 0.0, "patch_run_rows": 2**15}
+READER |= {"reader_rate_scale": 25.0}  # it starts from random weights, and so has nothing to lose
 _STEPS, _SENTENCES_PER_STEP, _MOST_EPOCHS, _RATE = 500, 32, 10, 1.5e-4
 _READER_SHARE = 0.1  # of the rate, for all but the table
 _RIVALS, _TEMPERATURE, _COSINE_WEIGHT, _COMMON_WEIGHT = 8192, 0.05, 4.0, 30.0

@@ -22,7 +22,7 @@ from mtls_hf.training.tagger.batches import window_targets
 
 def field_settings(sentences: Sequence[Sentence], fields: Fields = ALL) -> dict[str, Any]:
     """The keywords with which `from_backbone` builds a head for each of these `fields` of the `sentences`."""
-    if fields == ALL and not any(one.fields for one in sentences):  # a file of two columns gives tags without a name
+    if fields == ALL and sentences and not any(one.fields for one in sentences):  # as from a file of two columns
         return head_settings(choose_heads(sentences))
     names = field_names(sentences, parse_fields(fields))
     return head_settings(choose_heads(only_fields(sentences, names), names))
