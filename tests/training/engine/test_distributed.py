@@ -25,7 +25,7 @@ assert main(["pretrain", "--backbone", backbone, "--output", f"{{folder}}/base",
 
 tagged, tag = [], mtls_hf.Tagger.annotate
 mtls_hf.Tagger.annotate = lambda self, sentences: tagged.append(sentences) or tag(self, sentences)
-files = ["--train", f"{{data}}/train.txt", "--dev", f"{{data}}/dev.txt", "--max-steps", "30"]
+files = ["--train", f"{{data}}/train.txt", "--dev", f"{{data}}/dev.txt", "--max-steps", "80"]
 assert main(["finetune", "--model", f"{{folder}}/base", *files, "--output", f"{{folder}}/tagger"]) == 0
 with open(f"{{folder}}/scored-by-{{os.environ['RANK']}}.json", "w") as file:
     json.dump(tagged[-1], file)
