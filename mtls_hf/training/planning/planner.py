@@ -96,9 +96,9 @@ class Planner(ABC):
         self.reasons.append(start.reason)
         return start, start.with_universal_labels(heads, train) if self.material.is_gold else heads
 
-    def after_head_start(self, usual: Recipe, parses_alone: bool = False) -> Recipe:
-        """A ready model knows few names, and the small one parses poorly, so with enough data those take as long."""
-        is_long = (self.has_entities or parses_alone) and self.words >= _WORDS_FOR_FULL_LENGTH
+    def after_head_start(self, usual: Recipe, gains_by_length: bool = False) -> Recipe:
+        """A ready model knows few names, so with enough data those take as long as from nothing."""
+        is_long = (self.has_entities or gains_by_length) and self.words >= _WORDS_FOR_FULL_LENGTH
         return usual if is_long else shortened(usual)
 
     def steps_per_epoch(self, recipe: Recipe) -> int:

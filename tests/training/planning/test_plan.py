@@ -62,10 +62,24 @@ def test_short_sentences_with_names_take_larger_steps_if_enough_remain(deep, sen
     assert plan(deep, train, context_layers=0, **options).as_dict()["batch_size"] == size
 
 
-@pytest.mark.parametrize(("sentences", "tag", "share"), [(1000, "B-LOC", 1), (400, "B-LOC", 0.5), (1000, "NOUN", 0.5)])
-def test_a_ready_start_halves_a_run_unless_it_has_many_names(sentences, tag, share):
-    train = labelled(["ⲡ"] * 8, tag) * sentences
-    ready, scratch = (plan(None, train, preset="fast", from_scratch=flag).as_dict()["steps"] for flag in (False, True))
+@pytest.mark.parametrize(
+    ("sentences", "tag", "has_trees", "share"),
+    [
+        (1000, "B-LOC", False, 1),
+        (400, "B-LOC", False, 0.5),
+        (1000, "NOUN", False, 1),
+        (400, "NOUN", False, 0.5),
+        (1000, "NOUN", True, 0.5),
+    ],
+)
+def test_a_ready_start_halves_a_fast_run_unless_it_has_many_tags_and_no_trees(sentences, tag, has_trees, share):
+    (one,) = labelled(["ⲡ"] * 8, tag)
+    if has_trees:
+        one.fields = {"upos": one.tags, "head": list("01234567"), "deprel": ["root", *["dep"] * 7]}
+    options = {"train": [one] * sentences, "fields": "all" if has_trees else None, "fast": True, "batch_size": 8}
+    ready, scratch = (
+        mtls_hf.finetune(**options, from_scratch=flag, output="", dry_run=True)["steps"] for flag in (False, True)
+    )
     assert ready == pytest.approx(share * scratch, abs=1)
 
 
