@@ -163,6 +163,11 @@ def confidence(tagger: Tagger, text: str | Sentences) -> float:
     return fmean([word.score for word in words] or [1.0])
 
 
+def guessing_confidence(shipped: ShippedModel, text: str | Sentences) -> float:
+    """That of a ready model which takes the text for one of no known language."""
+    return confidence(LanguageTaggers(shipped, shipped.packs, None, True, None, None).for_language(None), text)
+
+
 def open_taggers(
     model: PathLike | SavedModel | Tagger | None,
     *,

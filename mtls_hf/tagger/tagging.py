@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
-from itertools import accumulate, chain, pairwise
+from itertools import chain
 from typing import TYPE_CHECKING, Any, Protocol, overload
 
 import numpy as np
@@ -24,6 +24,7 @@ from mtls_hf.tagger.saved_model import SavedModel
 from mtls_hf.text.document import Document, record_answers
 from mtls_hf.text.fields import Field
 from mtls_hf.text.limits import check_sentences
+from mtls_hf.text.sentence import by_sentence
 
 if TYPE_CHECKING:  # these load `torch`, which an exported tagger does without
     from mtls_hf.encode.word_encoder import WordEncoder
@@ -166,7 +167,7 @@ class Tagger:
     def tag(self, sentences: Sentences) -> list[list[str]]:
         """One tag for each word of the `sentences`, whatever their length. Words are never split or merged."""
         answered = self._answer(sentences, self.heads[:1])
-        return [tags for group, (columns, _) in answered for tags in _by_sentence(next(iter(columns.values())), group)]
+        return [tags for group, (columns, _) in answered for tags in by_sentence(next(iter(columns.values())), group)]
 
     @overload
     def annotate(self, text: str, lines: str | None = None, with_scores: bool = False) -> Document: ...
@@ -226,7 +227,3 @@ class Tagger:
     def head_scores(self, sentences: Sentences) -> list[np.ndarray]:
         """[words, …] for each head, from one run of the encoder. A head can have thousands a word, so give few."""
         return self.network.scores(self.network.vectors(sentences))
-
-
-def _by_sentence(values: list[Any], sentences: Sentences) -> list[list[Any]]:
-    return [values[start:stop] for start, stop in pairwise(accumulate(map(len, sentences), initial=0))]

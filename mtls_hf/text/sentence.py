@@ -1,13 +1,16 @@
 """What every file format yields."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from itertools import accumulate, pairwise
+from typing import NamedTuple, TypeVar
 
 from mtls_hf.errors import MTLSError, quoted
 
 UNLABELLED = ""  # the tag of a word that is only context: it has no loss and no score
 NO_VALUE = "_"  # a label of its own in FEATS and XPOS
+
+Value = TypeVar("Value")
 
 
 class SurfaceToken(NamedTuple):
@@ -49,3 +52,8 @@ class Sentence:
 def check_tag(tag: str) -> None:
     if "\t" in tag or "".join(tag.splitlines()) != tag:
         raise MTLSError(f"the tag {quoted(tag)} holds a tab or a line break, so it cannot be written. Rename it.")
+
+
+def by_sentence(values: list[Value], sentences: Iterable[Sized]) -> list[list[Value]]:
+    """From one value for each word, end to end."""
+    return [values[start:stop] for start, stop in pairwise(accumulate(map(len, sentences), initial=0))]

@@ -3,13 +3,12 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from mtls_hf.text.entity_tags import OUTSIDE, Entity, find_entities, split_tag
-from mtls_hf.text.sentence import UNLABELLED
+from mtls_hf.text.sentence import UNLABELLED, by_sentence
 from mtls_hf.translation.linking import LINKED
 
 Words = Sequence[Sequence[str]]
@@ -45,8 +44,7 @@ class Votes(NamedTuple):
 
 def named(numbers: np.ndarray, labels: Sequence[str], sentences: Words) -> list[list[str]]:
     """Labels by their numbers, or -1 for none, for the words end to end."""
-    tags = map([*labels, UNLABELLED].__getitem__, numbers.tolist())
-    return [list(islice(tags, len(words))) for words in sentences]
+    return by_sentence(list(map([*labels, UNLABELLED].__getitem__, numbers.tolist())), sentences)
 
 
 def vote_on_tags(targets: Words, tags: Words, chances: Sequence[np.ndarray], labels: Sequence[str]) -> Votes:

@@ -8,7 +8,7 @@ from mtls_hf.backbones.scripts import has_script
 from mtls_hf.errors import MTLSError, as_text
 from mtls_hf.multilingual.identification import SAMPLE_CHARACTERS
 from mtls_hf.ready.shipped import ShippedModel
-from mtls_hf.tagger.choosing import LEAST_CONFIDENCE, LanguageTaggers, confidence
+from mtls_hf.tagger.choosing import LEAST_CONFIDENCE, guessing_confidence
 
 logger = logging.getLogger(__name__)
 
@@ -33,8 +33,7 @@ def check_language(lines: Sequence[str], name: str) -> None:
     if (match := shipped.packs.identifier.best_match(text[:SAMPLE_CHARACTERS])).is_near:
         is_known = match.code in _LISTED
     else:
-        guesser = LanguageTaggers(shipped, shipped.packs, None, True, None, None).for_language(None)
-        is_known = confidence(guesser, text[:_TRIED_CHARACTERS]) >= LEAST_CONFIDENCE
+        is_known = guessing_confidence(shipped, text[:_TRIED_CHARACTERS]) >= LEAST_CONFIDENCE
     if not is_known:
         logger.warning(
             "LaBSE does not seem to know the language of %s, so expect poor hits. %s", as_text(name), _REMEDY

@@ -20,7 +20,7 @@ from mtls_hf.heads.kinds import head_settings
 from mtls_hf.modeling_mtls import MTLSForTokenClassification
 from mtls_hf.presets import ABLATIONS, preset_name
 from mtls_hf.ready.shipped import TRAINING_DATA, ShippedModel
-from mtls_hf.tagger.choosing import LEAST_CONFIDENCE, LanguageTaggers, confidence
+from mtls_hf.tagger.choosing import LEAST_CONFIDENCE, guessing_confidence
 from mtls_hf.tagger.saved_model import SavedModel
 from mtls_hf.tagger.tagging import Tagger
 from mtls_hf.text.sentence import Sentence
@@ -111,8 +111,7 @@ def choose_for(train: list[Sentence], has_classes: bool = True, compares: bool =
         return choice
     whole = fetched(LABSE, OFFLINE, **hub_options)
     shipped = ShippedModel(fast=False, **hub_options)
-    guesser = LanguageTaggers(shipped, shipped.packs, None, True, None, None).for_language(None)
-    sure = confidence(guesser, [one.words for one in sample_words(sample, _GUESSED_WORDS)])
+    sure = guessing_confidence(shipped, [one.words for one in sample_words(sample, _GUESSED_WORDS)])
     test = f"there are too few labels to test it on, but with it the ready model is {sure:.0%} sure of your words"
     if sure < LEAST_CONFIDENCE:
         return Choice(None, f"No backbone is used, since {LABSE.title} knows too little of this language: {test}.")
