@@ -48,7 +48,8 @@ def by_sentences(records: Records) -> Figure:
         axes.set_xticks([*counts.values()], [f"{count:,}" for count in counts.values()])
         axes.minorticks_off()
     panels[0].set_ylabel("parts of speech, % right")
-    panels[-1].legend(loc="lower right", frameon=False, fontsize=9)
+    lines = {line.get_label(): line for axes in panels for line in axes.lines}
+    figure.legend(handles=[*lines.values()], loc="outside upper center", ncols=len(lines), frameon=False)
     return figure
 
 

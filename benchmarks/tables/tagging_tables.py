@@ -72,7 +72,7 @@ def _budgets(records: Records) -> Iterator[Table]:
     def budget(cell: Cell) -> str | None:
         if (run := runs.get(cell)) and cell.system == CRF:
             return f"{minutes(run):.1f}"
-        return run and f"{steps_by_sentences(run)}, {minutes(run):.0f}{letters[run['hardware']]}"
+        return run and f"{steps_by_sentences(run)}, {max(1, minutes(run)):.0f}{letters[run['hardware']]}"
 
     yield "hardware", ["letter", "hardware"], [[letter, machine] for machine, letter in letters.items()]
     for task, languages in LANGUAGES.items():
