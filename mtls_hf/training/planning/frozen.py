@@ -44,7 +44,7 @@ class FrozenPlanner(Planner):
         usual = usual if material.is_gold or options.batch_size else student_recipe(usual, self.examples)
         head_start, heads = self.take_head_start(settings)
         if head_start:
-            # Tags without a backbone go on gaining, as do trees in a network that is larger than the ready one.
+            # Without a backbone there is more to learn, but the trees of --fast gain too little for the time.
             tags_alone = self.difficulty == 1 and material.is_gold and not layers
             usual = self.after_head_start(usual, tags_alone or parses_alone)
         if head_start and self.difficulty > 1 and not (options.batch_size or options.max_steps):
