@@ -38,7 +38,7 @@ def check_word_list(words: WordList, labels: set[str], has_entities: bool) -> No
 
 def invent_sentences(words: WordList, labelled: list[Sentence], seed: int) -> list[Sentence]:
     """Each word stands with each of its tags: in a labelled sentence's place for that tag, or else among any others."""
-    random, by_tag = Random(seed), _entries(words, prefers_usual=not labelled)
+    random, by_tag = Random(seed), _entries(words)
     for entries in by_tag.values():
         random.shuffle(entries)
     sentences, frames, misses = [], random.sample(labelled, len(labelled)), 0
@@ -58,15 +58,15 @@ def invent_sentences(words: WordList, labelled: list[Sentence], seed: int) -> li
     return sentences
 
 
-def _entries(words: WordList, prefers_usual: bool) -> dict[str, list[str]]:
+def _entries(words: WordList) -> dict[str, list[str]]:
     """The words of each tag, with repeats. Those of a small class, such as pronouns, are the frequent ones in text."""
     by_tag: defaultdict[str, list[str]] = defaultdict(list)
     sizes = Counter(tags[0] for tags in words.values())
     largest = max(sizes.values())
     for word, tags in words.items():
         repeats = min(_MOST_REPEATS, round(math.sqrt(largest / sizes[tags[0]])))
-        by_tag[tags[0]] += [word] * repeats * (_USUAL_TAG_REPEATS * (len(tags) - 1) if prefers_usual else 0)
-        for tag in tags:
-            by_tag[tag] += [word] * (1 if prefers_usual and tag != tags[0] else repeats)
+        by_tag[tags[0]] += [word] * repeats * (1 + _USUAL_TAG_REPEATS * (len(tags) - 1))
+        for tag in tags[1:]:
+            by_tag[tag].append(word)
     times = min(_MOST_REPEATS, math.ceil(_FEWEST_WORDS / sum(map(len, by_tag.values()))))
     return {tag: entries * times for tag, entries in by_tag.items()}
