@@ -22,8 +22,6 @@ from mtls_hf.training.tagger.stages import BackboneStage, SpellingStage, Stage
 
 _LARGEST_SPLIT_SHARE = 2 / 3
 _DRAWN_SHARE_FOR_PRETRAINING = 0.05
-# These join a trained context. Their inputs are wide and much alike, so at the full rate they drown the spelling.
-_JOINING_RATE_SHARES = {"mtls.context.backbone.": 0.1, "mtls.context.glyphs.": 0.1}
 
 
 class TunedPlanner(Planner):
@@ -54,10 +52,7 @@ class TunedPlanner(Planner):
         early, late = self.early_and_late(recipe, bool(self.material.dev))
         shares = head_start.rate_shares(heads, self.words) if head_start else {}
         stages: list[Stage] = [SpellingStage(early, own, seed, rate_shares=shares) for own in first]
-        joining = _JOINING_RATE_SHARES if first else {}
-        stages.append(
-            BackboneStage(self.examples, recipe, seed, early=early, late=late, rate_shares=joining, disguises=disguises)
-        )
+        stages.append(BackboneStage(self.examples, recipe, seed, early=early, late=late, disguises=disguises))
         draws = disguises or drawn_share > _DRAWN_SHARE_FOR_PRETRAINING
         return Plan(heads, layers, settings, stages, self.reasons, [], self.seconds(stages, layers), draws, head_start)
 

@@ -91,12 +91,12 @@ class Stage:
     def optimiser(self, run: Run) -> dict[str, Any]:
         """Its settings in a `Job`."""
         model = run.tagger.model
-        fits = product(self.rate_shares.items(), model.named_parameters())
-        shares = {weight: share for (start, share), (name, weight) in fits if name.startswith(start)}
         if self.is_small or model.config.freeze_backbone:  # the norm is 1 for the weights as they act
             own = {"max_gradient_norm": model.config.context_rate_scale, "betas": CONTEXT_BETAS}
-            return own | {"is_small": self.has_small_steps, "rate_shares": shares}
-        return {"rate_shares": method_for(model.config, run.accelerator.device.type).rate_shares(model) | shares}
+            own["is_small"] = self.has_small_steps
+            fits = product(self.rate_shares.items(), model.named_parameters())
+            return own | {"rate_shares": {w: share for (start, share), (name, w) in fits if name.startswith(start)}}
+        return {"rate_shares": method_for(model.config, run.accelerator.device.type).rate_shares(model)}
 
     @property
     def steps_per_epoch(self) -> int:

@@ -218,13 +218,6 @@ def test_a_trained_backbone_joins_a_context_that_stays_if_it_was_better_and_both
     torch.testing.assert_close(model(**batch).logits, model(**batch, spelling_only=True).logits)
 
 
-def test_the_backbone_and_the_glyphs_join_a_trained_context_gently(bert, tmp_path):
-    options = {"train": invented_sentences(9, 0), "max_steps": 1, "learning_rate": 1e-4, **SMALL_CONTEXT}
-    mtls_hf.finetune(backbone=bert, output=tmp_path, **options)
-    for part in "backbone", "glyphs":  # they start at zero, and Adam's first step is as long as its rate
-        assert weights(tmp_path)[f"mtls.context.{part}.weight"].abs().max().item() == pytest.approx(1e-5, rel=0.01)
-
-
 def test_training_goes_on_exactly_if_the_int8_pass_fails(bert, tmp_path, monkeypatch):
     options = {"backbone": bert, "preset": "frozen", "train": english(9), "max_steps": 3, **SMALL_CONTEXT}
     mtls_hf.finetune(output=tmp_path / "exact", **options)
