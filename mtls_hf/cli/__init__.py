@@ -31,6 +31,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(argv: Sequence[str] | None) -> int:
     options = vars(build_parser().parse_args(argv))
     name, command = options.pop("command")
+    from tqdm.contrib.logging import logging_redirect_tqdm  # here, so that --help need not wait for it
+
     prepare_streams()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     logger, handler = logging.getLogger("mtls_hf"), logging.StreamHandler()
@@ -40,7 +42,8 @@ def _run(argv: Sequence[str] | None) -> int:
         # A bar for every load and save would bury the training bar. Only some commands need `transformers` at all.
         register_post_import_hook(lambda module: module.logging.disable_progress_bar(), "transformers")
         check_command(name, options)
-        command(**options)
+        with logging_redirect_tqdm([logger]):  # or a message would be glued to a progress bar
+            command(**options)
         sys.stdout.flush()
     except MTLSError as error:
         print(f"mtls-hf: {as_text(str(error))}", file=sys.stderr)

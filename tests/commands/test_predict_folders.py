@@ -83,6 +83,7 @@ def test_no_file_stops_the_others(cli, fast_model, bert, tmp_path, mode):
     (folder / "a loop").symlink_to("a loop")
     status, messages = run(tmp_path / "second")
     assert "a.pdf, line 1" in messages and "a loop" in messages
+    assert not re.search(r"file/s\]\S", messages), "a message is glued to the progress bar"
     assert (status, "2 of 5 files" in messages) == ((0, False) if mode in ("suggest", "inspect") else (2, True))
 
 
