@@ -61,11 +61,8 @@ class Steps:
         by_chance = {words: self._score(self._trained(train=_first(pool, words))[0]) for words in RANDOM_WORDS}
         labelled = _first(pool, FIRST_WORDS)
         for words in CHOSEN_WORDS:
-            tagger = mtls_hf.Tagger.from_pretrained(self._trained(train=labelled)[0])
             rest = [sentence for sentence in pool if sentence not in labelled]
-            texts = [sentence.words for sentence in rest]
-            order = choose_sentences(texts, [own.tolist() for own in doubts_about(tagger, texts)], words // 2)
-            labelled = _first([*labelled, *(rest[index] for index in order)], words)
+            labelled = _first([*labelled, *_suggested(self._trained(train=labelled)[0], rest, words // 2)], words)
         return {"score": self._score(self._trained(train=labelled)[0]), "random": by_chance}
 
     def doubts(self) -> dict[str, Any]:
@@ -77,18 +74,16 @@ class Steps:
             while spoilt[index].tags[word] == self.train[index].tags[word]:
                 spoilt[index].tags[word] = self.random.choice(tags)
             swapped.add(spoilt[index].lines[word])
-        found = find_doubts(mtls_hf.Tagger.from_pretrained(self._trained(train=spoilt)[0]), spoilt, LISTED_DOUBTS)
+        tagger = mtls_hf.Tagger.from_pretrained(self._trained(train=spoilt)[0])
+        found = find_doubts(tagger, tagger.heads, spoilt, LISTED_DOUBTS)
         return {"score": 100 * sum(doubt.line in swapped for doubt in found) / LISTED_DOUBTS, "swapped": len(swapped)}
 
     def corrections(self) -> dict[str, Any]:
         """Random dev sentences, and those that `suggest` picks there."""
         start = self.runner.tagger(self.cell._replace(seed=0))[0]
         pool = self.random.sample(self.dev, len(self.dev) // 2)
-        texts = [sentence.words for sentence in pool]
-        doubts = [own.tolist() for own in doubts_about(mtls_hf.Tagger.from_pretrained(start), texts)]
-        picked = [pool[index] for index in choose_sentences(texts, doubts, CORRECTED_SENTENCES)]
         runs = []
-        for sentences in pool[:CORRECTED_SENTENCES], picked:
+        for sentences in pool[:CORRECTED_SENTENCES], _suggested(start, pool, CORRECTED_SENTENCES):
             folder, record = self._trained(model=start, train=sentences)
             runs.append({"score": self._score(folder), **record["corrections"]})
         return {"score": self._score(start), "runs": runs}
@@ -109,6 +104,12 @@ class Steps:
             "few": self._score(self._trained(train=few)[0]),
             "both": self._score(self._trained(train=few, lexicon=file)[0]),
         }
+
+
+def _suggested(model: Path, pool: list[Sentence], count: int) -> list[Sentence]:
+    tagger, texts = mtls_hf.Tagger.from_pretrained(model), [sentence.words for sentence in pool]
+    doubts = [own.tolist() for own in doubts_about(tagger, texts, tagger.heads)]
+    return [pool[index] for index in choose_sentences(texts, doubts, count, is_known=lambda _: False)]
 
 
 def _first(sentences: list[Sentence], words: int) -> list[Sentence]:
