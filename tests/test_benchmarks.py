@@ -8,7 +8,7 @@ from support import invented_sentences, write_columns
 
 import mtls_hf
 from benchmarks import grid
-from benchmarks.experiments import accuracy, baselines, speed, treebanks, variations
+from benchmarks.experiments import accuracy, baselines, correcting, speed, treebanks, variations
 from benchmarks.tables import write as tables
 from benchmarks.tables.language_table import language_table
 
@@ -83,6 +83,30 @@ def test_a_treebank_record_has_both_inputs_and_the_published_figures(treebank, t
     record = json.loads((tmp_path / "fast_xyz.json").read_bytes())
     assert record["published"] == {"given words": {"Peer": {"LAS": 50}}, "running text": {}}
     assert record["scores"]["running text"] == {"Words": 100, "Sentences": 100, **record["training"]["scores"]}
+
+
+def test_the_steps_of_building_a_corpus_choose_sentences_and_find_swapped_tags(fast_model, tmp_path, monkeypatch):
+    (folder := tmp_path / "data" / "pos" / "xyz").mkdir(parents=True)
+    for seed, split in enumerate(["train", "dev", "test"]):
+        rows = (
+            "".join(f"{n + 1}\t{word}\t_\t{one.tags[n]}" + "\t_" * 6 + "\n" for n, word in enumerate(one.words))
+            for one in invented_sentences(60, seed)
+        )
+        (folder / f"{split}.conllu.gz").write_bytes(gzip.compress("\n".join(rows).encode()))
+    sizes = []
+
+    def trained(_, train):
+        sizes.append(sum(len(one.words) for one in train))
+        return fast_model, {}
+
+    monkeypatch.setattr(correcting.Steps, "_trained", trained)
+    steps = correcting.Steps(accuracy.Runner(tmp_path / "data", tmp_path), grid.FAST, "xyz", 0, "test", tmp_path)
+    monkeypatch.setattr(correcting, "FIRST_WORDS", 20)
+    monkeypatch.setattr(correcting, "CHOSEN_WORDS", (60,))
+    steps.suggest()
+    assert sizes[-2] <= 20 < sizes[-1] <= 60
+    monkeypatch.setattr(correcting, "LISTED_DOUBTS", 3)
+    assert steps.doubts()["score"] == 100
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the benchmark pins processes to cores")
