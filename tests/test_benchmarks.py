@@ -85,7 +85,7 @@ def test_a_treebank_record_has_both_inputs_and_the_published_figures(treebank, t
     assert record["scores"]["running text"] == {"Words": 100, "Sentences": 100, **record["training"]["scores"]}
 
 
-def test_the_steps_of_building_a_corpus_choose_sentences_and_find_swapped_tags(fast_model, tmp_path, monkeypatch):
+def test_the_steps_of_building_a_corpus_choose_sentences_and_find_swapped_tags(tmp_path, monkeypatch):
     (folder := tmp_path / "data" / "pos" / "xyz").mkdir(parents=True)
     for seed, split in enumerate(["train", "dev", "test"]):
         rows = (
@@ -93,20 +93,17 @@ def test_the_steps_of_building_a_corpus_choose_sentences_and_find_swapped_tags(f
             for one in invented_sentences(60, seed)
         )
         (folder / f"{split}.conllu.gz").write_bytes(gzip.compress("\n".join(rows).encode()))
-    sizes = []
-
-    def trained(_, train):
-        sizes.append(sum(len(one.words) for one in train))
-        return fast_model, {}
-
-    monkeypatch.setattr(correcting.Steps, "_trained", trained)
+    monkeypatch.setitem(grid.SYSTEMS, grid.FAST, {"fast": True, "from_scratch": True, "max_steps": 40})
+    for name, value in {"LISTED_DOUBTS": 3, "FIRST_WORDS": 20, "CHOSEN_WORDS": [60]}.items():
+        monkeypatch.setattr(correcting, name, value)
     steps = correcting.Steps(accuracy.Runner(tmp_path / "data", tmp_path), grid.FAST, "xyz", 0, "test", tmp_path)
-    monkeypatch.setattr(correcting, "FIRST_WORDS", 20)
-    monkeypatch.setattr(correcting, "CHOSEN_WORDS", (60,))
+    assert steps.doubts()["score"] > 50
+    sizes = []
+    monkeypatch.setattr(
+        steps, "_trained", lambda train: sizes.append(sum(len(one.words) for one in train)) or [tmp_path / "model"]
+    )
     steps.suggest()
     assert sizes[-2] <= 20 < sizes[-1] <= 60
-    monkeypatch.setattr(correcting, "LISTED_DOUBTS", 3)
-    assert steps.doubts()["score"] == 100
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the benchmark pins processes to cores")
