@@ -42,6 +42,9 @@ logger = logging.getLogger(__name__)
 _INVENTED_WORDS, _MOST_INVENTED_SETS, _FEWEST_WORDS_IN_A_SET = 3000, 6, 100
 _CORRECTED_WORD_REPEATS = 4  # in invented sentences, since those words move most
 _PATIENT_STEPS = 30  # if most mistakes remain after these, the tagger is held less firmly
+# Taggers heed their spelling very unequally, so its steps grow unless the mistakes halve every few steps.
+# The last quarter gets no such help, since forcing those spoils more other answers than it mends.
+_STEPS_TO_HALVE, _SHARE_TO_HASTEN, _GROWTH, _MOST_HASTE = 8, 0.25, 1.2, 20.0
 _NEW_LABEL_MARGIN = 6.0  # so wide that only words much like the corrected ones come to cross it
 _VARIED_SHARE = 0.7
 _WORDS_TO_GENERALISE = 3  # so many corrected words must share an ending, for its row to move freely
@@ -154,7 +157,7 @@ class _Corrections:
         self.heads, (self._answers, self.mistakes) = run.tagger.heads, self._judge()
         self.count, self._latest = _count(self.mistakes), (self._answers, self.mistakes)
         self.freedom = self._freedom(run.old_heads)
-        self._steps, self._fewest_wrong = steps, self.count
+        self._steps, self._fewest_wrong, self._haste = steps, self.count, 1.0
         self._best = [weight.detach().clone() for weight in self.freedom]
         self._has_new_labels = any(a.labels != b.labels for a, b in zip(run.old_heads, self.heads, strict=True))
         self.module = _Held(run.tagger.model, max(1, self.count), self._has_new_labels)
@@ -209,12 +212,15 @@ class _Corrections:
         real = [batch | {"targets": own} for batch, own in zip(self._real, targets, strict=True)]
         self._is_stuck = step >= _PATIENT_STEPS and not self._has_new_labels and 2 * _count(mistakes) > self.count
         self._is_last_step = step + 1 == self._steps
+        is_behind = _count(mistakes) > max(0.5 ** (step / _STEPS_TO_HALVE), _SHARE_TO_HASTEN) * self.count
+        self._haste = min(_GROWTH * self._haste, _MOST_HASTE) if is_behind else max(self._haste / _GROWTH, 1.0)
         return real if self._is_stuck else [*real, *self._invented[step % len(self._invented)]]
 
     def finish_step(self) -> bool:
         """Whether the corrections are learned, and the other answers have held."""
         for (weight, freedom), before in zip(self.freedom.items(), self._before, strict=True):
-            share = self._last_resort if self._is_stuck else freedom
+            haste = self._haste if weight is self.tagger.model.mtls.context.spelling.table else 1
+            share = self._last_resort if self._is_stuck else haste * freedom
             weight.data.lerp_(before, 1 - share)
         self._latest = self._judge()
         wrong = _count(self._latest[1])

@@ -3,6 +3,7 @@
 import copy
 import json
 import random
+import shutil
 from dataclasses import replace
 
 import pytest
@@ -30,6 +31,18 @@ def test_corrections_are_learned_and_nothing_is_forgotten(fast_model, data, tmp_
     assert Tagger.from_pretrained(tmp_path).tag([["ⲇⲉⲧϥ", "ⲫⲭⲯⲟⲥ", "ⲁⲃⲟⲥ", "."]]) == [["VERB", tag, "NOUN", "PUNCT"]]
     before, after = mtls_hf.evaluate([fast_model, tmp_path], data / "test.txt")["models"]
     assert (after["score"], after["baseline"]) == (before["score"], before["baseline"])
+
+
+def test_a_tagger_that_hardly_heeds_its_spelling_learns_corrections_too(fast_model, tmp_path):
+    """One over a backbone that knows the language is like that."""
+    start = shutil.copytree(fast_model, tmp_path / "start")
+    model = mtls_hf.MTLSForTokenClassification.from_pretrained(start)
+    spelling = model.mtls.context.spelling
+    spelling.table.data *= 12  # the same answers, but a step in the table does less
+    spelling.project.weight.data /= 12
+    model.save_pretrained(start)
+    record = mtls_hf.finetune(model=start, train=with_exception(4, "ADJ"), output=tmp_path / "new")
+    assert record["corrections"] == {"mistakes": 4, "left": 0}
 
 
 def test_a_correction_of_a_tree_is_learned(parser_model, treebank, tmp_path):
