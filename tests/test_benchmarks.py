@@ -97,7 +97,7 @@ def test_the_steps_of_building_a_corpus_choose_sentences_and_find_swapped_tags(t
     for name, value in {"LISTED_DOUBTS": 3, "FIRST_WORDS": 20, "CHOSEN_WORDS": [60]}.items():
         monkeypatch.setattr(correcting, name, value)
     steps = correcting.Steps(accuracy.Runner(tmp_path / "data", tmp_path), grid.FAST, "xyz", 0, "test", tmp_path)
-    assert steps.doubts()["score"] > 50
+    assert steps.doubts()["score"] == 100
     sizes = []
     monkeypatch.setattr(
         steps, "_trained", lambda train: sizes.append(sum(len(one.words) for one in train)) or [tmp_path / "model"]

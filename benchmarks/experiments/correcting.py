@@ -8,7 +8,6 @@ DATA is that of accuracy.py, whose taggers in WORK are reused. A run that has a 
 import argparse
 import shutil
 from collections import Counter, defaultdict
-from dataclasses import replace
 from functools import partial
 from itertools import accumulate, product
 from pathlib import Path
@@ -28,7 +27,6 @@ from benchmarks.corpora import (
 from benchmarks.experiments.accuracy import Runner
 from benchmarks.grid import CORRECTING_RECORDS, DEFAULT, FAST, SYSTEMS, Cell
 from mtls_hf import Sentence
-from mtls_hf.commands.suggest.doubts import find_doubts
 from mtls_hf.commands.suggest.selection import choose_sentences
 from mtls_hf.commands.suggest.suggestion import doubts_about
 
@@ -67,16 +65,16 @@ class Steps:
 
     def doubts(self) -> dict[str, Any]:
         """The tagger is trained on the spoilt file itself, as a user's would be."""
-        tags = [tag for sentence in self.train for tag in sentence.tags]
-        places = [(index, word) for index, one in enumerate(self.train) for word in range(len(one.words))]
-        spoilt, swapped = [replace(sentence, tags=list(sentence.tags)) for sentence in self.train], set()
-        for index, word in self.random.sample(places, round(SWAPPED_SHARE * len(places))):
-            while spoilt[index].tags[word] == self.train[index].tags[word]:
-                spoilt[index].tags[word] = self.random.choice(tags)
-            swapped.add(spoilt[index].lines[word])
-        tagger = mtls_hf.Tagger.from_pretrained(self._trained(train=spoilt)[0])
-        found = find_doubts(tagger, tagger.heads, spoilt, LISTED_DOUBTS)
-        return {"score": 100 * sum(doubt.line in swapped for doubt in found) / LISTED_DOUBTS, "swapped": len(swapped)}
+        rows = [row for one in self.train for row in [*map(list, zip(one.words, one.tags, strict=True)), []]]
+        tags = {line: row[1] for line, row in enumerate(rows, 1) if row}
+        swapped, others = self.random.sample([*tags], round(SWAPPED_SHARE * len(tags))), [*tags.values()]
+        for line in swapped:
+            while rows[line - 1][1] == tags[line]:
+                rows[line - 1][1] = self.random.choice(others)
+        (file := self.scratch / "spoilt.txt").write_text("\n".join(map("\t".join, rows)), encoding="utf-8")
+        table = mtls_hf.suggest(self._trained(train=file)[0], file, doubts=True, count=LISTED_DOUBTS)
+        found = [int(row.split("\t")[1]) for row in "".join(table).splitlines()[1:]]
+        return {"score": 100 * len({*found} & {*swapped}) / LISTED_DOUBTS, "swapped": len(swapped)}
 
     def corrections(self) -> dict[str, Any]:
         """Random dev sentences, and those that `suggest` picks there."""
