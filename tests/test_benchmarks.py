@@ -136,7 +136,7 @@ def test_a_table_averages_seeds_marks_fewer_steps_and_leaves_no_average_over_an_
     ]
     records = {
         grid.Cell("pos", "fine-tune", system, "tam", seed): {"score": score, "training": {"steps": steps}}
-        for system, seed, score, steps in [*runs, ("no-context", 0, 1.0, 600)]
+        for system, seed, score, steps in [*runs, ("on-bert", 0, 1.0, 600)]
     }
     text = tables.markdown(
         language_table(records, "name", "pos", "fine-tune", ["default", "plain-xlm-r", "plain-bert"])

@@ -7,7 +7,6 @@ from typing import Any
 from benchmarks.grid import (
     DEFAULT,
     LANGUAGES,
-    NO_CONTEXT,
     ON_BERT,
     ON_XLM_R,
     PLAIN_BERT,
@@ -29,10 +28,11 @@ _OTHER_SPLITS = {
     ("pos", "zero-shot"): "ara hin".split(),
     **{("ner", s): sorted({*LANGUAGES["ner"]} - {"ara", "fas", "urd"}) for s in ("fine-tune", "zero-shot")},
 }
-_RIVALS = {PLAIN_BERT: NO_CONTEXT, PLAIN_XLM_R: DEFAULT}  # whose steps each plain backbone's are compared with
+_RIVALS = {PLAIN_BERT: ON_BERT, PLAIN_XLM_R: DEFAULT}  # whose steps each plain backbone's are compared with
 
 
-def _score(records: Records, cell: Cell) -> float | None:
+def score_of(records: Records, cell: Cell) -> float | None:
+    """Ours, or the published one."""
     if published := PUBLISHED.get(f"{cell.task} {cell.setting} {cell.system.removeprefix(PAPERS)}"):
         return published[cell.language]
     if cell.system == RULE:
@@ -59,10 +59,10 @@ def language_table(
     languages = scored_languages(task, setting)
 
     def shown(cell: Cell) -> Any:
-        return f"{_score(records, cell):.1f}‡" if _had_fewer_steps(records, cell) else _score(records, cell)
+        return f"{score_of(records, cell):.1f}‡" if _had_fewer_steps(records, cell) else score_of(records, cell)
 
     def average(system: str, group: Sequence[str]) -> float | None:
-        scores = [_score(records, Cell(task, setting, system, language)) for language in group]
+        scores = [score_of(records, Cell(task, setting, system, language)) for language in group]
         return None if None in scores else mean(scores)
 
     rows = [

@@ -25,7 +25,7 @@ from benchmarks.grid import (
     steps_by_sentences,
     title,
 )
-from benchmarks.tables.language_table import PAPERS, RULE, language_table
+from benchmarks.tables.language_table import PAPERS, RULE, TASKS, language_table, score_of
 
 _FIRST_TABLE = {"the 7 of its table 1": "ara zho cop eng kor tam vie".split()}
 _SECOND_TABLE = {"the 8 of its table 2": "ara bul eng kor rus urd vie zho".split()}
@@ -38,13 +38,24 @@ def _tagging(system: str, language: str) -> Cell:
 
 
 def _by_language(records: Records) -> Iterator[Table]:
-    systems = [ON_BERT, NO_CONTEXT, _MTLS_B, ON_ROBERTA, _MTLS_R, PLAIN_BERT, _BERT, CRF]
+    systems = [ON_BERT, _MTLS_B, ON_ROBERTA, _MTLS_R, PLAIN_BERT, _BERT, CRF]
     yield language_table(records, "paper's parts of speech", "pos", "fine-tune", systems, _FIRST_TABLE)
-    systems = [ON_BERT, NO_CONTEXT, _MTLS_B, _BERT, CRF]
+    systems = [ON_BERT, _MTLS_B, _BERT, CRF]
     yield language_table(records, "paper's names", "ner", "fine-tune", systems, _SECOND_TABLE)
     systems = [ON_BERT, _MTLS_B, _BERT, RULE, ON_XLM_R, PLAIN_XLM_R, _XLM_R]
     yield language_table(records, "parts of speech from English", "pos", "zero-shot", systems)
     yield language_table(records, "names from English", "ner", "zero-shot", [ON_BERT, _MTLS_B, _BERT, _XLM_R])
+
+
+def _without_context(records: Records) -> Table:
+    systems = NO_CONTEXT, ON_BERT, _MTLS_B, CRF
+    rows = [
+        [TASKS[task], cell.language, *(score_of(records, cell._replace(system=system)) for system in systems)]
+        for task in TASKS
+        for cell in records
+        if cell[:3] == (task, "fine-tune", NO_CONTEXT)
+    ]
+    return "without context", ["", "", *map(title, systems)], rows
 
 
 def _ablations(records: Records) -> Table:
@@ -86,4 +97,4 @@ def _study() -> Table:
 
 def paper_tables(records: Records) -> Iterator[Table]:
     yield from _by_language(records)
-    yield from (_ablations(records), _shapes(records), _study())
+    yield from (_without_context(records), _ablations(records), _shapes(records), _study())
