@@ -42,9 +42,9 @@ logger = logging.getLogger(__name__)
 _INVENTED_WORDS, _MOST_INVENTED_SETS, _FEWEST_WORDS_IN_A_SET = 3000, 6, 100
 _CORRECTED_WORD_REPEATS = 4  # in invented sentences, since those words move most
 _PATIENT_STEPS = 30  # if most mistakes remain after these, the tagger is held less firmly
-# Taggers heed their spelling very unequally, so its steps grow unless the mistakes halve every few steps.
-# The last quarter gets no such help, since forcing those spoils more other answers than it mends.
-_STEPS_TO_HALVE, _SHARE_TO_HASTEN, _GROWTH, _MOST_HASTE = 8, 0.25, 1.2, 20.0
+# Taggers heed their spelling very unequally, so its steps grow while too many mistakes remain.
+# The last ones get no such help, since forcing those spoils more other answers than it mends.
+_STEPS_BEFORE_HASTE, _SHARE_TO_HASTEN, _GROWTH, _MOST_HASTE = 20, 0.33, 1.2, 20.0
 _NEW_LABEL_MARGIN = 6.0  # so wide that only words much like the corrected ones come to cross it
 _VARIED_SHARE = 0.7
 _WORDS_TO_GENERALISE = 3  # so many corrected words must share an ending, for its row to move freely
@@ -212,7 +212,7 @@ class _Corrections:
         real = [batch | {"targets": own} for batch, own in zip(self._real, targets, strict=True)]
         self._is_stuck = step >= _PATIENT_STEPS and not self._has_new_labels and 2 * _count(mistakes) > self.count
         self._is_last_step = step + 1 == self._steps
-        is_behind = _count(mistakes) > max(0.5 ** (step / _STEPS_TO_HALVE), _SHARE_TO_HASTEN) * self.count
+        is_behind = step >= _STEPS_BEFORE_HASTE and _count(mistakes) > _SHARE_TO_HASTEN * self.count
         self._haste = min(_GROWTH * self._haste, _MOST_HASTE) if is_behind else max(self._haste / _GROWTH, 1.0)
         return real if self._is_stuck else [*real, *self._invented[step % len(self._invented)]]
 
