@@ -41,7 +41,7 @@ logger = logging.getLogger(__name__)
 
 _INVENTED_WORDS, _MOST_INVENTED_SETS, _FEWEST_WORDS_IN_A_SET = 3000, 6, 100
 _CORRECTED_WORD_REPEATS = 4  # in invented sentences, since those words move most
-_PATIENT_STEPS = 30  # if most mistakes remain after these, the tagger is held less firmly
+_PATIENT_STEPS = 50  # if most mistakes remain after these, the tagger is held less firmly
 # Taggers heed their spelling very unequally, so its steps grow while too many mistakes remain.
 # The last ones get no such help, since forcing those spoils more other answers than it mends.
 _STEPS_BEFORE_HASTE, _SHARE_TO_HASTEN, _GROWTH, _MOST_HASTE = 20, 0.33, 1.2, 20.0

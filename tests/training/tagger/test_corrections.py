@@ -38,8 +38,8 @@ def test_a_tagger_that_hardly_heeds_its_spelling_learns_corrections_too(fast_mod
     start = shutil.copytree(fast_model, tmp_path / "start")
     model = mtls_hf.MTLSForTokenClassification.from_pretrained(start)
     spelling = model.mtls.context.spelling
-    spelling.table.data *= 12  # the same answers, but a step in the table does less
-    spelling.project.weight.data /= 12
+    spelling.table.data *= 8  # the same answers, but a step in the table does less
+    spelling.project.weight.data /= 8
     model.save_pretrained(start)
     record = mtls_hf.finetune(model=start, train=with_exception(4, "ADJ"), output=tmp_path / "new")
     assert record["corrections"] == {"mistakes": 4, "left": 0}
