@@ -190,6 +190,7 @@ class _Corrections:
         unseen = sizes.median().clamp(min=spelling.first_spread * spelling.table.shape[1] ** 0.5)  # before any decay
         rarity = (unseen / sizes).clamp(max=1)
         votes = rows.ravel().bincount(minlength=len(sizes))[:, None].to(sizes) / _WORDS_TO_GENERALISE
+        self._table = spelling.table
         self._last_resort = rarity  # for a stuck run, which has no new labels and so trains only the table
         freedom = {spelling.table: (rarity * votes.clamp(max=1)) ** 2}
         freedom[spelling.table][rows[:, 0]] = rarity[rows[:, 0]]  # those of the whole words
@@ -219,7 +220,7 @@ class _Corrections:
     def finish_step(self) -> bool:
         """Whether the corrections are learned, and the other answers have held."""
         for (weight, freedom), before in zip(self.freedom.items(), self._before, strict=True):
-            haste = self._haste if weight is self.tagger.model.mtls.context.spelling.table else 1
+            haste = self._haste if weight is self._table else 1
             share = self._last_resort if self._is_stuck else haste * freedom
             weight.data.lerp_(before, 1 - share)
         self._latest = self._judge()
