@@ -14,7 +14,8 @@ from mtls_hf.model.settings import ModelSettings
 from mtls_hf.model.word_layout import WordLayout
 from mtls_hf.text.spelling import HASHES_PER_WORD, pair_hashes
 
-_HASH_DROPOUT = 0.4
+_HASH_DROPOUT, _HASH_DROPOUT_BESIDE_HIDING = 0.4, 0.25
+_HALF_HIDDEN_USES = 3  # a row that the data uses so often is hidden half of the time
 _STATE_DROPOUT = 0.3  # of a frozen backbone's features, which have none of their own
 _INPUT_DROPOUT = 0.2  # of a whole input for a word, so that each must learn to do without the others
 _WHILE_TUNING = 0.7, 0.05, 0.1  # of a whole sentence's letters, of an input for a word, and of the features
@@ -33,17 +34,34 @@ class SpellingEmbedding(RateScaled):
         width = (HASHES_PER_WORD + 2 * self.use_word_pairs) * settings.spelling_width
         self.project = ScaledLinear(width, settings.word_width, settings.context_rate_scale)
         self.hash_dropout = _HASH_DROPOUT * settings.dropout_share**0.5  # a table learns by heart at any size
+        self._hidden_shares: Tensor | None = None
 
     def reset_parameters(self) -> None:
         initialization.normal_(self.table, std=self.first_spread)
 
+    def hide_rare_rows(self, hashes: Tensor, counts: Tensor) -> None:
+        """In training on words with these `hashes` and `counts`. A rare word then often looks as a new one will."""
+        rows = (hashes % len(self.table)).ravel()
+        uses = rows.bincount(counts.float().repeat_interleave(hashes.shape[1]), len(self.table))
+        self._hidden_shares = (_HALF_HIDDEN_USES / (_HALF_HIDDEN_USES + uses)).to(self.table.device)
+        self.hash_dropout = min(self.hash_dropout, _HASH_DROPOUT_BESIDE_HIDING)
+
+    def _shown(self, hashes: Tensor, hidden_shares: Tensor) -> Tensor:
+        """[words, rows]. One draw serves all of a word's rows, so that it loses its rarest ones together."""
+        is_shown = torch.rand(len(hashes), 1, device=hashes.device) > hidden_shares[hashes % len(self.table)]
+        whole = is_shown[:, :1]
+        return torch.cat([is_shown, *[whole & whole.roll(1, 0), whole & whole.roll(-1, 0)] * self.use_word_pairs], 1)
+
     def forward(self, hashes: Tensor, layout: WordLayout, added: Tensor | float = 0.0) -> Tensor:
         """From [words, hashes] to [words, word_width]. Each row first gets what is `added` for it."""
+        scale: Tensor | float = self.rate_scale
+        if self.training and self._hidden_shares is not None:
+            scale = scale * self._shown(hashes, self._hidden_shares)[..., None]
         if self.use_word_pairs:
             words = hashes[:, 0].long()
             before, after = words.roll(1, 0) * (layout.from_start > 0), words.roll(-1, 0) * (layout.from_end > 0)
             hashes = torch.cat([hashes, torch.stack(pair_hashes(words, before, after), dim=1)], dim=1)
-        rows = hashed_rows(self.table, hashes) * self.rate_scale + added
+        rows = hashed_rows(self.table, hashes) * scale + added
         return self.project(_drop_whole(rows, self.hash_dropout, self.training).flatten(1))
 
 

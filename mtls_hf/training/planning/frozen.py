@@ -20,6 +20,8 @@ from mtls_hf.training.tagger.stages import ContextStage, GoldStage, Stage, Tunin
 
 _SHARE_TO_JUDGE_TUNING, _MOST_WORDS_TO_JUDGE_TUNING = 0.1, 4000
 _TUNED_SHARE = 0.75  # of the layers, on a laptop
+_WORDS_TO_TELL_RARE_ONES = 10_000  # in fewer, nearly all words are rare
+_READY_TREES_DECAY_SHARE = 0.3  # more would wear away what the ready model knows of trees
 _FROZEN_WORK = 12_000_000  # positions times layers, which two cores run in about 12 minutes
 
 
@@ -52,6 +54,9 @@ class FrozenPlanner(Planner):
         recipe, is_judged = self.as_asked(usual), bool(material.dev or held_back)
         self.note_short_run(recipe)
         early, late = self.early_and_late(recipe, is_judged)
+        is_large_and_alone = (
+            self.is_new and not (layers or material.invented) and self.words >= _WORDS_TO_TELL_RARE_ONES
+        )
         stage = ContextStage(
             self.examples,
             recipe,
@@ -61,6 +66,8 @@ class FrozenPlanner(Planner):
             rate_shares=head_start.rate_shares(heads, self.words) if head_start else {},
             ends_when_converged=may_end_early and is_judged,
             is_further=not self.is_new,
+            hides_rare_spelling=is_large_and_alone and config.use_spelling,
+            decay_share=_READY_TREES_DECAY_SHARE if is_large_and_alone and head_start and self.difficulty > 1 else 1.0,
         )
         stages: list[Stage] = [stage, *self._on_gold(stage), *self._tuning(layers, is_judged)]
         seconds = self.seconds(stages, layers)

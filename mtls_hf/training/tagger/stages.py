@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property, partial
 from itertools import product
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import torch
 from torch import nn
 
 from mtls_hf.heads.comparison import Comparison, totals
@@ -24,6 +26,7 @@ from mtls_hf.training.tagger.calibration import fit_temperatures
 
 if TYPE_CHECKING:
     from mtls_hf.heads.base import Head
+    from mtls_hf.tagger.tagging import Tagger
     from mtls_hf.training.tagger.run import Run
 
 CONTEXT_BETAS = 0.9, 0.98  # most rows of the spelling table get a gradient only now and then
@@ -147,6 +150,8 @@ class ContextStage(Stage):
 
     ends_when_converged: bool
     is_further: bool  # the context is trained already
+    hides_rare_spelling: bool = False
+    decay_share: float = 1.0  # of the usual weight decay
 
     def schedule(self, run: Run) -> Schedule:
         run.store("training", [example.words for example in self.examples], may_round=True)
@@ -158,7 +163,15 @@ class ContextStage(Stage):
         job = replace(super().job(run), score_items=None if run.must_gain else judged, fewest_steps=fewest)
         if self.is_further:  # it must not forget what these examples do not repeat
             return job
-        return replace(job, weight_decay=decay_for(job.learning_rate, self.steps_per_epoch))
+        job = replace(job, weight_decay=self.decay_share * decay_for(job.learning_rate, self.steps_per_epoch))
+        return replace(job, begin=partial(self._hide_rare_spelling, run.tagger)) if self.hides_rare_spelling else job
+
+    def _hide_rare_spelling(self, tagger: Tagger) -> None:
+        context = tagger.model.mtls.context
+        assert context is not None and context.spelling is not None
+        counts = Counter(word for one in self.examples for word in one.words)
+        hashes = torch.from_numpy(tagger.processor.word_tokenizer.spelling(counts))
+        context.spelling.hide_rare_rows(hashes, torch.tensor([*counts.values()]))
 
     def describe(self, layers: int) -> str:
         over = f" over {layers} frozen layers" * bool(layers)
