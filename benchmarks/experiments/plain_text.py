@@ -2,8 +2,8 @@
 
 python -m benchmarks.experiments.plain_text DATA WORK --language tam
 
-DATA holds treebanks/, bitext/ and ner/. WORK is that of treebanks.py, whose two parsers are the teacher and the
-baseline. The text is that of speed.py. A run that has a record is skipped.
+DATA holds treebanks/, bitext/ and ner/. WORK is that of treebanks.py, whose default parser is the teacher.
+The text is that of speed.py. A run that has a record is skipped.
 """
 
 import argparse
@@ -16,17 +16,15 @@ from benchmarks.corpora import record_once, show_training_messages
 from benchmarks.experiments.accuracy import Runner
 from benchmarks.experiments.speed import LANGUAGES, WORDS, write_text
 from benchmarks.experiments.treebanks import trained
-from benchmarks.grid import DEFAULT, FAST, TEXT_RECORDS
+from benchmarks.grid import DEFAULT, TEXT_RECORDS
 
 
 def run(data: Path, work: Path, language: str) -> dict[str, Any]:
     runner, text = Runner(data / "treebanks", work), write_text(data, work, language, WORDS)
     train, dev, test = (runner.data / language / f"{split}.conllu.gz" for split in ("train", "dev", "test"))
-    models = {name: trained(runner, system, language)[0] for name, system in (("teacher", DEFAULT), ("alone", FAST))}
-    options = {"model": models["teacher"], "text": text, "train": train, "dev": dev, "fast": True}
-    models["student"], training = runner.once(f"student_{language}", mtls_hf.adapt, **options)
-    scores = {name: mtls_hf.evaluate(model, test)["scores"] for name, model in models.items()}
-    return {"language": language, "scores": scores, "training": training}
+    options = {"model": trained(runner, DEFAULT, language)[0], "text": text, "train": train, "dev": dev, "fast": True}
+    student, training = runner.once(f"student_{language}", mtls_hf.adapt, **options)
+    return {"language": language, "scores": mtls_hf.evaluate(student, test)["scores"], "training": training}
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -5,7 +5,17 @@ from statistics import mean
 from typing import Any
 
 import mtls_hf
-from benchmarks.grid import SPLITTING_RECORDS, TEXT_RECORDS, TREEBANK_RECORDS, Table, minutes, read_folder, title
+from benchmarks.grid import (
+    DEFAULT,
+    FAST,
+    SPLITTING_RECORDS,
+    TEXT_RECORDS,
+    TREEBANK_RECORDS,
+    Table,
+    minutes,
+    read_folder,
+    title,
+)
 from benchmarks.tables.speed_tables import rounded
 
 
@@ -48,10 +58,11 @@ def treebank_tables() -> Iterator[Table]:
 def plain_text_table() -> Table:
     names, rows = ("UPOS", "UFeats", "Lemmas", "LAS"), []
     for run in read_folder(TEXT_RECORDS, "*"):
-        language, scores = run["language"], run["scores"]
-        for system, own in ("default, the teacher", "teacher"), ("`--fast` alone", "alone"), ("**student**", "student"):
-            cost = minutes(run["training"]) if own == "student" else None
-            rows.append([language, system, *map(scores[own].get, names), cost])
+        language = run["language"]
+        for name, system in ("default, the teacher", DEFAULT), ("`--fast` alone", FAST):
+            (parser,) = read_folder(TREEBANK_RECORDS, f"{system}_{language}")
+            rows.append([language, name, *map(parser["scores"]["given words"].get, names), None])
+        rows.append([language, "**student**", *map(run["scores"].get, names), minutes(run["training"])])
     return "students", ["", "", *names, "minutes of one core"], rows
 
 
