@@ -110,3 +110,28 @@ def test_spelling_hashes_are_those_that_saved_models_learned():
 def test_a_preset_that_does_not_suit_the_backbone_is_refused(bert, has_backbone, preset, cause):
     with pytest.raises(MTLSError, match=cause):
         MTLSConfig.from_backbone(bert if has_backbone else None, preset)
+
+
+@pytest.mark.parametrize("has_pairs", [False, True])
+def test_in_training_a_word_loses_its_rare_rows_together_and_keeps_its_common_ones(has_pairs):
+    settings = SMALL_CONTEXT | {"use_word_pairs": has_pairs, "context_dropout": 0.0}
+    spelling = MTLSForTokenClassification.from_backbone(None, "fast", **settings).mtls.context.spelling
+    spelling.project = nn.Identity()
+    rare, common = torch.arange(1, 11), torch.arange(6, 16)  # they share five rows
+    spelling.hide_rare_rows(torch.stack([rare, common]), torch.tensor([1, 10**9]))
+    words, layout = torch.stack([rare, common] * 1000), WordLayout(torch.ones(1, 2000))
+
+    def shown():
+        return spelling(words, layout).unflatten(1, (-1, spelling.table.shape[1])).any(-1)
+
+    assert shown().all()
+    spelling.train()
+    torch.manual_seed(0)
+    of_rare, of_common = shown().unflatten(0, (-1, 2)).unbind(1)
+    assert of_rare[:, 0].float().mean() == pytest.approx(0.25, abs=0.04)
+    assert (of_rare[:, :5] == of_rare[:, :1]).all()
+    assert of_rare[:, 5:10].all()
+    assert of_common[:, :10].all()
+    if has_pairs:  # which would give the hidden word away
+        assert (of_rare[:, 10:] == of_rare[:, :1]).all()
+        assert torch.equal(of_common[:, 10], of_rare[:, 0])

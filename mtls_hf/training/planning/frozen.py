@@ -54,9 +54,8 @@ class FrozenPlanner(Planner):
         recipe, is_judged = self.as_asked(usual), bool(material.dev or held_back)
         self.note_short_run(recipe)
         early, late = self.early_and_late(recipe, is_judged)
-        is_large_and_alone = (
-            self.is_new and not (layers or material.invented) and self.words >= _WORDS_TO_TELL_RARE_ONES
-        )
+        has_only_gold = self.is_new and not (layers or material.invented)  # no backbone, word list or teacher
+        learns_by_heart = has_only_gold and self.words >= _WORDS_TO_TELL_RARE_ONES
         stage = ContextStage(
             self.examples,
             recipe,
@@ -66,8 +65,8 @@ class FrozenPlanner(Planner):
             rate_shares=head_start.rate_shares(heads, self.words) if head_start else {},
             ends_when_converged=may_end_early and is_judged,
             is_further=not self.is_new,
-            hides_rare_spelling=is_large_and_alone and config.use_spelling,
-            decay_share=_READY_TREES_DECAY_SHARE if is_large_and_alone and head_start and self.difficulty > 1 else 1.0,
+            hides_rare_spelling=learns_by_heart and config.use_spelling,
+            decay_share=_READY_TREES_DECAY_SHARE if learns_by_heart and head_start and self.difficulty > 1 else 1.0,
         )
         stages: list[Stage] = [stage, *self._on_gold(stage), *self._tuning(layers, is_judged)]
         seconds = self.seconds(stages, layers)

@@ -119,8 +119,8 @@ class Stage:
 
     def as_dict(self) -> dict[str, Any]:
         epochs = round(self.recipe.steps / self.steps_per_epoch, 2)
-        flags = {name: value for name, value in vars(self).items() if isinstance(value, int)}
-        return {"stage": self.name, **self.recipe._asdict(), "epochs": epochs, **flags}
+        choices = {name: value for name, value in vars(self).items() if isinstance(value, int | float)}
+        return {"stage": self.name, **self.recipe._asdict(), "epochs": epochs, **choices}
 
     def record(self, run: Run) -> dict[str, Any]:
         """What it adds to that of the finished run."""

@@ -148,6 +148,22 @@ def test_sentences_are_held_back_only_where_there_are_enough_and_no_dev_data():
     ]
 
 
+def test_rare_spellings_are_hidden_only_in_many_labelled_words_without_a_backbone(deep):
+    many = labelled(["ⲡ"] * 20) * 500
+    listed = BackboneStart(None, "fast", Material(many[:5], choose_heads(many), invented=many), Options.of({}))
+    plans = frozen_plan(None, many), frozen_plan(None, many[1:]), frozen_plan(deep, many), listed.plan("cpu")
+    assert [plan.stages[0].hides_rare_spelling for plan in plans] == [True, False, False, False]
+
+
+def test_a_large_parser_keeps_more_of_a_ready_start():
+    (one,) = labelled(["ⲡ"] * 2)
+    one.fields = {"upos": one.tags, "head": ["0", "1"], "deprel": ["root", "dep"]}
+    cases = ("all", False), ("all", True), ("upos", False)
+    options = {"train": [one] * 5000, "dev": [one], "fast": True, "output": "", "dry_run": True}
+    plans = [mtls_hf.finetune(fields=fields, from_scratch=flag, **options) for fields, flag in cases]
+    assert [plan["stages"][0]["decay_share"] for plan in plans] == [0.3, 1, 1]
+
+
 def test_a_large_corpus_gets_fewer_frozen_layers_and_still_a_whole_pass(deep, monkeypatch):
     monkeypatch.setattr("mtls_hf.training.planning.frozen._FROZEN_WORK", 5 * 5000)
     monkeypatch.setattr("mtls_hf.training.planning.budgets._MOST_WORDS", 100)

@@ -21,6 +21,20 @@ def weights(folder):
     return load_file(folder / "model.safetensors")
 
 
+def stop_at(owner, name, number, **options):
+    original, calls = getattr(owner, name), iter(range(number))
+
+    def counted(*arguments):
+        if next(calls, None) is None:
+            raise KeyboardInterrupt
+        return original(*arguments)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(owner, name, counted)
+        with pytest.raises(KeyboardInterrupt):
+            mtls_hf.finetune(**options)
+
+
 def test_both_learn_far_more_than_the_lookup(fast_model, frozen_model, data):
     for model, file in (fast_model, "test.txt"), (frozen_model, "ner-test.txt"):
         result = mtls_hf.evaluate(model, data / file)
@@ -63,25 +77,26 @@ def test_a_run_that_has_converged_cools_down_and_resumes_exactly(bert, tmp_path,
     assert record["converged"]
     assert record["steps"] < mtls_hf.finetune(output=tmp_path, dry_run=True, **options)["steps"]
 
-    def stop_at(owner, name, number):
-        original, calls = getattr(owner, name), iter(range(number))
-
-        def counted(*arguments):
-            if next(calls, None) is None:
-                raise KeyboardInterrupt
-            return original(*arguments)
-
-        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setattr(owner, name, counted)
-            mtls_hf.finetune(output=tmp_path / "broken", **options)
-
-    stop_at(MTLSModel, "frozen_states", 4)
+    stop_at(MTLSModel, "frozen_states", 4, output=tmp_path / "broken", **options)
     (states,) = (tmp_path / "broken/.unfinished/scratch").glob("training-*")
     states.write_bytes(states.read_bytes() + b"cut off")
-    stop_at(loop, "take_step", record["steps"] - 3)
+    stop_at(loop, "take_step", record["steps"] - 3, output=tmp_path / "broken", **options)
     monkeypatch.delattr(MTLSModel, "frozen_states")
     assert mtls_hf.finetune(output=tmp_path / "broken", **options)["steps"] == record["steps"]
     torch.testing.assert_close(weights(tmp_path / "broken"), weights(tmp_path / "unbroken"), rtol=0, atol=0)
+
+
+def test_hiding_rare_spellings_changes_a_run_and_goes_on_after_a_break(tmp_path, monkeypatch):
+    options = {"train": invented_sentences(8, 0), "fast": True, "max_steps": 12, **SMALL_CONTEXT}
+    mtls_hf.finetune(output=tmp_path / "shown", **options)
+    monkeypatch.setattr("mtls_hf.training.planning.frozen._WORDS_TO_TELL_RARE_ONES", 1)
+    mtls_hf.finetune(output=tmp_path / "unbroken", **options)
+    stop_at(loop, "take_step", 11, output=tmp_path / "broken", **options)
+    mtls_hf.finetune(output=tmp_path / "broken", **options)
+    shown, unbroken, broken = (
+        weights(tmp_path / name)["mtls.context.spelling.table"] for name in ("shown", "unbroken", "broken")
+    )
+    assert (torch.equal(broken, unbroken), torch.equal(shown, unbroken)) == (True, False)
 
 
 @pytest.mark.parametrize(("last_score", "kept_step"), [(89, 20), (80, 10)])
