@@ -56,6 +56,9 @@ class FrozenPlanner(Planner):
         early, late = self.early_and_late(recipe, is_judged)
         has_only_gold = self.is_new and not (layers or material.invented)  # no backbone, word list or teacher
         learns_by_heart = has_only_gold and self.words >= _WORDS_TO_TELL_RARE_ONES
+        may_know_dev = is_judged and bool(head_start and head_start.language) and not self.has_entities
+        if may_know_dev:
+            self.reasons.append("The dev score is too high if the ready model has learned those sentences.")
         stage = ContextStage(
             self.examples,
             recipe,
@@ -63,8 +66,9 @@ class FrozenPlanner(Planner):
             early=early,
             late=late,
             rate_shares=head_start.rate_shares(heads, self.words) if head_start else {},
-            ends_when_converged=may_end_early and is_judged,
+            ends_when_converged=may_end_early and is_judged and not may_know_dev,
             is_further=not self.is_new,
+            keeps_last=may_know_dev and may_end_early,  # the first checkpoints would seem the best
             hides_rare_spelling=learns_by_heart and config.use_spelling,
             decay_share=_READY_TREES_DECAY_SHARE if learns_by_heart and head_start and self.difficulty > 1 else 1.0,
         )

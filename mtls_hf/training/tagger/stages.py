@@ -150,6 +150,7 @@ class ContextStage(Stage):
 
     ends_when_converged: bool
     is_further: bool  # the context is trained already
+    keeps_last: bool = False  # checkpoint, whatever the dev scores
     hides_rare_spelling: bool = False
     decay_share: float = 1.0  # of the usual weight decay
 
@@ -160,7 +161,8 @@ class ContextStage(Stage):
     def job(self, run: Run) -> Job:
         judged = totals(Comparison(run.tagger.heads, run.dev_sample, run.dev_sample).main)[1]
         fewest = max(self.steps_per_epoch, self.recipe.steps // 2) if self.ends_when_converged else None
-        job = replace(super().job(run), score_items=None if run.must_gain else judged, fewest_steps=fewest)
+        items = None if run.must_gain else judged
+        job = replace(super().job(run), score_items=items, fewest_steps=fewest, prefers_last=self.keeps_last)
         if self.is_further:  # it must not forget what these examples do not repeat
             return job
         job = replace(job, weight_decay=self.decay_share * decay_for(job.learning_rate, self.steps_per_epoch))

@@ -109,6 +109,17 @@ def test_the_last_checkpoint_is_kept_unless_it_is_worse_beyond_chance(
     assert mtls_hf.finetune(fast=True, max_steps=20, **files, **SMALL_CONTEXT)["best_step"] == kept_step
 
 
+@pytest.mark.parametrize(
+    ("options", "keeps_last"), [({}, True), ({"from_scratch": True}, False), ({"max_steps": 30}, False)]
+)
+def test_a_start_that_may_remember_the_dev_sentences_does_not_end_the_run(tmp_path, monkeypatch, options, keeps_last):
+    scores = iter(range(90, 0, -10))
+    monkeypatch.setattr("mtls_hf.training.tagger.run.Run.score", lambda *_: next(scores))
+    train = [Sentence(ENGLISH, ["ADP" if len(word) == 2 else "NOUN" for word in ENGLISH])]
+    record = mtls_hf.finetune(train=train, dev=train, fast=True, output=tmp_path, **options)
+    assert record["best_step"] == (record["stages"][0]["steps"] if keeps_last else 10)
+
+
 def test_plain_text_teaches_words_that_have_no_labels(tmp_path, monkeypatch):
     """The text shows new words only after the two markers, which is all that tells their tags."""
     monkeypatch.setattr("mtls_hf.training.planning.planner.words_to_join_late", lambda train: 0)  # all must count
