@@ -116,7 +116,7 @@ def _finetune(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--from-scratch", action="store_true", help="do not start from a ready model")
     parser.add_argument("--lexicon", metavar="FILE", help="a word and its possible tags on each line")
-    parser.add_argument("--dev", metavar="FILE", help="keep the checkpoint that scores best on this")
+    parser.add_argument("--dev", metavar="FILE", help="judge the checkpoints by this")
     parser.add_argument(
         "--fields",
         metavar="LIST",
@@ -229,7 +229,7 @@ def _adapt(parser: ArgumentParser) -> None:
     _projection_options(parser)
     parser.add_argument("--guess", action="store_true", help=_GUESS_HELP)
     parser.add_argument("--train", metavar="FILE", action="append", help="gold sentences to learn from too")
-    parser.add_argument("--dev", metavar="FILE", help="keep the checkpoint that scores best on this")
+    parser.add_argument("--dev", metavar="FILE", help="judge the checkpoints by this")
     parser.add_argument("--fast", action="store_true", help="make the student small: without a backbone, and quick")
     parser.add_argument("--output", metavar="DIR", required=True, help="a new folder, or that of an interrupted run")
     parser.add_argument("--pretokenized", action="store_true", help=_PRETOKENIZED_HELP)
