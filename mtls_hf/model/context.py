@@ -49,8 +49,10 @@ class SpellingEmbedding(RateScaled):
     def _shown(self, hashes: Tensor, hidden_shares: Tensor) -> Tensor:
         """[words, rows]. One draw serves all of a word's rows, so that it loses its rarest ones together."""
         is_shown = torch.rand(len(hashes), 1, device=hashes.device) > hidden_shares[hashes % len(self.table)]
+        if not self.use_word_pairs:
+            return is_shown
         whole = is_shown[:, :1]
-        return torch.cat([is_shown, *[whole & whole.roll(1, 0), whole & whole.roll(-1, 0)] * self.use_word_pairs], 1)
+        return torch.cat([is_shown, whole & whole.roll(1, 0), whole & whole.roll(-1, 0)], dim=1)
 
     def forward(self, hashes: Tensor, layout: WordLayout, added: Tensor | float = 0.0) -> Tensor:
         """From [words, hashes] to [words, word_width]. Each row first gets what is `added` for it."""
