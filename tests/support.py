@@ -6,11 +6,12 @@ import string
 import subprocess
 import sys
 
+import pytest
 import torch
 from tokenizers import ByteLevelBPETokenizer
 from transformers import AutoConfig, AutoModel, BertTokenizer, RobertaTokenizer
 
-from mtls_hf import Sentence
+from mtls_hf import Sentence, finetune
 
 ENGLISH = """The old ferry left the harbour before dawn and nobody on the quay could say when it would come back . Her
 sister keeps bees behind a stone wall , sells honey in small jars and writes long letters about weather , prices ,
@@ -96,6 +97,21 @@ def write_columns(path, sentences):
 
 def encode(processor, *sentences, **options):
     return processor(list(sentences), is_split_into_words=True, padding=True, return_tensors="pt", **options)
+
+
+def stop_at(owner, name, number, **options):
+    """Runs `finetune`, and presses Ctrl-C after so many calls of that function."""
+    original, calls = getattr(owner, name), iter(range(number))
+
+    def counted(*arguments):
+        if next(calls, None) is None:
+            raise KeyboardInterrupt
+        return original(*arguments)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(owner, name, counted)
+        with pytest.raises(KeyboardInterrupt):
+            finetune(**options)
 
 
 def refusal(result):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
-from support import SMALL_CONTEXT, invented_sentences, refusal, write_columns
+from support import SMALL_CONTEXT, invented_sentences, refusal, stop_at, write_columns
 from transformers import pipeline
 from treebank_support import invented_treebank
 
@@ -107,20 +107,11 @@ def test_the_folder_is_also_an_ordinary_checkpoint(model):
     assert {f"languages/{file.name}" for file in (model / "languages").iterdir()} <= {*_checkpoint_files(model)}
 
 
-def test_an_interrupted_run_ends_with_the_weights_of_an_unbroken_one(folders, tmp_path, monkeypatch):
+def test_an_interrupted_run_ends_with_the_weights_of_an_unbroken_one(folders, tmp_path):
     options = OPTIONS | {"train": {"rus": folders / "free/rus/train.conllu", "x": folders / "free/cop/train.txt"}}
     options |= {"max_steps": 24}
     mtls_hf.finetune(output=tmp_path / "whole", **options)
-    take_step = loop.take_step
-
-    def interrupted(job, step, *others):
-        if step == 15:
-            raise KeyboardInterrupt
-        return take_step(job, step, *others)
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(loop, "take_step", interrupted)
-        mtls_hf.finetune(output=tmp_path / "broken", **options)
+    stop_at(loop, "take_step", 15, output=tmp_path / "broken", **options)
     mtls_hf.finetune(output=tmp_path / "broken", **options)
     whole, broken = (load_file(tmp_path / name / "model.safetensors") for name in ("whole", "broken"))
     assert all(whole[name].equal(broken[name]) for name in whole if name.startswith(("mtls.context", "classifier")))

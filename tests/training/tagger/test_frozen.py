@@ -7,7 +7,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from safetensors.torch import load_file
-from support import ENGLISH, MIXED, SMALL_CONTEXT, encode, english, invented_sentences, refusal
+from support import ENGLISH, MIXED, SMALL_CONTEXT, encode, english, invented_sentences, refusal, stop_at
 from transformers import XLMRobertaConfig, XLMRobertaModel, XLMRobertaTokenizer
 
 import mtls_hf
@@ -19,20 +19,6 @@ from mtls_hf.training.engine.sampler import Schedule, hold_back
 
 def weights(folder):
     return load_file(folder / "model.safetensors")
-
-
-def stop_at(owner, name, number, **options):
-    original, calls = getattr(owner, name), iter(range(number))
-
-    def counted(*arguments):
-        if next(calls, None) is None:
-            raise KeyboardInterrupt
-        return original(*arguments)
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(owner, name, counted)
-        with pytest.raises(KeyboardInterrupt):
-            mtls_hf.finetune(**options)
 
 
 def test_both_learn_far_more_than_the_lookup(fast_model, frozen_model, data):
@@ -222,17 +208,8 @@ def test_a_trained_backbone_joins_a_context_that_stays_if_it_was_better_and_both
     files = {"backbone": bert, "train": data / "dev.txt", "dev": data / "dev.txt", "max_steps": 20, **SMALL_CONTEXT}
     monkeypatch.setattr(loop, "SECONDS_BETWEEN_SAVED_STATES", 0)
     mtls_hf.finetune(output=tmp_path / "unbroken", **files)
-    take_step, calls = loop.take_step, iter(range(99))
-
-    def stopping(*arguments):
-        if next(calls) in (5, 21, 30):  # in the first stage, between the two, and in the second
-            raise KeyboardInterrupt
-        return take_step(*arguments)
-
-    monkeypatch.setattr(loop, "take_step", stopping)
-    for _ in range(3):
-        with pytest.raises(KeyboardInterrupt):
-            mtls_hf.finetune(output=tmp_path / "broken", **files)
+    for steps in 5, 15, 8:  # in the first stage, between the two, and in the second
+        stop_at(loop, "take_step", steps, output=tmp_path / "broken", **files)
     mtls_hf.finetune(output=tmp_path / "broken", **files)
     torch.testing.assert_close(weights(tmp_path / "broken"), weights(tmp_path / "unbroken"), rtol=0, atol=0)
 
